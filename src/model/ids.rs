@@ -1,0 +1,220 @@
+//! Video and channel ids, read from whatever a person pastes. Links are only ever parsed, never fetched.
+
+use std::{fmt, str::FromStr};
+
+use percent_encoding::percent_decode_str;
+use serde_with::{DeserializeFromStr, SerializeDisplay};
+use url::Url;
+
+use super::{Error, ErrorCode};
+
+/// Eleven characters of URL-safe base64.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, SerializeDisplay, DeserializeFromStr)]
+pub struct VideoId([u8; 11]);
+
+impl VideoId {
+    /// Takes a bare id only; `parse` takes links too.
+    pub fn exact(id: impl AsRef<[u8]>) -> Option<Self> {
+        id_bytes(id.as_ref()).map(Self)
+    }
+
+    pub fn bytes(self) -> [u8; 11] {
+        self.0
+    }
+
+    pub fn as_str(&self) -> &str {
+        str::from_utf8(&self.0).expect("ids are ASCII")
+    }
+
+    fn from_link(link: &Url) -> Option<Self> {
+        let path: Vec<&str> = link.path_segments()?.collect();
+        match (link.host_str()?.trim_start_matches("www."), path.as_slice()) {
+            ("youtu.be", [id, ..]) => Self::exact(id),
+            // These two are eleven characters long, and name no video.
+            (_, ["embed", "live_stream" | "videoseries", ..]) => None,
+            (_, ["live" | "shorts" | "embed" | "v" | "video" | "watch", id, ..]) if !id.is_empty() => Self::exact(id),
+            _ => link.query_pairs().find(|(name, _)| name == "v").and_then(|(_, id)| Self::exact(id.trim())),
+        }
+    }
+}
+
+impl FromStr for VideoId {
+    type Err = Error;
+
+    fn from_str(input: &str) -> Result<Self, Error> {
+        let input = input.trim();
+        Self::exact(input).or_else(|| Self::from_link(&youtube_link(input)?)).ok_or_else(|| {
+            let hint = match input.parse::<ChannelRef>() {
+                Ok(_) => "That names a channel, not a video.",
+                Err(_) => "That is not a YouTube video.",
+            };
+            Error::new(ErrorCode::InvalidVideoId, format!("{hint} Give a video's 11-character id or a link to it."))
+        })
+    }
+}
+
+/// `UC` and 22 characters of URL-safe base64.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, SerializeDisplay)]
+pub struct ChannelId([u8; 24]);
+
+impl ChannelId {
+    pub fn exact(id: impl AsRef<[u8]>) -> Option<Self> {
+        id_bytes(id.as_ref()).filter(|id| id.starts_with(b"UC")).map(Self)
+    }
+
+    pub fn as_str(&self) -> &str {
+        str::from_utf8(&self.0).expect("ids are ASCII")
+    }
+}
+
+/// A channel as a person names it.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, SerializeDisplay, DeserializeFromStr)]
+pub enum ChannelRef {
+    Id(ChannelId),
+    /// `@handle`, `c/name` or `user/name`, in lower case: a path on YouTube that only YouTube can resolve.
+    Name(String),
+}
+
+impl ChannelRef {
+    fn from_path(path: &[&str]) -> Option<Self> {
+        let (prefix, name) = match *path {
+            ["channel", id, ..] => return ChannelId::exact(id).map(Self::Id),
+            ["c", name, ..] => ("c/", name),
+            ["user", name, ..] => ("user/", name),
+            [handle, ..] => ("@", handle.strip_prefix('@')?),
+            [] => return None,
+        };
+        // Handles come in every script, combining marks included, so only ASCII is held to a list.
+        let allowed = |c: char| match c.is_ascii() {
+            true => c.is_ascii_alphanumeric() || "_-.".contains(c),
+            false => !c.is_whitespace() && !c.is_control(),
+        };
+        let plausible = (1..=200).contains(&name.len()) && name.chars().all(allowed) && name.contains(|c| c != '.');
+        plausible.then(|| Self::Name(format!("{prefix}{}", name.to_lowercase())))
+    }
+}
+
+impl FromStr for ChannelRef {
+    type Err = Error;
+
+    fn from_str(input: &str) -> Result<Self, Error> {
+        let input = input.trim();
+        let link = youtube_link(input);
+        let path = percent_decode_str(link.as_ref().map_or(input, Url::path)).decode_utf8_lossy();
+        let path: Vec<&str> = path.trim_start_matches('/').split('/').collect();
+        ChannelId::exact(input).map(Self::Id).or_else(|| Self::from_path(&path)).ok_or_else(|| {
+            Error::invalid("That is not a YouTube channel. Give its @handle, its id (UC…) or a link to it.")
+        })
+    }
+}
+
+fn id_bytes<const N: usize>(id: &[u8]) -> Option<[u8; N]> {
+    id.try_into().ok().filter(|_| id.iter().all(|c| c.is_ascii_alphanumeric() || b"-_".contains(c)))
+}
+
+fn youtube_link(input: &str) -> Option<Url> {
+    let link = match Url::parse(input) {
+        Ok(link) if matches!(link.scheme(), "http" | "https") => link,
+        _ => Url::parse(&format!("https://{input}")).ok()?,
+    };
+    let host = link.host_str()?;
+    let is_under = |domain| host.strip_suffix(domain).is_some_and(|sub| sub.is_empty() || sub.ends_with('.'));
+    ["youtube.com", "youtu.be", "youtube-nocookie.com"].into_iter().any(is_under).then_some(link)
+}
+
+impl fmt::Display for VideoId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.as_str())
+    }
+}
+
+impl fmt::Debug for VideoId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.as_str())
+    }
+}
+
+impl fmt::Display for ChannelId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.as_str())
+    }
+}
+
+impl fmt::Debug for ChannelId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.as_str())
+    }
+}
+
+impl fmt::Display for ChannelRef {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Id(id) => id.fmt(f),
+            Self::Name(name) => f.pad(name),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_usual_link_gives_its_video() {
+        for link in [
+            "-vwJ29RF_ww",
+            " -vwJ29RF_ww\n",
+            "https://www.youtube.com/watch?v=-vwJ29RF_ww",
+            "HTTP://M.YouTube.com/watch?feature=share&v=-vwJ29RF_ww&t=3s#x",
+            "youtube.com/watch/?v=-vwJ29RF_ww&next=https://example.com",
+            "//www.youtube.com/watch?v=-vwJ29RF_ww",
+            "youtu.be/-vwJ29RF_ww?si=abc",
+            "https://www.youtube.com/live/-vwJ29RF_ww?feature=shared",
+            "www.youtube.com/shorts/-vwJ29RF_ww/",
+            "https://www.youtube-nocookie.com/embed/-vwJ29RF_ww",
+            "https://www.youtube.com/live_chat?is_popout=1&v=-vwJ29RF_ww",
+            "https://studio.youtube.com/video/-vwJ29RF_ww/livestreaming",
+            "https://studio.youtube.com/live_chat?is_popout=1&v=-vwJ29RF_ww",
+        ] {
+            assert_eq!(link.parse::<VideoId>().map(|id| id.to_string()).as_deref(), Ok("-vwJ29RF_ww"), "{link}");
+        }
+    }
+
+    #[test]
+    fn anything_else_is_no_video() {
+        for input in [
+            "",
+            "zvwJ29RFVw",
+            "zvwJ29RFVwwx",
+            "zvwJ29RFV é",
+            "https://example.com/watch?v=zvwJ29RFVww",
+            "https://notyoutube.com/watch?v=zvwJ29RFVww",
+            "https://youtube.com@example.com/watch?v=zvwJ29RFVww",
+            "https://www.youtube.com/embed/live_stream?channel=UCJ9Zv4ucT2nm3JuibSF_ylg",
+            "https://www.youtube.com/@handle/live",
+        ] {
+            assert_eq!(input.parse::<VideoId>().map_err(|e| e.code), Err(ErrorCode::InvalidVideoId), "{input}");
+        }
+    }
+
+    #[test]
+    fn every_usual_name_gives_its_channel() {
+        for (input, channel) in [
+            (" @Lofi.Girl ", Some("@lofi.girl")),
+            ("youtube.com/@LofiGirl/live?si=1", Some("@lofigirl")),
+            ("https://www.youtube.com/@%E3%81%82%E3%81%84/streams", Some("@あい")),
+            ("@हिन्दी", Some("@हिन्दी")),
+            ("https://www.youtube.com/c/Name", Some("c/name")),
+            ("user/name", Some("user/name")),
+            ("UCJ9Zv4ucT2nm3JuibSF_ylg", Some("UCJ9Zv4ucT2nm3JuibSF_ylg")),
+            ("m.youtube.com/channel/UCJ9Zv4ucT2nm3JuibSF_ylg/live", Some("UCJ9Zv4ucT2nm3JuibSF_ylg")),
+            ("@", None),
+            ("@a b", None),
+            ("c/..", None),
+            ("lofigirl", None),
+            ("https://example.com/@handle", None),
+        ] {
+            assert_eq!(input.parse::<ChannelRef>().ok().map(|c| c.to_string()).as_deref(), channel, "{input}");
+        }
+    }
+}

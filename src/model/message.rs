@@ -1,0 +1,173 @@
+//! A chat message as clients see it: one shape for every type. `docs/api.md` describes each field.
+
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+
+use super::{MessageType, Timestamp};
+
+/// Fields that most messages lack are boxed, to keep the common ones small.
+#[serde_with::skip_serializing_none]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Message {
+    pub r#type: MessageType,
+    pub id: String,
+    pub timestamp: Timestamp,
+    pub author: String,
+    pub message: String,
+    pub author_id: Option<String>,
+    pub avatar: Option<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub roles: Vec<Role>,
+    pub badge: Option<Box<Image>>,
+    pub rank: Option<u32>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub parts: Vec<Part>,
+    pub amount: Option<Box<Amount>>,
+    pub color: Option<Box<str>>,
+    pub sticker: Option<Box<Image>>,
+    pub membership: Option<Box<Membership>>,
+    pub gift: Option<Box<Gift>>,
+    pub target_id: Option<Box<str>>,
+    pub target_author_id: Option<Box<str>>,
+    pub poll: Option<Box<Poll>>,
+    pub raid: Option<Box<Raid>>,
+    pub kind: Option<Box<str>>,
+    pub gap: Option<Box<Gap>>,
+    pub raw: Option<RawJson>,
+    pub offset_ms: Option<u64>,
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub replaces: bool,
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub recovered: bool,
+}
+
+pub fn is_false(flag: &bool) -> bool {
+    !flag
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Role {
+    Owner,
+    Moderator,
+    Member,
+    Verified,
+}
+
+/// A member's badge or a sticker.
+#[serde_with::skip_serializing_none]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Image {
+    pub label: Option<String>,
+    pub url: Option<String>,
+}
+
+/// Plain text, a link (`url`) or a custom emoji (`emoji`, its image).
+#[serde_with::skip_serializing_none]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Part {
+    pub text: String,
+    pub url: Option<String>,
+    pub emoji: Option<String>,
+}
+
+#[serde_with::skip_serializing_none]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Amount {
+    pub text: String,
+    pub micros: Option<u64>,
+    pub currency: Option<String>,
+}
+
+#[serde_with::skip_serializing_none]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Membership {
+    pub tier: Option<String>,
+    pub months: Option<u32>,
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub upgrade: bool,
+}
+
+/// `count` for memberships bought, `from` for one received, the rest for Jewels.
+#[serde_with::skip_serializing_none]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Gift {
+    pub count: Option<u32>,
+    pub from: Option<String>,
+    pub name: Option<String>,
+    pub jewels: Option<u32>,
+    pub url: Option<String>,
+}
+
+#[serde_with::skip_serializing_none]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Poll {
+    pub id: String,
+    pub question: Option<String>,
+    pub choices: Vec<Choice>,
+    pub votes: Option<u64>,
+    pub closed: bool,
+}
+
+#[serde_with::skip_serializing_none]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Choice {
+    pub text: String,
+    /// From 0 to 1.
+    pub ratio: Option<f64>,
+}
+
+#[serde_with::skip_serializing_none]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Raid {
+    pub direction: Direction,
+    pub channel: Option<String>,
+    pub video_id: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Direction {
+    In,
+    Out,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Gap {
+    pub from: Timestamp,
+    pub to: Timestamp,
+}
+
+/// Valid JSON on one line, kept as text so that its depth and size cost nothing.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(from = "Box<RawValue>")]
+pub struct RawJson(Box<RawValue>);
+
+impl RawJson {
+    pub fn parse(json: String) -> serde_json::Result<Self> {
+        RawValue::from_string(json).map(Self::from)
+    }
+
+    pub fn get(&self) -> &str {
+        self.0.get()
+    }
+}
+
+impl From<Box<RawValue>> for RawJson {
+    fn from(raw: Box<RawValue>) -> Self {
+        // Inside JSON strings line breaks are escaped, so these can only be layout.
+        if !raw.get().contains(['\n', '\r']) {
+            return Self(raw);
+        }
+        let one_line = raw.get().split(['\n', '\r']).map(|line| line.trim_matches([' ', '\t'])).collect();
+        Self(RawValue::from_string(one_line).unwrap_or_default())
+    }
+}
+
+impl PartialEq for RawJson {
+    fn eq(&self, other: &Self) -> bool {
+        self.get() == other.get()
+    }
+}

@@ -1,0 +1,121 @@
+//! The types of message, and sets of them.
+
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+use super::Error;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum MessageType {
+    #[default]
+    Chat,
+    Superchat,
+    Sticker,
+    Membership,
+    Milestone,
+    Gift,
+    GiftReceived,
+    Jewels,
+    Delete,
+    Ban,
+    Pin,
+    Unpin,
+    Poll,
+    Raid,
+    Notice,
+    Gap,
+    Unknown,
+}
+
+impl MessageType {
+    pub const NAMED: [(Self, &str); 17] = [
+        (Self::Chat, "chat"),
+        (Self::Superchat, "superchat"),
+        (Self::Sticker, "sticker"),
+        (Self::Membership, "membership"),
+        (Self::Milestone, "milestone"),
+        (Self::Gift, "gift"),
+        (Self::GiftReceived, "gift_received"),
+        (Self::Jewels, "jewels"),
+        (Self::Delete, "delete"),
+        (Self::Ban, "ban"),
+        (Self::Pin, "pin"),
+        (Self::Unpin, "unpin"),
+        (Self::Poll, "poll"),
+        (Self::Raid, "raid"),
+        (Self::Notice, "notice"),
+        (Self::Gap, "gap"),
+        (Self::Unknown, "unknown"),
+    ];
+
+    pub fn name(self) -> &'static str {
+        Self::NAMED[self as usize].1
+    }
+
+    /// Someone paid for it, so it must never count twice.
+    pub fn is_payment(self) -> bool {
+        matches!(self, Self::Superchat | Self::Sticker | Self::Membership | Self::Milestone | Self::Gift | Self::Jewels)
+    }
+
+    /// YouTube repeats it in a ticker or banner for hours after it has scrolled out of the chat.
+    pub fn lingers(self) -> bool {
+        self.is_payment() || matches!(self, Self::Pin | Self::Raid | Self::Notice)
+    }
+}
+
+/// The types that a reader asked for. `gap` is in every set: no filter may hide that messages are missing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct TypeSet(u32);
+
+impl TypeSet {
+    pub const ALL: Self = Self((1 << MessageType::NAMED.len()) - 1);
+
+    pub fn contains(self, message_type: MessageType) -> bool {
+        self.0 & (1 << message_type as u32) != 0
+    }
+}
+
+impl Default for TypeSet {
+    fn default() -> Self {
+        Self::ALL
+    }
+}
+
+impl FromStr for TypeSet {
+    type Err = Error;
+
+    /// Reads a comma-separated list. An empty one means every type.
+    fn from_str(list: &str) -> Result<Self, Error> {
+        let mut bits = 0;
+        for name in list.split(',').map(str::trim).filter(|name| !name.is_empty()) {
+            let Some((found, _)) = MessageType::NAMED.iter().find(|(_, known)| known.eq_ignore_ascii_case(name)) else {
+                let known = MessageType::NAMED.map(|(_, name)| name).join(", ");
+                return Err(Error::invalid(format!("{name:?} is not a message type. `types` takes any of: {known}.")));
+            };
+            bits |= 1 << *found as u32;
+        }
+        Ok(if bits == 0 { Self::ALL } else { Self(bits | 1 << MessageType::Gap as u32) })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_type_has_one_name_in_filters_and_in_json() {
+        for (message_type, name) in MessageType::NAMED {
+            assert_eq!(message_type.name(), name);
+            assert_eq!(serde_json::to_value(message_type).unwrap(), name);
+        }
+    }
+
+    #[test]
+    fn gaps_pass_every_filter() {
+        let set: TypeSet = " superchat ,Sticker,".parse().unwrap();
+        let passed: Vec<_> = MessageType::NAMED.iter().filter(|(t, _)| set.contains(*t)).map(|(_, n)| *n).collect();
+        assert_eq!(passed, ["superchat", "sticker", "gap"]);
+    }
+}

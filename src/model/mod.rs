@@ -1,0 +1,18 @@
+//! The vocabulary that every other module shares.
+
+mod error;
+mod ids;
+mod json;
+mod message;
+mod message_type;
+mod time;
+
+pub use error::{Error, ErrorCode};
+pub use ids::{ChannelId, ChannelRef, VideoId};
+pub use json::write_json;
+pub use message::*;
+pub use message_type::{MessageType, TypeSet};
+pub use time::Timestamp;
+
+/// Numbers a room's stored messages 1, 2, 3… with no holes. 0 is the position before the first.
+pub type Cursor = u64;

@@ -1,0 +1,113 @@
+//! What YouTube's answers mean, free of how it spells them.
+
+use crate::model::{ChannelId, Message, Timestamp, VideoId};
+
+/// One answer of a chat endpoint, or the first answer that a chat page embeds.
+#[derive(Debug, Default)]
+pub struct ChatAnswer {
+    /// In the order of arrival.
+    pub events: Vec<Event>,
+    pub next: Next,
+    /// The Top chat / Live chat selector, which only the answer to a reload token has.
+    pub view: Option<View>,
+    pub visitor_data: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum Next {
+    /// The next poll or replay page.
+    Continue(String),
+    /// YouTube restarts the chat: this token's answer is a backlog, and may be back on Top chat.
+    Reload(String),
+    /// Only a replay's seek token: its last page, or a first answer that wants the seek followed once.
+    SeekOnly(String),
+    /// No continuation. The chat is over, or this is a hiccup.
+    #[default]
+    Nothing,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum View {
+    AllChat,
+    /// `all_chat` is the selector's token for the other view, unless that is a stub.
+    TopChat {
+        all_chat: Option<String>,
+    },
+}
+
+/// A message, and how it arrived. One that YouTube gives no id (`ban`, `unpin`, `poll`) has an empty one here.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Event {
+    pub message: Message,
+    pub source: Source,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Source {
+    /// An item of the chat list. Only these keep their place, so only these show that two answers overlap.
+    Item,
+    /// An item that takes the place of a placeholder or of an earlier item.
+    Replacement,
+    /// Anything else: a ticker, banner, overlay, panel or removal.
+    Aside,
+}
+
+/// What `next` or a watch page says of a video. Only `chat` is required for a room to start.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Video {
+    pub chat: Chat,
+    pub id: Option<VideoId>,
+    pub title: Option<String>,
+    pub channel: Option<String>,
+    pub channel_id: Option<ChannelId>,
+    pub starts_at: Option<Timestamp>,
+    pub visitor_data: Option<String>,
+}
+
+/// The tokens are reload tokens for Top chat.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Chat {
+    Live(String),
+    Upcoming(String),
+    Replay(String),
+    Closed(Closed),
+}
+
+/// Why a video has no chat to read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Closed {
+    MembersOnly,
+    /// Switched off on a stream that is running or still to come, or on one whose state is not shown.
+    Disabled,
+    /// The stream is over, and its replay is switched off or was never recorded.
+    NoReplay,
+    /// The stream is over, and its replay has not appeared yet.
+    Processing,
+    AgeRestricted,
+    OrdinaryUpload,
+    /// Unknown, removed or private.
+    NotFound,
+}
+
+/// A channel's streams that are running or still to come, in the order listed.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Listing {
+    pub channel_id: Option<ChannelId>,
+    pub channel: Option<String>,
+    pub streams: Vec<Listed>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Listed {
+    pub video: VideoId,
+    pub title: Option<String>,
+    /// Else it is a waiting room.
+    pub live: bool,
+    pub members_only: bool,
+    pub starts_at: Option<Timestamp>,
+}
+
+/// An answer that is not in any shape we know. The text says what was missing, and holds none of the answer.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct Unreadable(pub &'static str);
