@@ -1,0 +1,162 @@
+//! Chat actions: what is added, removed, pinned and asked.
+
+use super::{
+    item,
+    json::Json,
+    limit,
+    text::{self, label},
+};
+use crate::{
+    model::{Choice, Direction, Message, MessageType, Poll, Raid, Timestamp, VideoId},
+    youtube::{Event, Source},
+};
+
+/// Reads an action by the key that it is under. Gives nothing for one that only drives YouTube's interface.
+pub fn read(action: Json, received: Timestamp) -> Option<Event> {
+    let source = match action.key() {
+        b"addChatItemAction" => Source::Item,
+        b"replaceChatItemAction" => Source::Replacement,
+        _ => Source::Aside,
+    };
+    let mut message = if action.raw().len() > limit::ACTION {
+        item::unknown(action, received)
+    } else {
+        understand(action, received)?
+    };
+    if message.id.is_empty() && !matches!(message.r#type, MessageType::Ban | MessageType::Unpin | MessageType::Poll) {
+        // An item's wrapper has a `clientId` that need not be the same in the next answer.
+        let content = if action.raw().len() > limit::ACTION { action } else { action.at("item").or(action) };
+        message.id = format!("{}:{:016x}", message.r#type.name(), content.fingerprint());
+    }
+    Some(Event { message, source })
+}
+
+/// Whether the action may show a second time what is also an item of the chat list.
+pub fn is_copy(action: Json) -> bool {
+    matches!(action.key(), b"addLiveChatTickerItemAction" | b"updateOrAddInteractivityWidgetAction")
+}
+
+fn understand(action: Json, received: Timestamp) -> Option<Message> {
+    let blank = |r#type| Message { r#type, timestamp: received, ..Message::default() };
+    // An action that lacks the one thing it is about is not understood.
+    let unknown = || Some(item::unknown(action, received));
+    let inside = |path, read: &dyn Fn(Json) -> Option<Message>| match action.at(path).typed() {
+        renderer if renderer.exists() => read(renderer),
+        _ => unknown(),
+    };
+    let naming = |key, make: &dyn Fn(String) -> Message| action.at(key).id().map(make).or_else(unknown);
+
+    match action.key() {
+        b"addChatItemAction" => inside("item", &|it| item::read(it, received)),
+        b"replaceChatItemAction" => {
+            inside("replacementItem", &|it| Some(or_id(item::read(it, received)?, action.at("targetItemId"))))
+        }
+        b"addLiveChatTickerItemAction" => inside("item", &|it| Some(or_id(item::ticker(it, received)?, it.at("id")))),
+        b"updateOrAddInteractivityWidgetAction" => {
+            inside("widgetRenderer.interactivityWidgetRenderer.content", &|it| item::read(it, received))
+        }
+        b"removeChatItemAction" | b"markChatItemAsDeletedAction" => naming("targetItemId", &|id| Message {
+            id: format!("delete:{id}"),
+            target_id: Some(id.into()),
+            ..blank(MessageType::Delete)
+        }),
+        b"removeChatItemByAuthorAction" | b"markChatItemsByAuthorAsDeletedAction" => {
+            naming("externalChannelId", &|id| Message { target_author_id: Some(id.into()), ..blank(MessageType::Ban) })
+        }
+        b"addBannerToLiveChatCommand" => {
+            let holder = action.at("bannerRenderer");
+            if holder.is_object() && !holder.typed().exists() {
+                return None;
+            }
+            inside("bannerRenderer", &|it| banner(it, received))
+        }
+        b"removeBannerForLiveChatCommand" => {
+            naming("targetActionId", &|id| Message { target_id: Some(id.into()), ..blank(MessageType::Unpin) })
+        }
+        b"showLiveChatActionPanelAction" => {
+            inside("panelToShow", &|panel| Some(poll(panel.at("contents").typed().or(panel), panel.at("id"), received)))
+        }
+        b"updateLiveChatPollAction" => inside("pollToUpdate", &|it| Some(poll(it, Json::default(), received))),
+        b"closeLiveChatActionPanelAction" => naming("targetPanelId", &|id| Message {
+            poll: Some(Box::new(Poll { id, closed: true, ..Poll::default() })),
+            ..blank(MessageType::Poll)
+        }),
+        b"liveChatReportModerationStateCommand"
+        | b"showLiveChatTooltipCommand"
+        | b"showCreatorGoalTickerChipCommand"
+        | b"replaceLiveChatRendererAction"
+        | b"elementsCommand"
+        | b"showLiveChatDialogAction"
+        | b"dimChatItemAction" => None,
+        _ => unknown(),
+    }
+}
+
+fn or_id(mut message: Message, id: Json) -> Message {
+    if message.id.is_empty() {
+        message.id = id.id().unwrap_or_default();
+    }
+    message
+}
+
+/// A banner goes by its `actionId`, since that is what its removal names.
+fn banner(banner: Json, received: Timestamp) -> Option<Message> {
+    let (content, id) = (banner.at("contents").typed().or(banner), banner.at("actionId"));
+    let mut message = match content.key() {
+        b"liveChatBannerPollRenderer" => return Some(poll(content, id, received)),
+        b"liveChatBannerRedirectRenderer" => raid(content, received),
+        _ => item::read(content, received)?,
+    };
+    // A payment in a banner is a pinned one, and must not count again.
+    if message.r#type == MessageType::Chat || message.r#type.is_payment() {
+        let target_id = content.at("id").id().map(Into::into);
+        message = Message { r#type: MessageType::Pin, id: String::new(), target_id, ..item::common(content, received) };
+    }
+    message.id = id.id().unwrap_or(message.id);
+    Some(message)
+}
+
+fn raid(redirect: Json, received: Timestamp) -> Message {
+    let line = redirect.at("bannerMessage");
+    let watch = redirect.at("inlineActionButton.buttonRenderer.command.watchEndpoint");
+    let raid = Raid {
+        direction: if watch.exists() { Direction::Out } else { Direction::In },
+        channel: text::runs(line).find(|run| run.at("bold").is_true()).and_then(|run| label(run.at("text"))),
+        video_id: VideoId::exact(watch.at("videoId").word()).map(|id| id.to_string()),
+    };
+    let (message, parts) = text::rich(line);
+    Message {
+        r#type: MessageType::Raid,
+        message,
+        parts,
+        raid: Some(Box::new(raid)),
+        ..item::common(redirect, received)
+    }
+}
+
+/// What a panel or banner with the id `holder_id` shows, which is a poll unless YouTube has thought of something new.
+fn poll(poll: Json, holder_id: Json, received: Timestamp) -> Message {
+    const MOST_CHOICES: usize = 16;
+
+    let is_poll = matches!(poll.key(), b"pollRenderer" | b"liveChatBannerPollRenderer");
+    let Some(id) = poll.at("liveChatPollId").or(holder_id).id().filter(|_| is_poll) else {
+        return or_id(item::unknown(poll, received), holder_id);
+    };
+    let header = poll.at("header").typed().or(poll);
+    let question = label(header.at("pollQuestion"));
+    let choices = poll.at("choices").or(poll.at("pollChoices")).items().take(MOST_CHOICES).map(|choice| Choice {
+        text: label(choice.at("text")).unwrap_or_default(),
+        ratio: choice.at("voteRatio").number().filter(|ratio| (0.0..=1.0).contains(ratio)),
+    });
+    // "@author • 10 min ago • 1,301 votes"
+    let byline = label(header.at("metadataText")).unwrap_or_default();
+    let votes = byline.rsplit('•').next().filter(|last| !last.ends_with("ago")).and_then(text::count);
+    Message {
+        r#type: MessageType::Poll,
+        timestamp: received,
+        author: byline.rsplitn(3, " • ").nth(2).unwrap_or_default().to_owned(),
+        message: question.clone().unwrap_or_default(),
+        poll: Some(Box::new(Poll { id, question, choices: choices.collect(), votes, closed: false })),
+        ..Message::default()
+    }
+}

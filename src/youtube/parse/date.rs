@@ -1,0 +1,45 @@
+//! Times in YouTube's answers. Dates in words are English and in UTC, because requests ask for that.
+
+use jiff::{civil::DateTime, tz::Offset};
+
+use super::json::Json;
+use crate::model::Timestamp;
+
+pub fn epoch_seconds(seconds: Json) -> Option<Timestamp> {
+    Timestamp::from_millis(seconds.number::<u64>()?.checked_mul(1000)?)
+}
+
+/// What follows the words that announce a stream or premiere.
+pub fn announced(text: &str) -> Option<&str> {
+    text.strip_prefix("Scheduled for ").or(text.strip_prefix("Premieres "))
+}
+
+/// A date with no time of day gives its midnight.
+pub fn english(text: &str) -> Option<Timestamp> {
+    const FORMATS: [&str; 5] =
+        ["%b %d, %Y", "%d %b %Y", "%b %d, %Y, %I:%M %p", "%m/%d/%y, %I:%M %p", "%d/%m/%Y, %H:%M"];
+
+    let text = text.replace(['\u{a0}', '\u{202f}'], " ").replace("Sept ", "Sep ");
+    let time = FORMATS.iter().find_map(|format| DateTime::strptime(format, &text).ok())?;
+    Timestamp::from_millis(Offset::UTC.to_timestamp(time).ok()?.as_millisecond().try_into().ok()?)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn english_dates_are_read_and_others_are_not() {
+        for (text, time) in [
+            ("Scheduled for Feb 7, 2026", Some("2026-02-07T00:00:00.000Z")),
+            ("Premieres 17 Sept 2026", Some("2026-09-17T00:00:00.000Z")),
+            ("Scheduled for 8/3/27, 7:05\u{202f}PM", Some("2027-08-03T19:05:00.000Z")),
+            ("Scheduled for 03/08/2027, 19:05", Some("2027-08-03T19:05:00.000Z")),
+            ("Scheduled for Feb 30, 2026", None),
+            ("Premieres in 5 hours", None),
+            ("Geplant für: 24.12.2026", None),
+        ] {
+            assert_eq!(announced(text).and_then(english).map(|time| time.to_string()).as_deref(), time, "{text}");
+        }
+    }
+}

@@ -1,0 +1,204 @@
+//! The items of the chat list.
+
+use super::{
+    amount,
+    json::{Json, lossy},
+    limit,
+    link::image,
+    text::{self, count, label},
+};
+use crate::model::{Gift, Image, Membership, Message, MessageType, RawJson, Role, Timestamp};
+
+/// Reads a renderer by the key that it is under. Gives nothing for one that is not part of the chat's record.
+pub fn read(item: Json, received: Timestamp) -> Option<Message> {
+    let mut message = common(item, received);
+    match item.key() {
+        b"liveChatTextMessageRenderer" => {}
+        b"liveChatPaidMessageRenderer" => paid(&mut message, MessageType::Superchat, item),
+        b"liveChatPaidStickerRenderer" => paid(&mut message, MessageType::Sticker, item),
+        b"liveChatMembershipItemRenderer" => membership(&mut message, item),
+        b"liveChatSponsorshipsGiftPurchaseAnnouncementRenderer" => gift_bought(&mut message, item),
+        b"liveChatSponsorshipsGiftRedemptionAnnouncementRenderer" => {
+            let from = text::runs(item.at("message")).nth(1).and_then(|run| label(run.at("text")));
+            gift(&mut message, MessageType::GiftReceived, Gift { from, ..Gift::default() });
+        }
+        b"giftMessageViewModel" | b"giftAttributionItemViewModel" => jewels(&mut message, item),
+        b"liveChatPlaceholderItemRenderer" => return None,
+        b"liveChatViewerEngagementMessageRenderer" => {
+            let kind = match item.at("icon.iconType").word() {
+                b"POLL" => "poll_result",
+                b"" if message.message.contains("Poll complete") => "poll_result",
+                // The welcome and its like are made anew, with a new id, for each viewer and reload.
+                b"YOUTUBE_ROUND" | b"" => return None,
+                _ => "engagement",
+            };
+            notice(&mut message, kind, item, &[]);
+        }
+        b"liveChatModeChangeMessageRenderer" => notice(&mut message, "mode_change", item, &["text", "subtext"]),
+        b"liveChatDonationAnnouncementRenderer" => notice(&mut message, "donation", item, &["text", "subtext"]),
+        b"liveChatModerationMessageRenderer" => notice(&mut message, "moderation", item, &[]),
+        b"liveChatAutoModMessageRenderer" => notice(&mut message, "held_for_review", item, &["headerText"]),
+        b"liveChatRestrictedParticipationRenderer" => notice(&mut message, "restricted", item, &[]),
+        b"liveChatProductItemRenderer" => notice(&mut message, "product", item, &["title", "price", "vendorName"]),
+        b"liveChatBannerChatSummaryRenderer" => notice(&mut message, "summary", item, &["chatSummary"]),
+        b"liveChatCallForQuestionsRenderer" => {
+            message.author = label(item.at("creatorAuthorName")).unwrap_or_default();
+            message.avatar = image(item.at("creatorAvatar"));
+            notice(&mut message, "question", item, &["questionMessage"]);
+        }
+        _ => return Some(unknown(item, received)),
+    }
+    Some(message)
+}
+
+/// A ticker stands for a chat item, and usually holds a copy of it.
+pub fn ticker(ticker: Json, received: Timestamp) -> Option<Message> {
+    let r#type = match ticker.key() {
+        b"liveChatTickerPaidMessageItemRenderer" => MessageType::Superchat,
+        b"liveChatTickerPaidStickerItemRenderer" => MessageType::Sticker,
+        b"liveChatTickerSponsorItemRenderer" => MessageType::Membership,
+        b"liveChatTickerCreatorGoalViewModel" => return None,
+        _ => return Some(unknown(ticker, received)),
+    };
+    let copy = ticker.at("showItemEndpoint.showLiveChatItemEndpoint.renderer").typed();
+    if copy.exists() {
+        return read(copy, received);
+    }
+    Some(Message {
+        r#type,
+        author: label(ticker.at("authorUsername")).unwrap_or_default(),
+        avatar: image(ticker.at("authorPhoto").or(ticker.at("sponsorPhoto"))),
+        amount: label(ticker.at("amount")).map(|text| Box::new(amount(&text))),
+        ..common(ticker, received)
+    })
+}
+
+/// Keeps a value that is not understood, with whatever it has in common with known items.
+pub fn unknown(value: Json, received: Timestamp) -> Message {
+    let kind = text::clipped(&lossy(value.key())).unwrap_or_else(|| "action".to_owned());
+    let mut message = Message { r#type: MessageType::Unknown, kind: Some(kind.into()), ..heading(value, received) };
+    if value.raw().len() <= limit::ACTION {
+        (message.message, message.parts) = text::rich(value.at("message"));
+        message.raw = RawJson::parse(lossy(value.raw()).into_owned()).ok();
+    }
+    message
+}
+
+/// A `chat` message of the fields that most items share.
+pub fn common(item: Json, received: Timestamp) -> Message {
+    let mut message = heading(item, received);
+    (message.message, message.parts) = text::rich(item.at("message"));
+    message
+}
+
+fn heading(item: Json, received: Timestamp) -> Message {
+    let sent = item.at("timestampUsec").number::<u64>().and_then(|micros| Timestamp::from_millis(micros / 1000));
+    let mut message = Message {
+        id: item.at("id").id().unwrap_or_default(),
+        timestamp: sent.unwrap_or(received),
+        author_id: item.at("authorExternalChannelId").id(),
+        ..Message::default()
+    };
+    author(&mut message, item);
+    message
+}
+
+fn author(message: &mut Message, item: Json) {
+    message.author = label(item.at("authorName")).unwrap_or_default();
+    message.avatar = image(item.at("authorPhoto"));
+    for badge in item.at("authorBadges").items().map(Json::typed) {
+        let role = match badge.at("icon.iconType").word() {
+            b"OWNER" => Role::Owner,
+            b"MODERATOR" => Role::Moderator,
+            b"VERIFIED" => Role::Verified,
+            _ if badge.at("customThumbnail").exists() => {
+                let (label, url) = (label(badge.at("tooltip")), image(badge.at("customThumbnail")));
+                message.badge = Some(Box::new(Image { label, url }));
+                Role::Member
+            }
+            _ => continue,
+        };
+        if !message.roles.contains(&role) {
+            message.roles.push(role);
+        }
+    }
+    let buttons = item.at("beforeContentButtons").items().map(Json::typed);
+    let mut crowns = buttons.filter(|button| button.at("iconName").is("CROWN"));
+    let crown = crowns.next().unwrap_or_else(|| item.at("leaderboardBadge.buttonViewModel"));
+    message.rank = label(crown.at("title")).and_then(|title| count(&title));
+}
+
+fn paid(message: &mut Message, r#type: MessageType, item: Json) {
+    message.r#type = r#type;
+    message.amount = label(item.at("purchaseAmountText")).map(|text| Box::new(amount(&text)));
+    // A message's body and a sticker have the same colour in the same tier.
+    let argb = item.at("bodyBackgroundColor").or(item.at("backgroundColor")).or(item.at("headerBackgroundColor"));
+    message.color = argb.number::<u32>().map(|argb| format!("#{:06x}", argb & 0xff_ffff).into());
+    let sticker = item.at("sticker");
+    message.sticker = sticker.is_object().then(|| {
+        Box::new(Image { label: label(sticker.at("accessibility.accessibilityData.label")), url: image(sticker) })
+    });
+}
+
+fn membership(message: &mut Message, item: Json) {
+    let (tenure, subtext) = (item.at("headerPrimaryText"), item.at("headerSubtext"));
+    let membership = if let Some(words) = label(tenure) {
+        message.r#type = MessageType::Milestone;
+        let unit = if words.contains("year") { 12 } else { 1 };
+        Membership { tier: label(subtext), months: figure(tenure).and_then(|n| n.checked_mul(unit)), upgrade: false }
+    } else {
+        message.r#type = MessageType::Membership;
+        let line = label(subtext).unwrap_or_default();
+        let upgrade = line.starts_with("Upgraded");
+        if message.message.is_empty() {
+            message.message = line;
+        }
+        // The tier stands between "Welcome to " and "!". A channel without tiers has one run.
+        let runs: Vec<_> = text::runs(subtext).filter_map(text::shown).collect();
+        let tier = if let [_, tier @ .., _] = &runs[..] { text::clipped(&tier.concat()) } else { None };
+        Membership { tier, months: None, upgrade }
+    };
+    message.membership = Some(Box::new(membership));
+}
+
+fn gift_bought(message: &mut Message, item: Json) {
+    let header = item.at("header").typed().or(item);
+    author(message, header);
+    (message.message, message.parts) = text::rich(header.at("primaryText"));
+    gift(message, MessageType::Gift, Gift { count: figure(header.at("primaryText")), ..Gift::default() });
+}
+
+/// A gift in the chat list, or its overlay. Both read "sent Rose" or "sent Rose for 10 Jewels".
+fn jewels(message: &mut Message, item: Json) {
+    let options = item.at("elementRenderer.compatibilityOptions");
+    message.id = item.at("id").or(options.at("liveChatId")).id().unwrap_or_default();
+    message.author_id = message.author_id.take().or(options.at("liveChatAuthorExternalChannelId").id());
+    message.avatar = image(item.at("authorAvatar.avatarViewModel.image"));
+    let line = label(item.at("text").or(item.at("detailText")).or(item.at("giftA11yLabel"))).unwrap_or_default();
+    let (sent, jewels) = match line.rsplit_once(" for ") {
+        Some((sent, price)) if price.contains("Jewel") => (sent, count(price)),
+        _ => (line.as_str(), None),
+    };
+    let name = sent.strip_prefix("sent ").or(sent.strip_prefix("Sent ")).map(str::to_owned);
+    let url = image(item.at("giftImage").or(item.at("attributionImage")));
+    (message.message, message.parts) = (line, Vec::new());
+    gift(message, MessageType::Jewels, Gift { name, jewels, url, ..Gift::default() });
+}
+
+fn gift(message: &mut Message, r#type: MessageType, gift: Gift) {
+    (message.r#type, message.gift) = (r#type, Some(Box::new(gift)));
+}
+
+/// Unless the item has a `message`, its text is that of `fields`, one to a line.
+fn notice(message: &mut Message, kind: &str, item: Json, fields: &[&str]) {
+    (message.r#type, message.kind) = (MessageType::Notice, Some(kind.into()));
+    if message.message.is_empty() {
+        let lines = fields.iter().map(|field| text::rich(item.at(field)).0).filter(|line| !line.is_empty());
+        message.message = lines.collect::<Vec<_>>().join("\n");
+    }
+}
+
+/// The number in a sentence. In every language it is a run of its own, unless the sentence is all one run.
+fn figure(sentence: Json) -> Option<u32> {
+    text::runs(sentence).find_map(|run| run.at("text").number()).or_else(|| count(&label(sentence)?))
+}

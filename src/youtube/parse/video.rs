@@ -1,0 +1,163 @@
+//! The state of a video and its chat, from `next` or a watch page.
+
+use super::{
+    date,
+    json::{Document, Json},
+    page,
+    text::label,
+    token,
+};
+use crate::{
+    model::{ChannelId, VideoId},
+    youtube::{Chat, Closed, Unreadable, Video},
+};
+
+pub fn next_answer(body: &[u8]) -> Result<Video, Unreadable> {
+    Watch::new(Document::whole(body)?.root(), None).video()
+}
+
+pub fn watch_page(html: &[u8]) -> Result<Video, Unreadable> {
+    Watch::new(page::initial_data(html)?.root(), page::player_data(html).as_ref()).video()
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Phase {
+    Upcoming,
+    Live,
+    Over,
+}
+
+/// What is known of a video. Only a page has the player's data, and YouTube's bot check can empty it.
+pub struct Watch<'a> {
+    root: Json<'a>,
+    results: Json<'a>,
+    info: Json<'a>,
+    date: String,
+    playability: Json<'a>,
+    details: Json<'a>,
+    broadcast: Json<'a>,
+}
+
+impl<'a> Watch<'a> {
+    pub fn new(root: Json<'a>, player: Option<&'a Document>) -> Self {
+        let player = player.map(Document::root).unwrap_or_default();
+        let results = root.at("contents.twoColumnWatchNextResults.results.results.contents");
+        let info = results.at("videoPrimaryInfoRenderer");
+        Self {
+            root,
+            results,
+            info,
+            date: label(info.at("dateText")).unwrap_or_default(),
+            playability: player.at("playabilityStatus"),
+            details: player.at("videoDetails"),
+            broadcast: player.at("microformat.playerMicroformatRenderer.liveBroadcastDetails"),
+        }
+    }
+
+    pub fn video(&self) -> Result<Video, Unreadable> {
+        let chat = self.chat()?;
+        let owner = self.results.at("videoSecondaryInfoRenderer.owner.videoOwnerRenderer");
+        let channel_id = owner.at("navigationEndpoint.browseEndpoint.browseId").or(self.details.at("channelId"));
+        let id = self.root.at("currentVideoEndpoint.watchEndpoint.videoId").or(self.details.at("videoId"));
+        let scheduled = self.playability.find("scheduledStartTime").find_map(date::epoch_seconds);
+        Ok(Video {
+            id: VideoId::exact(id.word()),
+            title: label(self.info.at("title")).or_else(|| label(self.details.at("title"))),
+            channel: label(owner.at("title")).or_else(|| label(self.details.at("author"))),
+            channel_id: ChannelId::exact(channel_id.word()).or_else(|| match &chat {
+                Chat::Live(token) | Chat::Upcoming(token) | Chat::Replay(token) => token::channel(token),
+                Chat::Closed(_) => None,
+            }),
+            starts_at: scheduled
+                .or_else(|| self.broadcast.at("startTimestamp").str()?.parse().ok())
+                .or_else(|| date::english(date::announced(&self.date)?)),
+            visitor_data: page::visitor_data(self.root),
+            chat,
+        })
+    }
+
+    fn chat(&self) -> Result<Chat, Unreadable> {
+        let bar = self.root.at("contents.twoColumnWatchNextResults.conversationBar");
+        // Should YouTube move the chat, that must not pass for a video without one.
+        let chat = bar.find("liveChatRenderer").chain(self.root.find("liveChatRenderer")).next();
+        let Some(chat) = chat else {
+            return self.why_closed(bar).map(Chat::Closed).ok_or(Unreadable("neither a chat nor a reason for none"));
+        };
+        let token = chat.at("continuations").items().flat_map(Json::members).find_map(token::read);
+        let token = token.ok_or(Unreadable("the chat has no token"))?;
+        Ok(match self.phase() {
+            _ if chat.at("isReplay").is_true() => Chat::Replay(token),
+            Some(Phase::Upcoming) => Chat::Upcoming(token),
+            _ => Chat::Live(token),
+        })
+    }
+
+    /// Each reason needs evidence of its own: a wrong one would end a recording.
+    fn why_closed(&self, bar: Json) -> Option<Closed> {
+        if self.is_members_only() {
+            return Some(Closed::MembersOnly);
+        }
+        let reason = label(self.playability.at("reason")).unwrap_or_default();
+        let is_age_gated = reason.contains("confirm your age") || reason.contains("age-restricted");
+        if is_age_gated || self.playability.at("desktopLegacyAgeGateReason").exists() {
+            return Some(Closed::AgeRestricted);
+        }
+        if bar.exists() {
+            let notice = label(bar.at("conversationBarRenderer.availabilityMessage.messageRenderer.text"))?;
+            let is_over = self.phase().map_or(notice.contains("replay"), |phase| phase == Phase::Over);
+            return Some(if is_over { Closed::NoReplay } else { Closed::Disabled });
+        }
+        if !self.info.is_object() {
+            let is_private = self.playability.at("messages").exists() || reason.to_lowercase().contains("private");
+            let player_agrees = !self.playability.exists() || self.playability.at("status").is("ERROR") || is_private;
+            let shows_promo = self.results.at("itemSectionRenderer.contents.backgroundPromoRenderer").exists();
+            let is_gone = (shows_promo && self.phase().is_none()) || (page::is_bare(self.root) && player_agrees);
+            return is_gone.then_some(Closed::NotFound);
+        }
+        match self.phase() {
+            Some(Phase::Upcoming | Phase::Live) => Some(Closed::Disabled),
+            Some(Phase::Over) => Some(Closed::Processing),
+            None => {
+                let was_never_live = self.details.is_object() && !self.broadcast.exists();
+                (was_never_live || date::english(&self.date).is_some()).then_some(Closed::OrdinaryUpload)
+            }
+        }
+    }
+
+    pub fn is_members_only(&self) -> bool {
+        has_members_badge(self.info) || self.playability.at("errorScreen.playerLegacyDesktopYpcOfferRenderer").exists()
+    }
+
+    /// Nothing for a video that shows no sign of a broadcast. Any sign that it is on outweighs all that it is over.
+    pub fn phase(&self) -> Option<Phase> {
+        let count = self.info.at("viewCount.videoViewCountRenderer");
+        // The page refreshes its figures every few seconds during a broadcast, and every few minutes before it.
+        let refresh = self.info.at("updatedMetadataEndpoint.updatedMetadataEndpoint.initialDelayMs").number::<u64>();
+        let date_starts = |words: [&str; 2]| words.iter().any(|words| self.date.starts_with(words));
+
+        if self.details.at("isUpcoming").is_true() {
+            Some(Phase::Upcoming)
+        } else if self.details.at("isLive").is_true()
+            || self.broadcast.at("isLiveNow").is_true()
+            || date_starts(["Started streaming", "Premiere in progress"])
+        {
+            Some(Phase::Live)
+        } else if self.playability.at("status").is("LIVE_STREAM_OFFLINE")
+            || date::announced(&self.date).is_some()
+            || label(count.at("viewCount")).is_some_and(|count| count.contains("waiting"))
+            || refresh.is_some_and(|ms| ms >= 60_000)
+        {
+            Some(Phase::Upcoming)
+        } else if count.at("isLive").is_true() || refresh.is_some() {
+            Some(Phase::Live)
+        } else {
+            let was_live = ["isLiveContent", "isPostLiveDvr"].iter().any(|flag| self.details.at(flag).is_true());
+            let has_ended = self.broadcast.at("endTimestamp").exists() || date_starts(["Streamed", "Premiered"]);
+            (was_live || has_ended).then_some(Phase::Over)
+        }
+    }
+}
+
+pub fn has_members_badge(video: Json) -> bool {
+    video.at("badges").find("style").any(|style| style.is("BADGE_STYLE_TYPE_MEMBERS_ONLY"))
+}
