@@ -1,0 +1,7 @@
+//! The fake's own tests, over real sockets.
+
+mod chat;
+mod client;
+mod faults;
+mod recordings;
+mod site;
