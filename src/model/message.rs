@@ -42,6 +42,14 @@ pub struct Message {
     pub recovered: bool,
 }
 
+impl Message {
+    /// YouTube may repeat it in a ticker or banner for hours after it has scrolled out of the chat.
+    pub fn lingers(&self) -> bool {
+        use MessageType::{Notice, Pin, Raid};
+        self.r#type.is_payment() || (matches!(self.r#type, Pin | Raid | Notice) && !self.replaces)
+    }
+}
+
 pub fn is_false(flag: &bool) -> bool {
     !flag
 }

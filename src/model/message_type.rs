@@ -58,11 +58,6 @@ impl MessageType {
     pub fn is_payment(self) -> bool {
         matches!(self, Self::Superchat | Self::Sticker | Self::Membership | Self::Milestone | Self::Gift | Self::Jewels)
     }
-
-    /// YouTube repeats it in a ticker or banner for hours after it has scrolled out of the chat.
-    pub fn lingers(self) -> bool {
-        self.is_payment() || matches!(self, Self::Pin | Self::Raid | Self::Notice)
-    }
 }
 
 /// The types that a reader asked for. `gap` is in every set: no filter may hide that messages are missing.
@@ -74,6 +69,11 @@ impl TypeSet {
 
     pub fn contains(self, message_type: MessageType) -> bool {
         self.0 & (1 << message_type as u32) != 0
+    }
+
+    /// Whether it counts toward a number of messages that was asked for. A gap that only passes does not.
+    pub fn counts(self, message_type: MessageType) -> bool {
+        self.contains(message_type) && (message_type != MessageType::Gap || self.0.is_power_of_two())
     }
 }
 

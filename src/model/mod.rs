@@ -1,17 +1,23 @@
 //! The vocabulary that every other module shares.
 
+mod backoff;
 mod error;
 mod ids;
 mod json;
 mod message;
 mod message_type;
+mod rate;
+mod room;
 mod time;
 
+pub use backoff::Backoff;
 pub use error::{Error, ErrorCode};
 pub use ids::{ChannelId, ChannelRef, VideoId};
 pub use json::write_json;
 pub use message::*;
 pub use message_type::{MessageType, TypeSet};
+pub use rate::{Rate, parse_duration};
+pub use room::{Ending, RoomState};
 pub use time::Timestamp;
 
 /// Numbers a room's stored messages 1, 2, 3… with no holes. 0 is the position before the first.

@@ -1,0 +1,30 @@
+//! What clients are told about a room.
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum RoomState {
+    Connecting,
+    Upcoming,
+    Live,
+    Replay,
+    Retrying,
+    /// There is no disk space, or the disk takes no writes.
+    Paused,
+    /// There is no poller.
+    #[default]
+    Idle,
+    Ended,
+}
+
+/// Why a room's stream ends.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub enum Ending {
+    #[serde(rename = "no more continuations")]
+    Finished,
+    #[serde(rename = "chat disabled")]
+    ChatDisabled,
+    #[serde(rename = "video unavailable")]
+    VideoUnavailable,
+}

@@ -1,0 +1,72 @@
+//! What can go wrong with a store, in words for its owner.
+
+use std::{io, sync::Arc};
+
+use super::schema::FORMAT;
+use crate::model::{Error, ErrorCode};
+
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum StoreError {
+    #[error("another process has it open; stop that one, or choose another --data-dir")]
+    Locked,
+    #[error("it has format {0}, and this chatspool reads formats up to {FORMAT}; upgrade chatspool")]
+    Newer(u64),
+    #[error("it is not a chatspool store; move it away, or choose another --data-dir")]
+    Foreign,
+    #[error("it is damaged or cut short ({0}); restore a backup, or move it away to start afresh")]
+    Damaged(String),
+    #[error("{0}")]
+    Io(Arc<io::Error>),
+    #[error("it is not open")]
+    Closed,
+}
+
+impl From<io::Error> for StoreError {
+    fn from(error: io::Error) -> Self {
+        match error.kind() {
+            io::ErrorKind::InvalidData | io::ErrorKind::UnexpectedEof => Self::Damaged(error.to_string()),
+            _ => Self::Io(Arc::new(error)),
+        }
+    }
+}
+
+impl From<redb::Error> for StoreError {
+    fn from(error: redb::Error) -> Self {
+        match error {
+            redb::Error::Io(error) => error.into(),
+            redb::Error::PreviousIo => io::Error::other("an earlier read or write failed").into(),
+            redb::Error::DatabaseClosed => Self::Closed,
+            other => Self::Damaged(other.to_string()),
+        }
+    }
+}
+
+macro_rules! from_redb {
+    ($($error:ident),*) => {$(
+        impl From<redb::$error> for StoreError {
+            fn from(error: redb::$error) -> Self {
+                redb::Error::from(error).into()
+            }
+        }
+    )*};
+}
+
+from_redb!(CommitError, CompactionError, DatabaseError, StorageError, TableError, TransactionError);
+
+impl From<bincode::error::DecodeError> for StoreError {
+    fn from(error: bincode::error::DecodeError) -> Self {
+        Self::Damaged(format!("unreadable record: {error}"))
+    }
+}
+
+impl From<StoreError> for Error {
+    fn from(error: StoreError) -> Self {
+        use io::ErrorKind::{FileTooLarge, QuotaExceeded, StorageFull};
+        match error {
+            StoreError::Io(error) if matches!(error.kind(), StorageFull | QuotaExceeded | FileTooLarge) => {
+                Self::new(ErrorCode::StorageFull, format!("The server's disk is full: {error}. Free some space."))
+            }
+            other => Self::new(ErrorCode::Internal, format!("The server cannot use its store: {other}.")),
+        }
+    }
+}

@@ -1,0 +1,143 @@
+//! The embedded database. One thread writes; readers take their own snapshots, off the async threads.
+
+mod check;
+mod disk;
+mod engine;
+mod error;
+mod jobs;
+mod record;
+mod rehearsal;
+mod rows;
+mod schema;
+mod snapshot;
+mod transaction;
+mod writer;
+
+use std::sync::{Arc, mpsc};
+
+use tokio::sync::{Semaphore, oneshot, watch};
+
+pub use self::{
+    check::{Report, check},
+    disk::{Disk, FILE_NAME, FileDisk},
+    engine::format,
+    error::StoreError,
+    jobs::{Append, Committed},
+    record::Record,
+    rows::*,
+    snapshot::Snapshot,
+    transaction::Transaction,
+    writer::{Health, Pacing, Stats, Urgency},
+};
+use self::{
+    engine::Engine,
+    jobs::{AppendJob, EditJob, Job},
+    writer::{Command, Writer},
+};
+
+/// Reads that may run at once. Each is short and the queue is fair, so a long scan cannot starve a viewer.
+const READERS: usize = 4;
+
+#[derive(Clone)]
+pub struct Store(Arc<Shared>);
+
+struct Shared {
+    engine: Arc<Engine>,
+    writer: mpsc::Sender<Command>,
+    health: watch::Receiver<Health>,
+    readers: Arc<Semaphore>,
+    epoch: String,
+    stats: Stats,
+}
+
+impl Store {
+    /// Blocks while a store that was not closed cleanly is recovered. A store that is refused is left as it was.
+    pub fn open(disk: Arc<dyn Disk>, pacing: Pacing) -> Result<Self, StoreError> {
+        let engine = Arc::new(Engine::open(disk)?);
+        let epoch = format!("{:016x}", engine.read(Snapshot::epoch)?);
+        let stats = Stats::default();
+        let (writer, health) = Writer::spawn(engine.clone(), pacing, stats.clone())?;
+        Ok(Self(Arc::new(Shared { engine, writer, health, readers: Arc::new(Semaphore::new(READERS)), epoch, stats })))
+    }
+
+    /// Tells this store from any other, a restored backup of it included.
+    pub fn epoch(&self) -> &str {
+        &self.0.epoch
+    }
+
+    pub fn stats(&self) -> &Stats {
+        &self.0.stats
+    }
+
+    pub fn health(&self) -> watch::Receiver<Health> {
+        self.0.health.clone()
+    }
+
+    /// Runs `read` on a snapshot that is closed before this returns: a stalled socket must never pin freed pages.
+    /// After an I/O error it runs once more, on the reopened store.
+    pub async fn read<T: Send + 'static>(
+        &self,
+        read: impl Fn(&Snapshot) -> Result<T, StoreError> + Send + Sync + 'static,
+    ) -> Result<T, StoreError> {
+        let read = Arc::new(read);
+        let attempt = async || {
+            let permit = self.0.readers.clone().acquire_owned().await;
+            let (engine, read) = (self.0.engine.clone(), read.clone());
+            let task = tokio::task::spawn_blocking(move || {
+                let _permit = permit;
+                engine.read(&*read)
+            });
+            task.await.unwrap_or(Err(StoreError::Closed))
+        };
+        match attempt().await {
+            Err(StoreError::Io(_) | StoreError::Closed) => {
+                self.ask(Command::Mend).await;
+                attempt().await
+            }
+            outcome => outcome,
+        }
+    }
+
+    /// Queues messages for their room. They wait out disk faults, in order, and `done` runs on the writer's thread
+    /// once they are durable, so nothing that happens to the caller can leave a stored batch unpublished.
+    pub fn append(
+        &self,
+        append: Append,
+        urgency: Urgency,
+        done: impl FnOnce(Result<Committed, StoreError>) + Send + 'static,
+    ) {
+        self.submit(Box::new(AppendJob::new(append, self.0.stats.clone(), done)), urgency);
+    }
+
+    /// Runs `edit` in a durable commit, after everything queued before it. It fails at once while the disk does.
+    pub async fn write<T: Send + 'static>(
+        &self,
+        edit: impl Fn(&mut Transaction) -> Result<T, StoreError> + Send + 'static,
+    ) -> Result<T, StoreError> {
+        let (reply, outcome) = oneshot::channel();
+        self.submit(Box::new(EditJob::new(edit, reply)), Urgency::Now);
+        outcome.await.unwrap_or(Err(StoreError::Closed))
+    }
+
+    /// Someone now waits for what was queued lazily.
+    pub fn hurry(&self) {
+        let _ = self.0.writer.send(Command::Hurry);
+    }
+
+    /// Stores what is pending, and closes the file.
+    pub async fn close(&self) {
+        self.ask(Command::Close).await;
+    }
+
+    fn submit(&self, job: Box<dyn Job>, urgency: Urgency) {
+        if let Err(mpsc::SendError(Command::Run(job, _))) = self.0.writer.send(Command::Run(job, urgency)) {
+            job.finish(Err(StoreError::Closed));
+        }
+    }
+
+    async fn ask(&self, command: fn(oneshot::Sender<()>) -> Command) {
+        let (reply, done) = oneshot::channel();
+        let _ = self.0.writer.send(command(reply));
+        let _ = done.await;
+    }
+}

@@ -1,0 +1,350 @@
+//! A stored message: a version, the fields that nearly all messages have, then a tagged field for each other one.
+//!
+//! New fields and types go at the end of their lists, and old records read on unchanged. Nothing listed here may
+//! be removed or reordered.
+
+use bincode::{
+    BorrowDecode, Decode, Encode,
+    de::Decoder,
+    enc::Encoder,
+    error::{DecodeError, EncodeError},
+    impl_borrow_decode,
+};
+
+use super::{
+    StoreError,
+    rows::{BINCODE, stored_by_place},
+};
+use crate::model::{
+    Amount, Choice, Direction, Gap, Gift, Image, Membership, Message, MessageType, Part, Poll, Raid, RawJson, Role,
+    Timestamp,
+};
+
+const VERSION: u8 = 1;
+
+const TYPES: [MessageType; 17] = {
+    use MessageType::*;
+    [
+        Chat,
+        Superchat,
+        Sticker,
+        Membership,
+        Milestone,
+        Gift,
+        GiftReceived,
+        Jewels,
+        Delete,
+        Ban,
+        Pin,
+        Unpin,
+        Poll,
+        Raid,
+        Notice,
+        Gap,
+        Unknown,
+    ]
+};
+
+stored_by_place!(MessageType, TYPES);
+stored_by_place!(Role, [Role::Owner, Role::Moderator, Role::Member, Role::Verified]);
+stored_by_place!(Direction, [Direction::In, Direction::Out]);
+
+/// How nearly every image URL starts and ends. Leaving these out saves a fifth of a plain message.
+const URL_STARTS: [&str; 5] = [
+    "",
+    "https://yt4.ggpht.com/",
+    "https://yt4.ggpht.com/ytc/",
+    "https://yt3.ggpht.com/",
+    "https://yt3.ggpht.com/ytc/",
+];
+const URL_ENDS: [&str; 4] = ["", "=s64-c-k-c0x00ffffff-no-rj", "=s32-c-k", "=w48-h48-c-k-nd"];
+
+/// A stored message, read only as far as filters need. `message` reads the rest.
+#[derive(Debug)]
+pub struct Record<'a> {
+    pub r#type: MessageType,
+    pub timestamp: Timestamp,
+    pub id: &'a str,
+    pub author: &'a str,
+    pub text: &'a str,
+    pub author_id: Option<&'a str>,
+    /// The stored size.
+    pub len: usize,
+    fields: &'a [u8],
+}
+
+type Head<'a> = (MessageType, Timestamp, &'a str, &'a str, &'a str, Option<&'a str>);
+
+#[derive(Encode, BorrowDecode)]
+enum Field<'a> {
+    Avatar(Url<'a>),
+    Role(Role),
+    Badge(Option<&'a str>, Option<Url<'a>>),
+    Rank(u32),
+    Part {
+        text: &'a str,
+        url: Option<&'a str>,
+        emoji: Option<Url<'a>>,
+    },
+    Amount {
+        text: &'a str,
+        micros: Option<u64>,
+        currency: Option<&'a str>,
+    },
+    Color(&'a str),
+    Sticker(Option<&'a str>, Option<Url<'a>>),
+    Membership {
+        tier: Option<&'a str>,
+        months: Option<u32>,
+        upgrade: bool,
+    },
+    Gift {
+        count: Option<u32>,
+        from: Option<&'a str>,
+        name: Option<&'a str>,
+        jewels: Option<u32>,
+        url: Option<Url<'a>>,
+    },
+    TargetId(&'a str),
+    TargetAuthorId(&'a str),
+    Poll {
+        id: &'a str,
+        question: Option<&'a str>,
+        choices: Vec<(&'a str, Option<f64>)>,
+        votes: Option<u64>,
+        closed: bool,
+    },
+    Raid {
+        direction: Direction,
+        channel: Option<&'a str>,
+        video_id: Option<&'a str>,
+    },
+    Kind(&'a str),
+    Gap(Timestamp, Timestamp),
+    Raw(&'a str),
+    OffsetMs(u64),
+    Replaces,
+    Recovered,
+}
+
+#[derive(Encode, BorrowDecode)]
+struct Url<'a> {
+    start: u8,
+    middle: &'a str,
+    end: u8,
+}
+
+impl<'a> Url<'a> {
+    fn pack(url: &'a str) -> Self {
+        let start = URL_STARTS.iter().rposition(|start| url.starts_with(start)).unwrap_or(0);
+        let rest = &url[URL_STARTS[start].len()..];
+        let end = URL_ENDS.iter().rposition(|end| rest.ends_with(end)).unwrap_or(0);
+        Self { start: start as u8, middle: &rest[..rest.len() - URL_ENDS[end].len()], end: end as u8 }
+    }
+
+    fn unpack(self) -> Result<String, DecodeError> {
+        match (URL_STARTS.get(usize::from(self.start)), URL_ENDS.get(usize::from(self.end))) {
+            (Some(start), Some(end)) => Ok([start, self.middle, end].concat()),
+            _ => Err(DecodeError::Other("bad URL")),
+        }
+    }
+}
+
+/// The type's part of a key in the table of lingering messages.
+pub(super) fn type_code(message_type: MessageType) -> u8 {
+    TYPES.iter().position(|listed| *listed == message_type).expect("every type is listed") as u8
+}
+
+pub(super) fn encode(message: &Message, out: &mut Vec<u8>) {
+    // No `..` here: a field that is added to `Message` and not stored must not compile.
+    #[rustfmt::skip]
+    let Message {
+        r#type, id, timestamp, author, message, author_id, avatar, roles, badge, rank, parts, amount, color, sticker,
+        membership, gift, target_id, target_author_id, poll, raid, kind, gap, raw, offset_ms, replaces, recovered,
+    } = message;
+    fn url(url: &Option<String>) -> Option<Url<'_>> {
+        url.as_deref().map(Url::pack)
+    }
+
+    let head: Head = (*r#type, *timestamp, id, author, message, author_id.as_deref());
+    bincode::encode_into_std_write((VERSION, head), out, BINCODE).expect("a Vec takes every write");
+    let mut put = |field: Option<Field>| {
+        if let Some(field) = field {
+            bincode::encode_into_std_write(field, out, BINCODE).expect("a Vec takes every write");
+        }
+    };
+    put(url(avatar).map(Field::Avatar));
+    for role in roles {
+        put(Some(Field::Role(*role)));
+    }
+    put(badge.as_ref().map(|badge| Field::Badge(badge.label.as_deref(), url(&badge.url))));
+    put(rank.map(Field::Rank));
+    for part in parts {
+        put(Some(Field::Part { text: &part.text, url: part.url.as_deref(), emoji: url(&part.emoji) }));
+    }
+    put(amount.as_deref().map(|Amount { text, micros, currency }| Field::Amount {
+        text,
+        micros: *micros,
+        currency: currency.as_deref(),
+    }));
+    put(color.as_deref().map(Field::Color));
+    put(sticker.as_ref().map(|sticker| Field::Sticker(sticker.label.as_deref(), url(&sticker.url))));
+    put(membership.as_deref().map(|Membership { tier, months, upgrade }| Field::Membership {
+        tier: tier.as_deref(),
+        months: *months,
+        upgrade: *upgrade,
+    }));
+    put(gift.as_deref().map(|Gift { count, from, name, jewels, url: image }| Field::Gift {
+        count: *count,
+        from: from.as_deref(),
+        name: name.as_deref(),
+        jewels: *jewels,
+        url: url(image),
+    }));
+    put(target_id.as_deref().map(Field::TargetId));
+    put(target_author_id.as_deref().map(Field::TargetAuthorId));
+    put(poll.as_deref().map(|Poll { id, question, choices, votes, closed }| Field::Poll {
+        id,
+        question: question.as_deref(),
+        choices: choices.iter().map(|choice| (choice.text.as_str(), choice.ratio)).collect(),
+        votes: *votes,
+        closed: *closed,
+    }));
+    put(raid.as_deref().map(|Raid { direction, channel, video_id }| Field::Raid {
+        direction: *direction,
+        channel: channel.as_deref(),
+        video_id: video_id.as_deref(),
+    }));
+    put(kind.as_deref().map(Field::Kind));
+    put(gap.as_ref().map(|gap| Field::Gap(gap.from, gap.to)));
+    put(raw.as_ref().map(|raw| Field::Raw(raw.get())));
+    put(offset_ms.map(Field::OffsetMs));
+    put(replaces.then_some(Field::Replaces));
+    put(recovered.then_some(Field::Recovered));
+}
+
+impl<'a> Record<'a> {
+    pub fn read(bytes: &'a [u8]) -> Result<Self, StoreError> {
+        let Some((&VERSION, rest)) = bytes.split_first() else {
+            return Err(StoreError::Damaged("a message of an unknown version".into()));
+        };
+        let ((r#type, timestamp, id, author, text, author_id), used): (Head, _) =
+            bincode::borrow_decode_from_slice(rest, BINCODE)?;
+        Ok(Self { r#type, timestamp, id, author, text, author_id, len: bytes.len(), fields: &rest[used..] })
+    }
+
+    pub fn message(&self) -> Result<Message, StoreError> {
+        let mut message = Message {
+            r#type: self.r#type,
+            id: self.id.into(),
+            timestamp: self.timestamp,
+            author: self.author.into(),
+            message: self.text.into(),
+            author_id: self.author_id.map(String::from),
+            ..Message::default()
+        };
+        let mut rest = self.fields;
+        while !rest.is_empty() {
+            let (field, used) = bincode::borrow_decode_from_slice(rest, BINCODE)?;
+            set(&mut message, field)?;
+            rest = &rest[used..];
+        }
+        Ok(message)
+    }
+}
+
+fn set(message: &mut Message, field: Field) -> Result<(), DecodeError> {
+    let own = |text: Option<&str>| text.map(String::from);
+    let unpack = |url: Option<Url>| url.map(Url::unpack).transpose();
+    match field {
+        Field::Avatar(url) => message.avatar = Some(url.unpack()?),
+        Field::Role(role) => message.roles.push(role),
+        Field::Badge(label, url) => message.badge = Some(Image { label: own(label), url: unpack(url)? }.into()),
+        Field::Rank(rank) => message.rank = Some(rank),
+        Field::Part { text, url, emoji } => {
+            message.parts.push(Part { text: text.into(), url: own(url), emoji: unpack(emoji)? });
+        }
+        Field::Amount { text, micros, currency } => {
+            message.amount = Some(Amount { text: text.into(), micros, currency: own(currency) }.into());
+        }
+        Field::Color(color) => message.color = Some(color.into()),
+        Field::Sticker(label, url) => message.sticker = Some(Image { label: own(label), url: unpack(url)? }.into()),
+        Field::Membership { tier, months, upgrade } => {
+            message.membership = Some(Membership { tier: own(tier), months, upgrade }.into());
+        }
+        Field::Gift { count, from, name, jewels, url } => {
+            message.gift = Some(Gift { count, from: own(from), name: own(name), jewels, url: unpack(url)? }.into());
+        }
+        Field::TargetId(id) => message.target_id = Some(id.into()),
+        Field::TargetAuthorId(id) => message.target_author_id = Some(id.into()),
+        Field::Poll { id, question, choices, votes, closed } => {
+            let choices = choices.into_iter().map(|(text, ratio)| Choice { text: text.into(), ratio }).collect();
+            message.poll = Some(Poll { id: id.into(), question: own(question), choices, votes, closed }.into());
+        }
+        Field::Raid { direction, channel, video_id } => {
+            message.raid = Some(Raid { direction, channel: own(channel), video_id: own(video_id) }.into());
+        }
+        Field::Kind(kind) => message.kind = Some(kind.into()),
+        Field::Gap(from, to) => message.gap = Some(Gap { from, to }.into()),
+        Field::Raw(json) => {
+            message.raw = Some(RawJson::parse(json.into()).map_err(|_| DecodeError::Other("bad JSON"))?)
+        }
+        Field::OffsetMs(offset) => message.offset_ms = Some(offset),
+        Field::Replaces => message.replaces = true,
+        Field::Recovered => message.recovered = true,
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn encoded(message: &Message) -> Vec<u8> {
+        let mut bytes = Vec::new();
+        encode(message, &mut bytes);
+        bytes
+    }
+
+    fn with_every_field() -> serde_json::Value {
+        json!({
+            "type": "chat", "id": "a%3D", "timestamp": "2026-02-17T12:00:00.123Z", "author": "@é", "message": "hi",
+            "authorId": "UC1", "avatar": "https://yt4.ggpht.com/ytc/x=s64-c-k-c0x00ffffff-no-rj",
+            "roles": ["owner", "moderator", "member", "verified"], "rank": 3, "color": "#1565c0",
+            "badge": {"label": "New member", "url": "https://yt3.ggpht.com/=s32-c-k"},
+            "parts": [{"text": "h", "url": "https://example.com/"}, {"text": "i", "emoji": "https://example.com/i"}],
+            "amount": {"text": "$5.00", "micros": 5_000_000, "currency": "USD"}, "sticker": {"label": "l", "url": ""},
+            "membership": {"tier": "t", "months": 2, "upgrade": true}, "targetId": "t", "targetAuthorId": "UC2",
+            "gift": {"count": 5, "from": "@f", "name": "n", "jewels": 10, "url": "https://example.com/g"},
+            "poll": {"id": "p", "question": "q", "choices": [{"text": "c", "ratio": 0.45}], "votes": 9, "closed": true},
+            "raid": {"direction": "out", "channel": "@c", "videoId": "v"}, "kind": "k", "raw": {"a": [1]},
+            "gap": {"from": "2026-02-17T12:00:00.000Z", "to": "2026-02-17T12:01:00.000Z"},
+            "offsetMs": 7, "replaces": true, "recovered": true,
+        })
+    }
+
+    #[test]
+    fn any_choice_of_fields_and_any_type_reads_back_the_same() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for round in 0..2000 {
+            let mut json = with_every_field();
+            json["type"] = MessageType::NAMED[round % MessageType::NAMED.len()].1.into();
+            let always = ["type", "id", "timestamp", "author", "message"];
+            json.as_object_mut().unwrap().retain(|name, _| round == 0 || always.contains(&&**name) || random.bool());
+
+            let bytes = encoded(&serde_json::from_str(&json.to_string()).unwrap());
+            assert_eq!(serde_json::to_value(Record::read(&bytes).unwrap().message().unwrap()).unwrap(), json);
+        }
+    }
+
+    #[test]
+    fn a_record_cut_short_is_an_error_or_has_fewer_fields() {
+        let whole: Message = serde_json::from_str(&with_every_field().to_string()).unwrap();
+        let bytes = encoded(&whole);
+        for len in 0..bytes.len() {
+            assert_ne!(Record::read(&bytes[..len]).and_then(|record| record.message()).ok().as_ref(), Some(&whole));
+        }
+    }
+}

@@ -1,0 +1,147 @@
+//! Reading: a consistent view of the store.
+
+use std::ops::{Bound, ControlFlow, RangeInclusive};
+
+use redb::{ReadTransaction, ReadableTable};
+
+use super::{
+    Minute, Record, RoomRecord, Row, StoreError,
+    engine::Ceilings,
+    rows::decode_row,
+    schema::{ACTIVITY, CATALOG, MESSAGES, META, META_EPOCH, META_SERIAL, ROOMS},
+};
+use crate::model::{Cursor, VideoId};
+
+pub struct Snapshot {
+    pub(super) transaction: ReadTransaction,
+    ceilings: Ceilings,
+}
+
+type Visited = Result<ControlFlow<()>, StoreError>;
+
+impl Snapshot {
+    pub(super) fn new(transaction: ReadTransaction, ceilings: Ceilings) -> Self {
+        Self { transaction, ceilings }
+    }
+
+    pub(super) fn epoch(&self) -> Result<u64, StoreError> {
+        self.meta(META_EPOCH)
+    }
+
+    pub(super) fn serial(&self) -> Result<u64, StoreError> {
+        self.meta(META_SERIAL)
+    }
+
+    fn meta(&self, name: &str) -> Result<u64, StoreError> {
+        let value = self.transaction.open_table(META)?.get(name)?.map(|value| value.value());
+        value.ok_or_else(|| StoreError::Damaged(format!("its {name} is missing")))
+    }
+
+    /// A deleted room has a record too.
+    pub fn room(&self, video: VideoId) -> Result<Option<RoomRecord>, StoreError> {
+        let rooms = self.transaction.open_table(ROOMS)?;
+        rooms.get(video.bytes())?.map(|row| self.room_record(video, row.value())).transpose()
+    }
+
+    /// Visits rooms in the order of their ids, deleted ones too.
+    pub fn rooms(
+        &self,
+        from: Bound<VideoId>,
+        mut visit: impl FnMut(VideoId, RoomRecord) -> Visited,
+    ) -> Result<(), StoreError> {
+        for entry in self.transaction.open_table(ROOMS)?.range((from.map(VideoId::bytes), Bound::Unbounded))? {
+            let (key, row) = entry?;
+            let video = VideoId::exact(key.value()).ok_or_else(|| StoreError::Damaged("a bad video id".into()))?;
+            if visit(video, self.room_record(video, row.value())?)?.is_break() {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    fn room_record(&self, video: VideoId, row: &[u8]) -> Result<RoomRecord, StoreError> {
+        let record: RoomRecord = decode_row(row)?;
+        Ok(RoomRecord { head: self.durable(video, record.head), ..record })
+    }
+
+    fn durable(&self, video: VideoId, cursor: Cursor) -> Cursor {
+        self.ceilings.get(&video).map_or(cursor, |ceiling| cursor.min(*ceiling))
+    }
+
+    /// Visits a room's messages, oldest first.
+    pub fn scan(
+        &self,
+        video: VideoId,
+        cursors: RangeInclusive<Cursor>,
+        visit: impl FnMut(Cursor, Record) -> Visited,
+    ) -> Result<(), StoreError> {
+        self.scan_either_way(video, cursors, false, visit)
+    }
+
+    /// Visits a room's messages, newest first.
+    pub fn scan_back(
+        &self,
+        video: VideoId,
+        cursors: RangeInclusive<Cursor>,
+        visit: impl FnMut(Cursor, Record) -> Visited,
+    ) -> Result<(), StoreError> {
+        self.scan_either_way(video, cursors, true, visit)
+    }
+
+    pub fn scan_either_way(
+        &self,
+        video: VideoId,
+        cursors: RangeInclusive<Cursor>,
+        backwards: bool,
+        mut visit: impl FnMut(Cursor, Record) -> Visited,
+    ) -> Result<(), StoreError> {
+        let (first, last) = (*cursors.start(), self.durable(video, *cursors.end()));
+        if first > last {
+            return Ok(());
+        }
+        let messages = self.transaction.open_table(MESSAGES)?;
+        let mut range = messages.range((video.bytes(), first)..=(video.bytes(), last))?;
+        while let Some(entry) = if backwards { range.next_back() } else { range.next() } {
+            let (key, record) = entry?;
+            if visit(key.value().1, Record::read(record.value())?)?.is_break() {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    /// Visits the minutes in which a room has messages. One minute may come in two parts, and out of order.
+    pub fn activity(
+        &self,
+        video: VideoId,
+        minutes: RangeInclusive<u64>,
+        mut visit: impl FnMut(u64, Minute),
+    ) -> Result<(), StoreError> {
+        let keys = (video.bytes(), *minutes.start())..=(video.bytes(), *minutes.end());
+        for entry in self.transaction.open_table(ACTIVITY)?.range(keys)? {
+            let (key, row) = entry?;
+            visit(key.value().1, decode_row(row.value())?);
+        }
+        let open = self.room(video)?.and_then(|room| room.open_minute);
+        if let Some((minute, figures)) = open.filter(|(minute, _)| minutes.contains(minute)) {
+            visit(minute, figures);
+        }
+        Ok(())
+    }
+
+    pub fn row<R: Row>(&self, name: &str) -> Result<Option<R>, StoreError> {
+        self.transaction.open_table(CATALOG)?.get((R::KIND, name))?.map(|row| decode_row(row.value())).transpose()
+    }
+
+    pub fn rows<R: Row>(&self) -> Result<Vec<(String, R)>, StoreError> {
+        let mut rows = Vec::new();
+        for entry in self.transaction.open_table(CATALOG)?.range((R::KIND, "")..)? {
+            let (key, row) = entry?;
+            match key.value() {
+                (kind, name) if kind == R::KIND => rows.push((name.to_owned(), decode_row(row.value())?)),
+                _ => break,
+            }
+        }
+        Ok(rows)
+    }
+}
