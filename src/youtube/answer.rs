@@ -26,6 +26,13 @@ pub enum Next {
     Nothing,
 }
 
+impl Next {
+    /// The token of the next poll or page, if there is one.
+    pub fn token(&self) -> Option<String> {
+        if let Self::Continue(token) = self { Some(token.clone()) } else { None }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub enum View {
     AllChat,

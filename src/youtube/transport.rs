@@ -1,0 +1,263 @@
+//! One request to YouTube: its turn in the budget, its headers, its limits, and what its failure means.
+
+use std::{
+    sync::Arc,
+    time::{Duration, SystemTime},
+};
+
+use parking_lot::Mutex;
+use prometheus_client::metrics::{counter::Counter, histogram::Histogram};
+use reqwest::{
+    Response, StatusCode,
+    header::{self, HeaderMap, HeaderValue},
+};
+use serde_json::{Value, json};
+use tokio::time::{Instant, timeout, timeout_at};
+use url::Url;
+
+use super::{
+    Fault, Pace, Priority, Unreadable,
+    budget::{Budget, Turn},
+    parse::{self, Wall},
+};
+use crate::model::Rate;
+
+/// The newest that is known to work. Old ones last for years, and a page that names a newer one replaces it.
+const CLIENT_VERSION: &str = "2.20260708.00.00";
+const USER_AGENT: &str =
+    "Mozilla/5.0 (Windows NT 10.0; Win64; x64) AppleWebKit/537.36 (KHTML, like Gecko) Chrome/150.0.0.0 Safari/537.36";
+/// Once decompressed. The largest recorded answer, a watch page, is 2 MB.
+const LARGEST_ANSWER: usize = 16 << 20;
+/// For a whole answer. Two such waits fit in a lookup's deadline, so a route that hangs leaves time for its fallback.
+const ANSWER_TIMEOUT: Duration = Duration::from_secs(7);
+const MOST_REDIRECTS: usize = 3;
+
+#[derive(Clone)]
+pub struct Settings {
+    pub url: Url,
+    pub proxy: Option<Url>,
+    pub rate: Rate,
+    pub client_version: Option<String>,
+}
+
+#[derive(Clone)]
+pub struct YouTube(Arc<Shared>);
+
+struct Shared {
+    http: reqwest::Client,
+    settings: Settings,
+    budget: Budget,
+    learned_version: Mutex<String>,
+    stats: Stats,
+}
+
+#[derive(Clone, Debug)]
+pub struct Stats {
+    /// From sending a request to the end of its answer.
+    pub request_seconds: Histogram,
+    pub failures: Counter,
+    pub rate_limited: Counter,
+}
+
+pub(super) enum Route {
+    /// An InnerTube endpoint, and its fields beside `context`.
+    Api(&'static str, Value),
+    /// A path, and its query.
+    Page(String, Vec<(&'static str, String)>),
+}
+
+/// On whose behalf a request is sent.
+#[derive(Clone, Debug)]
+pub(super) struct Asker {
+    pub priority: Priority,
+    pub deadline: Option<Instant>,
+    pub visitor_data: Option<String>,
+}
+
+enum Reply {
+    Body(Vec<u8>),
+    Moved(Url),
+}
+
+impl YouTube {
+    pub fn new(settings: Settings) -> reqwest::Result<Self> {
+        let headers = [
+            (header::ORIGIN, "https://www.youtube.com"),
+            (header::REFERER, "https://www.youtube.com/"),
+            (header::ACCEPT_LANGUAGE, "en-US,en;q=0.9"),
+            // Answers the EU consent wall. No other cookie is kept, as a jar leads to consent loops.
+            (header::COOKIE, "SOCS=CAI"),
+        ];
+        let mut http = reqwest::Client::builder()
+            .user_agent(USER_AGENT)
+            .default_headers(headers.map(|(name, value)| (name, HeaderValue::from_static(value))).into_iter().collect())
+            .redirect(reqwest::redirect::Policy::none())
+            // A connection that died silently would otherwise be reused until TCP gives up on it.
+            .http2_keep_alive_interval(ANSWER_TIMEOUT)
+            .http2_keep_alive_timeout(ANSWER_TIMEOUT)
+            .http2_keep_alive_while_idle(true)
+            .no_proxy();
+        if let Some(proxy) = &settings.proxy {
+            http = http.proxy(reqwest::Proxy::all(proxy.clone())?);
+        }
+        if settings.url.scheme() == "http" && settings.proxy.as_ref().is_none_or(|proxy| proxy.scheme() != "https") {
+            // Reading the system's certificates is most of the start-up time, and fails where there are none.
+            http = http.tls_certs_only([]);
+        }
+        let (budget, learned_version) = (Budget::new(settings.rate), Mutex::new(CLIENT_VERSION.into()));
+        let stats = Stats {
+            request_seconds: Histogram::new([0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0]),
+            failures: Counter::default(),
+            rate_limited: Counter::default(),
+        };
+        Ok(Self(Arc::new(Shared { http: http.build()?, settings, budget, learned_version, stats })))
+    }
+
+    pub fn stats(&self) -> &Stats {
+        &self.0.stats
+    }
+
+    pub fn pace(&self) -> Pace {
+        self.0.budget.pace()
+    }
+
+    /// Sends a request in its turn, and reads the answer with `read`, off the async threads.
+    pub(super) async fn ask<T: Send + 'static>(
+        &self,
+        asker: &Asker,
+        route: Route,
+        read: impl FnOnce(&[u8]) -> Result<T, Unreadable> + Send + 'static,
+    ) -> Result<T, Fault> {
+        let body = match asker.deadline {
+            None => self.fetch(asker, &route).await?,
+            Some(deadline) => {
+                let out_of_time = || match self.0.budget.paused_until() {
+                    paused if paused > deadline => Fault::RateLimited(paused - Instant::now()),
+                    _ => Fault::Timeout,
+                };
+                if self.0.budget.paused_until().max(Instant::now()) >= deadline {
+                    return Err(out_of_time());
+                }
+                timeout_at(deadline, self.fetch(asker, &route)).await.map_err(|_| out_of_time())??
+            }
+        };
+        let (youtube, is_page) = (self.clone(), matches!(route, Route::Page(..)));
+        let reading = tokio::task::spawn_blocking(move || {
+            if let Some(version) = is_page.then(|| parse::client_version(&body)).flatten() {
+                let mut learned = youtube.0.learned_version.lock();
+                *learned = version.max(learned.clone());
+            }
+            read(&body).map_err(|unreadable| wall(&body).unwrap_or(unreadable.into()))
+        });
+        reading.await.unwrap_or(Err(Fault::Changed("its parser failed")))
+    }
+
+    async fn fetch(&self, asker: &Asker, route: &Route) -> Result<Vec<u8>, Fault> {
+        let mut url = self.url(route);
+        for _ in 0..=MOST_REDIRECTS {
+            let turn = self.0.budget.turn(asker.priority).await;
+            let exchange = async { self.receive(self.request(asker, route, url).send().await?, &turn).await };
+            let reply = timeout(ANSWER_TIMEOUT, exchange).await.unwrap_or(Err(Fault::Timeout));
+            self.0.stats.request_seconds.observe(turn.granted.elapsed().as_secs_f64());
+            self.0.stats.failures.inc_by(reply.is_err().into());
+            match reply? {
+                Reply::Body(body) => return Ok(body),
+                Reply::Moved(to) => url = to,
+            }
+        }
+        Err(Fault::Failed("it redirects in a circle".into()))
+    }
+
+    fn url(&self, route: &Route) -> Url {
+        let mut url = self.0.settings.url.clone();
+        let base = url.path().trim_end_matches('/').to_owned();
+        match route {
+            Route::Api(endpoint, _) => {
+                url.set_path(&format!("{base}/youtubei/v1/{endpoint}"));
+                url.set_query(Some("prettyPrint=false"));
+            }
+            Route::Page(path, query) => {
+                url.set_path(&format!("{base}/{path}"));
+                url.query_pairs_mut().extend_pairs(query).append_pair("hl", "en");
+            }
+        }
+        url
+    }
+
+    fn request(&self, asker: &Asker, route: &Route, url: Url) -> reqwest::RequestBuilder {
+        let Route::Api(_, fields) = route else { return self.0.http.get(url) };
+        let version = self.0.settings.client_version.clone().unwrap_or_else(|| self.0.learned_version.lock().clone());
+        let mut request = (self.0.http.post(url))
+            .header(header::CONTENT_TYPE, "application/json")
+            .header("x-youtube-client-name", "1")
+            .header("x-youtube-client-version", &version);
+        // The language decides how amounts are spelled, and the zone what a start time means.
+        let mut client = json!({
+            "clientName": "WEB", "clientVersion": version, "hl": "en", "gl": "US",
+            "timeZone": "UTC", "utcOffsetMinutes": 0,
+        });
+        if let Some(visitor) = &asker.visitor_data
+            && let Ok(value) = HeaderValue::from_str(visitor)
+        {
+            client["visitorData"] = visitor.as_str().into();
+            request = request.header("x-goog-visitor-id", value);
+        }
+        let mut body = fields.clone();
+        body["context"] = json!({ "client": client });
+        request.body(body.to_string())
+    }
+
+    async fn receive(&self, response: Response, turn: &Turn) -> Result<Reply, Fault> {
+        match response.status() {
+            status if status.is_success() => read_body(response).await.map(Reply::Body),
+            status if status.is_redirection() => self.redirect_target(&response).map(Reply::Moved),
+            StatusCode::TOO_MANY_REQUESTS => {
+                self.0.stats.rate_limited.inc();
+                Err(Fault::RateLimited(self.0.budget.back_off(turn, retry_after(response.headers()))))
+            }
+            status => Err(read_body(response).await.ok().and_then(|body| wall(&body)).unwrap_or(match status {
+                StatusCode::FORBIDDEN => Fault::Forbidden,
+                status if status.is_client_error() => Fault::Refused(status.as_u16()),
+                status => Fault::Failed(format!("HTTP {}", status.as_u16())),
+            })),
+        }
+    }
+
+    fn redirect_target(&self, response: &Response) -> Result<Url, Fault> {
+        let location = response.headers().get(header::LOCATION).and_then(|location| location.to_str().ok());
+        match location.and_then(|location| response.url().join(location).ok()) {
+            Some(to) if to.host_str().is_some_and(|host| host.starts_with("consent.")) => Err(Fault::Consent),
+            Some(to) if to.path().starts_with("/sorry") => Err(Fault::Captcha),
+            Some(to) if to.origin() == self.0.settings.url.origin() => Ok(to),
+            _ => Err(Fault::Failed("it redirects to another host, which is never followed".into())),
+        }
+    }
+}
+
+async fn read_body(mut response: Response) -> Result<Vec<u8>, Fault> {
+    let mut body = Vec::new();
+    while let Some(chunk) = response.chunk().await? {
+        if body.len() + chunk.len() > LARGEST_ANSWER {
+            return Err(Fault::Changed("it is over 16 MiB"));
+        }
+        body.extend_from_slice(&chunk);
+    }
+    Ok(body)
+}
+
+fn wall(body: &[u8]) -> Option<Fault> {
+    parse::wall(body).map(|wall| match wall {
+        Wall::Consent => Fault::Consent,
+        Wall::Captcha => Fault::Captcha,
+    })
+}
+
+fn retry_after(headers: &HeaderMap) -> Option<Duration> {
+    let text = |name| headers.get(name)?.to_str().ok().map(str::trim);
+    let date = |name| httpdate::parse_http_date(text(name)?).ok();
+    if let Ok(seconds) = text(header::RETRY_AFTER)?.parse() {
+        return Some(Duration::from_secs(seconds));
+    }
+    // Against YouTube's own clock: a Raspberry Pi may not know what year it is.
+    date(header::RETRY_AFTER)?.duration_since(date(header::DATE).unwrap_or_else(SystemTime::now)).ok()
+}
