@@ -1,0 +1,99 @@
+//! Server-Sent Events, encoded once and compressed at most once however many viewers read them.
+
+use std::{
+    io::Write,
+    sync::{Arc, LazyLock, OnceLock},
+};
+
+use flate2::{Compress, Compression, FlushCompress};
+use parking_lot::Mutex;
+use serde::Serialize;
+
+use crate::model::{Cursor, Error, VideoId, write_json};
+
+/// What one write to a viewer carries.
+pub type Pieces = smallvec::SmallVec<[Arc<Piece>; 2]>;
+
+/// Whole frames, ready for any socket.
+#[derive(Debug)]
+pub struct Piece {
+    plain: Box<[u8]>,
+    deflated: OnceLock<(Box<[u8]>, crc32fast::Hasher)>,
+}
+
+impl Piece {
+    pub fn new(frames: impl Into<Box<[u8]>>) -> Arc<Self> {
+        Arc::new(Self { plain: frames.into(), deflated: OnceLock::new() })
+    }
+
+    /// One frame. `head` is its lines before the data.
+    pub fn frame(head: std::fmt::Arguments, data: &impl Serialize) -> Arc<Self> {
+        let mut frame = format!("{head}\ndata: ").into_bytes();
+        write_json(&mut frame, data);
+        frame.extend_from_slice(b"\n\n");
+        Self::new(frame)
+    }
+
+    pub fn error(error: &Error) -> Arc<Self> {
+        Self::frame(format_args!("event: error"), error)
+    }
+
+    pub fn keepalive() -> Arc<Self> {
+        static KEEPALIVE: LazyLock<Arc<Piece>> = LazyLock::new(|| Piece::new(*b": keepalive\n\n"));
+        KEEPALIVE.clone()
+    }
+
+    pub fn plain(&self) -> &[u8] {
+        &self.plain
+    }
+
+    /// Deflate blocks that refer to nothing before them, so that they fit into any viewer's gzip stream, and the
+    /// checksum of the plain text.
+    pub fn deflated(&self) -> (&[u8], &crc32fast::Hasher) {
+        let (blocks, checksum) = self.deflated.get_or_init(|| {
+            let mut checksum = crc32fast::Hasher::new();
+            checksum.update(&self.plain);
+            (deflate(&self.plain), checksum)
+        });
+        (blocks, checksum)
+    }
+}
+
+fn deflate(plain: &[u8]) -> Box<[u8]> {
+    // Setting a compressor up costs more than using it on a batch. There is at most one for each async thread.
+    static IDLE: Mutex<Vec<Compress>> = Mutex::new(Vec::new());
+    // A frame or two has nothing to gain, and the `init` of each new viewer would pay for a cleared hash table.
+    const WORTH_COMPRESSING: usize = 300;
+
+    if let Ok(len) = u16::try_from(plain.len())
+        && plain.len() < WORTH_COMPRESSING
+    {
+        return [&[0][..], &len.to_le_bytes(), &(!len).to_le_bytes(), plain].concat().into();
+    }
+    let idle = IDLE.lock().pop();
+    let mut compressor = idle.unwrap_or_else(|| Compress::new(Compression::new(3), false));
+    let mut blocks = Vec::with_capacity(plain.len() + plain.len() / 8 + 64);
+    compressor.compress_vec(plain, &mut blocks, FlushCompress::Full).expect("the output has room for any input");
+    compressor.reset();
+    IDLE.lock().push(compressor);
+    blocks.into()
+}
+
+/// A frame's `id`: the cursor, after the video's id on a stream that crosses rooms.
+pub struct EventId(pub Option<VideoId>, pub Cursor);
+
+impl std::fmt::Display for EventId {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self(Some(video), cursor) => write!(f, "{video}:{cursor}"),
+            Self(None, cursor) => cursor.fmt(f),
+        }
+    }
+}
+
+/// Appends a `message` frame, whose JSON `write_data` supplies.
+pub fn write_message(out: &mut Vec<u8>, id: EventId, write_data: impl FnOnce(&mut Vec<u8>)) {
+    write!(out, "event: message\nid: {id}\ndata: ").expect("a Vec takes every write");
+    write_data(out);
+    out.extend_from_slice(b"\n\n");
+}

@@ -1,0 +1,33 @@
+//! Rooms: one poller each writes to the store, and any number of viewers read what it has stored.
+
+mod frames;
+mod hub;
+mod ledger;
+mod live;
+mod poller;
+mod recorder;
+mod replay;
+mod room;
+mod viewer;
+mod window;
+
+use std::time::Duration;
+
+pub use self::{
+    frames::{Piece, Pieces},
+    hub::{Claim, Hub, Toll},
+    ledger::Ledger,
+    poller::record,
+    recorder::Recorder,
+    replay::ReplayReader,
+    room::{Feed, Hold, Room},
+    viewer::{DEFAULT_BACKFILL, Request, Viewer},
+};
+
+#[derive(Clone, Copy, Debug)]
+pub struct Settings {
+    pub poll_interval: Duration,
+    pub patience: Duration,
+    pub grace: Duration,
+    pub max_rooms: usize,
+}

@@ -1,0 +1,144 @@
+//! Pages through a finished stream's replay, from wherever it stopped.
+
+use std::collections::VecDeque;
+
+use tokio::time::sleep;
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::{Recorder, live};
+use crate::{
+    model::{Ending, Error, RoomState},
+    youtube::{Chat, ChatAnswer, Closed, Event, Fault, Next, Priority, Visit},
+};
+
+/// The last page is asked for this often: one empty answer may be a hiccup.
+const ENDS_TO_BELIEVE: u32 = 3;
+/// Pages in a row that may bring nothing new before the replay counts as going round in a circle.
+const STALE_PAGES: u32 = 20;
+const REMEMBERED_PAGES: usize = 64;
+
+pub struct ReplayReader {
+    visit: Visit,
+    /// The next page, or `None` to start from a lookup.
+    token: Option<String>,
+    /// The furthest offset that has been handed out. Reading again from the start skips what lies before it.
+    offset_ms: u64,
+    skip_before_ms: u64,
+    /// The last item of each recent page.
+    seen_pages: VecDeque<u64>,
+    stale_pages: u32,
+    ends: u32,
+    /// The last answer had the shape of a last page, rather than being merely empty.
+    saw_last_page: bool,
+    ending: Ending,
+}
+
+impl ReplayReader {
+    pub fn new(mut visit: Visit, token: Option<String>, offset_ms: u64) -> Self {
+        visit.replay = true;
+        Self {
+            visit,
+            token,
+            offset_ms,
+            skip_before_ms: 0,
+            seen_pages: VecDeque::new(),
+            stale_pages: 0,
+            ends: 0,
+            saw_last_page: false,
+            ending: Ending::Finished,
+        }
+    }
+
+    /// What `new` needs to carry on from here.
+    pub fn position(&self) -> (Option<String>, u64) {
+        (self.token.clone(), self.offset_ms)
+    }
+
+    /// Once there are no more pages: whether all of the replay was read.
+    pub fn reached_the_end(&self) -> bool {
+        self.saw_last_page
+    }
+
+    pub fn ending(&self) -> Ending {
+        self.ending
+    }
+
+    /// Reads the first page, with the token of a lookup that the visit has just made.
+    pub async fn open(&mut self, token: &str) -> Result<Vec<Event>, Fault> {
+        let mut answer = self.visit.open(token).await?;
+        if let (Next::SeekOnly(seek), true) = (&answer.next, answer.events.is_empty()) {
+            answer = self.visit.seek_start(seek).await?;
+        }
+        self.skip_before_ms = self.offset_ms;
+        self.seen_pages.clear();
+        Ok(self.take(answer))
+    }
+
+    /// The next page, or `None` after the last. It waits while nobody wants the room, and sits out faults.
+    pub async fn next_page(&mut self, recorder: &mut Recorder) -> Result<Option<Vec<Event>>, Error> {
+        loop {
+            let _ = recorder.room.watch_demand().wait_for(|demand| demand.is_any()).await;
+            recorder.wait_for_disk().await?;
+            if self.ends > 0 || self.stale_pages > 1 {
+                sleep(recorder.settings.poll_interval / 4).await;
+            }
+            match self.step(recorder).await {
+                Ok(page) => {
+                    recorder.carry_on(RoomState::Replay);
+                    return Ok(page);
+                }
+                Err(fault) => recorder.sit_out(fault).await?,
+            }
+        }
+    }
+
+    async fn step(&mut self, recorder: &mut Recorder) -> Result<Option<Vec<Event>>, Fault> {
+        let is_over = self.ends >= ENDS_TO_BELIEVE || self.stale_pages >= STALE_PAGES;
+        if let Some(token) = self.token.clone().filter(|_| !is_over) {
+            let answer = self.visit.fetch(&token, Priority::Bulk).await;
+            let answer = answer.inspect_err(|fault| self.token = Some(token).filter(|_| !fault.is_refusal()))?;
+            let events = self.take(answer);
+            // Pages that are only being skipped do not show that a refused page has become readable.
+            if !events.is_empty() {
+                recorder.backoff.reset();
+            }
+            return Ok(Some(events));
+        }
+
+        let video = self.visit.look_up_again(Priority::Lookup).await?;
+        recorder.describe(&video);
+        match &video.chat {
+            Chat::Replay(_) if is_over => Ok(None),
+            Chat::Replay(token) => self.open(token).await.map(Some),
+            Chat::Live(_) | Chat::Upcoming(_) | Chat::Closed(Closed::Processing) => {
+                Err(Fault::Failed("the replay is not there just now".into()))
+            }
+            Chat::Closed(_) => {
+                (self.saw_last_page, self.ending) = (self.saw_last_page && is_over, live::ending(&video));
+                Ok(None)
+            }
+        }
+    }
+
+    fn take(&mut self, answer: ChatAnswer) -> Vec<Event> {
+        let ChatAnswer { mut events, next, .. } = answer;
+        let page = events.last().map(|last| xxh3_64(last.message.id.as_bytes()) ^ last.message.offset_ms.unwrap_or(0));
+        match page.filter(|page| !self.seen_pages.contains(page)) {
+            Some(page) => {
+                self.seen_pages.truncate(REMEMBERED_PAGES - 1);
+                self.seen_pages.push_front(page);
+                self.stale_pages = 0;
+            }
+            None => self.stale_pages += 1,
+        }
+        self.saw_last_page = matches!(next, Next::SeekOnly(_)) || (next == Next::Nothing && !events.is_empty());
+        match next {
+            Next::Continue(token) | Next::Reload(token) => (self.token, self.ends) = (Some(token), 0),
+            Next::SeekOnly(_) if !events.is_empty() => self.ends = ENDS_TO_BELIEVE,
+            Next::SeekOnly(_) | Next::Nothing => self.ends += 1,
+        }
+        events.retain(|event| event.message.offset_ms.is_none_or(|offset| offset >= self.skip_before_ms));
+        self.offset_ms = events.iter().filter_map(|event| event.message.offset_ms).fold(self.offset_ms, u64::max);
+        events
+    }
+}
