@@ -1,4 +1,18 @@
 //! chatspool reads YouTube live chat, stores every message, and serves it as a resumable event stream.
+//!
+//! This library is the binary's insides, shared with its tests. What programs can rely on is the HTTP API and the
+//! command line.
 
+mod app;
+pub mod cli;
+mod config;
+pub mod folder;
+pub mod http;
+pub mod limits;
 pub mod model;
+pub mod relay;
+pub mod store;
 pub mod youtube;
+
+pub use app::{Server, start, start_on};
+pub use config::Config;

@@ -1,0 +1,160 @@
+//! Wires a server together, and takes it apart in order.
+
+use std::{net::SocketAddr, sync::Arc, time::Duration};
+
+use anyhow::Context;
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use tokio::time::{MissedTickBehavior, interval};
+use tokio_util::{sync::CancellationToken, task::TaskTracker};
+
+use crate::{
+    Config,
+    folder::Folder,
+    http::{self, Browsers, Services},
+    limits::{self, Limits},
+    relay::{self, Hub},
+    store::{Disk, FILE_NAME, FileDisk, Pacing, Store},
+    youtube::{self, YouTube},
+};
+
+const SWEEP_EVERY: Duration = Duration::from_secs(10);
+
+pub struct Server {
+    address: SocketAddr,
+    admin_token: String,
+    folder: Folder,
+    services: Arc<Services>,
+    stop: CancellationToken,
+    tasks: TaskTracker,
+}
+
+/// Opens the store in the data folder, and serves it.
+pub async fn start(config: Config) -> anyhow::Result<Server> {
+    let folder = config.folder.path()?;
+    let disk = FileDisk::open_or_create(&folder).with_context(|| cannot_open(&Folder(folder)))?;
+    start_on(config, disk).await
+}
+
+/// Serves the store on `disk`. The data folder holds only the small files.
+pub async fn start_on(config: Config, disk: Arc<dyn Disk>) -> anyhow::Result<Server> {
+    let folder = Folder(config.folder.path()?);
+    folder.withdraw();
+    let pacing =
+        Pacing { poll_interval: config.upstream.poll_interval, min_free_space: config.min_free_space.as_u64() };
+    let opened = tokio::task::spawn_blocking(move || Store::open(disk, pacing)).await?;
+    let store = opened.with_context(|| cannot_open(&folder))?;
+    let server = serve(config, folder, store.clone()).await;
+    if server.is_err() {
+        store.close().await;
+    }
+    server
+}
+
+pub(crate) fn cannot_open(folder: &Folder) -> String {
+    format!("cannot open the store {}", folder.0.join(FILE_NAME).display())
+}
+
+async fn serve(config: Config, folder: Folder, store: Store) -> anyhow::Result<Server> {
+    let Config { listen, upstream, streams, limits, access, .. } = config;
+    let admin_token = folder.admin_token_or_new()?;
+    let listener = http::listen(listen).with_context(|| format!("cannot listen on {listen} (--listen)"))?;
+    let (address, stop, tasks) = (listener.local_addr()?, CancellationToken::new(), TaskTracker::new());
+
+    let youtube = YouTube::new(youtube::Settings {
+        url: upstream.upstream_url,
+        proxy: upstream.upstream_proxy,
+        rate: upstream.upstream_rate,
+        client_version: upstream.upstream_client_version,
+    });
+    let relay_settings = relay::Settings {
+        poll_interval: upstream.poll_interval,
+        patience: upstream.upstream_patience,
+        grace: streams.grace,
+        max_rooms: limits.max_rooms as usize,
+    };
+    let hub = Hub::new(store.clone(), youtube.context("cannot set up requests to YouTube")?, relay_settings);
+
+    let (max_connections, max_streams) = share_descriptors(limits.max_streams);
+    let limit_settings = limits::Settings {
+        rates: limits.limit.into_iter().collect(),
+        max_streams,
+        max_client_streams: limits.max_client_streams,
+        room_quota: limits.room_quota,
+        trusted_proxies: limits.trusted_proxy,
+        exempt: limits.exempt,
+    };
+    let services = Arc::new(Services {
+        settings: http::Settings {
+            keepalive: streams.keepalive,
+            stall_timeout: streams.stall_timeout,
+            max_connections,
+            private: access.private,
+        },
+        browsers: Browsers::new(access.allow_origin, access.allow_host),
+        limits: Limits::load(limit_settings, &admin_token, &store, stop.clone()).await?,
+        hub,
+    });
+
+    tasks.spawn(http::serve(listener, services.clone(), stop.clone()));
+    tasks.spawn(stop.clone().run_until_cancelled_owned(keep_house(services.clone())));
+    if let Err(error) = folder.announce(address) {
+        tracing::warn!(%error, "cannot note this server's address in the data folder; commands will need --server");
+    }
+    tracing::info!(folder = %folder.0.display(), max_streams, "listening on http://{address}");
+    Ok(Server { address, admin_token, folder, services, stop, tasks })
+}
+
+impl Server {
+    pub fn address(&self) -> SocketAddr {
+        self.address
+    }
+
+    pub fn admin_token(&self) -> &str {
+        &self.admin_token
+    }
+
+    pub fn services(&self) -> &Arc<Services> {
+        &self.services
+    }
+
+    /// Stops reading YouTube, stores what is pending, closes every connection and lets go of the store.
+    pub async fn shut_down(self) {
+        self.folder.withdraw();
+        self.stop.cancel();
+        self.tasks.close();
+        let hub = &self.services.hub;
+        let store_what_is_pending = async {
+            hub.shut_down().await;
+            hub.store().close().await;
+        };
+        tokio::join!(store_what_is_pending, self.tasks.wait());
+    }
+}
+
+/// Raises the open-file limit as far as it goes, and gives the most connections and streams that it allows. What is
+/// left over keeps recording going, and keeps plain requests answered when streams are at their limit.
+fn share_descriptors(wanted_streams: Option<u32>) -> (usize, u32) {
+    let limit = getrlimit(Resource::Nofile);
+    let raised = setrlimit(Resource::Nofile, Rlimit { current: limit.maximum, ..limit });
+    let files = if raised.is_ok() { limit.maximum } else { limit.current };
+    let files = files.and_then(|files| u32::try_from(files).ok()).unwrap_or(u32::MAX);
+    let connections = files - (files / 2).min(64);
+    let streams = connections - (connections / 4).min(256);
+    if wanted_streams.is_some_and(|wanted| wanted > streams) {
+        tracing::warn!(files, streams, "the open-file limit allows fewer streams than --max-streams");
+    }
+    (connections as usize, wanted_streams.unwrap_or(streams).min(streams))
+}
+
+async fn keep_house(services: Arc<Services>) {
+    let (mut sweeps, mut minutes) = (interval(SWEEP_EVERY), interval(Duration::from_secs(60)));
+    sweeps.set_missed_tick_behavior(MissedTickBehavior::Delay);
+    minutes.set_missed_tick_behavior(MissedTickBehavior::Delay);
+    minutes.reset();
+    loop {
+        tokio::select! {
+            _ = sweeps.tick() => services.limits.sweep(),
+            _ = minutes.tick() => services.limits.refusals.close_minute(services.hub.youtube().stats().rate_limited.get()),
+        }
+    }
+}

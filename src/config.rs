@@ -1,0 +1,177 @@
+//! The settings of `chatspool serve`. Each flag is also an environment variable.
+
+use std::{net::SocketAddr, path::PathBuf, time::Duration};
+
+use bytesize::ByteSize;
+use clap::{Args, Parser, builder::BoolishValueParser};
+use ipnet::IpNet;
+use url::Url;
+
+use crate::{
+    http::{parse_host, parse_origin},
+    limits::{Class, Limit, parse_range},
+    model::{Rate, parse_duration},
+};
+
+#[derive(Clone, Debug, Args)]
+pub struct DataDir {
+    /// Folder of the store [default: systemd's state folder, else the user's data folder]
+    #[arg(long, env = "CHATSPOOL_DATA_DIR", value_name = "FOLDER")]
+    pub data_dir: Option<PathBuf>,
+}
+
+impl DataDir {
+    pub fn path(&self) -> anyhow::Result<PathBuf> {
+        let state = std::env::var_os("STATE_DIRECTORY").and_then(|folders| std::env::split_paths(&folders).next());
+        let path = self.data_dir.clone().or(state).or_else(|| Some(dirs::data_dir()?.join("chatspool")));
+        path.ok_or_else(|| anyhow::anyhow!("this user has no data folder; name one with --data-dir"))
+    }
+}
+
+#[derive(Clone, Parser)]
+pub struct Config {
+    /// Address and port to listen on
+    #[arg(long, env = "CHATSPOOL_LISTEN", value_name = "ADDRESS", default_value = "127.0.0.1:3000", value_parser = parse_listen)]
+    pub listen: SocketAddr,
+
+    #[command(flatten)]
+    pub folder: DataDir,
+
+    /// Pause recording below this much free space; unfollowed rooms pause at twice as much
+    #[arg(long, env = "CHATSPOOL_MIN_FREE_SPACE", value_name = "SIZE", default_value = "256MiB")]
+    pub min_free_space: ByteSize,
+
+    #[command(flatten)]
+    pub upstream: Upstream,
+
+    #[command(flatten)]
+    pub streams: Streams,
+
+    #[command(flatten)]
+    pub limits: Limits,
+
+    #[command(flatten)]
+    pub access: Access,
+}
+
+#[derive(Clone, Args)]
+#[command(next_help_heading = "YouTube")]
+pub struct Upstream {
+    /// Where every request for YouTube goes
+    #[arg(long, env = "CHATSPOOL_UPSTREAM_URL", value_name = "URL", default_value = "https://www.youtube.com", value_parser = url_with(&["http", "https"]))]
+    pub upstream_url: Url,
+
+    /// HTTP or SOCKS proxy for those requests
+    #[arg(long, env = "CHATSPOOL_UPSTREAM_PROXY", value_name = "URL", hide_env_values = true, value_parser = url_with(&["http", "https", "socks5", "socks5h"]))]
+    pub upstream_proxy: Option<Url>,
+
+    /// Most requests to YouTube, for all rooms together
+    #[arg(long, env = "CHATSPOOL_UPSTREAM_RATE", value_name = "COUNT/PERIOD", default_value = "10/1s")]
+    pub upstream_rate: Rate,
+
+    /// How long faults are retried behind an open stream; followed rooms never give up
+    #[arg(long, env = "CHATSPOOL_UPSTREAM_PATIENCE", value_name = "DURATION", default_value = "2m", value_parser = parse_duration)]
+    pub upstream_patience: Duration,
+
+    /// Web client version to claim, such as 2.20260708.00.00 [default: the newest known]
+    #[arg(long, env = "CHATSPOOL_UPSTREAM_CLIENT_VERSION", value_name = "VERSION", value_parser = parse_version)]
+    pub upstream_client_version: Option<String>,
+
+    /// Time between polls of a busy chat; a quiet one eases to five times this
+    #[arg(long, env = "CHATSPOOL_POLL_INTERVAL", value_name = "DURATION", default_value = "1s", value_parser = parse_interval)]
+    pub poll_interval: Duration,
+}
+
+#[derive(Clone, Args)]
+#[command(next_help_heading = "Streams")]
+pub struct Streams {
+    /// How long a poller outlives its last viewer
+    #[arg(long, env = "CHATSPOOL_GRACE", value_name = "DURATION", default_value = "90s", value_parser = parse_duration)]
+    pub grace: Duration,
+
+    /// Silence after which a stream gets a keepalive comment
+    #[arg(long, env = "CHATSPOOL_KEEPALIVE", value_name = "DURATION", default_value = "15s", value_parser = parse_interval)]
+    pub keepalive: Duration,
+
+    /// Time without progress after which a connection is dropped
+    #[arg(long, env = "CHATSPOOL_STALL_TIMEOUT", value_name = "DURATION", default_value = "60s", value_parser = parse_interval)]
+    pub stall_timeout: Duration,
+}
+
+#[derive(Clone, Args)]
+#[command(next_help_heading = "Limits")]
+pub struct Limits {
+    /// A client's rate: stream, start, read, heavy or auth, as in read=600/1m, heavy=30/1m+1000/1d or start=off
+    #[arg(long, env = "CHATSPOOL_LIMIT", value_name = "NAME=RATE", value_delimiter = ',', value_parser = parse_limit)]
+    pub limit: Vec<(Class, Limit)>,
+
+    /// Most chats that are read at once
+    #[arg(long, env = "CHATSPOOL_MAX_ROOMS", value_name = "COUNT", default_value_t = 50, value_parser = clap::value_parser!(u32).range(1..))]
+    pub max_rooms: u32,
+
+    /// Most open streams [default: what the open-file limit allows]
+    #[arg(long, env = "CHATSPOOL_MAX_STREAMS", value_name = "COUNT", value_parser = clap::value_parser!(u32).range(1..))]
+    pub max_streams: Option<u32>,
+
+    /// Most open streams of one client
+    #[arg(long, env = "CHATSPOOL_MAX_CLIENT_STREAMS", value_name = "COUNT", default_value_t = 32, value_parser = clap::value_parser!(u32).range(1..))]
+    pub max_client_streams: u32,
+
+    /// New rooms that one client may start in a UTC day
+    #[arg(long, env = "CHATSPOOL_ROOM_QUOTA", value_name = "COUNT", default_value_t = 100)]
+    pub room_quota: u32,
+
+    /// Addresses of reverse proxies whose X-Forwarded-For is believed
+    #[arg(long, env = "CHATSPOOL_TRUSTED_PROXY", value_name = "RANGE", value_delimiter = ',', value_parser = parse_range)]
+    pub trusted_proxy: Vec<IpNet>,
+
+    /// Addresses that have no per-client limits
+    #[arg(long, env = "CHATSPOOL_EXEMPT", value_name = "RANGE", value_delimiter = ',', value_parser = parse_range)]
+    pub exempt: Vec<IpNet>,
+}
+
+#[derive(Clone, Args)]
+#[command(next_help_heading = "Access")]
+pub struct Access {
+    /// Require a token to read any room
+    #[arg(long, env = "CHATSPOOL_PRIVATE", value_parser = BoolishValueParser::new())]
+    pub private: bool,
+
+    /// Origins whose pages may call without a token, beside local ones; * for all
+    #[arg(long, env = "CHATSPOOL_ALLOW_ORIGIN", value_name = "ORIGIN", value_delimiter = ',', value_parser = parse_origin)]
+    pub allow_origin: Vec<String>,
+
+    /// Public names of this server
+    #[arg(long, env = "CHATSPOOL_ALLOW_HOST", value_name = "HOST", value_delimiter = ',', value_parser = parse_host)]
+    pub allow_host: Vec<String>,
+}
+
+fn parse_interval(text: &str) -> Result<Duration, String> {
+    let interval = parse_duration(text)?;
+    let sane = Duration::from_millis(1)..=Duration::from_secs(30 * 86_400);
+    if sane.contains(&interval) { Ok(interval) } else { Err("it must be between 1ms and 30d".into()) }
+}
+
+fn parse_listen(text: &str) -> Result<SocketAddr, String> {
+    let address = text.trim().replace("localhost:", "127.0.0.1:");
+    address
+        .parse()
+        .map_err(|_| "it must be an address and port such as 127.0.0.1:3000, 0.0.0.0:3000 or [::]:3000".into())
+}
+
+fn parse_limit(text: &str) -> Result<(Class, Limit), String> {
+    let (name, limit) = text.split_once('=').ok_or("it must be NAME=COUNT/PERIOD, such as read=600/1m, or NAME=off")?;
+    Ok((name.parse()?, limit.parse()?))
+}
+
+fn parse_version(text: &str) -> Result<String, String> {
+    let is_dotted_number = text.split('.').all(|part| part.parse::<u32>().is_ok());
+    is_dotted_number.then(|| text.to_owned()).ok_or_else(|| "it must look like 2.20260708.00.00".into())
+}
+
+fn url_with(schemes: &'static [&str]) -> impl Fn(&str) -> Result<Url, String> + Clone {
+    move |text| {
+        let url = Url::parse(text).ok().filter(|url| schemes.contains(&url.scheme()) && url.has_host());
+        url.ok_or_else(|| format!("it must be a URL that starts with {}://", schemes.join(":// or ")))
+    }
+}

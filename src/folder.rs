@@ -1,0 +1,83 @@
+//! The small files beside the store, through which commands find and sign in to the server that holds it.
+
+use std::{
+    fs,
+    io::{self, Write},
+    net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr},
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Context, ensure};
+
+use crate::limits::new_token;
+
+pub const ADMIN_TOKEN_VARIABLE: &str = "CHATSPOOL_ADMIN_TOKEN";
+const SHORTEST_TOKEN: usize = 24;
+
+#[derive(Clone, Debug)]
+pub struct Folder(pub PathBuf);
+
+impl Folder {
+    pub fn token_file(&self) -> PathBuf {
+        self.0.join("admin-token")
+    }
+
+    fn address_file(&self) -> PathBuf {
+        self.0.join("server-address")
+    }
+
+    /// From the environment, or else from its file.
+    pub fn admin_token(&self) -> anyhow::Result<Option<String>> {
+        let file = self.token_file();
+        let (token, source) = match std::env::var_os(ADMIN_TOKEN_VARIABLE) {
+            Some(token) => (token.to_string_lossy().into_owned(), ADMIN_TOKEN_VARIABLE.into()),
+            None => match fs::read_to_string(&file) {
+                Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
+                read => (read.with_context(|| format!("cannot read {}", file.display()))?, file.display().to_string()),
+            },
+        };
+        let token = token.trim_start_matches('\u{feff}').trim();
+        ensure!(
+            token.len() >= SHORTEST_TOKEN && token.bytes().all(|byte| byte.is_ascii_graphic() || byte == b' '),
+            "{source} must hold one token of at least {SHORTEST_TOKEN} ASCII characters"
+        );
+        Ok(Some(token.to_owned()))
+    }
+
+    pub fn admin_token_or_new(&self) -> anyhow::Result<String> {
+        if let Some(token) = self.admin_token()? {
+            return Ok(token);
+        }
+        let (token, file) = (new_token()?, self.token_file());
+        self.replace(&file, &token).with_context(|| format!("cannot write {}", file.display()))?;
+        tracing::info!(file = %file.display(), "made an admin token");
+        Ok(token)
+    }
+
+    /// Where the server that last held the store could be reached from this machine.
+    pub fn server_address(&self) -> Option<SocketAddr> {
+        fs::read_to_string(self.address_file()).ok()?.trim().parse().ok()
+    }
+
+    pub fn announce(&self, mut address: SocketAddr) -> io::Result<()> {
+        match address.ip() {
+            IpAddr::V4(Ipv4Addr::UNSPECIFIED) => address.set_ip(Ipv4Addr::LOCALHOST.into()),
+            IpAddr::V6(Ipv6Addr::UNSPECIFIED) => address.set_ip(Ipv6Addr::LOCALHOST.into()),
+            _ => {}
+        }
+        self.replace(&self.address_file(), &address.to_string())
+    }
+
+    /// A command must not send the admin token to whatever listens on a past server's port.
+    pub fn withdraw(&self) {
+        let _ = fs::remove_file(self.address_file());
+    }
+
+    /// Whole or not at all, and readable by its owner alone.
+    fn replace(&self, path: &Path, line: &str) -> io::Result<()> {
+        let mut file = tempfile::NamedTempFile::new_in(&self.0)?;
+        writeln!(file, "{line}")?;
+        file.as_file().sync_all()?;
+        Ok(file.persist(path).map(drop)?)
+    }
+}

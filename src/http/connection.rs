@@ -1,0 +1,169 @@
+//! The accept loop. hyper serves warp's filter on each connection until a request turns out to be a stream, and then
+//! gives the socket back, which frees its buffers.
+
+use std::{
+    convert::Infallible,
+    io,
+    net::SocketAddr,
+    pin::pin,
+    sync::{Arc, Weak},
+    time::Duration,
+};
+
+use http_body_util::BodyExt;
+use hyper::{
+    body::Incoming,
+    server::conn::http1,
+    service::{Service, service_fn},
+};
+use hyper_util::{
+    rt::{TokioIo, TokioTimer},
+    service::TowerToHyperService,
+};
+use parking_lot::Mutex;
+use tokio::{
+    net::{TcpListener, TcpSocket, TcpStream},
+    sync::Notify,
+    time::sleep,
+};
+use tokio_io_timeout::TimeoutWriter;
+use tokio_util::{sync::CancellationToken, task::TaskTracker};
+
+use super::{
+    Services,
+    doorway::{Doorway, Idle},
+    guard,
+    reply::Response,
+    request::Peer,
+    socket::Socket,
+    stream::{Stream, Takeover},
+};
+
+const HEADER_TIMEOUT: Duration = Duration::from_secs(10);
+/// hyper refuses a head over this with a bare 431. The guard refuses smaller ones with an explanation.
+const READ_BUFFER: usize = 64 << 10;
+/// Deep enough for thousands of viewers who reconnect at once. The kernel may cap it.
+const BACKLOG: u32 = 16_384;
+
+pub fn listen(address: SocketAddr) -> io::Result<TcpListener> {
+    let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+    socket.set_reuseaddr(true)?;
+    socket.bind(address)?;
+    socket.listen(BACKLOG)
+}
+
+/// Serves until `stop`, and returns once every connection is closed.
+pub async fn serve(listener: TcpListener, services: Arc<Services>, stop: CancellationToken) {
+    let (doorway, tasks) = (Doorway::new(services.settings.max_connections), TaskTracker::new());
+    let routes = Arc::new(TowerToHyperService::new(warp::service(guard::filter(services.clone()))));
+    let accept = async {
+        loop {
+            let pass = doorway.enter().await;
+            let Ok((mut socket, peer)) = listener.accept().await else {
+                // Out of descriptors or memory, or the peer has gone: none of them lasts.
+                sleep(Duration::from_millis(20)).await;
+                continue;
+            };
+            let connection = Connection::new(peer, &doorway);
+            let (routes, settings, stop, streams) = (routes.clone(), services.settings, stop.clone(), tasks.clone());
+            tasks.spawn(async move {
+                let serving = connection.serve(&mut socket, routes, settings.stall_timeout);
+                if let Some(Some((head, stream))) = stop.run_until_cancelled(serving).await {
+                    // A task of its own is a fraction of the size of this one.
+                    streams.spawn(stream.run(Socket::new(socket, &head, pass), settings));
+                }
+            });
+        }
+    };
+    stop.run_until_cancelled(accept).await;
+    drop(listener);
+    tasks.close();
+    tasks.wait().await;
+}
+
+type Opened = (http::response::Parts, Stream);
+
+struct Connection {
+    peer: SocketAddr,
+    doorway: Arc<Doorway>,
+    idle: Mutex<Option<Idle>>,
+    stream: Mutex<Option<Opened>>,
+    /// hyper's part is over: the connection is a stream now, or must make way.
+    done: Arc<Notify>,
+}
+
+/// A request is under way until its answer's body is dropped.
+struct Busy(Weak<Connection>);
+
+impl Connection {
+    fn new(peer: SocketAddr, doorway: &Arc<Doorway>) -> Arc<Self> {
+        let done = Arc::new(Notify::new());
+        let idle = Mutex::new(Some(doorway.idle(done.clone())));
+        Arc::new(Self { peer, doorway: doorway.clone(), idle, stream: Mutex::default(), done })
+    }
+
+    /// Gives the head of a stream's answer and the stream, if a request turns out to be one.
+    async fn serve<S>(
+        self: Arc<Self>,
+        socket: &mut TcpStream,
+        routes: Arc<S>,
+        stall_timeout: Duration,
+    ) -> Option<Opened>
+    where
+        S: Service<http::Request<Incoming>, Response = Response, Error = Infallible, Future: Send> + Send + Sync,
+    {
+        tune(socket, stall_timeout).ok()?;
+        let mut socket = pin!(TimeoutWriter::new(socket));
+        socket.as_mut().set_timeout_pinned(Some(stall_timeout));
+
+        let service = service_fn(|mut request: http::Request<Incoming>| {
+            self.idle.lock().take();
+            let (connection, busy, version) = (self.clone(), Busy(Arc::downgrade(&self)), request.version());
+            request.extensions_mut().insert(Peer(self.peer.ip()));
+            let answer = routes.call(request);
+            async move {
+                let (mut head, body) = answer.await?.into_parts();
+                if let Some(stream) = head.extensions.remove().and_then(Takeover::take) {
+                    head.version = version;
+                    *connection.stream.lock() = Some((head, stream));
+                    connection.done.notify_one();
+                    return std::future::pending().await;
+                }
+                // These hold what a heavy request has been lent, which it needs until its body is sent.
+                let held = (busy, std::mem::take(&mut head.extensions));
+                let body = body.map_err(move |error| {
+                    let _until_dropped = &held;
+                    error
+                });
+                Ok::<_, Infallible>(http::Response::from_parts(head, body))
+            }
+        });
+        let mut http = http1::Builder::new();
+        http.timer(TokioTimer::new()).header_read_timeout(HEADER_TIMEOUT).max_buf_size(READ_BUFFER);
+        tokio::select! {
+            biased;
+            _ = http.serve_connection(TokioIo::new(socket), service) => None,
+            () = self.done.notified() => self.stream.lock().take(),
+        }
+    }
+}
+
+impl Drop for Busy {
+    fn drop(&mut self) {
+        if let Some(connection) = self.0.upgrade() {
+            *connection.idle.lock() = Some(connection.doorway.idle(connection.done.clone()));
+        }
+    }
+}
+
+fn tune(socket: &TcpStream, stall_timeout: Duration) -> io::Result<()> {
+    socket.set_nodelay(true)?;
+    // Without these the kernel keeps megabytes for a reader that has stalled, and waits a quarter of an hour for a
+    // peer that has vanished.
+    #[cfg(target_os = "linux")]
+    {
+        socket2::SockRef::from(socket).set_tcp_notsent_lowat(256 << 10)?;
+        socket2::SockRef::from(socket).set_tcp_user_timeout(Some(stall_timeout.min(Duration::from_secs(86_400))))?;
+    }
+    Ok(())
+}

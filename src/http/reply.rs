@@ -1,0 +1,83 @@
+//! The shapes of answers.
+
+use std::time::Duration;
+
+use bytes::Bytes;
+use http::{HeaderName, HeaderValue, StatusCode, header};
+use serde::Serialize;
+pub use warp::reply::Response;
+
+use crate::{
+    limits::Standing,
+    model::{Error, ErrorCode, write_json},
+    relay::Piece,
+};
+
+/// For an error that waiting may cure and that knows no better. A failed lookup is remembered this long.
+const USUAL_WAIT: Duration = Duration::from_secs(10);
+
+pub fn set(response: &mut Response, name: HeaderName, value: &'static str) {
+    response.headers_mut().insert(name, HeaderValue::from_static(value));
+}
+
+pub fn with_body(content_type: &'static str, body: impl Into<Bytes>) -> Response {
+    let mut response = Response::new(body.into().into());
+    set(&mut response, header::CONTENT_TYPE, content_type);
+    response
+}
+
+pub fn json(status: StatusCode, value: &impl Serialize) -> Response {
+    let mut body = Vec::with_capacity(256);
+    write_json(&mut body, value);
+    body.push(b'\n');
+    let mut response = with_body("application/json", body);
+    *response.status_mut() = status;
+    set(&mut response, header::CACHE_CONTROL, "no-store");
+    response
+}
+
+pub fn ok(value: &impl Serialize) -> Response {
+    json(StatusCode::OK, value)
+}
+
+pub fn no_content() -> Response {
+    let mut response = Response::default();
+    *response.status_mut() = StatusCode::NO_CONTENT;
+    response
+}
+
+pub fn event_stream(body: impl Into<Bytes>) -> Response {
+    let mut response = with_body("text/event-stream", body);
+    set(&mut response, header::CACHE_CONTROL, "no-cache");
+    set(&mut response, HeaderName::from_static("x-accel-buffering"), "no");
+    response
+}
+
+/// `inband` sends an error that waiting can cure as a stream, since EventSource gives up on any status but 200.
+pub fn error(mut error: Error, inband: bool) -> Response {
+    if error.code.waiting_helps() && error.retry_after.is_none() {
+        error = error.retry_after(USUAL_WAIT);
+    }
+    let mut response = match error.retry_after {
+        Some(seconds) if inband => {
+            let retry = format!("retry: {}\n\n", seconds.saturating_mul(1000));
+            event_stream([retry.as_bytes(), Piece::error(&error).plain()].concat())
+        }
+        _ => json(StatusCode::from_u16(error.code.status()).unwrap_or_default(), &error),
+    };
+    if let Some(seconds) = error.retry_after {
+        response.headers_mut().insert(header::RETRY_AFTER, seconds.into());
+    }
+    if error.code == ErrorCode::Unauthorized {
+        set(&mut response, header::WWW_AUTHENTICATE, "Bearer");
+    }
+    response
+}
+
+pub fn show_standing(response: &mut Response, Standing { limit, remaining, reset }: Standing) {
+    let reset = reset.as_secs_f64().ceil() as u64;
+    let headers = response.headers_mut();
+    headers.insert(HeaderName::from_static("x-ratelimit-limit"), limit.into());
+    headers.insert(HeaderName::from_static("x-ratelimit-remaining"), remaining.into());
+    headers.insert(HeaderName::from_static("x-ratelimit-reset"), reset.into());
+}

@@ -1,0 +1,149 @@
+//! A stream's socket, taken back from hyper. Every write goes one way: chunked for HTTP/1.1, close-delimited for
+//! HTTP/1.0, and as one system call however many pieces it has.
+
+use std::{
+    io::{self, IoSlice, Write},
+    time::SystemTime,
+};
+
+use http::{Version, header, response::Parts};
+use smallvec::SmallVec;
+use tokio::{io::Interest, net::TcpStream};
+
+use super::doorway::Pass;
+use crate::relay::Pieces;
+
+/// No name and no time.
+const GZIP_HEADER: [u8; 10] = [0x1f, 0x8b, 8, 0, 0, 0, 0, 0, 0, 0xff];
+const GZIP_LAST_BLOCK: [u8; 5] = [1, 0, 0, 0xff, 0xff];
+
+pub struct Socket {
+    tcp: TcpStream,
+    is_chunked: bool,
+    /// The checksum and length of what has been sent, if it is gzipped.
+    gzip: Option<(crc32fast::Hasher, u32)>,
+    /// What a viewer sends is thrown away, up to a point.
+    ignored: u16,
+    /// The write under way: framing, shared pieces, framing.
+    before: SmallVec<[u8; 16]>,
+    pieces: Pieces,
+    after: &'static [u8],
+    written: usize,
+    _pass: Pass,
+}
+
+impl Socket {
+    /// The answer's head goes out with the first write.
+    pub fn new(tcp: TcpStream, head: &Parts, pass: Pass) -> Self {
+        let is_chunked = head.version != Version::HTTP_10;
+        let framing =
+            if is_chunked { "connection: keep-alive\r\ntransfer-encoding: chunked" } else { "connection: close" };
+        let date = httpdate::HttpDate::from(SystemTime::now());
+        let mut before = format!("{:?} 200 OK\r\n{framing}\r\ndate: {date}\r\n", head.version).into_bytes();
+        for (name, value) in &head.headers {
+            [name.as_str().as_bytes(), b": ", value.as_bytes(), b"\r\n"]
+                .iter()
+                .for_each(|part| before.extend_from_slice(part));
+        }
+        before.extend_from_slice(b"\r\n");
+
+        let gzip = head.headers.contains_key(header::CONTENT_ENCODING).then(Default::default);
+        let (before, pieces) = (before.into(), Pieces::new());
+        let mut socket =
+            Self { tcp, is_chunked, gzip, ignored: 0, before, pieces, after: b"", written: 0, _pass: pass };
+        if socket.gzip.is_some() {
+            socket.queue_own(&GZIP_HEADER);
+        }
+        socket
+    }
+
+    /// Queues the next write. The one before must be flushed.
+    pub fn queue(&mut self, pieces: Pieces) {
+        if let Some((checksum, len)) = &mut self.gzip {
+            for piece in &pieces {
+                checksum.combine(piece.deflated().1);
+                *len = len.wrapping_add(piece.plain().len() as u32);
+            }
+        }
+        self.pieces = pieces;
+        self.open_chunk(self.payload().map(<[u8]>::len).sum());
+        self.after = self.chunk_end();
+    }
+
+    /// Queues what makes the answer whole. The write before must be flushed.
+    pub fn queue_end(&mut self) {
+        if let Some((checksum, len)) = self.gzip.take() {
+            self.queue_own(&[&GZIP_LAST_BLOCK[..], &checksum.finalize().to_le_bytes(), &len.to_le_bytes()].concat());
+        }
+        self.after = if self.is_chunked { b"0\r\n\r\n" } else { b"" };
+    }
+
+    fn queue_own(&mut self, bytes: &[u8]) {
+        self.open_chunk(bytes.len());
+        self.before.extend_from_slice(bytes);
+        self.before.extend_from_slice(self.chunk_end());
+    }
+
+    fn open_chunk(&mut self, len: usize) {
+        if self.is_chunked {
+            write!(self.before, "{len:x}\r\n").expect("a SmallVec takes every write");
+        }
+    }
+
+    fn chunk_end(&self) -> &'static [u8] {
+        if self.is_chunked { b"\r\n" } else { b"" }
+    }
+
+    fn payload(&self) -> impl Iterator<Item = &[u8]> {
+        self.pieces.iter().map(|piece| if self.gzip.is_some() { piece.deflated().0 } else { piece.plain() })
+    }
+
+    /// Writes as much as the kernel takes. Says whether that was all.
+    pub fn try_flush(&mut self) -> io::Result<bool> {
+        let parts = [&self.before[..]].into_iter().chain(self.payload()).chain([self.after]);
+        let mut slices: SmallVec<[IoSlice; 8]> = parts.map(IoSlice::new).collect();
+        let (mut left, mut written) = (&mut slices[..], self.written);
+        IoSlice::advance_slices(&mut left, written);
+        while !left.is_empty() {
+            // `sendmsg` skips the file layer that `writev` goes through.
+            match self.tcp.try_io(Interest::WRITABLE, || socket2::SockRef::from(&self.tcp).send_vectored(left)) {
+                Ok(count) => {
+                    written += count;
+                    IoSlice::advance_slices(&mut left, count);
+                }
+                Err(error) if error.kind() == io::ErrorKind::WouldBlock => break,
+                Err(error) => return Err(error),
+            }
+        }
+        let is_flushed = left.is_empty();
+        drop(slices);
+        self.written = written;
+        if is_flushed {
+            (self.before, self.pieces, self.after, self.written) = (SmallVec::new(), Pieces::new(), b"", 0);
+        }
+        Ok(is_flushed)
+    }
+
+    pub fn writable(&self) -> impl Future<Output = io::Result<()>> {
+        std::future::poll_fn(|context| self.tcp.poll_write_ready(context))
+    }
+
+    /// Finishes when the viewer hangs up.
+    pub fn gone(&mut self) -> impl Future<Output = ()> {
+        std::future::poll_fn(|context| {
+            while std::task::ready!(self.tcp.poll_read_ready(context)).is_ok() {
+                match self.tcp.try_read(&mut [0; 512]).map(|count| (count, self.ignored.checked_add(count as u16))) {
+                    Ok((1.., Some(ignored))) => self.ignored = ignored,
+                    Err(error) if error.kind() == io::ErrorKind::WouldBlock => {}
+                    _ => break,
+                }
+            }
+            std::task::Poll::Ready(())
+        })
+    }
+
+    /// Closing will free the kernel's buffers at once, and not try to deliver them.
+    pub fn abandon(&self) {
+        let _ = socket2::SockRef::from(&self.tcp).set_linger(Some(std::time::Duration::ZERO));
+    }
+}

@@ -1,0 +1,80 @@
+//! The life of an open stream: frames out, a keepalive in silence, and a deadline on every write.
+
+use std::{pin::pin, sync::Arc};
+
+use parking_lot::Mutex;
+use smallvec::smallvec;
+use tokio::time::{Instant, sleep};
+use tokio_util::sync::CancellationToken;
+
+use super::{Settings, socket::Socket};
+use crate::{
+    limits::Slot,
+    relay::{Piece, Viewer},
+};
+
+pub struct Stream {
+    pub viewer: Viewer,
+    pub dismissal: CancellationToken,
+    pub _slot: Slot,
+}
+
+/// In an answer's extensions, it asks the accept loop to serve the body itself.
+#[derive(Clone)]
+pub struct Takeover(Arc<Mutex<Option<Stream>>>);
+
+impl Takeover {
+    pub fn new(stream: Stream) -> Self {
+        Self(Arc::new(Mutex::new(Some(stream))))
+    }
+
+    pub fn take(self) -> Option<Stream> {
+        self.0.lock().take()
+    }
+}
+
+impl Stream {
+    /// Each viewer's memory is mostly this future. An `async fn` would hold its arguments twice.
+    #[expect(clippy::manual_async_fn)]
+    pub fn run(
+        mut self,
+        mut socket: Socket,
+        Settings { keepalive, stall_timeout, .. }: Settings,
+    ) -> impl Future<Output = ()> {
+        async move {
+            let stream = &mut self;
+            let mut dismissed = pin!(stream.dismissal.cancelled());
+            let mut timer = pin!(sleep(keepalive));
+            let mut is_over = false;
+            while !is_over {
+                let pieces = tokio::select! {
+                    biased;
+                    () = &mut dismissed => None,
+                    () = &mut timer => Some(smallvec![Piece::keepalive()]),
+                    pieces = stream.viewer.next() => pieces,
+                    () = socket.gone() => return,
+                };
+                is_over = pieces.is_none();
+                match pieces {
+                    Some(pieces) => socket.queue(pieces),
+                    None => socket.queue_end(),
+                }
+                loop {
+                    match socket.try_flush() {
+                        Ok(true) => break,
+                        Ok(false) if !stream.dismissal.is_cancelled() => {}
+                        _ => return,
+                    }
+                    timer.as_mut().reset(Instant::now() + stall_timeout);
+                    tokio::select! {
+                        biased;
+                        _ = socket.writable() => {}
+                        () = &mut timer => return socket.abandon(),
+                        () = &mut dismissed => return,
+                    }
+                }
+                timer.as_mut().reset(Instant::now() + keepalive);
+            }
+        }
+    }
+}

@@ -1,0 +1,171 @@
+//! The admin token and the API keys. Only hashes are kept, in memory and in the store.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
+use parking_lot::RwLock;
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+use subtle::ConstantTimeEq;
+use tokio_util::sync::CancellationToken;
+
+use super::{Class, Client, rates::Limiter};
+use crate::{
+    model::{Error, ErrorCode, Timestamp},
+    store::{KeyRow, Store, StoreError},
+};
+
+const MOST_KEYS: usize = 1000;
+
+/// A key's name, and the limits that it has in place of the server's.
+#[serde_with::skip_serializing_none]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct KeySettings {
+    pub name: String,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub limits: BTreeMap<String, String>,
+    pub room_quota: Option<u32>,
+    pub max_streams: Option<u32>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct KeyInfo {
+    #[serde(flatten)]
+    pub settings: KeySettings,
+    pub created: Timestamp,
+}
+
+pub struct Key {
+    pub row: KeyRow,
+    pub client: Client,
+    pub limiters: BTreeMap<Class, Limiter>,
+    pub revoked: CancellationToken,
+}
+
+#[derive(Clone)]
+pub struct Keyring(Arc<Shared>);
+
+struct Shared {
+    admin_sha256: [u8; 32],
+    keys: RwLock<BTreeMap<String, Arc<Key>>>,
+    /// One change at a time, so that the store and `keys` agree.
+    changing: tokio::sync::Mutex<()>,
+    store: Store,
+    stop: CancellationToken,
+}
+
+/// 192 random bits. The prefix keeps it from starting with `-`, and lets secret scanners know it.
+pub fn new_token() -> std::io::Result<String> {
+    let mut random = [0; 24];
+    getrandom::fill(&mut random).map_err(|error| std::io::Error::other(error.to_string()))?;
+    Ok(format!("csp_{}", BASE64_URL_SAFE_NO_PAD.encode(random)))
+}
+
+fn sha256(token: &str) -> [u8; 32] {
+    Sha256::digest(token).into()
+}
+
+impl Keyring {
+    pub async fn load(admin_token: &str, store: Store, stop: CancellationToken) -> Result<Self, StoreError> {
+        let rows = store.read(|snapshot| snapshot.rows::<KeyRow>()).await?;
+        let keys = rows.into_iter().map(|(name, row)| Ok((name, Key::new(row, &stop).map_err(StoreError::Damaged)?)));
+        let keys = RwLock::new(keys.collect::<Result<_, StoreError>>()?);
+        Ok(Self(Arc::new(Shared {
+            admin_sha256: sha256(admin_token),
+            keys,
+            changing: Default::default(),
+            store,
+            stop,
+        })))
+    }
+
+    pub(super) fn is_admin(&self, token: &str) -> bool {
+        sha256(token).ct_eq(&self.0.admin_sha256).into()
+    }
+
+    pub(super) fn find(&self, token: &str) -> Option<Arc<Key>> {
+        let hash = sha256(token);
+        self.0.keys.read().values().find(|key| key.row.token_sha256.ct_eq(&hash).into()).cloned()
+    }
+
+    pub fn list(&self) -> Vec<KeyInfo> {
+        let describe = |(name, key): (&String, &Arc<Key>)| {
+            let KeyRow { limits, room_quota, max_streams, created, .. } = key.row.clone();
+            KeyInfo { settings: KeySettings { name: name.clone(), limits, room_quota, max_streams }, created }
+        };
+        self.0.keys.read().iter().map(describe).collect()
+    }
+
+    /// Gives the new key's token, which cannot be had again.
+    pub async fn create(&self, settings: KeySettings) -> Result<String, Error> {
+        let KeySettings { name, limits, room_quota, max_streams } = settings;
+        let is_plain = |c: char| c.is_alphanumeric() || " -_.@".contains(c);
+        if !(1..=64).contains(&name.chars().count())
+            || !name.chars().all(is_plain)
+            || name.trim_matches([' ', '.']) != name
+        {
+            return Err(Error::invalid("A key's name is 1 to 64 letters, digits or any of -_.@ and inner spaces."));
+        }
+        let token = new_token().map_err(StoreError::from)?;
+        let row = KeyRow { token_sha256: sha256(&token), created: Timestamp::now(), limits, room_quota, max_streams };
+        let key = Key::new(row.clone(), &self.0.stop).map_err(|why| Error::invalid(format!("In `limits`, {why}.")))?;
+        self.change(async move |ring| {
+            if ring.keys.read().contains_key(&name) {
+                return Err(Error::invalid(format!(
+                    "There is a key named {name:?} already. Revoke it, or choose another name."
+                )));
+            }
+            if ring.keys.read().len() >= MOST_KEYS {
+                return Err(Error::invalid(format!("A server can have {MOST_KEYS} keys. Revoke one first.")));
+            }
+            let stored_name = name.clone();
+            ring.store.write(move |transaction| transaction.put(&stored_name, &row)).await?;
+            ring.keys.write().insert(name, key);
+            Ok(token)
+        })
+        .await
+    }
+
+    /// Closes the key's streams too.
+    pub async fn revoke(&self, name: String) -> Result<(), Error> {
+        self.change(async move |ring| {
+            let key = ring.keys.read().get(&name).cloned();
+            let key = key.ok_or_else(|| Error::new(ErrorCode::NotFound, "There is no key of that name."))?;
+            let stored_name = name.clone();
+            ring.store.write(move |transaction| transaction.delete::<KeyRow>(&stored_name)).await?;
+            ring.keys.write().remove(&name);
+            key.revoked.cancel();
+            Ok(())
+        })
+        .await
+    }
+
+    /// In a task of its own: a client that hangs up must not leave a change stored and not in force.
+    async fn change<T: Send + 'static, F: Future<Output = Result<T, Error>> + Send>(
+        &self,
+        change: impl FnOnce(Arc<Shared>) -> F + Send + 'static,
+    ) -> Result<T, Error> {
+        let ring = self.0.clone();
+        let task = tokio::spawn(async move {
+            let _alone = ring.changing.lock().await;
+            change(ring.clone()).await
+        });
+        task.await.unwrap_or(Err(StoreError::Closed.into()))
+    }
+}
+
+impl Key {
+    fn new(row: KeyRow, stop: &CancellationToken) -> Result<Arc<Self>, String> {
+        let limiter = |(name, limit): (&String, &String)| match name.parse()? {
+            Class::Auth => Err("auth counts by address, so a key cannot have its own".to_owned()),
+            class => Ok((class, Limiter::new(class, &limit.parse()?))),
+        };
+        Ok(Arc::new(Self {
+            client: Client::Key(std::array::from_fn(|index| row.token_sha256[index])),
+            limiters: row.limits.iter().map(limiter).collect::<Result<_, _>>()?,
+            revoked: stop.child_token(),
+            row,
+        }))
+    }
+}

@@ -1,0 +1,74 @@
+//! A server inside the test's own process, on the test's clock.
+
+use std::{path::Path, sync::Arc};
+
+use chatspool::{Config, Server, store::Disk};
+use clap::Parser;
+use fake_youtube::FakeYoutube;
+use tempfile::TempDir;
+
+use crate::Api;
+
+pub struct Relay {
+    server: Option<Server>,
+    upstream: String,
+    listen: String,
+    folder: TempDir,
+}
+
+/// `flags` are those of `chatspool serve`. Polling is quick unless they say otherwise; client limits are the defaults.
+pub fn config(upstream: &str, folder: &Path, listen: &str, flags: &str) -> Config {
+    Config::try_parse_from([vec!["serve".into()], crate::flags(upstream, folder, listen, flags)].concat()).unwrap()
+}
+
+impl Relay {
+    pub async fn start(youtube: &FakeYoutube, flags: &str) -> Self {
+        let mut relay = Self::stopped(youtube);
+        relay.restart(flags).await;
+        relay
+    }
+
+    /// With an empty data folder, which a test may fill before `restart`.
+    pub fn stopped(youtube: &FakeYoutube) -> Self {
+        let (upstream, folder) = (youtube.url().to_string(), tempfile::tempdir().unwrap());
+        Self { server: None, upstream, listen: "127.0.0.1:0".into(), folder }
+    }
+
+    pub async fn stop(&mut self) {
+        if let Some(server) = self.server.take() {
+            crate::in_time("the server to shut down", server.shut_down()).await;
+        }
+    }
+
+    /// On the same data folder, and on a new port: another test may have taken the old one.
+    pub async fn restart(&mut self, flags: &str) {
+        self.stop().await;
+        self.server = Some(chatspool::start(self.config(flags)).await.unwrap());
+    }
+
+    pub async fn restart_on(&mut self, disk: Arc<dyn Disk>, flags: &str) {
+        self.stop().await;
+        self.server = Some(chatspool::start_on(self.config(flags), disk).await.unwrap());
+    }
+
+    pub fn config(&self, flags: &str) -> Config {
+        config(&self.upstream, self.folder(), &self.listen, flags)
+    }
+
+    pub fn folder(&self) -> &Path {
+        self.folder.path()
+    }
+
+    pub fn server(&self) -> &Server {
+        self.server.as_ref().expect("the server is stopped")
+    }
+
+    /// A client with no token.
+    pub fn api(&self) -> Api {
+        Api::new(self.server().address())
+    }
+
+    pub fn admin(&self) -> Api {
+        self.api().bearer(self.server().admin_token())
+    }
+}

@@ -1,0 +1,3 @@
+//! YouTube's chat goes in, and a gapless resumable stream comes out.
+
+mod streaming;
