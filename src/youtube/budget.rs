@@ -15,8 +15,9 @@ use crate::model::{Backoff, Rate};
 const IN_FLIGHT: usize = 16;
 /// Lookups, channel checks and replay pages keep one turn in this many.
 const RESERVED_TURN: u32 = 5;
-/// Someone waits for a lookup, while a live chat loses nothing by waiting this long.
-const LIVE_GIVES_WAY: Duration = Duration::from_secs(3);
+/// Someone waits for a lookup, so a live chat gives way for as long as a full server's round of polls takes by
+/// default. Any less, and the rooms that are running leave a crowd of new ones too few turns to meet their deadline.
+const LIVE_GIVES_WAY: Duration = Duration::from_secs(5);
 /// Each 429 halves the pace, down to this share of `--upstream-rate`.
 const SLOWEST_SHARE: f64 = 1.0 / 16.0;
 const PACE_DOUBLES_IN: Duration = Duration::from_secs(15 * 60);
@@ -176,8 +177,11 @@ impl State {
             while queue.pop_front_if(|waiter| waiter.grant.is_closed()).is_some() {}
         }
         let live_is_due = self.queues[Live as usize].front().is_some_and(|live| now - live.since >= LIVE_GIVES_WAY);
+        let is_reserved = self.live_turns_in_a_row >= RESERVED_TURN - 1;
         let order = match () {
-            () if self.live_turns_in_a_row >= RESERVED_TURN - 1 => [Lookup, Bulk, Followed, Live],
+            // Followed chats can want every turn, and the others would then fall silent for good.
+            () if is_reserved && live_is_due => [Lookup, Bulk, Live, Followed],
+            () if is_reserved => [Lookup, Bulk, Followed, Live],
             () if live_is_due => [Followed, Live, Lookup, Bulk],
             () => [Followed, Lookup, Live, Bulk],
         };
@@ -185,6 +189,7 @@ impl State {
             order.into_iter().find_map(|priority| Some((priority, self.queues[priority as usize].pop_front()?)));
         let (priority, waiter) = first.ok_or(None)?;
         self.live_turns_in_a_row = match priority {
+            Live if is_reserved && !self.queues[Followed as usize].is_empty() => 0,
             Followed | Live => self.live_turns_in_a_row.saturating_add(1),
             Lookup | Bulk => 0,
         };
@@ -230,8 +235,15 @@ mod tests {
 
     #[tokio::test(start_paused = true)]
     async fn a_flood_of_lookups_cannot_starve_a_live_chat() {
-        let counts = turns(&budget(), &[Lookup, Lookup, Live], 32).await;
+        let counts = turns(&budget(), &[Lookup, Lookup, Live], 52).await;
         assert_eq!(counts[2], 10);
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn followed_rooms_leave_other_chats_a_fifth_at_most_and_never_nothing() {
+        assert_eq!(turns(&budget(), &[Followed, Live], 52).await, [510, 10]);
+        let crowd = turns(&budget(), &[[Followed; 2].as_slice(), &[Live; 40]].concat(), 60).await;
+        assert!(crowd[0] + crowd[1] >= 480 && crowd[2..].iter().all(|turns| *turns >= 2), "{crowd:?}");
     }
 
     #[tokio::test(start_paused = true)]

@@ -19,7 +19,7 @@ pub enum Fault {
     Consent,
     #[error("YouTube's answer cannot be read ({0}). Its format may have changed; look for a newer chatspool.")]
     Changed(&'static str),
-    #[error("YouTube did not answer in time. Try again shortly.")]
+    #[error("No answer came from YouTube in time. Try again shortly; a busy server may need a higher --upstream-rate.")]
     Timeout,
     #[error("YouTube refused the request (HTTP {0}). Try again shortly.")]
     Refused(u16),
