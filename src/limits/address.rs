@@ -16,6 +16,8 @@ pub enum Client {
     V6([u8; 8]),
     /// The start of the hash of its token.
     Key([u8; 8]),
+    /// It has no limits, and what it holds open must not count against its address.
+    Admin,
 }
 
 impl From<IpAddr> for Client {
@@ -33,6 +35,7 @@ impl fmt::Display for Client {
             Self::V4(address) => address.fmt(f),
             Self::V6(prefix) => write!(f, "{}/64", Ipv6Addr::from_bits(u128::from(u64::from_be_bytes(prefix)) << 64)),
             Self::Key(id) => write!(f, "key:{:016x}", u64::from_be_bytes(id)),
+            Self::Admin => f.write_str("admin"),
         }
     }
 }

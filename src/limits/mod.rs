@@ -113,7 +113,7 @@ impl Limits {
     pub fn sign_in(&self, stranger: &Caller, token: Token) -> Option<Caller> {
         let (role, text) = match token {
             Token::Bearer(text) if self.keys.is_admin(text) => {
-                return Some(Caller { role: Role::Admin, is_exempt: true, ..stranger.clone() });
+                return Some(Caller { role: Role::Admin, client: Client::Admin, key: None, is_exempt: true });
             }
             Token::Bearer(text) => (Role::Key, text),
             Token::InUrl(text) => (Role::KeyInUrl, text),
