@@ -1,0 +1,115 @@
+//! What is open at once is bounded, and a slot always comes back.
+
+use fake_youtube::{Endpoint, Generator};
+use harness::{Api, Events, eventually, jump};
+use tokio::{
+    io::{AsyncReadExt, AsyncWriteExt},
+    net::{TcpSocket, TcpStream},
+};
+
+use crate::support::*;
+
+async fn once_there_is_a_slot(api: &Api, query: &str) -> Events {
+    eventually("a slot to come back", async || api.try_stream(query).await.ok()).await
+}
+
+/// A request whose answer nobody reads.
+async fn ask(api: &Api, path: &str) -> TcpStream {
+    let socket = TcpSocket::new_v4().unwrap();
+    socket.set_recv_buffer_size(4096).unwrap();
+    let mut socket = socket.connect(api.address()).await.unwrap();
+    socket.write_all(format!("GET {path} HTTP/1.1\r\nHost: localhost\r\n\r\n").as_bytes()).await.unwrap();
+    socket
+}
+
+async fn opened(api: &Api, path: &str) -> TcpStream {
+    let (mut socket, mut status) = (ask(api, path).await, [0; 12]);
+    socket.read_exact(&mut status).await.unwrap();
+    assert_eq!(str::from_utf8(&status), Ok("HTTP/1.1 200"));
+    socket
+}
+
+#[tokio::test]
+async fn a_client_has_32_streams_and_the_server_its_max_streams() {
+    let (_youtube, _, relay) = serve(1, "--max-streams 34").await;
+    let (api, other) = (relay.api(), relay.api().from_host(2));
+    let mut streams = Vec::new();
+    for _ in 0..32 {
+        streams.push(api.stream(ROOM).await);
+    }
+    assert_says(api.refused(ROOM).await.assert_error(429, "TOO_MANY_STREAMS"), "--max-client-streams");
+    let _others = [other.stream(ROOM).await, other.stream(ROOM).await];
+    for latecomer in [&other, &relay.admin()] {
+        assert_says(latecomer.refused(ROOM).await.assert_error(503, "SERVER_BUSY"), "--max-streams");
+    }
+    api.get("/healthz").await.ok();
+    streams.pop();
+    once_there_is_a_slot(&other, ROOM).await;
+}
+
+#[tokio::test]
+async fn a_slot_comes_back_however_its_connection_ends() {
+    for ending in ["closed", "reset", "half closed", "gone during the lookup", "failed lookup", "chat over", "stalled"]
+    {
+        let (_youtube, videos, relay) = serve(2, "--max-client-streams 1 --limit stream=off --stall-timeout 1h").await;
+        let (api, path) = (relay.api(), format!("/v1/stream?{}", room(1)));
+        let _keeps_the_room = relay.admin().stream(ROOM).await;
+        let gate = videos[1].hold(Endpoint::Next);
+        let mut socket = ask(&api, &path).await;
+        gate.wait_held(1).await;
+        api.refused(ROOM).await.assert_error(429, "TOO_MANY_STREAMS");
+        if ending == "failed lookup" {
+            videos[1].set_state(fake_youtube::State::Removed);
+        }
+        let gate = (ending == "gone during the lookup").then_some(gate);
+        if gate.is_none() {
+            socket.read_u8().await.unwrap();
+        }
+        match ending {
+            "closed" | "gone during the lookup" => drop(socket),
+            "reset" => {
+                socket.set_zero_linger().unwrap();
+                drop(socket);
+            }
+            "half closed" => socket.shutdown().await.unwrap(),
+            "chat over" => videos[1].finish(),
+            "stalled" => {
+                videos[1].post_all(Generator::new(1).take(2000));
+                videos[1].wait_acknowledged().await;
+                let give_up = async || {
+                    jump(seconds(3600)).await;
+                    api.try_stream(ROOM).await.ok()
+                };
+                eventually("the stalled reader to be dropped", give_up).await;
+            }
+            _ => {}
+        }
+        let _only_slot = eventually(&format!("the slot: {ending}"), async || api.try_stream(ROOM).await.ok()).await;
+        assert_eq!(videos[1].count(Endpoint::WatchPage), 0, "{ending}: the slot waited for the lookup to time out");
+        api.refused(ROOM).await.assert_error(429, "TOO_MANY_STREAMS");
+    }
+}
+
+#[tokio::test]
+async fn at_max_rooms_only_a_poller_in_its_grace_gives_way() {
+    let (_youtube, videos, relay) = serve(3, "--max-rooms 2 --room-quota 3 --limit stream=off").await;
+    let api = relay.api();
+    let (mut watched, leaving) = (api.stream(ROOM).await, opened(&api, &format!("/v1/stream?{}", room(1))).await);
+    assert_says(api.refused(&room(2)).await.assert_error(503, "SERVER_BUSY"), "--max-rooms");
+    assert_eq!(videos[2].count(Endpoint::Any), 0);
+    api.stream(ROOM).await;
+
+    drop(leaving);
+    let _third = once_there_is_a_slot(&api, &room(2)).await;
+    videos[0].say("still here");
+    assert_eq!(watched.texts(1).await, ["still here"]);
+    api.refused(&room(1)).await.assert_error(503, "SERVER_BUSY");
+}
+
+#[tokio::test]
+async fn the_streams_of_the_admin_and_of_keys_do_not_count_against_their_address() {
+    let (_youtube, _, relay) = serve(1, "--max-client-streams 1").await;
+    let key = new_key(&relay.admin(), serde_json::json!({ "name": "a" })).await;
+    let _theirs = [relay.admin().stream(ROOM).await, relay.api().bearer(&key).stream(ROOM).await];
+    relay.api().stream(ROOM).await;
+}

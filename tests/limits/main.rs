@@ -1,0 +1,12 @@
+//! Limits toward clients and toward YouTube, and who may do what.
+
+mod addresses;
+mod browsers;
+mod budget;
+mod concurrency;
+mod keys;
+mod quota;
+mod rates;
+mod roles;
+mod support;
+mod upstream_faults;

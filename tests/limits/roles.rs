@@ -1,0 +1,106 @@
+//! Every route, with every kind of token.
+
+use chatspool::http::ROUTES;
+use fake_youtube::FakeYoutube;
+use harness::Process;
+use serde_json::json;
+use tokio::process::Command;
+
+use crate::support::*;
+
+#[derive(Clone, Copy, Debug)]
+enum Needs {
+    Nothing,
+    /// Any token, if the server is private.
+    RoomName,
+    Key,
+    Admin,
+}
+
+/// Kept apart from the server's own table on purpose: a new route fails until someone has decided who may call it.
+fn needs(method: &str, path: &str) -> Needs {
+    match (method, path) {
+        ("GET", "/healthz" | "/openapi.json" | "/client.js" | "/" | "/overlay") => Needs::Nothing,
+        ("GET", "/v1/stream" | "/v1/messages" | "/v1/channels/{channel}")
+        | ("GET", "/v1/rooms/{videoId}" | "/v1/rooms/{videoId}/activity" | "/v1/rooms/{videoId}/export") => {
+            Needs::RoomName
+        }
+        ("GET", "/v1/rooms" | "/metrics") => Needs::Key,
+        ("GET", "/v1/keys" | "/v1/follows" | "/v1/backup")
+        | ("POST", "/v1/keys" | "/v1/rooms/{videoId}/import")
+        | ("PUT", "/v1/follows/{target}")
+        | ("DELETE", "/v1/keys/{name}" | "/v1/follows/{target}" | "/v1/rooms/{videoId}") => Needs::Admin,
+        _ => panic!("say here who may call {method} {path}"),
+    }
+}
+
+/// The refusal of no token, a key in the URL and a key in the header.
+fn refusals(needs: Needs, private: bool) -> [Option<u16>; 3] {
+    match needs {
+        Needs::RoomName if private => [Some(401), None, None],
+        Needs::Nothing | Needs::RoomName => [None; 3],
+        Needs::Key => [Some(401), Some(403), None],
+        Needs::Admin => [Some(401), Some(403), Some(403)],
+    }
+}
+
+async fn walk(private: bool) {
+    let (youtube, folder) = (FakeYoutube::start().await, tempfile::tempdir().unwrap());
+    youtube.live(&id(0)).say("hello");
+    let mut command = Command::new(env!("CARGO_BIN_EXE_chatspool"));
+    command.env("RUST_LOG", "trace");
+    let flags = format!("--limit auth=off,heavy=off {}", if private { "--private" } else { "" });
+    let mut server = Process::start_with(command, &youtube.url(), folder.path(), &flags).await;
+    let (api, admin, wrong) = (server.api(), server.admin_token(), "csp_a-wrong-token-with-a-typo");
+    let key = new_key(&server.admin(), json!({ "name": "walker" })).await;
+
+    for route in ROUTES {
+        let [nobody, key_in_url, key_in_header] = refusals(needs(route.method.as_str(), route.path), private);
+        let segments = route.path.split('/').map(|segment| match segment {
+            "{channel}" => fake_youtube::DEFAULT_CHANNEL.into(),
+            _ if segment.starts_with('{') => id(0),
+            _ => segment.into(),
+        });
+        let path = segments.collect::<Vec<_>>().join("/");
+        for (who, api, token, expected) in [
+            ("nobody", api.clone(), "", nobody),
+            ("a wrong token", api.bearer(wrong), "", Some(401)),
+            ("a wrong token in the URL", api.clone(), wrong, Some(401)),
+            ("the admin token in the URL", api.clone(), &admin, Some(401)),
+            ("a key in the URL", api.clone(), &key, key_in_url),
+            ("a key", api.bearer(&key), "", key_in_header),
+            ("the admin", api.bearer(&admin), "", None),
+        ] {
+            let answer = api.open(route.method.as_str(), &format!("{path}?{ROOM}&token={token}"), "").await;
+            let status = answer.status().as_u16();
+            assert!(status < 429, "{} {path} gave {who} {status}", route.method);
+            assert_eq!([401, 403].contains(&status).then_some(status), expected, "{} {path} for {who}", route.method);
+            if route.path != "/v1/stream" {
+                answer.bytes().await.unwrap();
+            }
+        }
+    }
+    // Refusals and oddities are what tends to be logged.
+    for odd in [api.header("host", "example.com"), api.header("origin", "null"), api.header("x-forwarded-for", "::1")] {
+        for method in ["GET", "OPTIONS", "PATCH"] {
+            odd.bearer(&admin).send(method, &format!("/v1/stream?videoId=x&token={key}"), "").await;
+        }
+    }
+
+    server.terminate().await;
+    let log = server.log();
+    assert!(log.contains("TRACE"), "the log is not at its most verbose");
+    for token in [&admin, &key, wrong] {
+        assert_eq!(log.lines().find(|line| line.contains(&token[4..])), None);
+    }
+}
+
+#[tokio::test]
+async fn every_route_takes_its_role_and_no_token_is_logged() {
+    walk(false).await;
+}
+
+#[tokio::test]
+async fn a_private_server_shows_no_room_without_a_token() {
+    walk(true).await;
+}
