@@ -71,7 +71,9 @@ impl Visit {
         // This page says that chat is off for every finished stream, so only a chat in it proves anything.
         let popout = Route::Page("live_chat".into(), vec![("is_popout", "1".into()), ("v", self.video.to_string())]);
         let answer = self.youtube.ask(&self.asker, popout, |page| parse::chat_page(page, Timestamp::now())).await;
-        if let Ok(ChatAnswer { next: Next::Continue(token) | Next::Reload(token), visitor_data, .. }) = &answer {
+        if let Ok(ChatAnswer { next: Next::Continue(poll) | Next::Reload(poll), view, visitor_data, .. }) = &answer {
+            // The poller keeps this token to fetch backlogs with, which only the selector's can do.
+            let token = if let Some(View::TopChat { all_chat: Some(reload) }) = view { reload } else { poll };
             let video = Video {
                 chat: Chat::Live(token.clone()),
                 id: None,
@@ -96,9 +98,9 @@ impl Visit {
         };
         let Some(View::TopChat { all_chat }) = &first.view else { return Ok(first) };
         let switched = match all_chat {
-            Some(token) => match self.insist(token).await {
+            Some(token) => match self.switch_view(token).await {
                 Err(Fault::Refused(_)) => None,
-                outcome => Some(outcome?).filter(|answer| answer.next != Next::Nothing),
+                outcome => Some(outcome?),
             },
             None => None,
         };
@@ -132,6 +134,21 @@ impl Visit {
         if rewritten.is_some() && matches!(outcome, Err(Fault::Refused(_))) {
             outcome = self.insist(token).await;
         }
+        self.or_replay_page(token, outcome).await
+    }
+
+    /// An empty answer is a fault here: to go on without it would keep the room on Top chat for good.
+    async fn switch_view(&self, token: &str) -> Result<ChatAnswer, Fault> {
+        let ask = || async {
+            let answer = self.chat(token, None).await?;
+            let is_empty = answer.next == Next::Nothing && answer.events.is_empty();
+            if is_empty { Err(Fault::Failed("its view of all chat gives nothing".into())) } else { Ok(answer) }
+        };
+        self.or_replay_page(token, persist(&self.asker, ask).await).await
+    }
+
+    /// A replay's page accepts reload tokens that the API does not.
+    async fn or_replay_page(&self, token: &str, outcome: Result<ChatAnswer, Fault>) -> Result<ChatAnswer, Fault> {
         match outcome {
             Err(fault) if self.replay && !matches!(fault, Fault::RateLimited(_)) => {
                 let token = percent_decode_str(token).decode_utf8_lossy().into_owned();
