@@ -13,6 +13,8 @@ use crate::{
 
 /// The last page is asked for this often: one empty answer may be a hiccup.
 const ENDS_TO_BELIEVE: u32 = 3;
+/// An answer with nothing at all in it is no last page. With doubling waits, these tries span 64 poll intervals.
+const BLANKS_TO_GIVE_UP: u32 = 8;
 /// Pages in a row that may bring nothing new before the replay counts as going round in a circle.
 const STALE_PAGES: u32 = 20;
 const REMEMBERED_PAGES: usize = 64;
@@ -80,7 +82,8 @@ impl ReplayReader {
             let _ = recorder.room.watch_demand().wait_for(|demand| demand.is_any()).await;
             recorder.wait_for_disk().await?;
             if self.ends > 0 || self.stale_pages > 1 {
-                sleep(recorder.settings.poll_interval / 4).await;
+                let doublings = if self.saw_last_page { 0 } else { self.ends.clamp(1, BLANKS_TO_GIVE_UP) - 1 };
+                sleep(recorder.settings.poll_interval / 4 * (1 << doublings)).await;
             }
             match self.step(recorder).await {
                 Ok(page) => {
@@ -93,7 +96,8 @@ impl ReplayReader {
     }
 
     async fn step(&mut self, recorder: &mut Recorder) -> Result<Option<Vec<Event>>, Fault> {
-        let is_over = self.ends >= ENDS_TO_BELIEVE || self.stale_pages >= STALE_PAGES;
+        let ends_needed = if self.saw_last_page { ENDS_TO_BELIEVE } else { BLANKS_TO_GIVE_UP };
+        let is_over = self.ends >= ends_needed || self.stale_pages >= STALE_PAGES;
         if let Some(token) = self.token.clone().filter(|_| !is_over) {
             let answer = self.visit.fetch(&token, Priority::Bulk).await;
             let answer = answer.inspect_err(|fault| self.token = Some(token).filter(|_| !fault.is_refusal()))?;
