@@ -62,6 +62,8 @@ impl Ledger {
                 MessageType::Poll => self.complete_poll(&mut message, repeats_until.is_some()),
                 MessageType::Unpin => self.name_unpin(&mut message),
                 _ if source == Source::Replacement => self.mark_replacement(&mut message),
+                // A ticker need not say which kind of payment it stands for.
+                paid if paid.is_payment() => !self.holds_any(MessageType::is_payment, &message.id),
                 _ => !self.holds(message.r#type, &message.id),
             };
             if is_new {
@@ -129,6 +131,10 @@ impl Ledger {
         self.get(key(message_type as u8, id)).is_some()
     }
 
+    fn holds_any(&self, is_wanted: fn(MessageType) -> bool, id: &str) -> bool {
+        MessageType::NAMED.iter().any(|(message_type, _)| is_wanted(*message_type) && self.holds(*message_type, id))
+    }
+
     fn last_known_item(&self, events: &[Event]) -> Option<usize> {
         events
             .iter()
@@ -170,12 +176,11 @@ impl Ledger {
     fn mark_replacement(&self, message: &mut Message) -> bool {
         let content = content(message);
         let original = self.get(key(message.r#type as u8, &message.id));
-        message.replaces = MessageType::NAMED.iter().any(|(earlier, _)| self.holds(*earlier, &message.id));
-        original.is_none_or(|original| {
-            !message.r#type.is_payment()
-                && original != content
-                && self.get(Fact::Replacement as u64 ^ content).is_none()
-        })
+        message.replaces = self.holds_any(|_| true, &message.id);
+        if message.r#type.is_payment() {
+            return !self.holds_any(MessageType::is_payment, &message.id);
+        }
+        original.is_none_or(|original| original != content && self.get(Fact::Replacement as u64 ^ content).is_none())
     }
 }
 
