@@ -1,0 +1,68 @@
+//! The server reads all chat, though YouTube starts everyone on Top chat.
+
+use fake_youtube::{ALWAYS, Action, Endpoint, Fault, Rewrite};
+
+use crate::support::*;
+
+/// Every second message is hidden from Top chat.
+fn mixed(numbers: std::ops::RangeInclusive<u64>) -> impl Iterator<Item = Action> {
+    numbered(numbers).enumerate().map(|(index, action)| if index % 2 == 0 { action.spam() } else { action })
+}
+
+const REWRITES: [Rewrite; 3] = [Rewrite::Honoured, Rewrite::Refused, Rewrite::Ignored];
+
+#[tokio::test]
+async fn a_live_chat_keeps_its_spam_from_the_backlog_on_and_across_reloads() {
+    for (rewrite, by_popout) in REWRITES.into_iter().flat_map(|rewrite| [(rewrite, false), (rewrite, true)]) {
+        let stage = Stage::new("--poll-interval 5ms").await;
+        stage.video.set(|video| video.rewrite = rewrite);
+        stage.video.fail(Endpoint::Next, by_popout.into(), Fault::Blocked);
+        stage.video.fail(Endpoint::WatchPage, by_popout.into(), Fault::Blocked);
+        stage.video.post_all(mixed(1..=5));
+        let mut stream = stage.watch("").await;
+        stage.video.post_all(mixed(6..=10));
+        assert_eq!(stream.texts(10).await, numbers(1..=10), "{rewrite:?}");
+        stage.video.expire_tokens();
+        stage.video.post_all(mixed(11..=15));
+        assert_eq!(stream.texts(5).await, numbers(11..=15), "{rewrite:?}");
+        stage.video.post_all(mixed(16..=20));
+        assert_eq!(stream.texts(5).await, numbers(16..=20), "{rewrite:?}");
+    }
+}
+
+#[tokio::test]
+async fn a_replay_keeps_its_spam_however_it_is_entered() {
+    for rewrite in REWRITES {
+        for (seek, page) in [(false, false), (true, false), (false, true)] {
+            let stage = Stage::new("--poll-interval 5ms").await;
+            stage.video.set(|video| {
+                (video.rewrite, video.replay_page) = (rewrite, 7);
+                (video.replay_starts_with_seek, video.replay_needs_page) = (seek, page);
+            });
+            stage.video.post_all(mixed(1..=20));
+            stage.video.finish();
+            let texts = texts_until_end(&mut stage.watch("").await).await;
+            assert_eq!(texts, numbers(1..=20), "{rewrite:?}, seek first: {seek}, by page: {page}");
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_hiccup_at_the_switch_does_not_leave_a_room_on_top_chat() {
+    let stage = Stage::new("").await;
+    stage.video.set(|video| video.rewrite = Rewrite::Ignored);
+    stage.video.fail(Endpoint::LiveChat, 1, Fault::Actions(vec![]));
+    stage.video.fail(Endpoint::LiveChat, 1, Fault::Hiccup);
+    let mut stream = stage.watch("").await;
+    stage.video.post_all(mixed(1..=2));
+    assert_eq!(stream.texts(1).await, ["1"]);
+}
+
+#[tokio::test]
+async fn a_replay_whose_reload_tokens_are_all_refused_switches_by_its_page() {
+    let stage = Stage::new("").await;
+    stage.video.post_all(mixed(1..=4));
+    stage.video.finish();
+    stage.video.fail(Endpoint::Replay, ALWAYS, Fault::Status(400));
+    assert_eq!(stage.watch("").await.texts(1).await, ["1"]);
+}

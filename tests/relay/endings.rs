@@ -1,0 +1,117 @@
+//! A room ends when its chat does, and only then.
+
+use fake_youtube::{ALWAYS, Ending, Endpoint, Fault, State};
+
+use crate::support::*;
+
+#[tokio::test]
+async fn every_form_of_the_end_is_confirmed_by_a_lookup_and_gives_its_reason() {
+    for (state, ending, reason) in [
+        (State::Replay, Ending::Empty, FINISHED),
+        (State::Replay, Ending::Disabled, FINISHED),
+        (State::Replay, Ending::Unavailable, FINISHED),
+        (State::Replay, Ending::NoContinuations, FINISHED),
+        (State::Replay, Ending::BadRequest, FINISHED),
+        (State::Replay, Ending::Never, FINISHED),
+        (State::Processing, Ending::Empty, FINISHED),
+        (State::ReplayOff, Ending::Empty, FINISHED),
+        // The lookup says no more of this state than of a running stream whose chat is off.
+        (State::NoRecording, Ending::Disabled, "chat disabled"),
+        (State::ChatDisabled, Ending::Empty, "chat disabled"),
+        (State::MembersOnly, Ending::Empty, "chat disabled"),
+        (State::Removed, Ending::Empty, "video unavailable"),
+        (State::Private, Ending::Empty, "video unavailable"),
+    ] {
+        let stage = Stage::new("--poll-interval 2ms").await;
+        let mut stream = stage.watch("").await;
+        stage.video.say("last words");
+        stage.video.wait_fetched().await;
+        stage.video.set(|video| video.ending = ending);
+        stage.video.set_state(state);
+        let (messages, told) = until_end(&mut stream).await;
+        assert_eq!((messages.len(), told.as_str()), (1, reason), "{state:?} {ending:?}");
+        assert!(stage.video.count(Endpoint::Next) >= 2, "{state:?} {ending:?}");
+    }
+}
+
+#[tokio::test]
+async fn empty_answers_and_error_bodies_do_not_end_a_chat_that_is_on() {
+    let stage = Stage::new("--poll-interval 2ms").await;
+    let mut stream = stage.watch("").await;
+    let error = Fault::json(r#"{"error":{"code":400,"status":"INVALID_ARGUMENT"}}"#);
+    stage.video.say("first");
+    stream.texts(1).await;
+    for (times, fault) in [(1, Fault::Hiccup), (5, Fault::Hiccup), (3, error), (2, Fault::Status(404))] {
+        stage.video.fail(Endpoint::LiveChat, times, fault);
+        stage.video.say("still on");
+        assert_eq!(stream.texts(1).await, ["still on"]);
+        stage.video.wait_faults_used().await;
+    }
+}
+
+#[tokio::test]
+async fn a_silent_chat_is_looked_up_again_and_goes_on_if_it_is_live() {
+    let stage = Stage::new("--poll-interval 2ms").await;
+    let mut stream = stage.watch("").await;
+    stage.video.wait_count(Endpoint::Next, 3).await;
+    let lookups = stage.video.requests(Endpoint::Next);
+    assert!((lookups[2].at - lookups[0].at).as_millis() >= 2 * 120 * 2);
+    stage.video.say("awake");
+    assert_eq!(stream.texts(1).await, ["awake"]);
+}
+
+#[tokio::test]
+async fn a_finished_room_is_served_from_the_store_with_no_request() {
+    let mut stage = Stage::new("").await;
+    stage.video.say("kept");
+    let mut stream = stage.watch("").await;
+    stage.video.finish();
+    until_end(&mut stream).await;
+    let asked = stage.youtube.count(Endpoint::Any);
+    for _ in 0..2 {
+        jump_seconds(3600).await;
+        assert_eq!(texts_until_end(&mut stage.watch("").await).await, ["kept"]);
+        stage.restart().await;
+    }
+    assert_eq!(stage.youtube.count(Endpoint::Any), asked);
+}
+
+#[tokio::test]
+async fn a_room_that_may_come_back_is_started_again_at_most_once_a_minute() {
+    for (state, reason) in [(State::ChatDisabled, "chat disabled"), (State::Private, "video unavailable")] {
+        let stage = Stage::new("").await;
+        stage.video.say("before");
+        let mut stream = stage.watch("").await;
+        stage.video.set_state(state);
+        until_end(&mut stream).await;
+        for (seconds, is_asked) in [(0, false), (50, false), (11, true), (0, false)] {
+            let asked = stage.youtube.count(Endpoint::Any);
+            jump_seconds(seconds).await;
+            let (messages, told) = until_end(&mut stage.watch("").await).await;
+            assert_eq!((messages.len(), told.as_str()), (1, reason));
+            assert_eq!(stage.youtube.count(Endpoint::Any) > asked, is_asked, "{state:?} after {seconds} s");
+        }
+        stage.video.set_state(State::Live);
+        stage.video.say("after");
+        jump_seconds(61).await;
+        assert_eq!(stage.watch("").await.texts(2).await, ["before", "after"]);
+    }
+}
+
+#[tokio::test]
+async fn faults_end_in_an_error_once_patience_runs_out_and_the_next_viewer_starts_afresh() {
+    let stage = Stage::new("--upstream-patience 200ms").await;
+    stage.video.say("before");
+    let mut stream = stage.watch("").await;
+    stream.texts(1).await;
+    let began = tokio::time::Instant::now();
+    stage.video.fail(Endpoint::LiveChat, ALWAYS, Fault::Status(500));
+    let events = stream.rest().await;
+    assert!(began.elapsed().as_millis() >= 200);
+    assert_eq!(events.iter().map(|event| event.event.as_str()).collect::<Vec<_>>(), ["status", "error"]);
+    assert!(events[1].text("code") == "UPSTREAM_ERROR" && !events[1].text("message").is_empty() && !stream.was_cut);
+
+    stage.video.clear_faults();
+    stage.video.say("after");
+    assert_eq!(stage.watch("after=1").await.texts(1).await, ["after"]);
+}

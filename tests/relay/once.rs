@@ -1,0 +1,86 @@
+//! Each real event is stored once, across reloads and restarts.
+
+use fake_youtube::{Action, Endpoint, Fault, Poll};
+use harness::Events;
+use serde_json::json;
+
+use crate::support::*;
+
+/// Makes the server read a backlog in each way that it can come to, and checks that nothing is added.
+async fn assert_backlogs_add_nothing(stage: &mut Stage, mut stream: Events) {
+    stage.video.fail(Endpoint::LiveChat, 1, Fault::ReloadOnly);
+    stage.video.wait_faults_used().await;
+    for (restarts, expires) in [(false, false), (false, true), (true, false), (true, true)] {
+        if restarts {
+            stage.restart().await;
+        }
+        expires.then(|| stage.video.expire_tokens());
+        if restarts {
+            stream = stage.watch("backfill=0").await;
+        }
+        for text in ["next", "and next"] {
+            stage.video.say(text);
+            assert_eq!(stream.texts(1).await, [text], "restarts: {restarts}, expires: {expires}");
+        }
+    }
+}
+
+#[tokio::test]
+async fn no_kind_of_event_is_repeated_by_a_backlog() {
+    let mut stage = Stage::new("--poll-interval 5ms").await;
+    let mut stream = stage.watch("").await;
+    let (first, poll) = (Action::text("first"), Poll::new("Tea?", &["yes", "no"]));
+    let actions = [
+        first.clone(),
+        Action::super_chat("$5.00", "paid"),
+        Action::gift_purchase(5),
+        Action::jewels("Rose", None),
+        Action::pin(first.clone()),
+        Action::replace(first.id(), Action::text("changed")),
+        Action::delete(first.id()),
+        Action::ban("@viewer"),
+        Action::text("back again"),
+        Action::ban("@viewer"),
+        Action::raid_in("@bo"),
+        Action::raw(json!({"newAction": {}})),
+        poll.open(),
+        poll.update(&[2, 1]),
+    ];
+    let count = stage.video.post_all(actions).len();
+    assert_eq!(stream.texts(count).await.iter().filter(|text| *text == "<ban>").count(), 2);
+    assert_backlogs_add_nothing(&mut stage, stream).await;
+}
+
+#[tokio::test]
+async fn a_ticker_and_a_pin_that_outlive_thousands_of_messages_are_stored_once() {
+    let mut stage = Stage::new("--poll-interval 5ms").await;
+    let mut stream = stage.watch("").await;
+    stage.video.post_all([Action::super_chat("$500.00", "big").tier(7), Action::pin(Action::text("rules"))]);
+    assert_eq!(stream.texts(2).await, ["<superchat>", "<pin>"]);
+    // Bare items, as there must be more of them than the server remembers.
+    for batch in 0..3 {
+        let item =
+            |n| json!({"addChatItemAction": {"item": {"liveChatTextMessageRenderer": {"id": format!("{batch}-{n}")}}}});
+        stage.video.fail(Endpoint::LiveChat, 1, Fault::Actions((0..3600).map(item).collect()));
+        stream.messages(3600).await;
+    }
+    stage.video.post_all(numbered(1..=80));
+    stream.messages(80).await;
+    assert_backlogs_add_nothing(&mut stage, stream).await;
+}
+
+#[tokio::test]
+async fn a_ticker_alone_counts_and_is_one_payment_with_its_item() {
+    let stage = Stage::new("--poll-interval 5ms").await;
+    let mut stream = stage.watch("").await;
+    let [item, ticker] = Action::super_chat("$5.00", "paid").to_json().try_into().unwrap();
+    // Without its copy of the item, a sponsor's ticker does not say which kind of membership event it stands for.
+    let gift = Action::gift_purchase(5).without_ticker();
+    let bare =
+        json!({"addLiveChatTickerItemAction": {"item": {"liveChatTickerSponsorItemRenderer": {"id": gift.id()}}}});
+    for action in [Action::raw(ticker), Action::raw(item), gift, Action::raw(bare), Action::text("next")] {
+        stage.video.post(action);
+        stage.video.wait_acknowledged().await;
+    }
+    assert_eq!(stream.texts(3).await, ["<superchat>", "<gift>", "next"]);
+}

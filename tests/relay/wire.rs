@@ -1,0 +1,139 @@
+//! The bytes of a stream.
+
+use std::io::Read;
+
+use fake_youtube::{Action, Endpoint, Fault};
+use harness::Frame;
+use serde_json::json;
+use tokio::{
+    io::{AsyncReadExt, AsyncWriteExt},
+    net::TcpStream,
+};
+
+use crate::support::*;
+
+/// The head, in lower case, and the body of an answer that ends.
+async fn exchange(stage: &Stage, version: &str, encoding: &str) -> (String, Vec<u8>) {
+    let mut socket = TcpStream::connect(stage.api().address()).await.unwrap();
+    let request =
+        format!("GET /v1/stream?{ROOM}&after=0 {version}\r\nHost: localhost\r\nAccept-Encoding: {encoding}\r\n\r\n");
+    socket.write_all(request.as_bytes()).await.unwrap();
+    let mut answer = Vec::new();
+    harness::in_time("the stream to close", socket.read_to_end(&mut answer)).await.unwrap();
+    let body = answer.split_off(answer.windows(4).position(|bytes| bytes == b"\r\n\r\n").unwrap() + 4);
+    (String::from_utf8(answer).unwrap().to_lowercase(), body)
+}
+
+fn unchunk(mut body: &[u8]) -> Vec<u8> {
+    let mut joined = Vec::new();
+    while body != b"0\r\n\r\n" {
+        let line = body.iter().position(|byte| *byte == b'\r').unwrap();
+        let size = usize::from_str_radix(str::from_utf8(&body[..line]).unwrap(), 16).unwrap();
+        assert!(size > 0);
+        joined.extend(&body[line + 2..][..size]);
+        body = body[line + 2 + size..].strip_prefix(b"\r\n").unwrap();
+    }
+    joined
+}
+
+#[tokio::test]
+async fn both_http_versions_carry_the_same_frames_plain_or_gzipped_to_the_trailer() {
+    let stage = Stage::new("").await;
+    let mut stream = stage.watch("").await;
+    stage.video.say("a\nb\r\u{85}\u{2028}\u{2029}");
+    stage.video.post_all(numbered(2..=600));
+    stage.video.finish();
+    until_end(&mut stream).await;
+
+    let (_, plain) = exchange(&stage, "HTTP/1.0", "identity").await;
+    let text = str::from_utf8(&plain).unwrap();
+    assert!(text.starts_with("retry: 3000\n\nevent: init\nid: 0\ndata: {"), "{text}");
+    assert!(text.contains("}\n\nevent: message\nid: 1\ndata: {\"type\":\"chat\","));
+    assert!(text.contains(r#""a\nb\r\u0085\u2028\u2029""#));
+    assert!(text.ends_with("}\n\nevent: end\nretry: 60000\ndata: {\"reason\":\"no more continuations\"}\n\n"));
+
+    for version in ["HTTP/1.0", "HTTP/1.1"] {
+        for (encoding, is_gzip) in [("br", false), ("gzip;q=0", false), ("gzip", true), ("br, GZIP;q=0.5", true)] {
+            let (head, body) = exchange(&stage, version, encoding).await;
+            let is_chunked = version == "HTTP/1.1";
+            assert!(head.starts_with(&format!("{} 200 ok\r\n", version.to_lowercase())), "{head}");
+            for (line, is_there) in [
+                ("content-type: text/event-stream", true),
+                ("cache-control: no-cache", true),
+                ("x-accel-buffering: no", true),
+                ("connection: keep-alive", is_chunked),
+                ("transfer-encoding: chunked", is_chunked),
+                ("content-encoding: gzip", is_gzip),
+            ] {
+                assert_eq!(head.matches(&format!("\r\n{line}\r\n")).count(), usize::from(is_there), "{line} in {head}");
+            }
+            let mut body = if is_chunked { unchunk(&body) } else { body };
+            if is_gzip {
+                assert!(body.len() < plain.len() / 3);
+                // The decoder checks the trailer's checksum and length.
+                let packed = std::mem::take(&mut body);
+                flate2::read::MultiGzDecoder::new(&packed[..]).read_to_end(&mut body).unwrap();
+            }
+            assert!(body == plain, "{version} {encoding}");
+        }
+    }
+}
+
+#[tokio::test]
+async fn init_describes_the_room_and_gzip_is_flushed_batch_by_batch() {
+    let stage = Stage::new("").await;
+    let mut stream = stage.api().gzip().stream(ROOM).await;
+    let init = stream.init().await;
+    let expected = json!({
+        "videoId": ID, "chatType": "liveChatRenderer", "cursor": 0, "epoch": init["epoch"].as_str().unwrap(),
+        "state": "live", "title": "Stream aaaaaaaaaaa",
+    });
+    assert_eq!(init, expected);
+    for text in ["short".into(), "long ".repeat(200)] {
+        stage.video.post(Action::text(&text));
+        assert_eq!(stream.texts(1).await, [text]);
+    }
+}
+
+#[tokio::test]
+async fn a_keepalive_follows_fifteen_seconds_of_silence() {
+    let stage = Stage::new("--poll-interval 1h").await;
+    let mut stream = stage.watch("").await;
+    stream.init().await;
+    for _ in 0..2 {
+        jump_seconds(10).await;
+        tokio::select! {
+            frame = stream.wait() => panic!("too early: {frame:?}"),
+            _ = async { stage.api().get("/healthz").await } => {}
+        }
+        let due = tokio::time::Instant::now();
+        jump_seconds(5).await;
+        assert_eq!(stream.frame().await.unwrap(), Frame { comment: Some("keepalive".into()), ..Frame::default() });
+        assert!(due.elapsed().as_secs() < 10);
+    }
+}
+
+#[tokio::test]
+async fn status_is_sent_only_when_the_state_changes() {
+    let stage = Stage::new("--poll-interval 5ms").await;
+    let mut stream = stage.watch("").await;
+    stream.init().await;
+    stage.video.fail(Endpoint::LiveChat, 2, Fault::Status(503));
+    stage.video.fail(Endpoint::LiveChat, 1, Fault::NotJson);
+    let retrying = stream.event().await.unwrap();
+    assert_eq!((retrying.text("state"), retrying.text("code"), &retrying.id), ("retrying", "UPSTREAM_ERROR", &None));
+    assert!(retrying.text("message").contains("503"));
+    assert_eq!(stream.event().await.unwrap().data, json!({"state": "live"}));
+    stage.video.wait_polls(3).await;
+    stage.video.say("next");
+    assert_eq!(stream.event().await.unwrap().event, "message");
+}
+
+#[tokio::test]
+async fn shutdown_closes_a_stream_with_neither_end_nor_error() {
+    let mut stage = Stage::new("").await;
+    let mut stream = stage.api().gzip().stream(ROOM).await;
+    stream.init().await;
+    stage.relay.stop().await;
+    assert_eq!((stream.rest().await, stream.was_cut), (vec![], false));
+}
