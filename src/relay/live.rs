@@ -1,19 +1,24 @@
 //! Polls a live chat until it ends, and after any interruption either shows that nothing was missed or says so.
 
-use std::{mem, time::Duration};
+mod reconnect;
+
+use std::{ops::RangeInclusive, time::Duration};
 
 use tokio::time::{Instant, sleep_until};
 
+use self::reconnect::{Cause, Lost};
 use super::Recorder;
 use crate::{
-    model::{Ending, Error, MessageType, RoomState, Timestamp},
+    model::{Ending, Error, RoomState, Timestamp},
     store::RoomRecord,
-    youtube::{Chat, ChatAnswer, Closed, Event, Fault, Next, Priority, Source, Video, Visit, merge},
+    youtube::{Chat, ChatAnswer, Closed, Event, Fault, Next, Priority, Source, Video, Visit},
 };
 
-/// One poll reaches back about this long, and holds about this many messages.
+/// One poll reaches back about this long, or about this many items, and does not say what it leaves out.
 const REACH: Duration = Duration::from_secs(10);
-const REACH_MESSAGES: u32 = 150;
+const FULL_POLL: RangeInclusive<usize> = 150..=250;
+/// A full answer that comes sooner than this is all that polling can get.
+const PROMPT: Duration = Duration::from_secs(3);
 /// A backlog holds 70 or more items if the chat has as many. A shorter one is all that has been said.
 pub(super) const FULL_BACKLOG: usize = 50;
 /// One answer without a continuation is often a hiccup.
@@ -21,8 +26,6 @@ const ENDS_TO_BELIEVE: u32 = 3;
 /// In poll intervals: a finished chat can answer for ever, and nothing in a waiting room's chat marks the start.
 const SILENCE: u32 = 120;
 const WAITING_ROOM_CHECK: u32 = 60;
-/// A token that fails this often in a row may be the cause itself.
-const TRIES_PER_TOKEN: u32 = 4;
 
 pub struct LivePoller {
     recorder: Recorder,
@@ -34,10 +37,10 @@ pub struct LivePoller {
     anchor: Option<String>,
     /// Gives a backlog without a lookup.
     reload: Option<String>,
+    /// Stretches of chat that may each have a hole before them. They wait for a backlog to fill it, or for a `gap`.
+    held: Vec<Vec<Event>>,
     removed_until: Option<Timestamp>,
-    answered: Instant,
-    /// How long after that answer the next token is still sure to bring everything.
-    reach: Duration,
+    answered: Moment,
     heard: Instant,
     looked_up: Instant,
     quiet_polls: u32,
@@ -48,28 +51,24 @@ enum Position {
     Lost(Lost),
 }
 
-/// The chain of tokens is broken.
-#[derive(Default)]
-struct Lost {
-    cause: Cause,
-    /// An answer that may have a hole before it. It waits for a backlog to fill that, or for a `gap`.
-    held: Option<Vec<Event>>,
-}
-
-#[derive(Clone, Copy, Default, PartialEq)]
-enum Cause {
-    /// A restart, an outage or a pause.
-    #[default]
-    Interrupted,
-    /// These three came while the poller was in step, so if the chat is over, nothing was missed.
-    AskedToReload,
-    Refused,
-    SaidOver,
-}
-
 enum Step {
     Wait(Duration),
-    Ended(Ending),
+    Ended(Ending, Cause),
+}
+
+/// The steady clock stands still while the machine is suspended, so the wall clock is asked too. When that one has
+/// merely been set forward, the cost is a check that nothing was missed.
+#[derive(Clone, Copy)]
+struct Moment(Instant, Timestamp);
+
+impl Moment {
+    fn now() -> Self {
+        Self(Instant::now(), Timestamp::now())
+    }
+
+    fn elapsed(&self) -> Duration {
+        self.0.elapsed().max(Timestamp::now().since(self.1))
+    }
 }
 
 impl LivePoller {
@@ -78,13 +77,13 @@ impl LivePoller {
         Self {
             recorder,
             visit,
-            position: Position::Lost(Lost::default()),
+            position: Position::Lost(Lost::now(Cause::Interrupted)),
             state: None,
             anchor: stored.token.clone(),
             reload: None,
+            held: Vec::new(),
             removed_until: stored.removed_until,
-            answered: now,
-            reach: REACH,
+            answered: Moment::now(),
             heard: now,
             looked_up: now,
             quiet_polls: 0,
@@ -99,58 +98,61 @@ impl LivePoller {
     }
 
     pub async fn run(mut self) -> Result<(), Error> {
-        let interval = self.recorder.settings.poll_interval;
-        let mut due = if self.state.is_some() { self.answered + interval } else { Instant::now() };
+        let first_wait = if self.state.is_some() { self.recorder.settings.poll_interval } else { Duration::ZERO };
+        let mut due = Instant::now() + first_wait;
         loop {
             sleep_until(due).await;
-            let was_paused = self.recorder.wait_for_disk().await?;
-            let was_held_up = was_paused || self.recorder.backoff.failures() > 0;
-            if was_held_up && self.answered.elapsed() > self.reach && matches!(self.position, Position::InStep { .. }) {
-                self.position = Position::Lost(Lost::default());
-            }
-
+            let was_held_up = self.recorder.wait_for_disk().await? || self.recorder.backoff.failures() > 0;
             let started = Instant::now();
             let step = match &self.position {
-                Position::InStep { token, ends } => self.poll(token.clone(), *ends).await,
-                Position::Lost(_) => self.reconnect().await,
+                // Its answer could no longer show that nothing was missed, and the token may be the fault itself.
+                Position::InStep { .. } if was_held_up && self.answered.elapsed() > REACH => {
+                    self.lose(Cause::Interrupted);
+                    continue;
+                }
+                Position::InStep { token, ends } => self.poll(token.clone(), *ends, was_held_up).await,
+                Position::Lost(lost) => self.reconnect(*lost).await,
             };
             match step {
                 Ok(Step::Wait(wait)) => due = started + wait,
-                Ok(Step::Ended(ending)) => {
-                    self.end(ending).await;
-                    return Ok(());
-                }
+                Ok(Step::Ended(ending, cause)) => return self.end(ending, cause).await,
                 Err(fault) => self.recorder.sit_out(fault).await?,
             }
         }
     }
 
-    async fn poll(&mut self, token: String, ends: u32) -> Result<Step, Fault> {
-        let interval = self.recorder.settings.poll_interval;
+    async fn poll(&mut self, token: String, ends: u32, was_held_up: bool) -> Result<Step, Fault> {
         let outcome = self.visit.fetch(&token, self.recorder.priority(Priority::Live)).await;
-        // The budget, a slow answer or a suspended machine can each hold a poll up.
-        let is_late = self.answered.elapsed() > REACH + interval * ends;
-        let lost = |cause| Position::Lost(Lost { cause: if is_late { Cause::Interrupted } else { cause }, held: None });
+        // The budget, a slow answer or a suspended machine can each make a poll late.
+        let waited = self.answered.elapsed();
+        let (is_late, is_prompt) = (waited > REACH, waited < PROMPT && !was_held_up && ends == 0);
         match outcome {
             Ok(ChatAnswer { next: Next::Nothing | Next::SeekOnly(_), events, .. }) if events.is_empty() => {
-                self.position = match ends + 1 {
-                    ends if ends < ENDS_TO_BELIEVE => Position::InStep { token, ends },
-                    _ => lost(Cause::SaidOver),
-                };
-                Ok(Step::Wait(interval))
+                match ends + 1 {
+                    1 if is_late => self.lose(Cause::Interrupted),
+                    ENDS_TO_BELIEVE.. => self.lose(Cause::SaidOver),
+                    ends => {
+                        self.position = Position::InStep { token, ends };
+                        return Ok(Step::Wait(self.recorder.settings.poll_interval));
+                    }
+                }
+                Ok(Step::Wait(Duration::ZERO))
             }
-            Ok(answer) if is_late => {
-                self.position = Position::Lost(Lost { cause: Cause::Interrupted, held: Some(answer.events) });
+            Ok(answer) if is_late || (!is_prompt && FULL_POLL.contains(&count_items(&answer.events))) => {
+                self.hold(answer.events);
+                self.lose(Cause::Interrupted);
                 Ok(Step::Wait(Duration::ZERO))
             }
             Ok(answer) => {
                 self.recorder.backoff.reset();
-                self.accept(answer, Some(token), false);
+                let heard = self.store(answer.events, Some(token), false);
+                self.carry_on(heard, answer.next);
                 self.check_on_video().await
             }
             Err(fault) if fault.is_refusal() => {
                 self.anchor.take_if(|anchor| *anchor == token);
-                (self.position, self.reload) = (lost(Cause::Refused), None);
+                self.reload = None;
+                self.lose(if is_late { Cause::Interrupted } else { Cause::Refused });
                 // One refusal is how many streams end. Only a second in a row is trouble.
                 match self.recorder.backoff.failures() {
                     0 => Ok(Step::Wait(self.recorder.backoff.fail())),
@@ -161,104 +163,21 @@ impl LivePoller {
         }
     }
 
-    /// Tries the saved token, then a backlog. Either shows continuity by sharing an item with what is stored.
-    async fn reconnect(&mut self) -> Result<Step, Fault> {
-        let Position::Lost(Lost { cause, held }) = &self.position else { return Ok(Step::Wait(Duration::ZERO)) };
-        let (cause, priority) = (*cause, self.recorder.priority(Priority::Live));
-        if let (Cause::Interrupted, None, Some(anchor)) = (cause, held, self.anchor.clone()) {
-            match self.visit.fetch(&anchor, priority).await {
-                Ok(answer) if matches!(answer.next, Next::Continue(_)) && self.reaches_back(&answer.events) => {
-                    self.accept(answer, Some(anchor), false);
-                    return self.check_on_video().await;
-                }
-                Ok(answer) => self.position = Position::Lost(Lost { cause, held: Some(answer.events) }),
-                Err(fault) if fault.is_refusal() => self.anchor = None,
-                Err(fault) if self.recorder.backoff.failures() < TRIES_PER_TOKEN => return Err(fault),
-                Err(fault @ Fault::RateLimited(_)) => return Err(fault),
-                Err(_) => {}
-            }
-        }
-
-        let known_reload = self.reload.take().filter(|_| cause != Cause::SaidOver);
-        let reloaded = match &known_reload {
-            Some(token) => Some(self.visit.reopen(token, priority).await),
-            None => None,
-        };
-        let mut backlog = match reloaded {
-            Some(Ok(backlog)) if matches!(backlog.next, Next::Continue(_)) => {
-                self.reload = known_reload;
-                backlog
-            }
-            Some(Err(fault)) if !fault.is_refusal() => return Err(self.interrupted(fault)),
-            _ => {
-                let video = self.look_up().await?;
-                let (Chat::Live(token) | Chat::Upcoming(token)) = &video.chat else {
-                    return Ok(Step::Ended(ending(&video)));
-                };
-                let backlog = self.visit.open(token).await.map_err(|fault| self.interrupted(fault))?;
-                if matches!(backlog.next, Next::Nothing | Next::SeekOnly(_)) && backlog.events.is_empty() {
-                    return Err(Fault::Failed("the stream is on, yet its chat gives nothing".into()));
-                }
-                self.reload = Some(token.clone());
-                backlog
-            }
-        };
-
-        let held = self.take_held();
-        let backlog_items = count_items(&backlog.events);
-        let is_continuous = self.reaches_back(&backlog.events)
-            || held.as_deref().is_some_and(|held| count_items(held) + backlog_items == 0)
-            || (backlog_items < FULL_BACKLOG && (cause == Cause::AskedToReload || self.recorder.ledger.is_empty()));
-        backlog.events = merge(held.unwrap_or_default(), backlog.events);
-        let anchor = backlog.next.token();
-        self.accept(backlog, anchor, !is_continuous);
-        Ok(Step::Wait(self.recorder.settings.poll_interval))
-    }
-
-    /// The chat is still on and cannot be read, so from here on messages may be missed.
-    fn interrupted(&mut self, fault: Fault) -> Fault {
-        if let Position::Lost(lost) = &mut self.position {
-            lost.cause = Cause::Interrupted;
-        }
-        fault
-    }
-
-    fn take_held(&mut self) -> Option<Vec<Event>> {
-        match &mut self.position {
-            Position::Lost(lost) => lost.held.take(),
-            Position::InStep { .. } => None,
-        }
-    }
-
-    fn was_removed(&self, event: &Event) -> bool {
-        event.message.r#type == MessageType::Chat && Some(event.message.timestamp) <= self.removed_until
-    }
-
-    fn reaches_back(&self, events: &[Event]) -> bool {
-        self.recorder.ledger.overlaps(events) || events.iter().any(|event| self.was_removed(event))
-    }
-
-    /// Stores what is new in an answer. `token` fetched it or, for a backlog, follows it.
-    fn accept(&mut self, answer: ChatAnswer, token: Option<String>, after_gap: bool) {
-        let (now, items) = (Instant::now(), count_items(&answer.events));
-        let since_last = now - mem::replace(&mut self.answered, now);
-        self.reach = (since_last * REACH_MESSAGES / items.max(1) as u32).min(REACH);
-
-        let heard = self.store(answer.events, token, after_gap);
+    /// Takes note of an answer that is stored, and of whether anything in it was new.
+    fn carry_on(&mut self, heard: bool, next: Next) {
+        self.answered = Moment::now();
         self.quiet_polls = if heard { 0 } else { self.quiet_polls.saturating_add(1) };
         if heard {
-            self.heard = now;
+            self.heard = Instant::now();
         }
         if let Some(state) = self.state {
             self.recorder.carry_on(state);
         }
-        self.follow(answer.next);
+        self.follow(next);
     }
 
-    fn store(&mut self, mut events: Vec<Event>, token: Option<String>, after_gap: bool) -> bool {
-        if let Some(last_removed) = events.iter().rposition(|event| self.was_removed(event)) {
-            events.drain(..=last_removed);
-        }
+    /// Stores what is new in an answer, and says whether anything was. `token` fetched it or, for a backlog, follows it.
+    fn store(&mut self, events: Vec<Event>, token: Option<String>, after_gap: bool) -> bool {
         let gap = after_gap.then(|| self.recorder.ledger.gap(&events)).flatten();
         if gap.is_some() {
             tracing::warn!(video = %self.recorder.room.video(), "messages may have been missed; storing a gap");
@@ -274,7 +193,8 @@ impl LivePoller {
         let count = messages.len() as u64;
         self.recorder.store(messages, move |record| {
             (record.ending, record.complete) = (None, false);
-            if anchor.is_some() {
+            // A token that is used again brings all its earlier batches again too.
+            if anchor.is_some() && anchor != record.token {
                 (record.token, record.token_after) = (anchor.clone(), record.head.saturating_sub(count));
             }
         });
@@ -286,9 +206,9 @@ impl LivePoller {
             Next::Continue(token) => Position::InStep { token, ends: 0 },
             Next::Reload(token) => {
                 self.reload = Some(token);
-                Position::Lost(Lost { cause: Cause::AskedToReload, held: None })
+                Position::Lost(Lost::now(Cause::AskedToReload))
             }
-            Next::Nothing | Next::SeekOnly(_) => Position::Lost(Lost { cause: Cause::SaidOver, held: None }),
+            Next::Nothing | Next::SeekOnly(_) => Position::Lost(Lost::now(Cause::SaidOver)),
         };
     }
 
@@ -306,8 +226,7 @@ impl LivePoller {
             // chat falls silent too.
             match self.look_up().await {
                 Ok(video) if is_silent && !matches!(video.chat, Chat::Live(_) | Chat::Upcoming(_)) => {
-                    self.position = Position::Lost(Lost { cause: Cause::SaidOver, held: None });
-                    return Ok(Step::Ended(ending(&video)));
+                    return Ok(Step::Ended(ending(&video), Cause::SaidOver));
                 }
                 _ => self.recorder.carry_on(*self.state.get_or_insert(RoomState::Live)),
             }
@@ -327,17 +246,14 @@ impl LivePoller {
         Ok(video)
     }
 
-    async fn end(mut self, ending: Ending) {
-        let cause = if let Position::Lost(lost) = &self.position { lost.cause } else { Cause::SaidOver };
-        if let Some(held) = self.take_held().filter(|held| !held.is_empty()) {
-            let after_gap = !self.reaches_back(&held);
-            self.store(held, None, after_gap);
-        }
+    async fn end(mut self, ending: Ending, cause: Cause) -> Result<(), Error> {
+        self.release(None, false);
         self.recorder.room.settle().await;
+        self.recorder.announce_loss()?;
         // Chat that is still switched off has said nothing that could have been missed.
         let before = self.recorder.room.feed().record.ending;
         if before == Some(ending) {
-            return;
+            return Ok(());
         }
         let gap = (cause == Cause::Interrupted).then(|| self.recorder.ledger.gap(&[])).flatten();
         let saw_the_end = ending == Ending::Finished && cause == Cause::SaidOver;
@@ -347,6 +263,7 @@ impl LivePoller {
                 saw_the_end && record.from_start && record.totals.gaps == 0 && record.removed_until.is_none();
         });
         self.recorder.room.settle().await;
+        Ok(())
     }
 }
 

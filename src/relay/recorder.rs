@@ -74,13 +74,17 @@ impl Recorder {
         }
     }
 
+    /// Fails, and leaves a `gap`, if the store could not take a batch.
+    pub(super) fn announce_loss(&mut self) -> Result<(), Error> {
+        let Some(error) = self.room.take_loss() else { return Ok(()) };
+        let gap = self.ledger.gap(&[]);
+        self.store(gap.into_iter().collect(), |_| {});
+        Err(error.into())
+    }
+
     /// Waits until more can be stored. Says whether recording was paused meanwhile.
     pub async fn wait_for_disk(&mut self) -> Result<bool, Error> {
-        if let Some(error) = self.room.take_loss() {
-            let gap = self.ledger.gap(&[]);
-            self.store(gap.into_iter().collect(), |_| {});
-            return Err(error.into());
-        }
+        self.announce_loss()?;
         let (mut health, mut demand) = (self.room.store().health(), self.room.watch_demand());
         let mut paused = false;
         loop {
