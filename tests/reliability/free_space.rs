@@ -1,0 +1,43 @@
+//! `--min-free-space`.
+
+use chatspool::relay::Hold;
+use fake_youtube::FakeYoutube;
+use harness::Relay;
+
+use crate::{OTHER, VIDEO, disk::TestDisk, id};
+
+#[tokio::test]
+async fn unfollowed_rooms_pause_at_twice_the_figure_and_followed_ones_at_it_and_both_resume() {
+    let youtube = FakeYoutube::start().await;
+    let (plain, followed, new) = (youtube.live(VIDEO), youtube.live(OTHER), youtube.live("ccccccccccc"));
+    let (disk, mut relay) = (TestDisk::formatted(), Relay::stopped(&youtube));
+    plain.say("before");
+    relay.restart_on(disk.clone(), "--min-free-space 1000B").await;
+    let api = relay.api();
+    let mut plain_stream = api.stream(&format!("videoId={VIDEO}&backfill=0")).await;
+    let mut followed_stream = api.stream(&format!("videoId={OTHER}")).await;
+    let _follow = Hold::follow(relay.server().services().hub.room(id(OTHER)).await.unwrap());
+
+    disk.state().free_space = 1999;
+    assert_eq!(plain_stream.state("paused").await["code"], "STORAGE_FULL");
+    plain.say("while low");
+    followed.say("while low");
+    assert_eq!(followed_stream.texts(1).await, ["while low"]);
+
+    disk.state().free_space = 999;
+    followed_stream.state("paused").await;
+    let writes = disk.state().writes;
+    followed.say("while out");
+    api.refused(&format!("videoId={}", new.id())).await.assert_error(507, "STORAGE_FULL");
+    assert_eq!(api.get("/healthz").await.ok()["status"], "degraded");
+    let mut reader = api.stream(&format!("videoId={VIDEO}")).await;
+    assert_eq!(reader.init().await["state"], "paused");
+    assert_eq!(reader.texts(1).await, ["before"]);
+    assert_eq!(disk.state().writes, writes);
+
+    disk.state().free_space = 2000;
+    assert_eq!(plain_stream.texts(1).await, ["while low"]);
+    assert_eq!(followed_stream.texts(1).await, ["while out"]);
+    assert_eq!(api.stream(&format!("videoId={}", new.id())).await.init().await["state"], "live");
+    assert_eq!(api.get("/healthz").await.ok()["status"], "ok");
+}
