@@ -4,11 +4,12 @@ use std::{net::SocketAddr, sync::Arc, time::Duration};
 
 use anyhow::Context;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
-use tokio::time::{MissedTickBehavior, interval};
+use tokio::time::{Instant, MissedTickBehavior, interval};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use crate::{
     Config,
+    archive::{self, Channels, Follows},
     folder::Folder,
     http::{self, Browsers, Services},
     limits::{self, Limits},
@@ -55,7 +56,7 @@ pub(crate) fn cannot_open(folder: &Folder) -> String {
 }
 
 async fn serve(config: Config, folder: Folder, store: Store) -> anyhow::Result<Server> {
-    let Config { listen, upstream, streams, limits, access, .. } = config;
+    let Config { listen, min_free_space, archive, upstream, streams, limits, access, .. } = config;
     let admin_token = folder.admin_token_or_new()?;
     let listener = http::listen(listen).with_context(|| format!("cannot listen on {listen} (--listen)"))?;
     let (address, stop, tasks) = (listener.local_addr()?, CancellationToken::new(), TaskTracker::new());
@@ -83,6 +84,13 @@ async fn serve(config: Config, folder: Folder, store: Store) -> anyhow::Result<S
         trusted_proxies: limits.trusted_proxy,
         exempt: limits.exempt,
     };
+    let archive_settings = archive::Settings {
+        retain: archive.retain,
+        max_store_size: archive.max_store_size.map(|size| size.as_u64()),
+        min_free_space: min_free_space.as_u64(),
+        folder: folder.0.clone(),
+    };
+    let channels = Channels::new(hub.clone(), archive.follow_interval);
     let services = Arc::new(Services {
         settings: http::Settings {
             keepalive: streams.keepalive,
@@ -92,11 +100,16 @@ async fn serve(config: Config, folder: Folder, store: Store) -> anyhow::Result<S
         },
         browsers: Browsers::new(access.allow_origin, access.allow_host),
         limits: Limits::load(limit_settings, &admin_token, &store, stop.clone()).await?,
-        hub,
+        follows: Follows::start(channels.clone(), archive.follow).await?,
+        hub: hub.clone(),
+        archive: archive_settings.clone(),
+        channels,
+        started: Instant::now(),
     });
 
     tasks.spawn(http::serve(listener, services.clone(), stop.clone()));
     tasks.spawn(stop.clone().run_until_cancelled_owned(keep_house(services.clone())));
+    tasks.spawn(stop.clone().run_until_cancelled_owned(archive::keep_within_limits(hub, archive_settings)));
     if let Err(error) = folder.announce(address) {
         tracing::warn!(%error, "cannot note this server's address in the data folder; commands will need --server");
     }
@@ -121,6 +134,7 @@ impl Server {
     pub async fn shut_down(self) {
         self.folder.withdraw();
         self.stop.cancel();
+        self.services.follows.stop();
         self.tasks.close();
         let hub = &self.services.hub;
         let store_what_is_pending = async {

@@ -8,6 +8,7 @@ use ipnet::IpNet;
 use url::Url;
 
 use crate::{
+    archive::Target,
     http::{parse_host, parse_origin},
     limits::{Class, Limit, parse_range},
     model::{Rate, parse_duration},
@@ -42,6 +43,9 @@ pub struct Config {
     pub min_free_space: ByteSize,
 
     #[command(flatten)]
+    pub archive: Archive,
+
+    #[command(flatten)]
     pub upstream: Upstream,
 
     #[command(flatten)]
@@ -52,6 +56,26 @@ pub struct Config {
 
     #[command(flatten)]
     pub access: Access,
+}
+
+#[derive(Clone, Args)]
+#[command(next_help_heading = "Archive")]
+pub struct Archive {
+    /// Videos and channels to record with no viewer, beside those added by `chatspool follow`
+    #[arg(long, env = "CHATSPOOL_FOLLOW", value_name = "TARGET", value_delimiter = ',', allow_hyphen_values = true)]
+    pub follow: Vec<Target>,
+
+    /// Time between checks of a channel
+    #[arg(long, env = "CHATSPOOL_FOLLOW_INTERVAL", value_name = "DURATION", default_value = "60s", value_parser = parse_interval)]
+    pub follow_interval: Duration,
+
+    /// Remove messages that are older than this [default: keep all]
+    #[arg(long, env = "CHATSPOOL_RETAIN", value_name = "DURATION", value_parser = parse_retain)]
+    pub retain: Option<Duration>,
+
+    /// Remove the oldest messages beyond this size, from rooms that were never followed first [default: keep all]
+    #[arg(long, env = "CHATSPOOL_MAX_STORE_SIZE", value_name = "SIZE", value_parser = parse_store_size)]
+    pub max_store_size: Option<ByteSize>,
 }
 
 #[derive(Clone, Args)]
@@ -150,6 +174,19 @@ fn parse_interval(text: &str) -> Result<Duration, String> {
     let interval = parse_duration(text)?;
     let sane = Duration::from_millis(1)..=Duration::from_secs(30 * 86_400);
     if sane.contains(&interval) { Ok(interval) } else { Err("it must be between 1ms and 30d".into()) }
+}
+
+/// Elsewhere 0 often means "no limit". Here it would remove everything.
+fn parse_retain(text: &str) -> Result<Duration, String> {
+    Some(parse_duration(text)?)
+        .filter(|retain| !retain.is_zero())
+        .ok_or_else(|| "leave it out to keep everything".into())
+}
+
+/// A bare `10` that was meant as gigabytes must not empty the store.
+fn parse_store_size(text: &str) -> Result<ByteSize, String> {
+    let size = text.trim().parse().ok().filter(|size| *size >= ByteSize::kib(16));
+    size.ok_or_else(|| "it must be a size such as 20GiB, and at least 16KiB; leave it out to keep everything".into())
 }
 
 fn parse_listen(text: &str) -> Result<SocketAddr, String> {

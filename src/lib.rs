@@ -4,6 +4,7 @@
 //! command line.
 
 mod app;
+pub mod archive;
 pub mod cli;
 mod config;
 pub mod folder;

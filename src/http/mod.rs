@@ -3,6 +3,7 @@
 mod browsers;
 mod connection;
 mod doorway;
+mod download;
 mod guard;
 mod handlers;
 mod reply;
@@ -16,9 +17,13 @@ use std::time::Duration;
 pub use self::{
     browsers::{Browsers, parse_host, parse_origin},
     connection::{listen, serve},
-    routes::{Access, ROUTES, Route},
+    routes::{Access, ROUTES, Route, When},
 };
-use crate::{limits::Limits, relay::Hub};
+use crate::{
+    archive::{self, Channels, Follows},
+    limits::Limits,
+    relay::Hub,
+};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Settings {
@@ -34,4 +39,8 @@ pub struct Services {
     pub browsers: Browsers,
     pub limits: Limits,
     pub hub: Hub,
+    pub archive: archive::Settings,
+    pub channels: Channels,
+    pub follows: Follows,
+    pub started: tokio::time::Instant,
 }

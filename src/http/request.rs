@@ -39,6 +39,13 @@ impl Request {
         self.params().find(|(key, value)| key == name && !value.is_empty()).map(|(_, value)| value)
     }
 
+    /// This request's relative URL with one parameter set anew. It keeps a `token`, so that it can be followed as it is.
+    pub fn url_with(&self, name: &str, value: &str) -> String {
+        let mut query = form_urlencoded::Serializer::new(String::new());
+        query.extend_pairs(self.params().filter(|(key, _)| key != name)).append_pair(name, value);
+        format!("{}?{}", self.path.as_str(), query.finish())
+    }
+
     /// A parameter whose type explains what is wrong with it.
     pub fn parsed<T: FromStr<Err = Error>>(&self, name: &str) -> Result<Option<T>, Error> {
         self.param(name).map(|value| value.parse()).transpose()
@@ -58,6 +65,10 @@ impl Body {
             }
             Err(_) => Err(Error::invalid("The request's body stalled for longer than --stall-timeout. Send it again.")),
         }
+    }
+
+    pub fn into_stream(self) -> impl Stream<Item = Result<Bytes, Error>> + Send {
+        futures_util::stream::try_unfold(self, async |mut body| Ok(body.next().await?.map(|chunk| (chunk, body))))
     }
 
     pub async fn json<T: DeserializeOwned>(&mut self) -> Result<T, Error> {

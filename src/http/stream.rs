@@ -2,6 +2,7 @@
 
 use std::{pin::pin, sync::Arc};
 
+use futures_util::{StreamExt, stream::BoxStream};
 use parking_lot::Mutex;
 use smallvec::smallvec;
 use tokio::time::{Instant, sleep};
@@ -10,11 +11,25 @@ use tokio_util::sync::CancellationToken;
 use super::{Settings, socket::Socket};
 use crate::{
     limits::Slot,
-    relay::{Piece, Viewer},
+    relay::{Piece, Pieces, Viewer},
 };
 
+pub enum Source {
+    Room(Viewer),
+    Channel(BoxStream<'static, Pieces>),
+}
+
+impl Source {
+    async fn next(&mut self) -> Option<Pieces> {
+        match self {
+            Self::Room(viewer) => viewer.next().await,
+            Self::Channel(rooms) => rooms.next().await,
+        }
+    }
+}
+
 pub struct Stream {
-    pub viewer: Viewer,
+    pub source: Source,
     pub dismissal: CancellationToken,
     pub _slot: Slot,
 }
@@ -51,7 +66,7 @@ impl Stream {
                     biased;
                     () = &mut dismissed => None,
                     () = &mut timer => Some(smallvec![Piece::keepalive()]),
-                    pieces = stream.viewer.next() => pieces,
+                    pieces = stream.source.next() => pieces,
                     () = socket.gone() => return,
                 };
                 is_over = pieces.is_none();

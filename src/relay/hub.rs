@@ -12,7 +12,7 @@ use std::{
 use futures_util::FutureExt;
 use parking_lot::Mutex;
 use tokio::{
-    sync::watch,
+    sync::{MutexGuard, watch},
     time::{Instant, timeout},
 };
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
@@ -21,7 +21,7 @@ use super::{Hold, Room, Settings, poller, recorder::pause_reason};
 use crate::{
     model::{Ending, Error, ErrorCode, RoomState, VideoId},
     store::{Append, Store},
-    youtube::{Visit, YouTube},
+    youtube::YouTube,
 };
 
 /// Repeats of a lookup that failed cost YouTube nothing for this long.
@@ -149,8 +149,7 @@ impl Hub {
                 match registry.find_place(Claim::Ordinary, &self.0.settings) {
                     Ok(displaced) => {
                         let toll = if is_new { admit()? } else { None };
-                        let visit = Visit::new(self.0.youtube.clone(), video);
-                        let job = poller::record(self.0.settings, room.clone(), visit, None, toll);
+                        let job = poller::record(self.clone(), room.clone(), false, toll);
                         self.seat(&mut registry, displaced, &room, job);
                     }
                     // What has ended can be read without a poller.
@@ -166,13 +165,6 @@ impl Hub {
         if let Some(failure) = opened.ok().filter(|feed| feed.record.deleted).map(|feed| feed.failure.clone()) {
             return Err(failure.unwrap_or_else(|| busy("The room was closed while it opened. Try again.")));
         }
-        hold.room().warm().await;
-        Ok(hold)
-    }
-
-    /// Holds a stored room for a viewer, and starts nothing.
-    pub async fn visit(&self, video: VideoId) -> Result<Hold, Error> {
-        let hold = Hold::viewer(self.room(video).await?);
         hold.room().warm().await;
         Ok(hold)
     }
@@ -200,9 +192,20 @@ impl Hub {
         self.0.vacancies.subscribe()
     }
 
-    /// Stops the room's poller, if it has one.
-    pub fn stop(&self, video: VideoId) {
-        self.vacate(&mut self.0.registry.lock(), video, None);
+    /// Stops the room's poller, if it has one, and keeps others waiting until the turn is dropped.
+    pub async fn take_over<'a>(&self, room: &'a Room) -> MutexGuard<'a, ()> {
+        // First in the queue, or a viewer could start another poller in between.
+        let stop = async { self.vacate(&mut self.0.registry.lock(), room.video(), None) };
+        tokio::join!(biased; room.take_turn(), stop).0
+    }
+
+    /// Brings the state of a room that has no poller up to date with its record.
+    pub fn refresh(&self, room: &Room) {
+        let mut registry = self.0.registry.lock();
+        registry.barred.remove(&room.video());
+        if !registry.places.contains_key(&room.video()) {
+            room.rest(None);
+        }
     }
 
     /// Stops every poller. What they have read is left with the store's writer.

@@ -18,7 +18,7 @@ pub use self::{
     hub::{Claim, Hub, Toll},
     ledger::Ledger,
     poller::record,
-    recorder::Recorder,
+    recorder::{Recorder, pause_reason},
     replay::ReplayReader,
     room::{Feed, Hold, Room},
     viewer::{DEFAULT_BACKFILL, Request, Viewer},

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{
-    Recorder, ReplayReader, Room, Settings, Toll,
+    Hub, Recorder, ReplayReader, Room, Toll,
     live::{FULL_BACKLOG, LivePoller, count_items},
     recorder::describe,
 };
@@ -13,26 +13,18 @@ use crate::{
     youtube::{Chat, Next, Priority, Video, Visit},
 };
 
-/// Records a room until it ends. `found` is what `visit` has just looked up, if it has.
-pub async fn record(
-    settings: Settings,
-    room: Arc<Room>,
-    mut visit: Visit,
-    found: Option<Video>,
-    toll: Option<Box<dyn Toll>>,
-) -> Result<(), Error> {
+/// Records a room until it ends. Only a follow may `reopen` one that has finished.
+pub async fn record(hub: Hub, room: Arc<Room>, reopen: bool, toll: Option<Box<dyn Toll>>) -> Result<(), Error> {
+    let mut visit = Visit::new(hub.youtube().clone(), room.video());
     let _turn = room.take_turn().await;
-    let mut recorder = Recorder::new(room.clone(), settings);
+    let mut recorder = Recorder::new(room.clone(), *hub.settings());
     let stored = room.feed().record.clone();
     if stored.deleted {
-        let video = match found {
-            Some(video) => video,
-            None => visit.look_up(recorder.priority(Priority::Lookup)).await?,
-        };
+        let video = visit.look_up(recorder.priority(Priority::Lookup)).await?;
         return create(recorder, visit, video, toll).await;
     }
     drop(toll);
-    if stored.ending == Some(Ending::Finished) && found.is_none() {
+    if stored.ending == Some(Ending::Finished) && !reopen {
         return Ok(());
     }
     recorder.recall().await?;

@@ -1,6 +1,11 @@
 //! One video's chat in memory: what is published, who wants it, and what is still on its way to the disk.
 
-use std::{ops::ControlFlow::Continue, sync::Arc};
+use std::{
+    collections::VecDeque,
+    ops::ControlFlow::{Break, Continue},
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use tokio::sync::{Mutex, MutexGuard, OnceCell, watch};
 
@@ -12,6 +17,7 @@ use crate::{
 
 /// Read into the window when a room first gets a viewer, so that a crowd reconnecting after a restart reads memory.
 const WARM_MESSAGES: u64 = 200;
+const MINUTE: Duration = Duration::from_secs(60);
 
 pub struct Room {
     video: VideoId,
@@ -36,6 +42,14 @@ pub struct Feed {
     /// Why its poller gave up. It closes every stream.
     pub failure: Option<Error>,
     pub(super) window: Window,
+    /// The size of each commit of the last minute.
+    arrivals: VecDeque<(Instant, usize)>,
+}
+
+impl Feed {
+    pub fn messages_per_minute(&self) -> usize {
+        self.arrivals.iter().filter(|(at, _)| at.elapsed() < MINUTE).map(|(_, count)| count).sum()
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -59,7 +73,14 @@ struct Pending {
 impl Room {
     pub(super) fn new(video: VideoId, store: Store) -> Self {
         let record = RoomRecord::absent();
-        let feed = Feed { record, state: RoomState::Idle, trouble: None, failure: None, window: Window::default() };
+        let feed = Feed {
+            record,
+            state: RoomState::Idle,
+            trouble: None,
+            failure: None,
+            window: Window::default(),
+            arrivals: VecDeque::new(),
+        };
         Self {
             video,
             store,
@@ -95,7 +116,7 @@ impl Room {
                 snapshot.scan_back(video, head.saturating_sub(WARM_MESSAGES)..=head, |_, record| {
                     messages.push(record.message()?);
                     bytes += record.len;
-                    Ok(if bytes < 128 << 10 { Continue(()) } else { std::ops::ControlFlow::Break(()) })
+                    Ok(if bytes < 128 << 10 { Continue(()) } else { Break(()) })
                 })?;
                 messages.reverse();
                 Ok(Batch::encode(&messages, head))
@@ -164,14 +185,18 @@ impl Room {
 
     /// Stores a change before it returns, or says why the disk does not take it.
     pub async fn commit(self: &Arc<Self>, append: Append) -> Result<(), StoreError> {
-        let mut health = self.store.health();
-        if let Some(fault) = health.borrow().fault.clone() {
-            return Err(fault);
-        }
+        self.flush().await?;
         self.append(append, Urgency::Now);
+        self.flush().await
+    }
+
+    /// As `settle`, but it does not wait out a fault of the disk.
+    pub async fn flush(&self) -> Result<(), StoreError> {
+        let mut health = self.store.health();
         tokio::select! {
-            () = self.settle() => self.take_loss().map_or(Ok(()), Err),
+            biased;
             Ok(health) = health.wait_for(|health| health.fault.is_some()) => health.fault.clone().map_or(Ok(()), Err),
+            () = self.settle() => self.take_loss().map_or(Ok(()), Err),
         }
     }
 
@@ -211,6 +236,8 @@ impl Room {
                 _ => feed.window = Window::default(),
             }
             feed.record = record;
+            while feed.arrivals.pop_front_if(|(at, _)| at.elapsed() >= MINUTE).is_some() {}
+            feed.arrivals.push_back((Instant::now(), messages.len()));
         });
     }
 
@@ -223,7 +250,7 @@ impl Room {
     }
 
     /// The room has no poller now.
-    pub fn rest(&self, failure: Option<Error>) {
+    pub(super) fn rest(&self, failure: Option<Error>) {
         self.feed.send_modify(|feed| {
             feed.state = if feed.record.ending.is_some() { RoomState::Ended } else { RoomState::Idle };
             (feed.trouble, feed.failure) = (None, failure);

@@ -45,7 +45,15 @@ pub struct Viewer {
     told: RoomState,
     /// Until it is sent.
     init: Option<Arc<Piece>>,
-    is_done: bool,
+    progress: Progress,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Progress {
+    Reading,
+    Finished,
+    /// Messages that it was owed are removed, which its reconnect is told, or cannot be read.
+    CutShort,
 }
 
 #[serde_with::skip_serializing_none]
@@ -89,8 +97,6 @@ enum Found {
     /// Messages up to this head are in the store only.
     Behind(Cursor),
     Nothing,
-    /// The room has ended, or retention or a deletion has overtaken the viewer, which its reconnect is told.
-    Over,
 }
 
 impl Viewer {
@@ -131,11 +137,19 @@ impl Viewer {
                 feed.state,
             )
         };
-        Ok(Self { hold, feed, cursor, selection, told, init: Some(init), is_done: false })
+        Ok(Self { hold, feed, cursor, selection, told, init: Some(init), progress: Progress::Reading })
     }
 
     pub fn room(&self) -> &Arc<Room> {
         self.hold.room()
+    }
+
+    pub fn is_cut_short(&self) -> bool {
+        self.progress == Progress::CutShort
+    }
+
+    pub fn cursor(&self) -> Cursor {
+        self.cursor
     }
 
     /// Whether all that the room has published is sent.
@@ -145,7 +159,7 @@ impl Viewer {
 
     /// The next write, or `None` when the stream is over. Dropping the future loses nothing.
     pub async fn next(&mut self) -> Option<Pieces> {
-        while !self.is_done {
+        while self.progress == Progress::Reading {
             match self.look() {
                 Found::Frames(pieces) => return Some(pieces),
                 // Boxed, so that the many viewers who only wait do not carry room for it.
@@ -154,8 +168,8 @@ impl Viewer {
                     Ok(Some(piece)) => return Some(smallvec![piece]),
                     Err(error) => return Some(smallvec![self.fail(&error.into())]),
                 },
-                Found::Nothing => self.feed.changed().await.ok()?,
-                Found::Over => break,
+                Found::Nothing if self.progress == Progress::Reading => self.feed.changed().await.ok()?,
+                Found::Nothing => {}
             }
         }
         None
@@ -166,7 +180,8 @@ impl Viewer {
         let head = feed.record.head;
         let mut pieces: Pieces = self.init.take().into_iter().collect();
         if pieces.is_empty() && (self.cursor < feed.record.removed || feed.record.deleted) {
-            return Found::Over;
+            self.progress = Progress::CutShort;
+            return Found::Nothing;
         }
         let is_closing = feed.failure.is_some() || feed.state == RoomState::Ended;
         if feed.state != self.told && !is_closing {
@@ -177,7 +192,7 @@ impl Viewer {
             self.cursor = feed.window.read(self.cursor, self.selection, &mut pieces).unwrap_or(self.cursor);
         }
         if self.cursor >= head && is_closing {
-            self.is_done = true;
+            self.progress = Progress::Finished;
             match (&feed.failure, feed.record.ending) {
                 _ if self.selection.id_prefix.is_some() => {}
                 (_, Some(reason)) => {
@@ -189,7 +204,6 @@ impl Viewer {
         match () {
             () if !pieces.is_empty() => Found::Frames(pieces),
             () if self.cursor < head => Found::Behind(head),
-            () if self.is_done => Found::Over,
             () => Found::Nothing,
         }
     }
@@ -214,13 +228,15 @@ impl Viewer {
         });
         let (frames, reached) = read.await?;
         // The next message was removed after the feed was read.
-        self.is_done = reached == after;
+        if reached == after {
+            self.progress = Progress::CutShort;
+        }
         self.cursor = reached;
         Ok((!frames.is_empty()).then(|| Piece::new(frames)))
     }
 
     fn fail(&mut self, error: &Error) -> Arc<Piece> {
-        self.is_done = true;
+        self.progress = Progress::CutShort;
         Piece::error(error)
     }
 }

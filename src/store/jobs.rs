@@ -2,7 +2,7 @@
 
 use tokio::sync::oneshot;
 
-use super::{RoomRecord, Stats, StoreError, Transaction};
+use super::{Entry, RoomRecord, Stats, StoreError, Transaction};
 use crate::model::{Cursor, Message, MessageType, VideoId};
 
 pub trait Job: Send {
@@ -28,8 +28,8 @@ type Edit = Box<dyn Fn(&mut RoomRecord, &mut Transaction) -> Result<(), StoreErr
 pub struct Append {
     pub video: VideoId,
     pub messages: Vec<Message>,
-    /// Messages up to this cursor are removed first.
-    pub remove_through: Cursor,
+    /// Messages up to this cursor are removed. Any other change makes the room if it is not there.
+    remove_through: Cursor,
     /// Runs last, for what must be stored with the messages, such as the upstream position.
     pub edit: Edit,
 }
@@ -41,6 +41,10 @@ impl Append {
             Ok(())
         };
         Self { video, messages, remove_through: 0, edit: Box::new(edit) }
+    }
+
+    pub fn removing(video: VideoId, through: Cursor) -> Self {
+        Self { remove_through: through, ..Self::new(video, Vec::new(), |_| {}) }
     }
 
     /// Roughly the memory that it takes, and never zero.
@@ -65,6 +69,7 @@ impl Append {
 pub struct Committed {
     messages: Vec<Message>,
     room: RoomRecord,
+    pub(super) changes_directory: bool,
 }
 
 impl Committed {
@@ -83,6 +88,7 @@ pub struct AppendJob<Done> {
 
 struct Applied {
     head_before: Cursor,
+    changes_directory: bool,
     stored: Vec<bool>,
     room: RoomRecord,
 }
@@ -97,26 +103,32 @@ impl<Done: FnOnce(Result<Committed, StoreError>) + Send> Job for AppendJob<Done>
     fn apply(&mut self, transaction: &mut Transaction) -> Result<(), StoreError> {
         let Append { video, messages, remove_through, edit } = &self.append;
         let mut room = transaction.room(*video)?;
-        let head_before = room.head;
-        transaction.remove(*video, &mut room, *remove_through)?;
+        let (head_before, entry_before) = (room.head, Entry::of(*video, &room));
+        match *remove_through {
+            0 => transaction.revive(&mut room),
+            through => transaction.remove(*video, &mut room, through)?,
+        }
         let stored = transaction.append(*video, &mut room, messages)?;
         edit(&mut room, transaction)?;
         transaction.put_room(*video, &room)?;
-        self.applied = Some(Applied { head_before, stored, room });
+        let changes_directory = entry_before != Entry::of(*video, &room);
+        self.applied = Some(Applied { head_before, changes_directory, stored, room });
         Ok(())
     }
 
     fn finish(self: Box<Self>, outcome: Result<(), StoreError>) {
         let Self { append: Append { mut messages, .. }, stats, done, applied } = *self;
-        done(outcome.and(applied.ok_or(StoreError::Closed)).map(|Applied { stored, room, .. }| {
-            let mut stored = stored.into_iter();
-            messages.retain(|_| stored.next() == Some(true));
-            let count = |wanted| messages.iter().filter(|message| message.r#type == wanted).count() as u64;
-            stats.messages.inc_by(messages.len() as u64);
-            stats.unknown.inc_by(count(MessageType::Unknown));
-            stats.gaps.inc_by(count(MessageType::Gap));
-            Committed { messages, room }
-        }));
+        done(outcome.and(applied.ok_or(StoreError::Closed)).map(
+            |Applied { stored, room, changes_directory, .. }| {
+                let mut stored = stored.into_iter();
+                messages.retain(|_| stored.next() == Some(true));
+                let count = |wanted| messages.iter().filter(|message| message.r#type == wanted).count() as u64;
+                stats.messages.inc_by(messages.len() as u64);
+                stats.unknown.inc_by(count(MessageType::Unknown));
+                stats.gaps.inc_by(count(MessageType::Gap));
+                Committed { messages, room, changes_directory }
+            },
+        ));
     }
 
     fn is_patient(&self) -> bool {

@@ -1,6 +1,8 @@
 //! The embedded database. One thread writes; readers take their own snapshots, off the async threads.
 
 mod check;
+mod copy;
+mod directory;
 mod disk;
 mod engine;
 mod error;
@@ -19,6 +21,8 @@ use tokio::sync::{Semaphore, oneshot, watch};
 
 pub use self::{
     check::{Report, check},
+    copy::compact,
+    directory::{Directory, Entry},
     disk::{Disk, FILE_NAME, FileDisk},
     engine::format,
     error::StoreError,
@@ -46,6 +50,7 @@ struct Shared {
     writer: mpsc::Sender<Command>,
     health: watch::Receiver<Health>,
     readers: Arc<Semaphore>,
+    directory: Arc<directory::Cache>,
     epoch: String,
     stats: Stats,
 }
@@ -57,7 +62,8 @@ impl Store {
         let epoch = format!("{:016x}", engine.read(Snapshot::epoch)?);
         let stats = Stats::default();
         let (writer, health) = Writer::spawn(engine.clone(), pacing, stats.clone())?;
-        Ok(Self(Arc::new(Shared { engine, writer, health, readers: Arc::new(Semaphore::new(READERS)), epoch, stats })))
+        let (readers, directory) = (Arc::new(Semaphore::new(READERS)), Arc::default());
+        Ok(Self(Arc::new(Shared { engine, writer, health, readers, directory, epoch, stats })))
     }
 
     /// Tells this store from any other, a restored backup of it included.
@@ -106,6 +112,13 @@ impl Store {
         urgency: Urgency,
         done: impl FnOnce(Result<Committed, StoreError>) + Send + 'static,
     ) {
+        let directory = self.0.directory.clone();
+        let done = move |outcome: Result<Committed, StoreError>| {
+            if outcome.as_ref().is_ok_and(|committed| committed.changes_directory) {
+                directory.invalidate();
+            }
+            done(outcome);
+        };
         self.submit(Box::new(AppendJob::new(append, self.0.stats.clone(), done)), urgency);
     }
 

@@ -73,6 +73,12 @@ pub struct Record<'a> {
     fields: &'a [u8],
 }
 
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Flags {
+    pub replaces: bool,
+    pub recovered: bool,
+}
+
 type Head<'a> = (MessageType, Timestamp, &'a str, &'a str, &'a str, Option<&'a str>);
 
 #[derive(Encode, BorrowDecode)]
@@ -243,13 +249,28 @@ impl<'a> Record<'a> {
             author_id: self.author_id.map(String::from),
             ..Message::default()
         };
+        self.visit_fields(|field| set(&mut message, field))?;
+        Ok(message)
+    }
+
+    pub fn flags(&self) -> Result<Flags, StoreError> {
+        let mut flags = Flags::default();
+        self.visit_fields(|field| {
+            flags.replaces |= matches!(field, Field::Replaces);
+            flags.recovered |= matches!(field, Field::Recovered);
+            Ok(())
+        })?;
+        Ok(flags)
+    }
+
+    fn visit_fields(&self, mut visit: impl FnMut(Field) -> Result<(), DecodeError>) -> Result<(), DecodeError> {
         let mut rest = self.fields;
         while !rest.is_empty() {
             let (field, used) = bincode::borrow_decode_from_slice(rest, BINCODE)?;
-            set(&mut message, field)?;
+            visit(field)?;
             rest = &rest[used..];
         }
-        Ok(message)
+        Ok(())
     }
 }
 

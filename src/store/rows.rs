@@ -78,7 +78,16 @@ impl RoomRecord {
 
     /// What is left once all messages are removed and the room is deleted.
     pub fn tombstone(&self) -> Self {
-        Self { head: self.head, removed: self.removed, ..Self::absent() }
+        Self { head: self.head, removed: self.removed, serial: self.serial, ..Self::absent() }
+    }
+
+    /// The most of the file that the room takes: its records and their keys, in pages that are half full.
+    pub fn footprint(&self) -> u64 {
+        Self::footprint_of(self.bytes, self.totals.messages)
+    }
+
+    pub fn footprint_of(bytes: u64, messages: u64) -> u64 {
+        2 * (bytes + 24 * messages)
     }
 }
 

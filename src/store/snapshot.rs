@@ -129,6 +129,22 @@ impl Snapshot {
         Ok(())
     }
 
+    /// Cursors between which lie all messages of these minutes. It gives up on a span of many weeks.
+    pub fn cursors_of(
+        &self,
+        video: VideoId,
+        minutes: RangeInclusive<u64>,
+    ) -> Result<RangeInclusive<Cursor>, StoreError> {
+        const MOST_MINUTES: usize = 20_000;
+        let keys = (video.bytes(), *minutes.start())..=(video.bytes(), *minutes.end());
+        if self.transaction.open_table(ACTIVITY)?.range(keys)?.nth(MOST_MINUTES).is_some() {
+            return Ok(0..=Cursor::MAX);
+        }
+        let (mut first, mut last) = (Cursor::MAX, 0);
+        self.activity(video, minutes, |_, minute| (first, last) = (first.min(minute.first), last.max(minute.last)))?;
+        Ok(first..=last)
+    }
+
     pub fn row<R: Row>(&self, name: &str) -> Result<Option<R>, StoreError> {
         self.transaction.open_table(CATALOG)?.get((R::KIND, name))?.map(|row| decode_row(row.value())).transpose()
     }

@@ -40,6 +40,13 @@ impl<'a> Transaction<'a> {
         Ok(stored.unwrap_or_else(RoomRecord::absent))
     }
 
+    /// Makes the room if it is new or deleted.
+    pub(super) fn revive(&self, room: &mut RoomRecord) {
+        if room.deleted {
+            (room.deleted, room.serial) = (false, self.serial);
+        }
+    }
+
     pub(super) fn put_room(&mut self, video: VideoId, room: &RoomRecord) -> Result<(), StoreError> {
         self.rooms.insert(video.bytes(), encode_row(room).as_slice())?;
         Ok(())
@@ -53,9 +60,6 @@ impl<'a> Transaction<'a> {
         room: &mut RoomRecord,
         messages: &[Message],
     ) -> Result<Vec<bool>, StoreError> {
-        if room.deleted {
-            (room.deleted, room.serial) = (false, self.serial);
-        }
         let mut stored = Vec::with_capacity(messages.len());
         let mut bytes = Vec::new();
         for message in messages {

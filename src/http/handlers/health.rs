@@ -6,10 +6,17 @@ use super::Call;
 use crate::{
     http::reply::{self, Response},
     model::{Error, RoomState},
+    relay::Hub,
 };
 
 pub async fn check(call: Call) -> Result<Response, Error> {
-    let hub = &call.services.hub;
+    Ok(reply::ok(&match problems(&call.services.hub) {
+        problems if problems.is_empty() => json!({ "status": "ok" }),
+        problems => json!({ "status": "degraded", "problems": problems }),
+    }))
+}
+
+pub fn problems(hub: &Hub) -> Vec<&'static str> {
     let health = hub.store().health().borrow().clone();
     let problems = [
         ("storage_failing", health.fault.is_some()),
@@ -17,9 +24,5 @@ pub async fn check(call: Call) -> Result<Response, Error> {
         ("upstream_rate_limited", hub.youtube().pace().paused_seconds > 0),
         ("upstream_failing", hub.polled_rooms().iter().any(|room| room.feed().state == RoomState::Retrying)),
     ];
-    let problems: Vec<&str> = problems.into_iter().filter_map(|(name, is_so)| is_so.then_some(name)).collect();
-    Ok(reply::ok(&match problems.is_empty() {
-        true => json!({ "status": "ok" }),
-        false => json!({ "status": "degraded", "problems": problems }),
-    }))
+    problems.into_iter().filter_map(|(name, is_so)| is_so.then_some(name)).collect()
 }

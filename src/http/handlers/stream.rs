@@ -4,12 +4,13 @@ use http::header;
 
 use super::Call;
 use crate::{
+    archive::{ChannelStream, Position, Target},
     http::{
         reply::{self, Response},
         request::Request,
-        stream::{Stream, Takeover},
+        stream::{Source, Stream, Takeover},
     },
-    model::{Cursor, Error, ErrorCode},
+    model::{Error, ErrorCode},
     relay::{self, Viewer},
 };
 
@@ -19,17 +20,43 @@ pub async fn open(call: Call) -> Result<Response, Error> {
     let pay_for_start = call.start_fee();
     let Call { services, request, caller, .. } = call;
     let (hub, limits) = (&services.hub, &services.limits);
-    let missing =
-        || Error::new(ErrorCode::InvalidVideoId, "Say which chat you want: add ?videoId= and a video's id or link.");
-    let video = request.parsed("videoId")?.ok_or_else(missing)?;
-    let (after, reset) = resume_point(&request, hub.store().epoch(), parse_cursor);
+    let target = match (request.parsed("videoId")?, request.parsed("channel")?) {
+        (Some(video), None) => Target::Video(video),
+        (None, Some(channel)) => Target::Channel(channel),
+        (Some(_), Some(_)) => return Err(Error::invalid("Give `videoId` or `channel`, not both.")),
+        (None, None) => {
+            let message =
+                "Say which chat you want: add ?videoId= and a video's id or link, or ?channel= and an @handle.";
+            return Err(Error::new(ErrorCode::InvalidVideoId, message));
+        }
+    };
+    let (resume, reset) = resume_point(&request, hub.store().epoch(), matches!(target, Target::Channel(_)));
     let types = request.parsed("types")?.unwrap_or_default();
-    let wanted = relay::Request { after, reset, backfill: backfill(&request), types, crosses_rooms: false };
+    let wanted = relay::Request { after: None, reset, backfill: backfill(&request), types, crosses_rooms: false };
 
     let slot = limits.open_stream(&caller)?;
     // The quota first: it is given back if the rate refuses, while a token of the rate never is.
-    let admit = || limits.reserve_room(&caller).and_then(|toll| pay_for_start().map(|()| toll));
-    let viewer = Viewer::open(hub.join(video, admit).await?, wanted).await?;
+    let admit = {
+        let (services, caller, pay_for_start) = (services.clone(), caller.clone(), pay_for_start.clone());
+        move || services.limits.reserve_room(&caller).and_then(|toll| pay_for_start().map(|()| toll))
+    };
+    let source = match target {
+        Target::Video(video) => {
+            let wanted = relay::Request { after: resume.map(|resume| resume.cursor), ..wanted };
+            Source::Room(Viewer::open(hub.join(video, admit).await?, wanted).await?)
+        }
+        Target::Channel(channel) => {
+            let open = ChannelStream::open(
+                services.channels.clone(),
+                &channel,
+                resume,
+                wanted,
+                pay_for_start,
+                Box::new(admit),
+            );
+            Source::Channel(Box::pin(open).await?)
+        }
+    };
 
     let mut response = reply::event_stream("");
     reply::set(&mut response, header::VARY, "Accept-Encoding");
@@ -37,7 +64,7 @@ pub async fn open(call: Call) -> Result<Response, Error> {
         reply::set(&mut response, header::CONTENT_ENCODING, "gzip");
     }
     response.extensions_mut().insert(Takeover::new(Stream {
-        viewer,
+        source,
         dismissal: limits.dismissal(&caller),
         _slot: slot,
     }));
@@ -45,19 +72,14 @@ pub async fn open(call: Call) -> Result<Response, Error> {
 }
 
 /// Where to resume, and whether a position was ignored because it belongs to another store.
-fn resume_point<T>(request: &Request, epoch: &str, parse: fn(&str) -> Option<T>) -> (Option<T>, bool) {
+fn resume_point(request: &Request, epoch: &str, names_video: bool) -> (Option<Position>, bool) {
+    let parse = |text: &str| text.parse().ok().filter(|position: &Position| position.video.is_some() == names_video);
     let after = request.param("after").and_then(|after| parse(&after));
     match request.header("last-event-id").and_then(parse) {
         Some(header) => (Some(header), false),
         None if request.param("epoch").is_some_and(|given| given != epoch) => (None, after.is_some()),
         None => (after, false),
     }
-}
-
-/// A number too large to hold is beyond any head.
-fn parse_cursor(text: &str) -> Option<Cursor> {
-    let text = text.trim();
-    (!text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit())).then(|| text.parse().unwrap_or(Cursor::MAX))
 }
 
 fn backfill(request: &Request) -> Option<u64> {

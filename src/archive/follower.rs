@@ -1,0 +1,199 @@
+//! Sees one followed video through: waits for its chat, records it, and repairs it once its replay appears.
+
+use std::{sync::Arc, time::Duration};
+
+use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
+use tokio::{
+    sync::{Notify, Semaphore},
+    time::{Instant, sleep, timeout},
+};
+
+use super::{channels::is_near, repair::repair};
+use crate::{
+    model::{Backoff, Ending, Error, Timestamp, VideoId},
+    relay::{Claim, Hold, Hub, Room, pause_reason, record},
+    store::{Append, RoomRecord},
+    youtube::{Chat, Closed, Priority, Visit},
+};
+
+/// A replay that has not appeared a week after the last message never will. Since that goes by the wall clock, it is
+/// also asked for over some hours first.
+const REPLAY_APPEARS_WITHIN: Duration = Duration::from_secs(7 * 86_400);
+const ASKED_FOR_AT_LEAST: Duration = Duration::from_secs(6 * 3600);
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum FollowState {
+    #[default]
+    Connecting,
+    Recording,
+    /// For a free place among `--max-rooms`.
+    Queued,
+    /// For a stream, its chat or its replay to appear.
+    Waiting,
+    /// There is nothing more to be had.
+    Done,
+}
+
+/// What a follower shares with its follow.
+#[derive(Default)]
+pub struct Progress {
+    pub status: Mutex<(FollowState, Option<Error>)>,
+    /// Something has changed at YouTube, so a wait is cut short.
+    pub poke: Notify,
+}
+
+pub struct Follower {
+    pub hub: Hub,
+    pub video: VideoId,
+    pub interval: Duration,
+    /// A thousand follows that start together must not put a thousand lookups in the budget's queue.
+    pub lookups: Arc<Semaphore>,
+    /// A channel's waiting room is recorded only near its start; a video that is followed by name, at once.
+    pub only_when_near: bool,
+    /// Someone has just asked for it, or seen it live, so YouTube is asked even if the room seems settled.
+    pub is_urgent: bool,
+    pub progress: Arc<Progress>,
+}
+
+enum Plan {
+    Record(Claim),
+    Repair,
+    /// For at most this many intervals between lookups.
+    Wait(u32, Option<Error>),
+    Done,
+}
+
+/// Whether a follow has nothing more to do for a room.
+pub fn is_settled(room: &RoomRecord) -> bool {
+    room.ending.is_some() && (room.complete || room.beyond_repair || room.removed_until.is_some())
+}
+
+impl Follower {
+    pub async fn run(mut self) {
+        let (started, tick) = (Instant::now(), self.hub.settings().poll_interval);
+        let mut faults = Backoff::new(tick, Duration::from_secs(30));
+        let (mut waits, mut was_stored) = (0, false);
+        loop {
+            let step = async {
+                let hold = Hold::follow(self.hub.room(self.video).await?);
+                let room = hold.room();
+                let stored = room.feed().record.clone();
+                if !stored.deleted && !stored.ever_followed {
+                    room.commit(Append::new(self.video, Vec::new(), |record| record.ever_followed = true)).await?;
+                }
+                let was_deleted = was_stored && stored.deleted;
+                was_stored |= !stored.deleted;
+                let plan = self.plan(room, &stored, was_deleted, started).await?;
+                match plan {
+                    Plan::Record(claim) => {
+                        self.poll(room, claim, || record(self.hub.clone(), room.clone(), true, None)).await?
+                    }
+                    Plan::Repair => self.poll(room, Claim::Ordinary, || repair(self.hub.clone(), room.clone())).await?,
+                    Plan::Wait(..) | Plan::Done => {}
+                }
+                was_stored |= !room.feed().record.deleted;
+                let is_done = matches!(plan, Plan::Record(_) | Plan::Repair) && is_settled(&room.feed().record);
+                Ok::<_, Error>(if is_done { Plan::Done } else { plan })
+            };
+            let pause = match step.await {
+                Ok(Plan::Done) => return self.show(FollowState::Done, None),
+                Ok(Plan::Wait(most, why)) => {
+                    self.show(FollowState::Waiting, why);
+                    waits = (waits * 2).clamp(1, most);
+                    faults.reset();
+                    self.interval * waits
+                }
+                Ok(Plan::Record(_) | Plan::Repair) => {
+                    waits = 0;
+                    faults.fail()
+                }
+                Err(error) => {
+                    self.show(FollowState::Connecting, Some(error));
+                    faults.fail()
+                }
+            };
+            if timeout(pause, self.progress.poke.notified()).await.is_ok() {
+                (waits, self.is_urgent) = (0, true);
+            }
+        }
+    }
+
+    async fn plan(
+        &mut self,
+        room: &Arc<Room>,
+        stored: &RoomRecord,
+        was_deleted: bool,
+        started: Instant,
+    ) -> Result<Plan, Error> {
+        let is_stored = !stored.deleted;
+        if is_stored && stored.ending.is_none() {
+            return Ok(Plan::Record(if stored.replay { Claim::Ordinary } else { Claim::FollowedLive }));
+        }
+        if is_settled(stored) && !self.is_urgent {
+            return Ok(Plan::Done);
+        }
+        if let Some(error) = pause_reason(&self.hub.store().health().borrow(), true) {
+            return Err(error);
+        }
+        let video = {
+            let is_seen_live = self.is_urgent && self.only_when_near;
+            let _turn = if is_seen_live { None } else { self.lookups.acquire().await.ok() };
+            let priority = if is_seen_live { Priority::Followed } else { Priority::Lookup };
+            Visit::new(self.hub.youtube().clone(), self.video).look_up(priority).await?
+        };
+        self.is_urgent = false;
+        let is_hopeless = started.elapsed() > ASKED_FOR_AT_LEAST
+            && stored.last_message_at.is_none_or(|last| Timestamp::now().since(last) > REPLAY_APPEARS_WITHIN);
+        Ok(match video.chat {
+            Chat::Upcoming(_) if self.only_when_near && !is_near(video.starts_at) => Plan::Wait(30, None),
+            Chat::Live(_) | Chat::Upcoming(_) => {
+                if is_stored && stored.replay {
+                    // It was imported while the stream was on.
+                    room.commit(Append::new(self.video, Vec::new(), |record| record.replay = false)).await?;
+                }
+                Plan::Record(Claim::FollowedLive)
+            }
+            _ if was_deleted || stored.complete => Plan::Done,
+            Chat::Replay(_) if is_stored => Plan::Repair,
+            Chat::Replay(_) => Plan::Record(Claim::Ordinary),
+            Chat::Closed(_) if is_hopeless && stored.ending == Some(Ending::Finished) => {
+                room.commit(Append::new(self.video, Vec::new(), |record| record.beyond_repair = true)).await?;
+                Plan::Done
+            }
+            Chat::Closed(Closed::OrdinaryUpload | Closed::NoReplay | Closed::NotFound)
+                if is_hopeless && self.only_when_near =>
+            {
+                Plan::Done
+            }
+            Chat::Closed(closed @ Closed::Disabled) => Plan::Wait(2, Some(closed.into())),
+            Chat::Closed(closed @ Closed::Processing) => Plan::Wait(15, Some(closed.into())),
+            Chat::Closed(closed) => Plan::Wait(60, Some(closed.into())),
+        })
+    }
+
+    /// Queues for a place, and stays until the room's poller stops.
+    async fn poll<Job>(&self, room: &Arc<Room>, claim: Claim, job: impl Fn() -> Job) -> Result<(), Error>
+    where
+        Job: Future<Output = Result<(), Error>> + Send + 'static,
+    {
+        let mut vacancies = self.hub.watch_vacancies();
+        while let Err(busy) = self.hub.start(room, claim, job()) {
+            self.show(FollowState::Queued, (claim == Claim::FollowedLive).then_some(busy));
+            // A place whose last viewer leaves can be taken before it is vacated.
+            tokio::select! {
+                _ = vacancies.changed() => {}
+                () = sleep(self.hub.settings().poll_interval * 5) => {}
+            }
+        }
+        self.show(FollowState::Recording, None);
+        while self.hub.is_polling(self.video) && vacancies.changed().await.is_ok() {}
+        self.show(FollowState::Connecting, None);
+        room.feed().failure.clone().map_or(Ok(()), Err)
+    }
+
+    fn show(&self, state: FollowState, error: Option<Error>) {
+        *self.progress.status.lock() = (state, error);
+    }
+}

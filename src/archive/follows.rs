@@ -1,0 +1,339 @@
+//! The videos and channels that are recorded with no viewer.
+
+use std::{
+    collections::{BTreeMap, HashMap},
+    fmt,
+    str::FromStr,
+    sync::Arc,
+};
+
+use futures_util::StreamExt;
+use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
+use serde_with::{DeserializeFromStr, SerializeDisplay};
+use tokio::sync::Semaphore;
+use tokio_util::task::AbortOnDropHandle;
+
+use super::{
+    Channels,
+    channels::OnAir,
+    follower::{FollowState, Follower, Progress, is_settled},
+};
+use crate::{
+    model::{ChannelId, ChannelRef, Error, ErrorCode, Timestamp, VideoId},
+    store::FollowRow,
+    youtube::{Chat, Closed, Priority, Visit},
+};
+
+const MOST_FOLLOWS: usize = 10_000;
+const LOOKUPS_AT_ONCE: usize = 2;
+
+#[derive(Clone, Debug, PartialEq, Eq, SerializeDisplay, DeserializeFromStr)]
+pub enum Target {
+    Video(VideoId),
+    Channel(ChannelRef),
+}
+
+impl FromStr for Target {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        let neither =
+            |_| Error::invalid("That is no YouTube video or channel. Give a link, a video's id, an @handle or UC… id.");
+        text.parse().map(Self::Video).or_else(|_| text.parse().map(Self::Channel)).map_err(neither)
+    }
+}
+
+impl fmt::Display for Target {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Video(video) => video.fmt(f),
+            Self::Channel(channel) => channel.fmt(f),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct FollowInfo {
+    pub target: Target,
+    /// `video` or `channel`.
+    pub kind: String,
+    pub channel_id: Option<String>,
+    pub channel: Option<String>,
+    pub state: FollowState,
+    /// The videos that are being recorded, or waited for.
+    pub videos: Vec<VideoId>,
+    /// `None` for one that is set by `--follow`, which is not stored.
+    pub created: Option<Timestamp>,
+    pub error: Option<Error>,
+}
+
+#[derive(Clone)]
+pub struct Follows(Arc<Shared>);
+
+struct Shared {
+    channels: Channels,
+    lookups: Arc<Semaphore>,
+    follows: Mutex<BTreeMap<String, Follow>>,
+    /// One change at a time, so that the store and `follows` agree.
+    changing: tokio::sync::Mutex<()>,
+}
+
+struct Follow {
+    target: Target,
+    created: Option<Timestamp>,
+    is_from_flag: bool,
+    work: Arc<Mutex<Work>>,
+    _watcher: Option<AbortOnDropHandle<()>>,
+}
+
+#[derive(Default)]
+struct Work {
+    channel: Option<Result<Arc<OnAir>, Error>>,
+    videos: HashMap<VideoId, Tended>,
+}
+
+struct Tended {
+    progress: Arc<Progress>,
+    is_live: bool,
+    task: AbortOnDropHandle<()>,
+}
+
+impl Follows {
+    pub async fn start(channels: Channels, from_flags: Vec<Target>) -> Result<Self, Error> {
+        let rows = channels.hub().store().read(|snapshot| snapshot.rows::<FollowRow>()).await?;
+        let lookups = Arc::new(Semaphore::new(LOOKUPS_AT_ONCE));
+        let follows =
+            Self(Arc::new(Shared { channels, lookups, follows: Mutex::default(), changing: Default::default() }));
+        for (name, FollowRow { created }) in rows {
+            follows.run(name.parse()?, Some(created), false);
+        }
+        for target in from_flags {
+            let name = target.to_string();
+            if !follows.0.follows.lock().contains_key(&name) {
+                follows.run(target, None, false);
+            }
+            follows.0.follows.lock().entry(name).and_modify(|follow| follow.is_from_flag = true);
+        }
+        Ok(follows)
+    }
+
+    pub fn stop(&self) {
+        self.0.follows.lock().clear();
+    }
+
+    pub fn list(&self) -> Vec<FollowInfo> {
+        self.0.follows.lock().values().map(Follow::info).collect()
+    }
+
+    /// Refuses what YouTube says does not exist, and accepts what it cannot be asked about just now. Following
+    /// something again makes its follower look again.
+    pub async fn add(&self, target: Target) -> Result<FollowInfo, Error> {
+        self.verify(&target).await?;
+        let _alone = self.0.changing.lock().await;
+        let name = target.to_string();
+        let (count, created) = {
+            let follows = self.0.follows.lock();
+            (follows.len(), follows.get(&name).map(|follow| follow.created))
+        };
+        if created.is_none() && count >= MOST_FOLLOWS {
+            return Err(Error::invalid(format!(
+                "A server can have {MOST_FOLLOWS} follows. Remove those that are done."
+            )));
+        }
+        let row = FollowRow { created: created.flatten().unwrap_or_else(Timestamp::now) };
+        let (created, stored_name) = (Some(row.created), name.clone());
+        self.0.channels.hub().store().write(move |store| store.put(&stored_name, &row)).await?;
+
+        let running =
+            self.0.follows.lock().get_mut(&name).filter(|follow| follow.info().state != FollowState::Done).map(
+                |follow| {
+                    follow.created = created;
+                    follow.work.lock().videos.values().for_each(|tended| tended.progress.poke.notify_one());
+                    follow.info()
+                },
+            );
+        tracing::info!(%target, "following");
+        Ok(running.unwrap_or_else(|| self.run(target, created, true)))
+    }
+
+    /// Says whether it was followed. A channel is found by any of its names.
+    pub async fn remove(&self, target: &Target) -> Result<bool, Error> {
+        let _alone = self.0.changing.lock().await;
+        let id = self.channel_id(target).await?;
+        let all: Vec<_> =
+            self.0.follows.lock().values().map(|follow| (follow.target.clone(), follow.is_from_flag)).collect();
+        let mut was_followed = false;
+        for (followed, is_from_flag) in all {
+            if followed != *target && (id.is_none() || self.channel_id(&followed).await? != id) {
+                continue;
+            }
+            if is_from_flag {
+                return Err(Error::invalid(format!(
+                    "{followed} is set by --follow. Take it out there, and restart the server."
+                )));
+            }
+            let name = followed.to_string();
+            self.0.channels.hub().store().write(move |store| store.delete::<FollowRow>(&name)).await?;
+            self.0.follows.lock().remove(&followed.to_string());
+            tracing::info!(target = %followed, "no longer following");
+            was_followed = true;
+        }
+        Ok(was_followed)
+    }
+
+    async fn channel_id(&self, target: &Target) -> Result<Option<ChannelId>, Error> {
+        match target {
+            Target::Channel(channel) => self.0.channels.known(channel).await,
+            Target::Video(_) => Ok(None),
+        }
+    }
+
+    async fn verify(&self, target: &Target) -> Result<(), Error> {
+        let hub = self.0.channels.hub();
+        match target {
+            Target::Channel(channel) => match self.0.channels.on_air(channel, || Ok(())).await {
+                Err(error) if error.code == ErrorCode::ChannelNotFound => Err(error),
+                _ => Ok(()),
+            },
+            Target::Video(video) if !hub.room(*video).await?.feed().record.deleted => Ok(()),
+            Target::Video(video) => {
+                match Visit::new(hub.youtube().clone(), *video).look_up(Priority::Lookup).await.map(|video| video.chat)
+                {
+                    Ok(Chat::Closed(closed @ (Closed::NotFound | Closed::OrdinaryUpload))) => Err(closed.into()),
+                    _ => Ok(()),
+                }
+            }
+        }
+    }
+
+    fn run(&self, target: Target, created: Option<Timestamp>, is_new: bool) -> FollowInfo {
+        let work = Arc::new(Mutex::new(Work::default()));
+        let crew = Crew { channels: self.0.channels.clone(), lookups: self.0.lookups.clone(), work: work.clone() };
+        let watcher = match &target {
+            Target::Video(video) => {
+                crew.tend(*video, false, is_new);
+                None
+            }
+            Target::Channel(channel) => Some(AbortOnDropHandle::new(tokio::spawn(crew.watch(channel.clone())))),
+        };
+        let mut follows = self.0.follows.lock();
+        let is_from_flag = follows.get(&target.to_string()).is_some_and(|follow| follow.is_from_flag);
+        let follow = Follow { target, created, is_from_flag, work, _watcher: watcher };
+        let info = follow.info();
+        follows.insert(follow.target.to_string(), follow);
+        info
+    }
+}
+
+impl Follow {
+    fn info(&self) -> FollowInfo {
+        let work = self.work.lock();
+        let mut statuses: Vec<_> =
+            work.videos.iter().map(|(video, tended)| (*video, tended.progress.status.lock().clone())).collect();
+        statuses.sort_by_key(|(video, (state, _))| (*state != FollowState::Recording, *video));
+        let on_air = work.channel.as_ref().and_then(|checked| checked.as_ref().ok());
+        let (state, error) = statuses.first().map(|(_, status)| status.clone()).unwrap_or_default();
+        let (kind, state, error) = match (&self.target, &work.channel) {
+            (Target::Video(_), _) => ("video", state, error),
+            (Target::Channel(_), checked) => {
+                let idle = if on_air.is_some() { FollowState::Waiting } else { FollowState::Connecting };
+                let error = checked.clone().and_then(Result::err).or(error.filter(|error| error.code.waiting_helps()));
+                ("channel", if state == FollowState::Recording { state } else { idle }, error)
+            }
+        };
+        FollowInfo {
+            target: self.target.clone(),
+            kind: kind.into(),
+            channel_id: on_air.map(|on_air| on_air.id.to_string()),
+            channel: on_air.and_then(|on_air| on_air.listing.channel.clone()),
+            state,
+            videos: statuses
+                .iter()
+                .filter(|(_, (state, _))| *state != FollowState::Done)
+                .map(|(video, _)| *video)
+                .collect(),
+            created: self.created,
+            error,
+        }
+    }
+}
+
+/// Starts and ends the followers of one follow.
+struct Crew {
+    channels: Channels,
+    lookups: Arc<Semaphore>,
+    work: Arc<Mutex<Work>>,
+}
+
+impl Crew {
+    fn tend(&self, video: VideoId, is_of_channel: bool, is_urgent: bool) {
+        let progress = Arc::<Progress>::default();
+        let follower = Follower {
+            hub: self.channels.hub().clone(),
+            video,
+            interval: self.channels.interval(),
+            lookups: self.lookups.clone(),
+            only_when_near: is_of_channel,
+            is_urgent,
+            progress: progress.clone(),
+        };
+        let task = AbortOnDropHandle::new(tokio::spawn(follower.run()));
+        self.work.lock().videos.insert(video, Tended { progress, is_live: is_urgent, task });
+    }
+
+    async fn watch(self, channel: ChannelRef) {
+        if let Err(error) = self.take_up_stored_rooms(&channel).await {
+            tracing::error!(%channel, "cannot find the channel's unfinished rooms: {error}");
+        }
+        let mut watch = self.channels.watch(channel.clone());
+        while let Some(checked) = watch.next().await {
+            let was_failing = matches!(self.work.lock().channel.replace(checked.clone()), Some(Err(_)));
+            match checked {
+                Ok(on_air) => self.adjust_to(&on_air),
+                Err(error) if !was_failing => tracing::warn!(%channel, "cannot check the channel; retrying: {error}"),
+                Err(_) => {}
+            }
+        }
+    }
+
+    /// Those that a restart interrupted, or whose replay has not been read. YouTube may list none of them any more.
+    async fn take_up_stored_rooms(&self, channel: &ChannelRef) -> Result<(), Error> {
+        let Some(id) = self.channels.known(channel).await? else { return Ok(()) };
+        let store = self.channels.hub().store();
+        for video in
+            store.directory().await?.iter().filter(|entry| entry.channel_id == Some(id)).map(|entry| entry.video)
+        {
+            let room = store.read(move |snapshot| snapshot.room(video)).await?;
+            if room.is_some_and(|room| room.ever_followed && !room.replay && !is_settled(&room)) {
+                self.tend(video, true, false);
+            }
+        }
+        Ok(())
+    }
+
+    fn adjust_to(&self, on_air: &OnAir) {
+        let worth_reading = on_air.worth_reading();
+        let mut work = self.work.lock();
+        work.videos.retain(|video, tended| {
+            let is_wanted = worth_reading.iter().any(|stream| stream.video == *video);
+            let is_put_off =
+                !is_wanted && on_air.listing.streams.iter().any(|stream| stream.video == *video && !stream.live);
+            !tended.task.is_finished() && !is_put_off
+        });
+        let mut new = Vec::new();
+        for stream in worth_reading {
+            match work.videos.get_mut(&stream.video) {
+                Some(tended) if tended.is_live != stream.live => {
+                    tended.is_live = stream.live;
+                    tended.progress.poke.notify_one();
+                }
+                Some(_) => {}
+                None => new.push(stream),
+            }
+        }
+        drop(work);
+        new.into_iter().for_each(|stream| self.tend(stream.video, true, stream.live));
+    }
+}

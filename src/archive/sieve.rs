@@ -1,0 +1,127 @@
+//! Knows all of a room's messages by hash, and lets through only what it lacks. Imports and repairs go through it.
+
+use std::{
+    collections::{HashMap, HashSet},
+    hash::Hash,
+    ops::ControlFlow::Continue,
+};
+
+use xxhash_rust::xxh3::Xxh3Default;
+
+use super::is_timed;
+use crate::{
+    model::{Error, ErrorCode, Message, MessageType, Timestamp},
+    relay::Room,
+};
+
+const SCANNED_IN_STEP: u64 = 25_000;
+/// Each takes 10 to 20 bytes, and twice that when filling. The busiest recorded streams have a few million.
+const MOST_MESSAGES: usize = 25_000_000;
+
+pub struct Sieve {
+    ids: HashSet<u64>,
+    /// When a live recording is filled from another source, in which ids may differ.
+    filling: Option<Likenesses>,
+}
+
+#[derive(Default)]
+struct Likenesses {
+    /// By author, time and text.
+    timed: HashSet<u64>,
+    /// What has no time can only be counted.
+    untimed: HashMap<u64, u32>,
+    removed_until: Option<Timestamp>,
+}
+
+impl Sieve {
+    /// The caller holds the room's turn.
+    pub async fn load(room: &Room, is_filling: bool) -> Result<Self, Error> {
+        let (video, record) = (room.video(), room.feed().record.clone());
+        let held =
+            usize::try_from(record.totals.messages).ok().filter(|held| *held <= MOST_MESSAGES).ok_or_else(too_large)?;
+        let filling = is_filling.then(|| Likenesses { removed_until: record.removed_until, ..Likenesses::default() });
+        let mut sieve = Self { ids: HashSet::with_capacity(held), filling };
+        for first in (record.removed + 1..=record.head).step_by(SCANNED_IN_STEP as usize) {
+            let step = room.store().read(move |snapshot| {
+                let mut keys = Vec::new();
+                snapshot.scan(video, first..=first + SCANNED_IN_STEP - 1, |_, stored| {
+                    let id = id_key(stored.r#type, stored.id, stored.flags()?.replaces.then_some(stored.text));
+                    let author = stored.author_id.unwrap_or(stored.author);
+                    let likeness = is_filling.then(|| likeness(stored.r#type, author, stored.timestamp, stored.text));
+                    keys.push((id, is_timed(stored.r#type), likeness));
+                    Ok(Continue(()))
+                })?;
+                Ok(keys)
+            });
+            for (id, is_timed, likeness) in step.await? {
+                sieve.ids.insert(id);
+                match sieve.filling.as_mut().zip(likeness) {
+                    Some((known, likeness)) if is_timed => drop(known.timed.insert(likeness)),
+                    Some((known, likeness)) => *known.untimed.entry(likeness).or_default() += 1,
+                    None => {}
+                }
+            }
+        }
+        Ok(sieve)
+    }
+
+    /// Keeps the messages that the room lacks. Those that fill a live recording are marked `recovered`.
+    pub fn sift(&mut self, messages: &mut Vec<Message>) -> Result<(), Error> {
+        if self.ids.len() + messages.len() > MOST_MESSAGES {
+            return Err(too_large());
+        }
+        messages.retain_mut(|message| {
+            let id = id_key(message.r#type, &message.id, message.replaces.then_some(&message.message));
+            let is_new = match &mut self.filling {
+                None => true,
+                Some(known) => {
+                    message.recovered = true;
+                    !known.holds(message) && has_its_target(&self.ids, message)
+                }
+            };
+            is_new && self.ids.insert(id)
+        });
+        Ok(())
+    }
+}
+
+impl Likenesses {
+    fn holds(&mut self, message: &Message) -> bool {
+        let author = message.author_id.as_deref().unwrap_or(&message.author);
+        let likeness = likeness(message.r#type, author, message.timestamp, &message.message);
+        match message.r#type {
+            // These say how things stood at one moment. Appended later they would be wrong, and they have no id.
+            MessageType::Ban | MessageType::Poll | MessageType::Gap => true,
+            MessageType::Delete | MessageType::Unpin => false,
+            timed if is_timed(timed) => self.timed.contains(&likeness) || Some(message.timestamp) <= self.removed_until,
+            _ => self.untimed.get_mut(&likeness).filter(|count| **count > 0).map(|count| *count -= 1).is_some(),
+        }
+    }
+}
+
+/// A removal that names an id of the other source would be stored twice, and remove nothing.
+fn has_its_target(ids: &HashSet<u64>, message: &Message) -> bool {
+    let is_removal = matches!(message.r#type, MessageType::Delete | MessageType::Unpin);
+    let is_stored =
+        |id| MessageType::NAMED.iter().any(|(message_type, _)| ids.contains(&id_key(*message_type, id, None)));
+    !is_removal || message.target_id.as_deref().is_some_and(is_stored)
+}
+
+/// A replacement shares its id, and differs by its text.
+fn id_key(message_type: MessageType, id: &str, replacement: Option<&str>) -> u64 {
+    hash((message_type, id, replacement))
+}
+
+fn likeness(message_type: MessageType, author: &str, time: Timestamp, text: &str) -> u64 {
+    hash((message_type, author, is_timed(message_type).then_some(time), text))
+}
+
+fn hash(value: impl Hash) -> u64 {
+    let mut hasher = Xxh3Default::new();
+    value.hash(&mut hasher);
+    hasher.digest()
+}
+
+fn too_large() -> Error {
+    Error::new(ErrorCode::TooLarge, format!("Import and repair work on rooms of up to {MOST_MESSAGES} messages."))
+}
