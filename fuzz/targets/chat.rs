@@ -1,0 +1,23 @@
+//! Chat answers, and the lines of a dump.
+
+#![no_main]
+
+use chatspool::youtube::parse::{chat_answer, dump_line};
+use chatspool_fuzz::{assert_sound_answer, assert_sound_events, received};
+use serde_json::Value;
+
+libfuzzer_sys::fuzz_target!(|input: &[u8]| {
+    if let Ok(answer) = chat_answer(input, received()) {
+        assert_sound_answer(&answer);
+    }
+    let Ok(events) = dump_line(input, received()) else { return };
+    assert_sound_events(&events);
+
+    // Whatever an action holds, it does not cost the next one in its answer.
+    if serde_json::from_slice::<Value>(input).is_ok() {
+        let before = br#"{"continuationContents":{"liveChatContinuation":{"actions":["#;
+        let after = br#",{"addChatItemAction":{"item":{"liveChatTextMessageRenderer":{"id":"next"}}}}]}}}"#;
+        let answer = chat_answer(&[before, input, after].concat(), received()).unwrap();
+        assert_eq!(answer.events.last().unwrap().message.id, "next");
+    }
+});
