@@ -1,0 +1,95 @@
+//! Runs the real server against the fake YouTube, with many rooms and viewers and seeded faults, then audits what the
+//! viewers received and what the server held on to. It needs Linux and `prlimit`; clock jumps need libfaketime.
+//!
+//! The seed fixes the order and timing of faults, but not how the processes interleave.
+
+mod audit;
+mod clients;
+mod faults;
+mod resources;
+mod room;
+mod server;
+mod viewer;
+mod world;
+
+use std::{path::PathBuf, process::ExitCode, sync::Arc, time::Duration};
+
+use clap::Parser;
+use fastrand::Rng;
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use tokio::{
+    signal::unix::{SignalKind, signal},
+    task::JoinSet,
+};
+
+use world::World;
+
+/// Runs chatspool under faults on loopback, and audits what its viewers receive
+#[derive(Parser)]
+struct Options {
+    /// The chatspool binary
+    binary: PathBuf,
+    /// How long the faults go on. Memory and descriptors are judged from 10m up
+    #[arg(long, default_value = "15m", value_parser = humantime::parse_duration)]
+    time: Duration,
+    #[arg(long, default_value_t = 50, value_parser = clap::value_parser!(u16).range(1..))]
+    rooms: u16,
+    #[arg(long, default_value_t = 2000)]
+    viewers: u16,
+    #[arg(long, default_value_t = 1)]
+    seed: u64,
+    /// The most messages in one answer of the fake. Far fewer withholds some unannounced, and the audit must fail
+    #[arg(long, default_value_t = 150)]
+    reach: usize,
+}
+
+#[tokio::main(flavor = "current_thread")]
+async fn main() -> ExitCode {
+    let options = Options::parse();
+    let files = getrlimit(Resource::Nofile);
+    setrlimit(Resource::Nofile, Rlimit { current: files.maximum, ..files }).expect("the soft limit can be raised");
+    let mut terminate = signal(SignalKind::terminate()).expect("signals can be caught");
+    // Returning drops the server, which kills it.
+    tokio::select! {
+        passed = soak(options) => if passed { ExitCode::SUCCESS } else { ExitCode::FAILURE },
+        _ = terminate.recv() => ExitCode::FAILURE,
+        _ = tokio::signal::ctrl_c() => ExitCode::FAILURE,
+    }
+}
+
+async fn soak(options: Options) -> bool {
+    let Options { time, rooms, viewers, seed, .. } = options;
+    println!("{rooms} rooms and {viewers} viewers for {}, seed {seed}", humantime::format_duration(time));
+    let (world, mut rng) = (World::start(options).await, Rng::with_seed(seed));
+
+    let mut tasks = JoinSet::new();
+    tasks.spawn(room::chatter(world.clone(), rng.fork()));
+    tasks.spawn(resources::watch(world.clone()));
+    faults::schedule(&world, &mut rng, &mut tasks);
+    for _ in 0..viewers {
+        tasks.spawn(viewer::come_and_go(world.clone(), rng.fork()));
+    }
+    join(&world, tasks).await;
+
+    // Every fault has healed by now, so each room must come to its end.
+    world.youtube.clear_faults();
+    tokio::time::sleep(room::CLOSING_SILENCE).await;
+    let rooms = world.all_rooms();
+    rooms.iter().for_each(|room| room.video.finish());
+    let mut reads = JoinSet::new();
+    for room in &rooms {
+        reads.spawn(viewer::read_whole(world.clone(), room.clone()));
+    }
+    join(&world, reads).await;
+    let stored = rooms.iter().map(|room| room.conclude(&world)).sum();
+    world.server.finish(&world, rooms.len(), stored).await;
+    world.report()
+}
+
+async fn join(world: &Arc<World>, mut tasks: JoinSet<()>) {
+    while let Some(outcome) = tasks.join_next().await {
+        if let Err(panic) = outcome {
+            world.violation(panic.to_string());
+        }
+    }
+}
