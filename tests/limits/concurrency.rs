@@ -113,3 +113,44 @@ async fn the_streams_of_the_admin_and_of_keys_do_not_count_against_their_address
     let _theirs = [relay.admin().stream(ROOM).await, relay.api().bearer(&key).stream(ROOM).await];
     relay.api().stream(ROOM).await;
 }
+
+#[tokio::test]
+async fn a_client_runs_two_heavy_requests_until_their_bodies_are_sent() {
+    let (_youtube, videos, relay) = serve(1, "--limit heavy=off").await;
+    let (api, mut stream) = (relay.api(), relay.api().stream(ROOM).await);
+    // Far more than the buffers between the two ends hold.
+    videos[0].post_all((0..1500).map(|_| fake_youtube::Action::text(&"long ".repeat(400))));
+    stream.messages(1500).await;
+    let [export, activity] = ["export", "activity"].map(|route| format!("/v1/rooms/{}/{route}", id(0)));
+    let (_stalled, abandoned) = (opened(&api, &export).await, opened(&api, &export).await);
+    api.get(&activity).await.assert_error(429, "RATE_LIMITED");
+    api.get(&format!("/v1/messages?{ROOM}")).await.ok();
+    api.from_host(2).get(&activity).await.ok();
+    relay.admin().get(&activity).await.ok();
+
+    drop(abandoned);
+    eventually("the slot to come back", async || (api.get(&activity).await.status == 200).then_some(())).await;
+    for _ in 0..3 {
+        assert_eq!(api.get("/v1/rooms/unknown0000/export").await.status, 404);
+    }
+}
+
+#[tokio::test]
+async fn at_max_rooms_a_followed_live_room_displaces_an_unfollowed_one_and_a_replay_queues() {
+    let (youtube, videos, relay) = serve(2, "--max-rooms 1").await;
+    let replay = youtube.add(&id(2), fake_youtube::State::Replay);
+    replay.say("long ago");
+    let follow = async |number| relay.admin().send("PUT", &format!("/v1/follows/{}", id(number)), "").await.ok();
+    let mut displaced = relay.api().stream(ROOM).await;
+    follow(2).await;
+    videos[0].wait_polls(5).await;
+
+    follow(1).await;
+    assert_eq!(displaced.expect("error").await.text("code"), "SERVER_BUSY");
+    videos[1].wait_polls(5).await;
+    relay.api().refused(ROOM).await.assert_error(503, "SERVER_BUSY");
+    assert_eq!(replay.count(Endpoint::Replay), 0);
+
+    videos[1].finish();
+    replay.wait_replay_read(1).await;
+}

@@ -14,6 +14,7 @@ async fn refusal(api: &Api, class: &str, nth: usize) -> Option<Answer> {
         "stream" => api.try_stream(ROOM).await.err()?,
         "start" => api.refused(&room(1000 + nth)).await,
         "read" => api.get("/v1/keys").await,
+        "heavy" => api.get(&format!("/v1/rooms/{}/activity", id(7))).await,
         "auth" => api.bearer("wrong").get("/v1/keys").await,
         _ => unreachable!(),
     };
@@ -22,8 +23,8 @@ async fn refusal(api: &Api, class: &str, nth: usize) -> Option<Answer> {
 }
 
 /// With the default count, and the milliseconds in which one token comes back.
-const CLASSES: [(&str, usize, u64); 4] =
-    [("stream", 120, 500), ("start", 20, 3000), ("read", 600, 100), ("auth", 10, 6000)];
+const CLASSES: [(&str, usize, u64); 5] =
+    [("stream", 120, 500), ("start", 20, 3000), ("read", 600, 100), ("heavy", 30, 2000), ("auth", 10, 6000)];
 
 #[tokio::test]
 async fn each_default_rate_refuses_one_client_in_one_class_until_retry_after() {
@@ -159,4 +160,44 @@ async fn refusals_are_logged_as_one_line_a_minute() {
     }
     let said = &read()[before..];
     assert!(said.lines().count() == 1 && said.contains("429") && said.contains("sent=50"), "{said}");
+}
+
+#[tokio::test]
+async fn searches_activity_and_exports_are_heavy_and_a_day_holds_a_thousand() {
+    let (_youtube, _, relay) = serve(1, "").await;
+    relay.api().stream(ROOM).await;
+    let (messages, room) = (format!("/v1/messages?{ROOM}"), format!("/v1/rooms/{}", id(0)));
+    for (path, rest, limit) in [
+        (&messages, "", 600),
+        (&messages, "&q=a", 30),
+        (&room, "", 600),
+        (&room, "/activity", 30),
+        (&room, "/export", 30),
+    ] {
+        assert_eq!(
+            number(&relay.api().get(&format!("{path}{rest}")).await, "x-ratelimit-limit"),
+            limit,
+            "{path}{rest}"
+        );
+    }
+    relay.admin().send("DELETE", &room, "").await.ok();
+
+    // One every 2 s keeps to the short limit, while the long one gives a token back every 86.4 s.
+    let (api, _frozen, mut granted) = (relay.api().from_host(2), freeze().await, 0);
+    while granted < 1100 && refusal(&api, "heavy", 0).await.is_none() {
+        granted += 1;
+        advance(seconds(2)).await;
+    }
+    assert_eq!(granted, 1023);
+    assert_says(&refusal(&api, "heavy", 0).await.unwrap(), "1000 heavy requests a day. Try again in 28 seconds.");
+}
+
+#[tokio::test]
+async fn asking_about_a_new_channel_is_a_start() {
+    let (youtube, _, relay) = serve(1, "--limit start=1/1h").await;
+    relay.api().get("/v1/channels/@nobody").await.assert_error(404, "CHANNEL_NOT_FOUND");
+    let asked = youtube.count(Endpoint::Any);
+    relay.api().get("/v1/channels/@fakechannel").await.assert_error(429, "RATE_LIMITED");
+    relay.api().refused("channel=@fakechannel").await.assert_error(429, "RATE_LIMITED");
+    assert_eq!(youtube.count(Endpoint::Any), asked);
 }

@@ -26,7 +26,7 @@ fn needs(method: &str, path: &str) -> Needs {
             Needs::RoomName
         }
         ("GET", "/v1/rooms" | "/metrics") => Needs::Key,
-        ("GET", "/v1/keys" | "/v1/follows" | "/v1/backup")
+        ("GET", "/v1/keys" | "/v1/follows" | "/v1/backup" | "/v1/status")
         | ("POST", "/v1/keys" | "/v1/rooms/{videoId}/import")
         | ("PUT", "/v1/follows/{target}")
         | ("DELETE", "/v1/keys/{name}" | "/v1/follows/{target}" | "/v1/rooms/{videoId}") => Needs::Admin,
@@ -103,4 +103,16 @@ async fn every_route_takes_its_role_and_no_token_is_logged() {
 #[tokio::test]
 async fn a_private_server_shows_no_room_without_a_token() {
     walk(true).await;
+}
+
+#[tokio::test]
+async fn a_search_of_all_rooms_takes_a_key_in_the_header() {
+    let (_youtube, _, relay) = serve(0, "").await;
+    let key = new_key(&relay.admin(), json!({ "name": "a" })).await;
+    for query in ["", "q=a", "videoId=", "videoid=video000000&q=a"] {
+        let path = format!("/v1/messages?{query}");
+        relay.api().get(&path).await.assert_error(401, "UNAUTHORIZED");
+        relay.api().get(&format!("{path}&token={key}")).await.assert_error(403, "FORBIDDEN");
+        relay.api().bearer(&key).get(&path).await.ok();
+    }
 }
