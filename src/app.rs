@@ -56,7 +56,7 @@ pub(crate) fn cannot_open(folder: &Folder) -> String {
 }
 
 async fn serve(config: Config, folder: Folder, store: Store) -> anyhow::Result<Server> {
-    let Config { listen, min_free_space, archive, upstream, streams, limits, access, .. } = config;
+    let Config { listen, min_free_space, archive, upstream, streams, limits, access, paused, .. } = config;
     let admin_token = folder.admin_token_or_new()?;
     let listener = http::listen(listen).with_context(|| format!("cannot listen on {listen} (--listen)"))?;
     let (address, stop, tasks) = (listener.local_addr()?, CancellationToken::new(), TaskTracker::new());
@@ -100,7 +100,7 @@ async fn serve(config: Config, folder: Folder, store: Store) -> anyhow::Result<S
         },
         browsers: Browsers::new(access.allow_origin, access.allow_host),
         limits: Limits::load(limit_settings, &admin_token, &store, stop.clone()).await?,
-        follows: Follows::start(channels.clone(), archive.follow).await?,
+        follows: Follows::start(channels.clone(), archive.follow, paused).await?,
         hub: hub.clone(),
         archive: archive_settings.clone(),
         channels,
@@ -109,7 +109,9 @@ async fn serve(config: Config, folder: Folder, store: Store) -> anyhow::Result<S
 
     tasks.spawn(http::serve(listener, services.clone(), stop.clone()));
     tasks.spawn(stop.clone().run_until_cancelled_owned(keep_house(services.clone())));
-    tasks.spawn(stop.clone().run_until_cancelled_owned(archive::keep_within_limits(hub, archive_settings)));
+    if !paused {
+        tasks.spawn(stop.clone().run_until_cancelled_owned(archive::keep_within_limits(hub, archive_settings)));
+    }
     if let Err(error) = folder.announce(address) {
         tracing::warn!(%error, "cannot note this server's address in the data folder; commands will need --server");
     }

@@ -56,6 +56,10 @@ pub struct Config {
 
     #[command(flatten)]
     pub access: Access,
+
+    /// For a server that lives only as long as one command: follows do not record, and nothing is removed.
+    #[arg(skip)]
+    pub paused: bool,
 }
 
 #[derive(Clone, Args)]

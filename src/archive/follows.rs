@@ -85,7 +85,7 @@ struct Follow {
     created: Option<Timestamp>,
     is_from_flag: bool,
     work: Arc<Mutex<Work>>,
-    _watcher: Option<AbortOnDropHandle<()>>,
+    watcher: Option<AbortOnDropHandle<()>>,
 }
 
 #[derive(Default)]
@@ -101,21 +101,23 @@ struct Tended {
 }
 
 impl Follows {
-    pub async fn start(channels: Channels, from_flags: Vec<Target>) -> Result<Self, Error> {
+    /// If `paused`, these follows are only listed, until they are added again.
+    pub async fn start(channels: Channels, from_flags: Vec<Target>, paused: bool) -> Result<Self, Error> {
         let rows = channels.hub().store().read(|snapshot| snapshot.rows::<FollowRow>()).await?;
         let lookups = Arc::new(Semaphore::new(LOOKUPS_AT_ONCE));
         let follows =
             Self(Arc::new(Shared { channels, lookups, follows: Mutex::default(), changing: Default::default() }));
+        let mut listed = BTreeMap::new();
         for (name, FollowRow { created }) in rows {
-            follows.run(name.parse()?, Some(created), false);
+            listed.insert(name.clone(), Follow::idle(name.parse()?, Some(created)));
         }
         for target in from_flags {
-            let name = target.to_string();
-            if !follows.0.follows.lock().contains_key(&name) {
-                follows.run(target, None, false);
-            }
-            follows.0.follows.lock().entry(name).and_modify(|follow| follow.is_from_flag = true);
+            listed.entry(target.to_string()).or_insert_with(|| Follow::idle(target, None)).is_from_flag = true;
         }
+        if !paused {
+            listed.values_mut().for_each(|follow| follows.run(follow, false));
+        }
+        *follows.0.follows.lock() = listed;
         Ok(follows)
     }
 
@@ -146,16 +148,16 @@ impl Follows {
         let (created, stored_name) = (Some(row.created), name.clone());
         self.0.channels.hub().store().write(move |store| store.put(&stored_name, &row)).await?;
 
-        let running =
-            self.0.follows.lock().get_mut(&name).filter(|follow| follow.info().state != FollowState::Done).map(
-                |follow| {
-                    follow.created = created;
-                    follow.work.lock().videos.values().for_each(|tended| tended.progress.poke.notify_one());
-                    follow.info()
-                },
-            );
         tracing::info!(%target, "following");
-        Ok(running.unwrap_or_else(|| self.run(target, created, true)))
+        let mut follows = self.0.follows.lock();
+        let follow = follows.entry(name).or_insert_with(|| Follow::idle(target, created));
+        follow.created = created;
+        if follow.is_running() {
+            follow.work.lock().videos.values().for_each(|tended| tended.progress.poke.notify_one());
+        } else {
+            self.run(follow, true);
+        }
+        Ok(follow.info())
     }
 
     /// Says whether it was followed. A channel is found by any of its names.
@@ -208,26 +210,28 @@ impl Follows {
         }
     }
 
-    fn run(&self, target: Target, created: Option<Timestamp>, is_new: bool) -> FollowInfo {
-        let work = Arc::new(Mutex::new(Work::default()));
-        let crew = Crew { channels: self.0.channels.clone(), lookups: self.0.lookups.clone(), work: work.clone() };
-        let watcher = match &target {
-            Target::Video(video) => {
-                crew.tend(*video, false, is_new);
-                None
+    fn run(&self, follow: &mut Follow, is_new: bool) {
+        let crew =
+            Crew { channels: self.0.channels.clone(), lookups: self.0.lookups.clone(), work: follow.work.clone() };
+        match &follow.target {
+            Target::Video(video) => crew.tend(*video, false, is_new),
+            Target::Channel(channel) => {
+                follow.watcher = Some(AbortOnDropHandle::new(tokio::spawn(crew.watch(channel.clone()))))
             }
-            Target::Channel(channel) => Some(AbortOnDropHandle::new(tokio::spawn(crew.watch(channel.clone())))),
-        };
-        let mut follows = self.0.follows.lock();
-        let is_from_flag = follows.get(&target.to_string()).is_some_and(|follow| follow.is_from_flag);
-        let follow = Follow { target, created, is_from_flag, work, _watcher: watcher };
-        let info = follow.info();
-        follows.insert(follow.target.to_string(), follow);
-        info
+        }
     }
 }
 
 impl Follow {
+    fn idle(target: Target, created: Option<Timestamp>) -> Self {
+        Self { target, created, is_from_flag: false, work: Arc::default(), watcher: None }
+    }
+
+    fn is_running(&self) -> bool {
+        let is_at_work = |tended: &Tended| tended.progress.status.lock().0 != FollowState::Done;
+        self.watcher.is_some() || self.work.lock().videos.values().any(is_at_work)
+    }
+
     fn info(&self) -> FollowInfo {
         let work = self.work.lock();
         let mut statuses: Vec<_> =
