@@ -99,6 +99,7 @@ async fn handle(
         limits.stranger(request.peer, request.headers.get_all("x-forwarded-for").iter().map(HeaderValue::as_bytes));
     let in_url = request.param("token");
     let caller = match bearer(request).or(in_url.as_deref().map(Token::InUrl)) {
+        _ if found.as_ref().is_ok_and(|(route, _)| route.access == Access::File) => stranger,
         Some(token) => limits.sign_in(&stranger, token).ok_or_else(|| {
             let wrong = "That token is wrong or revoked. The admin token works only as `Authorization: Bearer`.";
             spend(&stranger, Class::Auth).err().unwrap_or_else(|| Error::new(ErrorCode::Unauthorized, wrong))
@@ -113,7 +114,7 @@ async fn handle(
 
     let (route, segment) = found?;
     let needed = match route.access {
-        Access::Open => Role::Anyone,
+        Access::File | Access::Open => Role::Anyone,
         Access::Room if settings.private => Role::KeyInUrl,
         Access::Room => Role::Anyone,
         Access::Key => Role::Key,

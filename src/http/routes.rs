@@ -5,7 +5,7 @@ use http::Method;
 use percent_encoding::percent_decode_str;
 
 use super::{
-    handlers::{Call, backup, follows, health, keys, messages, rooms, status, stream},
+    handlers::{Call, assets, backup, follows, health, keys, messages, rooms, status, stream},
     reply::Response,
     request::Request,
 };
@@ -17,6 +17,8 @@ use crate::{
 /// Who may call a route.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Access {
+    /// A file that is the same for everyone. Any origin may load it, and a `?token=` is for its script to read.
+    File,
     /// Anyone, with `--private` too.
     Open,
     /// Anyone who can name the room; with `--private`, any token.
@@ -84,6 +86,11 @@ pub static ROUTES: &[Route] = routes! {
     GET    "/v1/backup",                   Always,    Admin, HEAVY,  backup::download;
     GET    "/v1/status",                   Always,    Admin, READ,   status::show;
     GET    "/healthz",                     Always,    Open,  None,   health::check;
+    GET    "/",                            Always,    File,  None,   assets::dashboard;
+    GET    "/admin",                       Always,    File,  None,   assets::admin;
+    GET    "/overlay",                     Always,    File,  None,   assets::overlay;
+    GET    "/client.js",                   Always,    File,  None,   assets::client;
+    GET    "/assets/{file}",               Always,    File,  None,   assets::asset;
 };
 
 impl When {

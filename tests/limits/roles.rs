@@ -10,6 +10,8 @@ use crate::support::*;
 
 #[derive(Clone, Copy, Debug)]
 enum Needs {
+    /// Not even a wrong token is looked at.
+    File,
     Nothing,
     /// Any token, if the server is private.
     RoomName,
@@ -20,7 +22,8 @@ enum Needs {
 /// Kept apart from the server's own table on purpose: a new route fails until someone has decided who may call it.
 fn needs(method: &str, path: &str) -> Needs {
     match (method, path) {
-        ("GET", "/healthz" | "/openapi.json" | "/client.js" | "/" | "/overlay") => Needs::Nothing,
+        ("GET", "/" | "/admin" | "/overlay" | "/client.js" | "/assets/{file}") => Needs::File,
+        ("GET", "/healthz" | "/openapi.json") => Needs::Nothing,
         ("GET", "/v1/stream" | "/v1/messages" | "/v1/channels/{channel}")
         | ("GET", "/v1/rooms/{videoId}" | "/v1/rooms/{videoId}/activity" | "/v1/rooms/{videoId}/export") => {
             Needs::RoomName
@@ -38,7 +41,7 @@ fn needs(method: &str, path: &str) -> Needs {
 fn refusals(needs: Needs, private: bool) -> [Option<u16>; 3] {
     match needs {
         Needs::RoomName if private => [Some(401), None, None],
-        Needs::Nothing | Needs::RoomName => [None; 3],
+        Needs::File | Needs::Nothing | Needs::RoomName => [None; 3],
         Needs::Key => [Some(401), Some(403), None],
         Needs::Admin => [Some(401), Some(403), Some(403)],
     }
@@ -55,7 +58,9 @@ async fn walk(private: bool) {
     let key = new_key(&server.admin(), json!({ "name": "walker" })).await;
 
     for route in ROUTES {
-        let [nobody, key_in_url, key_in_header] = refusals(needs(route.method.as_str(), route.path), private);
+        let needs = needs(route.method.as_str(), route.path);
+        let [nobody, key_in_url, key_in_header] = refusals(needs, private);
+        let mistaken = (!matches!(needs, Needs::File)).then_some(401);
         let segments = route.path.split('/').map(|segment| match segment {
             "{channel}" => fake_youtube::DEFAULT_CHANNEL.into(),
             _ if segment.starts_with('{') => id(0),
@@ -64,9 +69,9 @@ async fn walk(private: bool) {
         let path = segments.collect::<Vec<_>>().join("/");
         for (who, api, token, expected) in [
             ("nobody", api.clone(), "", nobody),
-            ("a wrong token", api.bearer(wrong), "", Some(401)),
-            ("a wrong token in the URL", api.clone(), wrong, Some(401)),
-            ("the admin token in the URL", api.clone(), &admin, Some(401)),
+            ("a wrong token", api.bearer(wrong), "", mistaken),
+            ("a wrong token in the URL", api.clone(), wrong, mistaken),
+            ("the admin token in the URL", api.clone(), &admin, mistaken),
             ("a key in the URL", api.clone(), &key, key_in_url),
             ("a key", api.bearer(&key), "", key_in_header),
             ("the admin", api.bearer(&admin), "", None),

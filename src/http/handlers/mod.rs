@@ -1,5 +1,6 @@
 //! One function for each route. The guard has already let the caller in.
 
+pub mod assets;
 pub mod backup;
 pub mod follows;
 pub mod health;
