@@ -7,4 +7,15 @@ export default [
   { rules: { eqeqeq: "error", "no-var": "error", "prefer-const": "error" } },
   { ignores: ["src/**"], files: ["**/*.{js,mjs}"], languageOptions: { globals: globals.node } },
   { files: ["src/**/*.js"], languageOptions: { globals: globals.browser } },
+  // These also hold functions that run in the page.
+  { files: ["tests/web/*.js"], languageOptions: { globals: globals.browser } },
+  {
+    files: ["src/**/*.js"],
+    rules: {
+      "no-restricted-properties": [
+        "error",
+        ...["innerHTML", "outerHTML", "insertAdjacentHTML"].map((property) => ({ property, message: "Use h()." })),
+      ],
+    },
+  },
 ];

@@ -2,9 +2,11 @@
 
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdtemp, rm } from "node:fs/promises";
+import { mkdtemp, readFile, rm } from "node:fs/promises";
+import { createServer } from "node:http";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
+import { createInterface } from "node:readline";
 
 const binaries = resolve(process.env.BINARIES ?? "target/debug");
 
@@ -16,7 +18,7 @@ async function start(children, name, flags, output, pattern) {
   const match = await new Promise((resolve, reject) => {
     child.on("error", reject).on("close", () => reject(new Error(`${name} stopped: ${text}`)));
     child[output].on("data", (chunk) => {
-      const found = pattern.exec((text += chunk));
+      const found = text.length < 1e5 && pattern.exec((text += chunk));
       if (found) resolve(found.groups);
     });
   });
@@ -27,31 +29,94 @@ async function stop(child, signal) {
   if (child.kill(signal)) await once(child, "close");
 }
 
-/** A server that reads the fake's demo chat. `restart` brings it back on the same port and data. */
-export async function stage(t) {
-  const children = [];
+export async function temporaryFolder(t) {
   const folder = await mkdtemp(join(tmpdir(), "chatspool-"));
-  t.after(async () => {
-    await Promise.all(children.map((child) => stop(child, "SIGKILL")));
-    await rm(folder, { recursive: true });
-  });
+  t.after(() => rm(folder, { recursive: true, maxRetries: 5 }));
+  return folder;
+}
+
+/**
+ * A server that reads the fake, whose demo chat has `rate` messages a second. `restart` brings the server back on the
+ * same port and data, after running `meanwhile`.
+ */
+export async function stage(t, { rate = 100, flags = "", pollInterval = "50ms" } = {}) {
+  const children = [];
+  t.after(() => Promise.all(children.map((child) => stop(child, "SIGKILL"))));
+  const folder = await temporaryFolder(t);
 
   const announced = /url=(?<url>\S+).*live=(?<live>\S+)\sreplay=(?<replay>\S+)\s/s;
-  const fake = await start(children, "fake-youtube", ["--rate", "100"], "stdout", announced);
+  const fake = await start(children, "fake-youtube", ["--remote", "--rate", rate], "stdout", announced);
+  const answers = createInterface(fake.child.stdout)[Symbol.asyncIterator]();
   const serve = (listen) => {
-    const flags = `--listen ${listen} --upstream-url ${fake.url} --upstream-rate 200/1s --poll-interval 50ms`;
-    const all = ["serve", ...flags.split(" "), "--min-free-space", "0", "--data-dir", folder];
+    const own = `serve --listen ${listen} --upstream-url ${fake.url} --upstream-rate 200/1s --min-free-space 0`;
+    const all = [...`${own} --poll-interval ${pollInterval} ${flags}`.trim().split(" "), "--data-dir", folder];
     return start(children, "chatspool", all, "stderr", /listening on http:\/\/(?<address>[\d.:]+)\D/);
   };
   let server = await serve("127.0.0.1:0");
   const origin = `http://${server.address}`;
+  const token = (await readFile(join(folder, "admin-token"), "utf8")).trim();
+
+  async function admin(method, path, body) {
+    const headers = { authorization: `Bearer ${token}` };
+    const response = await fetch(origin + path, { method, headers, body, duplex: "half" });
+    if (!response.ok) throw new Error(`${method} ${path}: ${await response.text()}`);
+    return response.status === 204 ? null : response.json();
+  }
+
   return {
     origin,
+    token,
+    admin,
     live: `${origin}/v1/stream?videoId=${fake.live}`,
     replay: `${origin}/v1/stream?videoId=${fake.replay}`,
-    async restart(signal) {
+    async restart(signal, meanwhile) {
       await stop(server.child, signal);
+      await meanwhile?.();
       server = await serve(server.address);
     },
+    newKey: async (name) => (await admin("POST", "/v1/keys", JSON.stringify({ name }))).token,
+
+    /** A live video on the fake, where nothing is said but what the test says. */
+    async goLive(video = "testVideo01", channel = undefined) {
+      const send = async (command, fields) => {
+        fake.child.stdin.write(`${JSON.stringify({ video, do: command, ...fields })}\n`);
+        return JSON.parse((await answers.next()).value);
+      };
+      await send("go_live", { channel, title: `Title of ${video}` });
+      return { id: video, send, say: (by, ...texts) => send("say", { by, texts }) };
+    },
+
+    /** Stores a finished room of `count` messages, each made by `fields` from its cursor. */
+    importRoom(video, count, fields = () => ({})) {
+      async function* batches() {
+        for (let first = 1; first <= count; first += 1000) {
+          const lines = range(first, Math.min(count, first + 999)).map((cursor) => {
+            const timestamp = new Date(Date.UTC(2026, 0, 1) + cursor * 100).toISOString();
+            const usual = { type: "chat", id: `id${cursor}`, timestamp, author: `@viewer${cursor % 97}` };
+            return `${JSON.stringify({ ...usual, message: `message ${cursor}`, ...fields(cursor) })}\n`;
+          });
+          yield Buffer.from(lines.join(""));
+        }
+      }
+      return admin("POST", `/v1/rooms/${video}/import`, batches());
+    },
   };
+}
+
+/** A plain HTTP server on loopback. Gives its origin. */
+export async function serve(t, handler) {
+  const server = createServer(handler).listen(0, "127.0.0.1");
+  t.after(() => server.close().closeAllConnections());
+  await once(server, "listening");
+  return `http://127.0.0.1:${server.address().port}`;
+}
+
+export function range(first, last) {
+  return Array.from({ length: last - first + 1 }, (_, index) => first + index);
+}
+
+/** A document's code blocks in one language, aimed at `origin` in place of the default address. */
+export async function snippets(path, language, origin) {
+  const blocks = (await readFile(path, "utf8")).matchAll(new RegExp(`^\`\`\`${language}\n(.*?)^\`\`\``, "gms"));
+  return [...blocks].map(([, code]) => code.replaceAll("http://localhost:3000", origin));
 }

@@ -1,5 +1,7 @@
 //! Serves the demo.
 
+mod remote;
+
 use std::net::SocketAddr;
 
 use clap::Parser;
@@ -18,6 +20,9 @@ struct Flags {
     /// Decides who says what
     #[arg(long, default_value_t = 1)]
     seed: u64,
+    /// Take commands from standard input, and stop when it closes
+    #[arg(long)]
+    remote: bool,
 }
 
 #[tokio::main(flavor = "current_thread")]
@@ -32,6 +37,10 @@ async fn main() -> std::io::Result<()> {
         demo::LIVE_VIDEO,
         demo::REPLAY_VIDEO
     );
+    if flags.remote {
+        tokio::spawn(show.run());
+        return tokio::task::spawn_blocking(move || remote::obey(&youtube)).await?;
+    }
     show.run().await;
     Ok(())
 }
