@@ -2,7 +2,7 @@ CARGO ?= cargo
 TARGET := $(or $(CARGO_TARGET_DIR),target)
 LISTEN ?= 127.0.0.1:3000
 
-.PHONY: run test lint demo check-clients soak fuzz
+.PHONY: run test lint demo check-clients client-package measure-web soak fuzz
 
 run: ## Serve on 127.0.0.1:3000, with the store in data/store; ARGS adds flags
 	$(CARGO) run --release --locked -- serve --data-dir data/store $(ARGS)
@@ -10,7 +10,7 @@ run: ## Serve on 127.0.0.1:3000, with the store in data/store; ARGS adds flags
 test: ## Every test that needs only Rust
 	$(CARGO) test --workspace --locked
 
-lint: node_modules/.package-lock.json ## rustfmt, clippy and eslint
+lint: node_modules/.package-lock.json ## rustfmt, clippy, prettier, eslint and tsc
 	$(CARGO) fmt --all --check
 	$(CARGO) clippy --workspace --all-targets --locked -- -D warnings
 	npm run --silent lint
@@ -20,9 +20,16 @@ demo: ## The real server against a fake YouTube; LISTEN sets the address
 	@exec tests/fake-youtube/demo $(TARGET)/debug $(LISTEN)
 
 # It builds just what `make test` does, so that neither rebuilds after the other.
-check-clients: node_modules/.package-lock.json ## The tests that need Node 20 and curl
+check-clients: node_modules/.package-lock.json ## The tests that need Node 20, curl, Python and Chromium
 	$(CARGO) test --workspace --locked --no-run --quiet
 	BINARIES=$(TARGET)/debug npm test --silent
+
+client-package: node_modules/.package-lock.json ## The client library as an npm package, in this folder
+	npm exec -- npm pack --silent ./src/web/npm
+
+measure-web: node_modules/.package-lock.json ## How responsive the chat view is, on a busy room and a huge one
+	$(CARGO) build --workspace --locked
+	BINARIES=$(TARGET)/debug node tests/web/measure.js
 
 soak: ## A long run of the release binary against the fake; ARGS adds flags
 	$(CARGO) build --release --locked

@@ -1,0 +1,76 @@
+// The frame around every view, and the router. A view's address is a query string, so every link is relative.
+
+import { fill, h, query } from "./dom.js";
+import { builder } from "./view-builder.js";
+import { chat } from "./view-chat.js";
+import { home } from "./view-home.js";
+
+/**
+ * @typedef {object} Context
+ * @property {import("./api.js").Api} api
+ * @property {URLSearchParams} params
+ * @property {AbortSignal} signal Aborts when the view is left.
+ * @property {"anyone" | "key" | "admin"} role
+ * @property {(search: string) => void} go
+ *
+ * @typedef {(context: Context) => HTMLElement} View
+ * @typedef {{ name: string, label: string, view: View }} Section
+ */
+
+/**
+ * Changes the address without leaving the view.
+ * @param {Record<string, string | number | undefined>} changes
+ */
+export function remember(changes) {
+  history.replaceState(null, "", query({ ...Object.fromEntries(new URLSearchParams(location.search)), ...changes }));
+}
+
+/**
+ * @param {{ api: Context["api"], role: Context["role"], sections: Section[], account: HTMLElement }} app
+ */
+export function start({ api, role, sections: more, account }) {
+  const sections = [
+    { name: "", label: "Watch", view: home },
+    ...more,
+    { name: "overlay", label: "Overlay", view: builder },
+  ];
+  const links = sections.map(({ name, label }) => h("a", { href: query({ view: name }) }, label));
+  const main = h("main", { tabindex: -1 });
+  const brand = h("a", { class: "brand", href: "?" }, h("img", { src: "assets/logo.svg", alt: "" }), "chatspool");
+  fill(document.body, h("header", "bar", brand, h("nav", { "aria-label": "Sections" }, ...links), account), main);
+
+  const first = new URLSearchParams(location.search);
+  const lasting = { token: role === "anyone" ? first.get("token") : null, theme: first.get("theme") };
+  document.documentElement.dataset.theme = lasting.theme ?? "";
+  document.body.classList.toggle("framed", top !== self);
+  let visit = new AbortController();
+
+  function render() {
+    visit.abort();
+    visit = new AbortController();
+    const params = new URLSearchParams(location.search);
+    const section = sections.find(({ name }) => name === params.get("view")) ?? sections[0];
+    links.forEach((link, index) => (link.ariaCurrent = sections[index] === section ? "page" : null));
+    const view = section.view === home && (params.get("videoId") || params.get("channel")) ? chat : section.view;
+    fill(main, view({ api: api.until(visit.signal), params, signal: visit.signal, role, go }));
+    main.scrollTop = 0;
+    const start = /** @type {HTMLElement} */ (main.querySelector("[autofocus]") ?? main);
+    if (top === self) start.focus();
+  }
+
+  /** @param {string} search */
+  function go(search) {
+    history.pushState(null, "", query({ ...Object.fromEntries(new URLSearchParams(search)), ...lasting }));
+    render();
+  }
+
+  document.addEventListener("click", (event) => {
+    const href = event.target instanceof Element && event.target.closest("a")?.getAttribute("href");
+    if (!href || !href.startsWith("?") || event.defaultPrevented || event.ctrlKey || event.metaKey || event.shiftKey)
+      return;
+    event.preventDefault();
+    go(href);
+  });
+  addEventListener("popstate", render);
+  render();
+}

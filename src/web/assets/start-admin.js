@@ -1,0 +1,73 @@
+// The signed-in page. Its headers forbid framing, and it alone reads the stored token.
+
+import { Api } from "./api.js";
+import { fill, h } from "./dom.js";
+import { Notice } from "./notice.js";
+import { TOKEN_ITEM, takeLinkToken } from "./session.js";
+import { start } from "./shell.js";
+import { follows } from "./view-follows.js";
+import { keys } from "./view-keys.js";
+import { rooms, searchAll } from "./view-rooms.js";
+import { status } from "./view-status.js";
+import { button, field, form, input } from "./widgets.js";
+
+const FOR_KEYS = [
+  { name: "rooms", label: "Rooms", view: rooms },
+  { name: "search", label: "Search", view: searchAll },
+];
+const FOR_ADMIN = [
+  ...FOR_KEYS,
+  { name: "follows", label: "Follows", view: follows },
+  { name: "keys", label: "Keys", view: keys },
+  { name: "status", label: "Status", view: status },
+];
+
+const notice = new Notice(new AbortController().signal);
+
+/**
+ * Resolves to whether the token was taken.
+ * @param {string} token
+ */
+async function signIn(token) {
+  const role = await notice.attempt(() => new Api({ token }).role());
+  if (role === "anyone") {
+    if (localStorage.getItem(TOKEN_ITEM) === token) localStorage.removeItem(TOKEN_ITEM);
+    notice.show("That token is wrong, or has been revoked.");
+  }
+  if (!role || role === "anyone") return false;
+  localStorage.setItem(TOKEN_ITEM, token);
+  const account = button("button small", signOut, "Sign out");
+  start({ api: new Api({ token }), role, sections: role === "admin" ? FOR_ADMIN : FOR_KEYS, account });
+  return true;
+}
+
+function signOut() {
+  localStorage.removeItem(TOKEN_ITEM);
+  location.assign(".");
+}
+
+function askForToken() {
+  const token = input("Admin token or API key", { type: "password", required: true, autocomplete: "current-password" });
+  const gate = form(
+    "card gate",
+    () => signIn(token.value.trim()),
+    h("img", { src: "assets/logo.svg", alt: "" }),
+    h("h1", {}, "Sign in to chatspool"),
+    h("p", "lead", "On the server, ", h("code", {}, "chatspool dashboard"), " prints a link that signs you in."),
+    field("Admin token or API key", token, "The admin token is in the file admin-token in the data folder."),
+    notice.element,
+    h("button", "button primary", "Sign in"),
+    h("a", { href: "." }, "Watch chat without signing in"),
+  );
+  fill(document.body, h("main", {}, gate));
+  token.focus();
+}
+
+addEventListener("hashchange", () => location.reload());
+addEventListener("storage", ({ key }) => key === TOKEN_ITEM && location.reload());
+const given = takeLinkToken();
+const token = given
+  ? new URLSearchParams(`token=${given.replaceAll("+", "%2B")}`).get("token")
+  : localStorage.getItem(TOKEN_ITEM);
+fill(document.body, h("main", {}, h("div", "page", notice.element)));
+if (!token || !(await signIn(token))) askForToken();

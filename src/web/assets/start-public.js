@@ -1,0 +1,21 @@
+// The page that anyone may frame. It never reads the stored token: the owner is sent on to `admin`, which cannot be framed.
+
+import { Api } from "./api.js";
+import { h } from "./dom.js";
+import { TOKEN_ITEM, takeLinkToken } from "./session.js";
+import { start } from "./shell.js";
+
+const key = new URLSearchParams(location.search).get("token") ?? undefined;
+
+function sendOwnerOn() {
+  const given = takeLinkToken();
+  const isOwner = top === self && Boolean(given || (!key && TOKEN_ITEM in localStorage));
+  if (isOwner) location.replace(`admin${location.search}${given ? `#token=${given}` : ""}`);
+  return isOwner;
+}
+
+addEventListener("hashchange", sendOwnerOn);
+if (!sendOwnerOn()) {
+  const account = h("a", { class: "button small", href: "admin" }, "Sign in");
+  start({ api: new Api({ token: key, tokenInUrl: true }), role: "anyone", sections: [], account });
+}

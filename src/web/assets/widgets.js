@@ -1,0 +1,213 @@
+// Small parts that several views share.
+
+import { fill, h, icon } from "./dom.js";
+
+/** @typedef {import("./dom.js").Child} Child */
+
+/** @type {Record<string, [label: string, tone: string]>} */
+const STATES = {
+  connecting: ["Connecting", "quiet"],
+  done: ["Done", "quiet"],
+  ended: ["Ended", "quiet"],
+  idle: ["Idle", "quiet"],
+  live: ["Live", "good"],
+  offline: ["Offline", "quiet"],
+  paused: ["Paused", "bad"],
+  queued: ["Queued", "warn"],
+  reconnecting: ["Reconnecting", "warn"],
+  recording: ["Recording", "good"],
+  replay: ["Reading replay", "busy"],
+  retrying: ["Retrying", "warn"],
+  unavailable: ["Unavailable", "bad"],
+  upcoming: ["Upcoming", "busy"],
+  waiting: ["Waiting", "busy"],
+};
+
+/** @param {string} state Of a room, a follow or a connection. */
+export function pill(state) {
+  const [label, tone] = STATES[state] ?? [state, "quiet"];
+  return h("span", `pill ${tone}`, label);
+}
+
+/**
+ * A button that is busy until its action is done.
+ * @param {string | Record<string, string>} attributes
+ * @param {() => unknown} action
+ * @param {Child[]} children
+ */
+export function button(attributes, action, ...children) {
+  const named = typeof attributes === "string" ? { class: attributes } : attributes;
+  const element = h("button", { type: "button", ...named }, ...children);
+  element.addEventListener("click", () => whileBusy(element, action));
+  return element;
+}
+
+/**
+ * @param {string} name The class.
+ * @param {() => unknown} submit
+ * @param {Child[]} children
+ */
+export function form(name, submit, ...children) {
+  const element = h("form", name, ...children);
+  element.addEventListener("submit", (event) => {
+    event.preventDefault();
+    whileBusy(element, submit);
+  });
+  return element;
+}
+
+/**
+ * Unlike `disabled`, this leaves the keyboard's focus where it is.
+ * @param {HTMLElement} element
+ * @param {() => unknown} action
+ */
+async function whileBusy(element, action) {
+  if (element.hasAttribute("aria-busy")) return;
+  element.setAttribute("aria-busy", "true");
+  try {
+    await action();
+  } finally {
+    element.removeAttribute("aria-busy");
+  }
+}
+
+/**
+ * @param {string} label
+ * @param {Parameters<typeof h>[1] & object} [attributes]
+ */
+export function input(label, attributes) {
+  return h("input", {
+    "aria-label": label,
+    autocomplete: "off",
+    autocapitalize: "off",
+    spellcheck: "false",
+    ...attributes,
+  });
+}
+
+/**
+ * @param {string} label
+ * @param {Child} control
+ * @param {string} [hint]
+ */
+export function field(label, control, hint) {
+  return h("label", "field", h("span", "label", label), control, hint && h("span", "hint", hint));
+}
+
+/**
+ * @param {string} title
+ * @param {string} lead
+ * @param {Child[]} children
+ */
+export function page(title, lead, ...children) {
+  document.title = `${title} · chatspool`;
+  return h("div", "page", h("header", {}, h("h1", {}, title), h("p", "lead", lead)), ...children);
+}
+
+/**
+ * @param {string} title
+ * @param {Child[]} children
+ */
+export function card(title, ...children) {
+  return h("section", "card", h("h2", {}, title), ...children);
+}
+
+/**
+ * @param {import("./dom.js").IconName} picture
+ * @param {string} title
+ * @param {Child} text
+ * @param {Child[]} actions
+ */
+export function empty(picture, title, text, ...actions) {
+  return h("div", "empty", icon(picture), h("h2", {}, title), h("p", {}, text), h("div", "actions", ...actions));
+}
+
+/** @param {[label: string, value: Child, note?: Child][]} entries */
+export function figures(...entries) {
+  const figure = (/** @type {typeof entries[0]} */ [label, value, note]) =>
+    h("div", {}, h("dt", {}, label), h("dd", {}, value), note && h("dd", "hint", note));
+  return h("dl", "figures", ...entries.map(figure));
+}
+
+/**
+ * On a phone each row becomes a card, and its cells show their column's name. The last column holds actions.
+ * @param {string[]} columns
+ * @param {Child[][]} rows
+ */
+export function table(columns, rows) {
+  const head = h("tr", {}, ...columns.map((name) => h("th", {}, name)), h("th", { "aria-label": "Actions" }));
+  const row = (/** @type {Child[]} */ cells) =>
+    h("tr", {}, ...cells.map((cell, index) => h("td", { "data-label": index > 0 && columns[index] }, cell)));
+  return h("table", {}, h("thead", {}, head), h("tbody", {}, ...rows.map(row)));
+}
+
+/**
+ * Replaces what a poll drew before, and gives the focus to the control that takes the focused one's place.
+ * @param {HTMLElement} element
+ * @param {Child[]} children
+ */
+export function redraw(element, ...children) {
+  if (element.querySelector("[aria-busy]")) return;
+  const name = (/** @type {Element} */ control) =>
+    control.ariaLabel ?? control.getAttribute("href") ?? control.textContent;
+  const focused = element.querySelector(":focus");
+  fill(element, ...children);
+  const heir = focused && [...element.querySelectorAll("a, button")].find((control) => name(control) === name(focused));
+  if (heir instanceof HTMLElement) heir.focus({ preventScroll: true });
+}
+
+/**
+ * Resolves to the label of the choice made, or to "" for Cancel.
+ * @param {string} title
+ * @param {string} text
+ * @param {string[]} choices
+ * @param {"danger" | "primary"} tone
+ * @returns {Promise<string>}
+ */
+export function ask(title, text, choices, tone) {
+  const dialog = h("dialog", { "aria-label": title }, h("h2", {}, title), h("p", {}, text));
+  const choice = (/** @type {string} */ label) => button(`button ${tone}`, () => dialog.close(label), label);
+  const actions = h(
+    "div",
+    "actions",
+    button("button", () => dialog.close(), "Cancel"),
+    ...choices.map(choice),
+  );
+  dialog.append(actions);
+  document.body.append(dialog);
+  dialog.showModal();
+  return new Promise((resolve) => {
+    dialog.addEventListener("close", () => {
+      dialog.remove();
+      resolve(dialog.returnValue);
+    });
+  });
+}
+
+/**
+ * @param {string} label
+ * @param {string} value
+ */
+export function copyable(label, value) {
+  const box = input(label, { readonly: true, value, onfocus: () => box.select() });
+  const copy = async () => {
+    box.select();
+    // A page served over plain HTTP on a LAN has no `navigator.clipboard`.
+    control.textContent = document.execCommand("copy") ? "Copied" : "Press Ctrl+C";
+    setTimeout(() => (control.textContent = "Copy"), 2000);
+  };
+  const control = button("button primary", copy, "Copy");
+  return h("div", "row copyable", box, control);
+}
+
+/**
+ * @param {import("./api.js").Api} api
+ * @param {string} videoId
+ * @param {import("./notice.js").Notice} notice
+ */
+export async function exportRoom(api, videoId, notice) {
+  const text = "JSONL keeps every field, CSV opens in a spreadsheet, and TXT reads like a log.";
+  const format = (await ask("Export this chat", text, ["JSONL", "CSV", "TXT"], "primary")).toLowerCase();
+  if (!format) return;
+  await notice.attempt(() => api.download(`v1/rooms/${videoId}/export?format=${format}`, `${videoId}.${format}`));
+}

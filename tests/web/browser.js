@@ -1,0 +1,72 @@
+// Chromium, kept on loopback.
+
+import assert from "node:assert/strict";
+import { existsSync } from "node:fs";
+import { delimiter, join } from "node:path";
+import { setTimeout } from "node:timers/promises";
+
+import { chromium } from "playwright-core";
+
+export function launch() {
+  const onPath = process.env.PATH.split(delimiter).map((folder) => join(folder, "chromium"));
+  const executablePath = process.env.CHROMIUM ?? onPath.find(existsSync);
+  assert.ok(executablePath, "Put chromium on PATH, or name a browser in the variable CHROMIUM.");
+  const onlyLoopback = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost";
+  return chromium.launch({
+    executablePath,
+    args: ["--disable-gpu", "--disable-quic", "--no-proxy-server", onlyLoopback],
+  });
+}
+
+/** A page in a fresh profile. The test fails if a script throws, or the Content-Security-Policy has to stop one. */
+export async function newPage(t, browser, options) {
+  const context = await browser.newContext({ viewport: { width: 1280, height: 800 }, ...options });
+  context.setDefaultTimeout(20_000);
+  await context.route(
+    ({ hostname }) => !["127.0.0.1", "localhost"].includes(hostname),
+    (route) => route.abort(),
+  );
+  const faults = [];
+  context.on("weberror", (error) => faults.push(error.error().stack));
+  context.on(
+    "console",
+    (line) => /Content.Security.Policy(?!.*frame-ancestors)|Trusted/s.test(line.text()) && faults.push(line.text()),
+  );
+  t.after(async () => {
+    await context.close();
+    assert.deepEqual(faults, []);
+  });
+  return context.newPage();
+}
+
+/** Repeats a check until it passes. The pages' policy forbids the `eval` that Playwright's own polling needs. */
+export async function eventually(check) {
+  for (const deadline = Date.now() + 20_000; ; await setTimeout(50)) {
+    try {
+      return await check();
+    } catch (error) {
+      if (Date.now() > deadline) throw error;
+    }
+  }
+}
+
+export const texts = (page) => page.locator(":is(.timeline, #chat) .text").allTextContents();
+export const shows = (page, expected) => eventually(async () => assert.deepEqual(await texts(page), expected));
+export const countNodes = (page) => page.evaluate(() => document.querySelectorAll("*").length);
+export const press = (page, name) => page.getByRole("button", { name, exact: true }).click();
+
+/** The cursors of the rows in the chat view. */
+export function cursors(page) {
+  return page.evaluate(() =>
+    [...document.querySelectorAll(".timeline .message")].map((row) => Number(row.dataset.cursor)),
+  );
+}
+
+/** Scrolls the chat to one end, and waits until more is drawn there. */
+export function scrollPage(page, side) {
+  return page.locator(".scroller").evaluate((scroller, side) => {
+    scroller.scrollTop = side === "up" ? 0 : scroller.scrollHeight;
+    const list = scroller.querySelector("ol");
+    return new Promise((resolve) => new MutationObserver(() => resolve()).observe(list, { childList: true }));
+  }, side);
+}

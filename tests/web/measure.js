@@ -1,0 +1,99 @@
+// Measures how responsive the chat view is on a busy room and on a huge one. Usage: make measure-web
+
+import { setTimeout } from "node:timers/promises";
+
+import { stage } from "../node/stage.js";
+import { countNodes, cursors, launch, newPage, scrollPage } from "./browser.js";
+
+const SECONDS = 30;
+const cleanups = [];
+const t = { after: (cleanup) => cleanups.push(cleanup) };
+const browser = await launch();
+
+function report(name, times) {
+  const at = (share) => times.toSorted((a, b) => a - b)[Math.ceil(share * times.length) - 1].toFixed(0);
+  console.log(`${name}: median ${at(0.5)} ms, p99 ${at(0.99)} ms, worst ${at(1)} ms (n=${times.length})`);
+}
+
+async function time(count, action) {
+  const times = [];
+  for (let turn = 0; turn < count; turn++) {
+    const start = performance.now();
+    await action(turn);
+    times.push(performance.now() - start);
+  }
+  return times;
+}
+
+const painted = (page) =>
+  page.evaluate(() => new Promise((done) => requestAnimationFrame(() => globalThis.setTimeout(done))));
+
+async function busyRoom() {
+  const [{ origin }, page] = await Promise.all([stage(t, { rate: 200, pollInterval: "1s" }), newPage(t, browser)]);
+  // Passing 200 avatars a second through Playwright would measure Playwright. The browser resolves no name anyway.
+  await page.context().unrouteAll();
+  await page.goto(`${origin}/?videoId=demoLive001`);
+  await page.locator(".message").first().waitFor();
+  await page.getByLabel("Words to find").focus();
+  await page.evaluate(() => {
+    globalThis.frameTimes = [];
+    const note = (now) => globalThis.frameTimes.push(now) && requestAnimationFrame(note);
+    requestAnimationFrame(note);
+  });
+  const [first, start, keys] = [(await cursors(page)).at(-1), performance.now(), []];
+  let nodes = 0;
+  while (performance.now() - start < SECONDS * 1000) {
+    keys.push(...(await time(1, () => page.keyboard.press("a").then(() => painted(page)))));
+    nodes = Math.max(nodes, await countNodes(page));
+    await setTimeout(200);
+  }
+  const frames = await page.evaluate(() => globalThis.frameTimes);
+  console.log(
+    `Busy room: ${(((await cursors(page)).at(-1) - first) / SECONDS).toFixed(0)} messages a second, at most ${nodes} elements`,
+  );
+  report(
+    "  between frames",
+    frames.slice(1).map((now, index) => now - frames[index]),
+  );
+  report("  key press to frame", keys);
+}
+
+async function hugeRoom() {
+  const [{ origin, importRoom }, page] = await Promise.all([stage(t, { rate: 0 }), newPage(t, browser)]);
+  const { added } = await importRoom("testVideo01", 1_000_000);
+  const seen = (selector) =>
+    page.evaluate(async (selector) => {
+      do await new Promise(requestAnimationFrame);
+      while (!document.querySelector(selector));
+    }, selector);
+  console.log(`Huge room: ${added} messages`);
+  report(
+    "  open",
+    await time(5, () => page.goto(`${origin}/?videoId=testVideo01`).then(() => seen(`[data-cursor="${added}"]`))),
+  );
+  report("  scroll back a page", await time(50, () => scrollPage(page, "up").then(() => painted(page))));
+  console.log(`  ${await countNodes(page)} elements after that`);
+  await page.getByRole("slider").focus();
+  const jump = async () => {
+    await page.evaluate(() => document.querySelector(".target")?.classList.remove("target"));
+    for (const key of ["ArrowLeft", "Enter"]) await page.keyboard.press(key);
+    await seen(".target");
+  };
+  report("  jump from the chart", await time(20, jump));
+  const search = async (turn) => {
+    await page.getByLabel("Words to find").fill(`message ${100_001 + turn}`);
+    await page.keyboard.press("Enter");
+    await seen(`.results [data-cursor="${100_001 + turn}"]`);
+  };
+  report("  search all of it", await time(5, search));
+}
+
+try {
+  for (const measure of [busyRoom, hugeRoom]) {
+    await measure();
+    for (const cleanup of cleanups.splice(0)) await cleanup();
+  }
+} finally {
+  for (const cleanup of cleanups) await cleanup();
+  await browser.close();
+}
