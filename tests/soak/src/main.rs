@@ -38,8 +38,8 @@ struct Options {
     viewers: u16,
     #[arg(long, default_value_t = 1)]
     seed: u64,
-    /// The most messages in one answer of the fake. Far fewer withholds some unannounced, and the audit must fail
-    #[arg(long, default_value_t = 150)]
+    /// The most actions in one answer, which is 150 to 200 on YouTube. Far fewer makes the audit fail
+    #[arg(long, default_value_t = 175)]
     reach: usize,
 }
 
