@@ -10,7 +10,7 @@ use rustix::process::{Pid, Resource, Rlimit, getrlimit, prlimit};
 use crate::{
     BINARY, EXEMPT, OTHER, VIDEO,
     disk::{FailedSync, TestDisk},
-    run,
+    id, run,
     witness::{Witness, assert_kept, stored},
 };
 
@@ -85,6 +85,9 @@ async fn while_writes_fail_for_good_what_is_stored_is_served_and_no_more() {
         // A filter makes the server read the store.
         let mut late = relay.api().stream(&format!("videoId={}&types=chat&backfill=1", video.id())).await;
         assert_eq!(late.texts(1).await, ["before"]);
+        let room = id(video.id());
+        let head = relay.server().services().hub.store().read(move |store| Ok(store.room(room)?.unwrap().head));
+        assert_eq!(head.await.unwrap(), 1, "a commit that failed at operation {nth} can be read");
 
         disk.fail(0, 0);
         video.say("after");

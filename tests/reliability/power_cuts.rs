@@ -1,9 +1,12 @@
 //! Power cuts under traffic, in commits, in recoveries and while a room is made.
 
+use std::time::Duration;
+
 use fake_youtube::FakeYoutube;
 use fastrand::Rng;
 use futures_util::future::join_all;
 use harness::{Relay, eventually};
+use tokio::time::sleep;
 
 use crate::{
     EXEMPT,
@@ -45,6 +48,8 @@ async fn cut_one_store(seed: u64, cuts: u64) -> usize {
             tokio::select! {
                 () = chatter(&videos) => {}
                 () = eventually("the cut", async || (disk.state().failures > 0).then_some(())) => {}
+                // A server that hardly writes must not be spared.
+                () = sleep(Duration::from_millis(500)) => disk.fail(0, u64::MAX),
             }
             relay.stop().await;
         };
