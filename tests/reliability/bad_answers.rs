@@ -74,12 +74,12 @@ async fn a_replay_page_that_repeats_for_ever_ends_the_room_with_a_gap() {
 #[tokio::test]
 async fn a_panic_in_a_poller_or_in_the_writer_touches_no_other_room() {
     let youtube = FakeYoutube::start().await;
-    let (troubled, healthy, relay) = (youtube.live(VIDEO), youtube.live(OTHER), Relay::start(&youtube, "").await);
+    let (troubled, healthy, mut relay) = (youtube.live(VIDEO), youtube.live(OTHER), Relay::start(&youtube, "").await);
+    relay.api().stream(&format!("videoId={VIDEO}")).await.init().await;
+    relay.restart("").await;
     let (api, hub) = (relay.api(), &relay.server().services().hub);
     let mut healthy_stream = api.stream(&format!("videoId={OTHER}")).await;
-    api.stream(&format!("videoId={VIDEO}")).await.init().await;
 
-    hub.stop(id(VIDEO));
     let (set_off, fuse) = oneshot::channel();
     let poller = async { fuse.await.map(|()| panic!("on purpose, in a poller")).unwrap() };
     hub.start(&hub.room(id(VIDEO)).await.unwrap(), Claim::Ordinary, poller).unwrap();
