@@ -1,0 +1,112 @@
+//! Many viewers, each of which checks every message that it gets.
+
+use std::{cell::Cell, rc::Rc};
+
+use anyhow::{Context, Result, bail, ensure};
+use futures_util::{StreamExt, TryStreamExt, stream};
+use tokio::{sync::Notify, task::JoinSet};
+
+use crate::{
+    chat::Script,
+    lab::in_time,
+    viewer::{Message, Request, Viewer},
+};
+
+#[derive(Clone)]
+pub enum Expect {
+    /// The script's messages, from this one on.
+    Script(Rc<Script>, usize),
+    /// Cursors 1, 2, 3 and so on.
+    Cursors,
+}
+
+impl Expect {
+    fn check(&self, message: Message) -> Result<()> {
+        let Self::Script(script, first) = self else { return message.check_cursor() };
+        let index = first + message.index;
+        let (action, payload) =
+            script.actions.get(index).zip(script.payloads.get(index)).context("a message too many")?;
+        // In `{"type":"…","id":"…"`, the id follows the seventh quote.
+        let id = message.data.splitn(8, |&byte| byte == b'"').last().unwrap_or_default();
+        let is_right = id.starts_with(action.id().as_bytes()) && message.data.len() == payload.len();
+        ensure!(is_right, "expected {payload}, got {}", String::from_utf8_lossy(message.data));
+        Ok(())
+    }
+}
+
+#[derive(Default)]
+struct Tally {
+    deliveries: Cell<usize>,
+    bytes: Cell<usize>,
+    awaited: Cell<usize>,
+    reached: Notify,
+}
+
+#[derive(Default)]
+pub struct Crowd {
+    viewers: JoinSet<Result<()>>,
+    tally: Rc<Tally>,
+}
+
+impl Crowd {
+    /// Connects viewers a few at a time, and returns when all their streams are open.
+    pub async fn gather(&mut self, count: usize, request: &Request, expect: &Expect) -> Result<()> {
+        let mut opened = stream::iter(0..count).map(|_| Viewer::open(request)).buffer_unordered(16);
+        while let Some(viewer) = opened.try_next().await? {
+            self.viewers.spawn_local(watch(viewer, expect.clone(), self.tally.clone()));
+        }
+        Ok(())
+    }
+
+    /// Connects viewers all at once.
+    pub fn rush(&mut self, count: usize, request: &Request, expect: &Expect) {
+        for _ in 0..count {
+            let (request, expect, tally) = (request.clone(), expect.clone(), self.tally.clone());
+            self.viewers.spawn_local(async move { watch(Viewer::open(&request).await?, expect, tally).await });
+        }
+    }
+
+    /// Waits until the viewers have `each` messages apiece. If no more were sent, every viewer has them all.
+    pub async fn wait_for(&mut self, each: usize) -> Result<()> {
+        let total = each * self.viewers.len();
+        self.tally.awaited.set(total);
+        in_time("delivery", async {
+            while self.deliveries() < total {
+                tokio::select! {
+                    () = self.tally.reached.notified() => {}
+                    Some(ended) = self.viewers.join_next() => { ended??; bail!("a viewer left") }
+                }
+            }
+            self.viewers.try_join_next().map_or(Ok(()), |ended| ended?)
+        })
+        .await
+    }
+
+    pub fn deliveries(&self) -> usize {
+        self.tally.deliveries.get()
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.tally.bytes.get()
+    }
+
+    /// Frees the sockets now, since two crowds would not fit in the open-file limit.
+    pub async fn leave(mut self) {
+        self.viewers.shutdown().await;
+    }
+}
+
+async fn watch(mut viewer: Viewer, expect: Expect, tally: Rc<Tally>) -> Result<()> {
+    loop {
+        let count = |message: Message| {
+            expect.check(message)?;
+            tally.deliveries.update(|count| count + 1);
+            if tally.deliveries == tally.awaited {
+                tally.reached.notify_one();
+            }
+            Ok(())
+        };
+        let bytes = viewer.read_some(count).await?;
+        tally.bytes.update(|sum| sum + bytes);
+    }
+}

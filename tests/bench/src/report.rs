@@ -1,0 +1,157 @@
+//! Collects the readings of all runs, and prints their medians as Markdown.
+
+use std::{
+    cell::RefCell,
+    fmt::{self, Display, Formatter},
+};
+
+pub const CHATSPOOL: &str = "chatspool";
+
+#[derive(Clone, Copy)]
+pub enum Target {
+    /// This many times less than the named peer.
+    Beats(&'static str, f64),
+    /// At most this many times the named peer.
+    Within(&'static str, f64),
+    Under(f64),
+    AtLeast(f64),
+}
+
+/// What one job on a store took.
+pub struct Cost {
+    pub seconds: f64,
+    pub peak_mib: f64,
+    /// The worst that a live viewer saw meanwhile, if there could be one.
+    pub delay_ms: Option<f64>,
+}
+
+struct Line {
+    work: String,
+    unit: &'static str,
+    targets: Vec<Target>,
+    readings: Groups<&'static str, f64>,
+}
+
+/// Values by key, in the order in which the keys came.
+type Groups<K, V> = Vec<(K, Vec<V>)>;
+
+#[derive(Default)]
+pub struct Report {
+    lines: RefCell<Vec<Line>>,
+    jobs: RefCell<Groups<(String, usize), Cost>>,
+    notes: RefCell<Vec<String>>,
+}
+
+impl Report {
+    pub fn add(&self, subject: &'static str, work: &str, value: f64, unit: &'static str, targets: &[Target]) {
+        let mut lines = self.lines.borrow_mut();
+        let index = lines.iter().position(|line| line.work == work).unwrap_or_else(|| {
+            lines.push(Line { work: work.into(), unit, targets: targets.into(), readings: Vec::new() });
+            lines.len() - 1
+        });
+        push(&mut lines[index].readings, subject, value);
+    }
+
+    pub fn ours(&self, work: &str, value: f64, unit: &'static str, targets: &[Target]) {
+        self.add(CHATSPOOL, work, value, unit, targets);
+    }
+
+    pub fn job(&self, name: &str, size: usize, cost: Cost) {
+        push(&mut self.jobs.borrow_mut(), (name.into(), size), cost);
+    }
+
+    pub fn note(&self, note: String) {
+        if !self.notes.borrow().contains(&note) {
+            self.notes.borrow_mut().push(note);
+        }
+    }
+}
+
+fn push<K: PartialEq, V>(groups: &mut Groups<K, V>, key: K, value: V) {
+    match groups.iter_mut().find(|(other, _)| *other == key) {
+        Some((_, values)) => values.push(value),
+        None => groups.push((key, vec![value])),
+    }
+}
+
+impl Line {
+    fn median(&self, subject: &str) -> Option<f64> {
+        quantile(self.readings.iter().find(|(name, _)| *name == subject)?.1.iter().copied(), 0.5)
+    }
+
+    /// The target in words, and the verdict.
+    fn judge(&self, target: Target) -> (String, String) {
+        let ours = self.median(CHATSPOOL);
+        let with = |peer| ours.zip(self.median(peer));
+        let (words, verdict) = match target {
+            Target::Beats(peer, times) => (
+                format!("{times}× less than {peer}"),
+                with(peer).map(|(ours, theirs)| (theirs / ours >= times, Some(theirs / ours))),
+            ),
+            Target::Within(peer, times) => (
+                format!("at most {times}× {peer}"),
+                with(peer).map(|(ours, theirs)| (ours / theirs <= times, Some(ours / theirs))),
+            ),
+            Target::Under(limit) => (format!("under {}", figure(limit)), ours.map(|ours| (ours < limit, None))),
+            Target::AtLeast(least) => (format!("at least {}", figure(least)), ours.map(|ours| (ours >= least, None))),
+        };
+        let verdict = verdict.map_or("skipped".into(), |(is_met, ratio)| {
+            let ratio = ratio.map(|ratio| format!(" ({}×)", figure(ratio))).unwrap_or_default();
+            format!("{}{ratio}", if is_met { "yes" } else { "**no**" })
+        });
+        (words, verdict)
+    }
+}
+
+impl Display for Report {
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        let (lines, jobs) = (self.lines.borrow(), self.jobs.borrow());
+        if !lines.is_empty() {
+            writeln!(f, "| work | chatspool | beside it | target | met |\n|---|--:|---|---|---|")?;
+        }
+        for line in lines.iter() {
+            let shown = |subject| line.median(subject).map(figure).unwrap_or_default();
+            let peers = line.readings.iter().filter(|(name, _)| *name != CHATSPOOL);
+            let peers = peers.map(|(name, _)| format!("{name} {}", shown(name))).collect::<Vec<_>>().join("; ");
+            let (targets, verdicts): (Vec<_>, Vec<_>) = line.targets.iter().map(|&target| line.judge(target)).unzip();
+            let (ours, targets, verdicts) = (shown(CHATSPOOL), targets.join("; "), verdicts.join("; "));
+            writeln!(f, "| {} | {ours} {} | {peers} | {targets} | {verdicts} |", line.work, line.unit)?;
+        }
+        if !jobs.is_empty() {
+            writeln!(f, "\n| job | stored messages | time, ms | peak memory, MiB | worst live delay, ms |")?;
+            writeln!(f, "|---|--:|--:|--:|--:|")?;
+        }
+        let mut sorted: Vec<_> = jobs.iter().collect();
+        sorted.sort_by_key(|((name, size), _)| (jobs.iter().position(|((first, _), _)| first == name), *size));
+        for ((name, size), costs) in sorted {
+            let median = |of: fn(&Cost) -> Option<f64>| {
+                quantile(costs.iter().filter_map(of), 0.5).map(figure).unwrap_or_default()
+            };
+            let (time, peak) = (median(|cost| Some(cost.seconds * 1e3)), median(|cost| Some(cost.peak_mib)));
+            writeln!(f, "| {name} | {} | {time} | {peak} | {} |", count(*size), median(|cost| cost.delay_ms))?;
+        }
+        self.notes.borrow().iter().try_for_each(|note| writeln!(f, "\n{note}"))
+    }
+}
+
+/// By nearest rank, so the 0.99 quantile of up to 99 values is their worst.
+pub fn quantile(values: impl IntoIterator<Item = f64>, share: f64) -> Option<f64> {
+    let mut values: Vec<f64> = values.into_iter().collect();
+    values.sort_by(f64::total_cmp);
+    values.get(((values.len() as f64 * share).ceil() as usize).checked_sub(1)?).copied()
+}
+
+/// Three significant digits, or a whole number.
+fn figure(value: f64) -> String {
+    match value.abs() {
+        100.0.. if value > 0.0 => count(value.round() as usize),
+        _ if value.fract() == 0.0 => value.to_string(),
+        10.0.. => format!("{value:.1}"),
+        1.0.. => format!("{value:.2}"),
+        _ => format!("{value:.3}"),
+    }
+}
+
+pub fn count(number: usize) -> String {
+    if number < 1000 { number.to_string() } else { format!("{},{:03}", count(number / 1000), number % 1000) }
+}

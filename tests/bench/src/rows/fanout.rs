@@ -1,0 +1,180 @@
+//! One room's batches, to a crowd.
+
+use std::{
+    fs,
+    process::Stdio,
+    rc::Rc,
+    time::{Duration, Instant},
+};
+
+use anyhow::{Context, Result};
+use rustix::process::Signal;
+use tokio::{
+    io::{AsyncBufReadExt, BufReader},
+    process::Command,
+    time::sleep,
+};
+
+use crate::{
+    chat::Script,
+    crowd::{Crowd, Expect},
+    lab::Lab,
+    process::{MIB, Process},
+    report::{CHATSPOOL, Target::*, count, quantile},
+    subjects::{
+        Relay,
+        chatspool::LiveRoom,
+        floor::{FLOOR, Floor},
+        nginx::{NCHAN, Nchan},
+    },
+    viewer::Request,
+};
+
+pub const BATCH: usize = 20;
+const MOST_BATCHES: usize = 50;
+const FEWEST_BATCHES: usize = 3;
+const ENOUGH: Duration = Duration::from_secs(2);
+const PAUSE: Duration = Duration::from_millis(15);
+
+/// A relay whose crowd is connected and has had one batch.
+struct Show<R> {
+    relay: R,
+    crowd: Crowd,
+    script: Rc<Script>,
+    batch: usize,
+    sent: usize,
+    /// With one viewer.
+    memory_before: f64,
+}
+
+struct Reading {
+    /// For each delivery.
+    cpu_us: f64,
+    bytes: f64,
+    /// For each batch, until its last viewer had it all.
+    delays_ms: Vec<f64>,
+}
+
+impl<R: Relay> Show<R> {
+    async fn open(relay: R, request: Request, script: &Rc<Script>, viewers: usize, batch: usize) -> Result<Self> {
+        let (mut crowd, expect) = (Crowd::default(), Expect::Script(script.clone(), 0));
+        crowd.gather(1, &request, &expect).await?;
+        let memory_before = relay.process().memory()?;
+        crowd.gather(viewers - 1, &request, &expect).await?;
+        let mut show = Self { relay, crowd, script: script.clone(), batch, sent: 0, memory_before };
+        show.send_batch().await?;
+        Ok(show)
+    }
+
+    async fn send_batch(&mut self) -> Result<f64> {
+        self.relay.ready().await?;
+        let start = Instant::now();
+        self.relay.publish(&self.script, self.sent..self.sent + self.batch).await?;
+        self.sent += self.batch;
+        self.crowd.wait_for(self.sent).await?;
+        let delay = start.elapsed();
+        sleep(PAUSE).await;
+        Ok(delay.as_secs_f64() * 1e3)
+    }
+
+    async fn measure(&mut self) -> Result<Reading> {
+        let (deliveries, bytes) = (self.crowd.deliveries(), self.crowd.bytes());
+        let (cpu, start, mut delays_ms) = (self.relay.process().cpu()?, Instant::now(), Vec::new());
+        while delays_ms.len() < FEWEST_BATCHES || (delays_ms.len() < MOST_BATCHES && start.elapsed() < ENOUGH) {
+            delays_ms.push(self.send_batch().await?);
+        }
+        let deliveries = (self.crowd.deliveries() - deliveries) as f64;
+        let cpu_us = self.relay.process().cpu_since(&cpu)? * 1e6 / deliveries;
+        Ok(Reading { cpu_us, bytes: (self.crowd.bytes() - bytes) as f64 / deliveries, delays_ms })
+    }
+}
+
+async fn script(lab: &Lab, batch: usize) -> Result<Rc<Script>> {
+    Script::new(lab, (MOST_BATCHES + 1) * batch).await
+}
+
+pub async fn side_by_side(lab: &Lab, batch: usize) -> Result<()> {
+    let script = script(lab, batch).await?;
+    whole_crowd(lab, LiveRoom::start(lab, lab.scratch()?, "").await?, &script, batch).await?;
+    if let Some(floor) = Floor::start(lab, &script).await? {
+        whole_crowd(lab, floor, &script, batch).await?;
+    }
+    if let Some(nchan) = Nchan::start(lab).await? {
+        whole_crowd(lab, nchan, &script, batch).await?;
+    }
+    Ok(())
+}
+
+async fn whole_crowd<R: Relay>(lab: &Lab, relay: R, script: &Rc<Script>, batch: usize) -> Result<()> {
+    let (viewers, request) = (count(lab.viewers()), relay.stream());
+    let mut show = Show::open(relay, request, script, lab.viewers(), batch).await?;
+    let Reading { cpu_us, delays_ms, .. } = show.measure().await?;
+    let memory = show.relay.process().memory()?;
+    show.crowd.leave().await;
+
+    let add = |work: &str, value, unit, targets: &[_]| lab.report.add(R::NAME, work, value, unit, targets);
+    let work = format!("CPU per delivery, {viewers} viewers, batches of {batch}");
+    if batch != BATCH {
+        add(&work, cpu_us, "µs", &[Within(NCHAN, 1.0)]);
+        return Ok(());
+    }
+    add(&work, cpu_us, "µs", &[Beats(NCHAN, 15.0), Within(FLOOR, 1.2)]);
+    for (name, share, targets) in [("p99", 0.99, &[Beats(NCHAN, 10.0)][..]), ("median", 0.5, &[])] {
+        let delay = quantile(delays_ms.iter().copied(), share).context("no batches")?;
+        add(&format!("upstream answer to the last of {viewers} viewers, {name}"), delay, "ms", targets);
+    }
+    let each = (memory - show.memory_before) / (lab.viewers() - 1) as f64;
+    add("memory per viewer", each, "bytes", &[Beats(NCHAN, 8.0), Under(2500.0)]);
+    add(&format!("memory in all, {viewers} viewers"), memory / MIB, "MiB", &[Under(32.0)]);
+    Ok(())
+}
+
+pub async fn gzip(lab: &Lab) -> Result<()> {
+    const PLAIN: &str = "plain";
+    let (script, viewers) = (script(lab, BATCH).await?, lab.viewers() / 10);
+    for (subject, encoding) in [(CHATSPOOL, "gzip"), (PLAIN, "identity")] {
+        let room = LiveRoom::start(lab, lab.scratch()?, "").await?;
+        let request = room.stream().with("Accept-Encoding", encoding);
+        let mut show = Show::open(room, request, &script, viewers, BATCH).await?;
+        let Reading { cpu_us, bytes, .. } = show.measure().await?;
+        show.crowd.leave().await;
+        lab.report.add(subject, "gzip: wire per message, batches of 20", bytes, "bytes", &[Beats(PLAIN, 2.5)]);
+        let work = format!("gzip: CPU per delivery, {} viewers", count(viewers));
+        lab.report.add(subject, &work, cpu_us, "µs", &[Within(PLAIN, 1.0)]);
+    }
+    Ok(())
+}
+
+/// Counts all the process's write calls, so the poll and the wake-ups between threads add a few to each batch.
+pub async fn syscalls(lab: &Lab) -> Result<()> {
+    const STRACE: &str = "/usr/bin/strace";
+    if !lab.has_tool("the count of system calls, which needs strace", STRACE, "apt-get install strace") {
+        return Ok(());
+    }
+    let (script, viewers, folder) = (script(lab, BATCH).await?, lab.viewers() / 10, lab.scratch()?);
+    let room = LiveRoom::start(lab, lab.scratch()?, "").await?;
+    let request = room.stream();
+    let mut show = Show::open(room, request, &script, viewers, BATCH).await?;
+
+    let (summary, mut command) = (folder.path().join("summary"), Command::new(STRACE));
+    command.args(["-f", "-c", "-U", "calls,name", "-e", "trace=write,writev,sendto,sendmsg,sendmmsg", "-o"]);
+    command.arg(&summary).args(["-p", &show.relay.process().id.to_string()]).stderr(Stdio::piped());
+    let mut strace = Process::spawn(&mut command)?;
+    let mut said = BufReader::new(strace.child.stderr.take().context("no pipe")?).lines();
+    let first = said.next_line().await?.unwrap_or_default();
+    if !first.contains("attached") {
+        lab.report.note(format!("Skipped the count of system calls: {first}"));
+        return Ok(());
+    }
+    for _ in 0..FEWEST_BATCHES {
+        show.send_batch().await?;
+    }
+    strace.end(Signal::INT).await?;
+    show.crowd.leave().await;
+
+    let summary = fs::read_to_string(summary)?;
+    let calls: f64 = summary.lines().find_map(|line| line.strip_suffix("total")).context("no total")?.trim().parse()?;
+    let each = calls / (viewers * FEWEST_BATCHES) as f64;
+    lab.report.ours("write calls per viewer per batch", each, "calls", &[Under(1.02)]);
+    Ok(())
+}

@@ -1,0 +1,107 @@
+//! What a server takes of a small machine: disk, memory and CPU.
+
+use std::{
+    fs,
+    os::unix::fs::MetadataExt,
+    time::{Duration, Instant},
+};
+
+use anyhow::Result;
+use fake_youtube::{Action, FakeYoutube, Video};
+use rustix::process::Signal;
+use tokio::time::{interval, sleep};
+
+use crate::{
+    chat,
+    crowd::{Crowd, Expect},
+    lab::Lab,
+    process::MIB,
+    report::Target::Under,
+    subjects::chatspool::{EXEMPT, STORE_FILE, Server, UNPACED},
+};
+
+pub async fn idle(lab: &Lab) -> Result<()> {
+    let (youtube, folder) = (FakeYoutube::start().await, lab.scratch()?);
+    let server = Server::start(lab, &youtube, folder.path(), "").await?;
+    sleep(Duration::from_millis(500)).await;
+    lab.report.ours("idle memory", server.process.memory()? / MIB, "MiB", &[]);
+    Ok(())
+}
+
+pub async fn store_size(lab: &Lab) -> Result<()> {
+    const ROOMS: usize = 20;
+    const BATCH: usize = 20;
+    const ROUNDS: usize = 250;
+    let (youtube, folder) = (FakeYoutube::start().await, lab.scratch()?);
+    let (videos, mut chat) = (videos(&youtube, ROOMS), chat::items(lab.options.seed));
+    let server = Server::start(lab, &youtube, folder.path(), &format!("{EXEMPT} {UNPACED}")).await?;
+    let mut crowd = watch(&server, &videos, 1).await?;
+    for round in 1..=ROUNDS {
+        post(&videos, &mut chat, BATCH);
+        crowd.wait_for(round * BATCH).await?;
+    }
+    let (file, messages) = (fs::metadata(folder.path().join(STORE_FILE))?, (ROOMS * BATCH * ROUNDS) as f64);
+    let disk = (file.blocks() * 512) as f64;
+    lab.report.ours("disk per message, 20 rooms interleaved", disk / messages, "bytes", &[Under(400.0)]);
+    lab.report.ours("the same by the file's length, holes included", file.len() as f64 / messages, "bytes", &[]);
+    crowd.leave().await;
+    Ok(())
+}
+
+/// Every room gets 20 messages a second.
+pub async fn busy_rooms(lab: &Lab) -> Result<()> {
+    const TICK: Duration = Duration::from_millis(250);
+    const EACH_TICK: usize = 5;
+    /// The default budget polls each of 50 rooms every five seconds: once to warm up, and twice to measure.
+    const ROUND: usize = 20;
+    let (youtube, folder) = (FakeYoutube::start().await, lab.scratch()?);
+    let (videos, mut chat) = (videos(&youtube, 50), chat::items(lab.options.seed));
+    youtube.set(|site| site.gzip = true);
+
+    // Looking up 50 videos within the default budget would take longer than the measurement.
+    let mut server = Server::start(lab, &youtube, folder.path(), &format!("{EXEMPT} {UNPACED}")).await?;
+    let mut crowd = watch(&server, &videos, 1).await?;
+    post(&videos, &mut chat, 1);
+    crowd.wait_for(1).await?;
+    crowd.leave().await;
+    server.process.end(Signal::TERM).await?;
+
+    let server = Server::start(lab, &youtube, folder.path(), EXEMPT).await?;
+    let (mut crowd, mut ticks) = (watch(&server, &videos, 5).await?, interval(TICK));
+    let mut chat_for = async |count: usize| {
+        for _ in 0..count {
+            ticks.tick().await;
+            post(&videos, &mut chat, EACH_TICK);
+        }
+    };
+    chat_for(ROUND + 1).await;
+    let (cpu, start, before) = (server.process.cpu()?, Instant::now(), crowd.deliveries());
+    chat_for(2 * ROUND).await;
+    let seconds = start.elapsed().as_secs_f64();
+    let (share, peak) = (server.process.cpu_since(&cpu)? / seconds, server.process.peak_memory()?);
+    let rate = (crowd.deliveries() - before) as f64 / seconds;
+    crowd.wait_for(2 * ROUND * EACH_TICK).await?;
+    crowd.leave().await;
+    lab.report.ours("50 busy rooms with 5 viewers each: CPU", share * 100.0, "% of a core", &[Under(3.0)]);
+    lab.report.ours("the same: peak memory", peak / MIB, "MiB", &[Under(48.0)]);
+    lab.report.ours("the same: deliveries, of 5,000 offered", rate, "a second", &[]);
+    Ok(())
+}
+
+fn videos(youtube: &FakeYoutube, count: usize) -> Vec<Video> {
+    (0..count).map(|number| youtube.live(&format!("benchRoom{number:02}"))).collect()
+}
+
+fn post(videos: &[Video], chat: &mut impl Iterator<Item = Action>, each: usize) {
+    for video in videos {
+        video.post_all(chat.by_ref().take(each));
+    }
+}
+
+async fn watch(server: &Server, videos: &[Video], viewers: usize) -> Result<Crowd> {
+    let mut crowd = Crowd::default();
+    for video in videos {
+        crowd.gather(viewers, &server.api.stream(&format!("videoId={}&after=0", video.id())), &Expect::Cursors).await?;
+    }
+    Ok(crowd)
+}

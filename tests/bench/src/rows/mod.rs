@@ -1,0 +1,86 @@
+//! The rows that can be asked for.
+
+mod commands;
+mod fanout;
+mod footprint;
+mod ingest;
+mod limits;
+mod reconnect;
+mod scale;
+pub mod stored;
+
+use anyhow::Result;
+use clap::ValueEnum;
+
+use crate::lab::Lab;
+use scale::Job;
+
+#[derive(Clone, Copy, Debug, ValueEnum)]
+pub enum Row {
+    /// CPU, delay and memory with the whole crowd, in batches of 20
+    Fanout,
+    /// CPU with the whole crowd, in batches of 1
+    FanoutSingle,
+    /// Write calls per viewer per batch
+    Syscalls,
+    /// Bytes and CPU with and without gzip
+    Gzip,
+    /// A crowd that resumes at once, before and after a restart
+    Reconnect,
+    /// CPU per message of an import and of a replay
+    Ingest,
+    /// Disk per message with 20 rooms interleaved
+    StoreSize,
+    /// Memory with nothing to do
+    Idle,
+    /// CPU and memory with 50 busy rooms
+    BusyRooms,
+    /// CPU of a 429, and a viewer's delay during a flood
+    Refusal,
+    /// Memory for a million forwarded addresses
+    Addresses,
+    /// Start-up, and recovery after SIGKILL. This row and those below run at each of --sizes
+    Start,
+    /// One viewer reading the whole store
+    CatchUp,
+    /// Streams with `types` and with `channel`
+    Streams,
+    Pages,
+    Search,
+    Activity,
+    Export,
+    Backup,
+    Delete,
+    Import,
+    /// The command line, with no server running
+    Commands,
+}
+
+impl Row {
+    pub async fn run(self, lab: &Lab) -> Result<()> {
+        match self {
+            Self::Fanout => fanout::side_by_side(lab, fanout::BATCH).await,
+            Self::FanoutSingle => fanout::side_by_side(lab, 1).await,
+            Self::Syscalls => fanout::syscalls(lab).await,
+            Self::Gzip => fanout::gzip(lab).await,
+            Self::Reconnect => reconnect::run(lab).await,
+            Self::Ingest => ingest::run(lab).await,
+            Self::StoreSize => footprint::store_size(lab).await,
+            Self::Idle => footprint::idle(lab).await,
+            Self::BusyRooms => footprint::busy_rooms(lab).await,
+            Self::Refusal => limits::refusal(lab).await,
+            Self::Addresses => limits::addresses(lab).await,
+            Self::Start => scale::start(lab).await,
+            Self::CatchUp => scale::run(lab, &[Job::CatchUp]).await,
+            Self::Streams => scale::run(lab, &[Job::Types, Job::Channel]).await,
+            Self::Pages => scale::run(lab, &[Job::Pages]).await,
+            Self::Search => scale::run(lab, &[Job::Search]).await,
+            Self::Activity => scale::run(lab, &[Job::Activity]).await,
+            Self::Export => scale::run(lab, &["jsonl", "csv", "txt"].map(Job::Export)).await,
+            Self::Backup => scale::run(lab, &[Job::Backup]).await,
+            Self::Delete => scale::run(lab, &[Job::Delete]).await,
+            Self::Import => scale::run(lab, &[Job::Import]).await,
+            Self::Commands => commands::run(lab).await,
+        }
+    }
+}

@@ -1,0 +1,156 @@
+//! The binary under test, fed by the fake YouTube.
+
+use std::{
+    fs::{self, File},
+    net::SocketAddr,
+    ops::Range,
+    path::Path,
+};
+
+use anyhow::{Context, Result, bail, ensure};
+use fake_youtube::{Action, Endpoint, FakeYoutube, Gate, Video};
+use reqwest::{Body, Client, Method, RequestBuilder, Response};
+use rustix::process::Signal;
+use serde_json::Value;
+use tempfile::TempDir;
+use tokio_util::io::ReaderStream;
+
+use super::{Relay, first_connection, free_address};
+use crate::{chat::Script, lab::Lab, process::Process, report::CHATSPOOL, viewer::Request};
+
+pub const STORE_FILE: &str = "chatspool.redb";
+/// All viewers come from one address.
+pub const EXEMPT: &str = "--exempt 127.0.0.1";
+/// The bench sets the pace, and not the upstream budget.
+pub const UNPACED: &str = "--poll-interval 10ms --upstream-rate 100000/1s";
+const TOKEN: &str = "the-admin-token-of-the-benchmark";
+const LIVE_VIDEO: &str = "benchLive00";
+
+pub struct Server {
+    pub process: Process,
+    pub api: Api,
+}
+
+impl Server {
+    /// Returns once `/healthz` answers.
+    pub async fn start(lab: &Lab, youtube: &FakeYoutube, folder: &Path, flags: &str) -> Result<Self> {
+        let (address, log) = (free_address()?, folder.join("log"));
+        let api = Api { client: lab.client.clone(), address };
+        let mut command = lab.pinned(&lab.options.binary);
+        command.args(["serve", "--listen", &address.to_string(), "--upstream-url", &youtube.url()]);
+        command.arg("--data-dir").arg(folder).args(flags.split_whitespace());
+        let mut process = Process::spawn(command.env("CHATSPOOL_ADMIN_TOKEN", TOKEN).stderr(File::create(&log)?))?;
+        first_connection(&mut process, address).await.with_context(|| fs::read_to_string(log).unwrap_or_default())?;
+        api.json(Method::GET, "/healthz").await?;
+        Ok(Self { process, api })
+    }
+}
+
+/// The admin's client.
+#[derive(Clone)]
+pub struct Api {
+    client: Client,
+    pub address: SocketAddr,
+}
+
+impl Api {
+    pub fn stream(&self, query: &str) -> Request {
+        Request::new(self.address, &format!("/v1/stream?{query}"))
+    }
+
+    fn request(&self, method: Method, path: &str) -> RequestBuilder {
+        self.client.request(method, format!("http://{}{path}", self.address)).bearer_auth(TOKEN)
+    }
+
+    pub async fn json(&self, method: Method, path: &str) -> Result<Value> {
+        Ok(serde_json::from_slice(&send(self.request(method, path)).await?.bytes().await?)?)
+    }
+
+    /// Reads a download to its end, and counts its bytes and lines.
+    pub async fn download(&self, path: &str) -> Result<(usize, usize)> {
+        let mut response = send(self.request(Method::GET, path)).await?;
+        let (mut bytes, mut lines) = (0, 0);
+        while let Some(chunk) = response.chunk().await? {
+            bytes += chunk.len();
+            lines += memchr::memchr_iter(b'\n', &chunk).count();
+        }
+        Ok((bytes, lines))
+    }
+
+    /// Returns how many messages were added.
+    pub async fn import(&self, video: &str, dump: &Path) -> Result<usize> {
+        let body = Body::wrap_stream(ReaderStream::with_capacity(tokio::fs::File::open(dump).await?, 256 << 10));
+        let response = send(self.request(Method::POST, &format!("/v1/rooms/{video}/import")).body(body)).await?;
+        let report: Value = serde_json::from_slice(&response.bytes().await?)?;
+        ensure!(report["unreadable"] == 0, "the import said {report}");
+        Ok(report["added"].as_u64().context("the import gave no count")? as usize)
+    }
+}
+
+async fn send(request: RequestBuilder) -> Result<Response> {
+    let response = request.send().await?;
+    if !response.status().is_success() {
+        bail!("{} gave {}", response.url().clone(), response.text().await?);
+    }
+    Ok(response)
+}
+
+/// A server with one live video. Each poll is held until there is a batch, so the moment of the answer is known.
+pub struct LiveRoom {
+    pub server: Server,
+    youtube: FakeYoutube,
+    video: Video,
+    gate: Option<Gate>,
+    flags: String,
+    folder: TempDir,
+}
+
+impl LiveRoom {
+    pub async fn start(lab: &Lab, folder: TempDir, flags: &str) -> Result<Self> {
+        let youtube = FakeYoutube::start().await;
+        let (video, flags) = (youtube.live(LIVE_VIDEO), format!("{EXEMPT} {UNPACED} {flags}"));
+        let server = Server::start(lab, &youtube, folder.path(), &flags).await?;
+        Ok(Self { server, youtube, video, gate: None, flags, folder })
+    }
+
+    pub async fn stop(&mut self, signal: Signal) -> Result<()> {
+        self.server.process.end(signal).await?;
+        self.gate = None;
+        Ok(())
+    }
+
+    pub async fn start_again(&mut self, lab: &Lab) -> Result<()> {
+        self.server = Server::start(lab, &self.youtube, self.folder.path(), &self.flags).await?;
+        Ok(())
+    }
+
+    /// The room must have a viewer, or there is no poll to answer.
+    pub async fn post(&mut self, actions: impl IntoIterator<Item = Action>) -> Result<()> {
+        self.ready().await?;
+        self.video.post_all(actions);
+        // Dropping the old gate answers the poll that it holds.
+        self.gate = Some(self.video.hold(Endpoint::LiveChat));
+        Ok(())
+    }
+}
+
+impl Relay for LiveRoom {
+    const NAME: &str = CHATSPOOL;
+
+    fn process(&self) -> &Process {
+        &self.server.process
+    }
+
+    fn stream(&self) -> Request {
+        self.server.api.stream(&format!("videoId={LIVE_VIDEO}&after=0"))
+    }
+
+    async fn ready(&mut self) -> Result<()> {
+        self.gate.get_or_insert_with(|| self.video.hold(Endpoint::LiveChat)).wait_held(1).await;
+        Ok(())
+    }
+
+    async fn publish(&mut self, script: &Script, batch: Range<usize>) -> Result<()> {
+        self.post(script.actions[batch].iter().cloned()).await
+    }
+}

@@ -1,0 +1,98 @@
+//! nginx, as a rate limiter and with Nchan.
+
+use std::{fs, io::Write, net::SocketAddr, ops::Range};
+
+use anyhow::Result;
+use tempfile::TempDir;
+use tokio::{
+    io::{self, AsyncWriteExt},
+    net::{TcpStream, tcp::OwnedWriteHalf},
+};
+
+use super::{Relay, first_connection, free_address};
+use crate::{chat::Script, lab::Lab, process::Process, viewer::Request};
+
+pub const NGINX: &str = "nginx";
+pub const NCHAN: &str = "Nchan";
+const PROGRAM: &str = "/usr/sbin/nginx";
+const MODULE: &str = "/usr/lib/nginx/modules/ngx_nchan_module.so";
+const INSTALL: &str = "apt-get install nginx libnginx-mod-nchan";
+
+const LIMITED: &str = "location / { limit_req zone=clients; limit_req_status 429; empty_gif; }";
+const CHANNEL: &str = "
+    nchan_channel_id room;
+    nchan_message_buffer_length 1000;
+    location = /publish { nchan_publisher http; }
+    location = /stream {
+        nchan_subscriber eventsource;
+        nchan_subscriber_first_message oldest;
+        nchan_eventsource_event message;
+    }";
+
+pub struct Nginx {
+    pub process: Process,
+    pub address: SocketAddr,
+    _folder: TempDir,
+}
+
+impl Nginx {
+    pub async fn limiting(lab: &Lab) -> Result<Option<Self>> {
+        if !lab.has_peer(NGINX, PROGRAM, INSTALL) {
+            return Ok(None);
+        }
+        Ok(Some(Self::start(lab, "", LIMITED).await?.0))
+    }
+
+    async fn start(lab: &Lab, modules: &str, locations: &str) -> Result<(Self, TcpStream)> {
+        let (folder, address) = (lab.scratch()?, free_address()?);
+        let config = include_str!("nginx.conf")
+            .replace("{connections}", &(lab.viewers() * 5 / 4 + 100).to_string())
+            .replace("{address}", &address.to_string())
+            .replace("{locations}", locations);
+        fs::write(folder.path().join("nginx.conf"), [modules, &config].concat())?;
+        let mut command = lab.pinned(PROGRAM);
+        let mut process = Process::spawn(command.args(["-e", "stderr", "-c", "nginx.conf", "-p"]).arg(folder.path()))?;
+        let tcp = first_connection(&mut process, address).await?;
+        Ok((Self { process, address, _folder: folder }, tcp))
+    }
+}
+
+pub struct Nchan {
+    nginx: Nginx,
+    publisher: OwnedWriteHalf,
+}
+
+impl Nchan {
+    pub async fn start(lab: &Lab) -> Result<Option<Self>> {
+        if !lab.has_peer(NCHAN, MODULE, INSTALL) {
+            return Ok(None);
+        }
+        let (nginx, tcp) = Nginx::start(lab, &format!("load_module {MODULE};\n"), CHANNEL).await?;
+        // The viewers show whether a message was taken.
+        let (mut answers, publisher) = tcp.into_split();
+        tokio::spawn(async move { io::copy(&mut answers, &mut io::sink()).await });
+        Ok(Some(Self { nginx, publisher }))
+    }
+}
+
+impl Relay for Nchan {
+    const NAME: &str = NCHAN;
+
+    fn process(&self) -> &Process {
+        &self.nginx.process
+    }
+
+    fn stream(&self) -> Request {
+        Request::new(self.nginx.address, "/stream")
+    }
+
+    /// One request for each event, pipelined so that Nchan never waits for the publisher.
+    async fn publish(&mut self, script: &Script, batch: Range<usize>) -> Result<()> {
+        let mut requests = Vec::new();
+        for payload in &script.payloads[batch] {
+            let length = payload.len();
+            write!(requests, "POST /publish HTTP/1.1\r\nHost: localhost\r\nContent-Length: {length}\r\n\r\n{payload}")?;
+        }
+        Ok(self.publisher.write_all(&requests).await?)
+    }
+}
