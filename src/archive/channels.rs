@@ -65,6 +65,11 @@ impl OnAir {
         streams
     }
 
+    /// `Some(false)` for a waiting room, and `None` for a video that is not listed.
+    pub fn is_live(&self, video: VideoId) -> Option<bool> {
+        self.listing.streams.iter().find(|stream| stream.video == video).map(|stream| stream.live)
+    }
+
     pub fn status(&self) -> ChannelStatus {
         let (streams, stale) = (self.listing.streams.iter(), Timestamp::now().before(NEAR_AFTER));
         let live = streams.clone().filter(|stream| stream.live).min_by_key(|stream| stream.members_only);

@@ -21,6 +21,8 @@ use crate::{
 /// also asked for over some hours first.
 const REPLAY_APPEARS_WITHIN: Duration = Duration::from_secs(7 * 86_400);
 const ASKED_FOR_AT_LEAST: Duration = Duration::from_secs(6 * 3600);
+/// A step that lasted this long did not fail in a row with those before it.
+const SOUND_AFTER: Duration = Duration::from_secs(60);
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -51,10 +53,16 @@ pub struct Follower {
     /// A thousand follows that start together must not put a thousand lookups in the budget's queue.
     pub lookups: Arc<Semaphore>,
     /// A channel's waiting room is recorded only near its start; a video that is followed by name, at once.
-    pub only_when_near: bool,
+    pub is_of_channel: bool,
     /// Someone has just asked for it, or seen it live, so YouTube is asked even if the room seems settled.
     pub is_urgent: bool,
     pub progress: Arc<Progress>,
+}
+
+struct Memory {
+    started: Instant,
+    /// A room that was stored and is not now was deleted, and its replay must not bring it back.
+    was_stored: bool,
 }
 
 enum Plan {
@@ -72,32 +80,16 @@ pub fn is_settled(room: &RoomRecord) -> bool {
 
 impl Follower {
     pub async fn run(mut self) {
-        let (started, tick) = (Instant::now(), self.hub.settings().poll_interval);
-        let mut faults = Backoff::new(tick, Duration::from_secs(30));
-        let (mut waits, mut was_stored) = (0, false);
+        let mut faults = Backoff::new(self.hub.settings().poll_interval, Duration::from_secs(30));
+        let mut memory = Memory { started: Instant::now(), was_stored: false };
+        let mut waits = 0;
         loop {
-            let step = async {
-                let hold = Hold::follow(self.hub.room(self.video).await?);
-                let room = hold.room();
-                let stored = room.feed().record.clone();
-                if !stored.deleted && !stored.ever_followed {
-                    room.commit(Append::new(self.video, Vec::new(), |record| record.ever_followed = true)).await?;
-                }
-                let was_deleted = was_stored && stored.deleted;
-                was_stored |= !stored.deleted;
-                let plan = self.plan(room, &stored, was_deleted, started).await?;
-                match plan {
-                    Plan::Record(claim) => {
-                        self.poll(room, claim, || record(self.hub.clone(), room.clone(), true, None)).await?
-                    }
-                    Plan::Repair => self.poll(room, Claim::Ordinary, || repair(self.hub.clone(), room.clone())).await?,
-                    Plan::Wait(..) | Plan::Done => {}
-                }
-                was_stored |= !room.feed().record.deleted;
-                let is_done = matches!(plan, Plan::Record(_) | Plan::Repair) && is_settled(&room.feed().record);
-                Ok::<_, Error>(if is_done { Plan::Done } else { plan })
-            };
-            let pause = match step.await {
+            let began = Instant::now();
+            let outcome = self.step(&mut memory).await;
+            if began.elapsed() > SOUND_AFTER {
+                faults.reset();
+            }
+            let pause = match outcome {
                 Ok(Plan::Done) => return self.show(FollowState::Done, None),
                 Ok(Plan::Wait(most, why)) => {
                     self.show(FollowState::Waiting, why);
@@ -120,13 +112,27 @@ impl Follower {
         }
     }
 
-    async fn plan(
-        &mut self,
-        room: &Arc<Room>,
-        stored: &RoomRecord,
-        was_deleted: bool,
-        started: Instant,
-    ) -> Result<Plan, Error> {
+    /// Makes a plan and, if that is to record or repair, sees it through.
+    async fn step(&mut self, memory: &mut Memory) -> Result<Plan, Error> {
+        let hold = Hold::follow(self.hub.room(self.video).await?);
+        let room = hold.room();
+        let stored = room.feed().record.clone();
+        if !stored.deleted && !stored.ever_followed {
+            room.commit(Append::new(self.video, Vec::new(), |record| record.ever_followed = true)).await?;
+        }
+        memory.was_stored |= !stored.deleted;
+        let plan = self.plan(room, &stored, memory).await?;
+        let outcome = match plan {
+            Plan::Record(claim) => self.poll(room, claim, || record(self.hub.clone(), room.clone(), true, None)).await,
+            Plan::Repair => self.poll(room, Claim::Ordinary, || repair(self.hub.clone(), room.clone())).await,
+            Plan::Wait(..) | Plan::Done => return Ok(plan),
+        };
+        let record = &room.feed().record;
+        memory.was_stored |= !record.deleted;
+        outcome.map(|()| if is_settled(record) { Plan::Done } else { plan })
+    }
+
+    async fn plan(&mut self, room: &Arc<Room>, stored: &RoomRecord, memory: &Memory) -> Result<Plan, Error> {
         let is_stored = !stored.deleted;
         if is_stored && stored.ending.is_none() {
             return Ok(Plan::Record(if stored.replay { Claim::Ordinary } else { Claim::FollowedLive }));
@@ -138,16 +144,16 @@ impl Follower {
             return Err(error);
         }
         let video = {
-            let is_seen_live = self.is_urgent && self.only_when_near;
+            let is_seen_live = self.is_urgent && self.is_of_channel;
             let _turn = if is_seen_live { None } else { self.lookups.acquire().await.ok() };
             let priority = if is_seen_live { Priority::Followed } else { Priority::Lookup };
             Visit::new(self.hub.youtube().clone(), self.video).look_up(priority).await?
         };
         self.is_urgent = false;
-        let is_hopeless = started.elapsed() > ASKED_FOR_AT_LEAST
+        let is_hopeless = memory.started.elapsed() > ASKED_FOR_AT_LEAST
             && stored.last_message_at.is_none_or(|last| Timestamp::now().since(last) > REPLAY_APPEARS_WITHIN);
         Ok(match video.chat {
-            Chat::Upcoming(_) if self.only_when_near && !is_near(video.starts_at) => Plan::Wait(30, None),
+            Chat::Upcoming(_) if self.is_of_channel && !is_near(video.starts_at) => Plan::Wait(30, None),
             Chat::Live(_) | Chat::Upcoming(_) => {
                 if is_stored && stored.replay {
                     // It was imported while the stream was on.
@@ -155,16 +161,16 @@ impl Follower {
                 }
                 Plan::Record(Claim::FollowedLive)
             }
-            _ if was_deleted || stored.complete => Plan::Done,
+            _ if stored.complete || (memory.was_stored && !is_stored) => Plan::Done,
+            // A streams tab that lags behind the end must not have the replay read again at each check.
+            _ if self.is_of_channel && is_settled(stored) => Plan::Done,
             Chat::Replay(_) if is_stored => Plan::Repair,
             Chat::Replay(_) => Plan::Record(Claim::Ordinary),
-            Chat::Closed(_) if is_hopeless && stored.ending == Some(Ending::Finished) => {
-                room.commit(Append::new(self.video, Vec::new(), |record| record.beyond_repair = true)).await?;
-                Plan::Done
-            }
-            Chat::Closed(Closed::OrdinaryUpload | Closed::NoReplay | Closed::NotFound)
-                if is_hopeless && self.only_when_near =>
-            {
+            // A channel's stream that is still listed gets a new follower.
+            Chat::Closed(_) if is_hopeless && (self.is_of_channel || stored.ending == Some(Ending::Finished)) => {
+                if is_stored {
+                    room.commit(Append::new(self.video, Vec::new(), |record| record.beyond_repair = true)).await?;
+                }
                 Plan::Done
             }
             Chat::Closed(closed @ Closed::Disabled) => Plan::Wait(2, Some(closed.into())),

@@ -1,13 +1,7 @@
 //! The videos and channels that are recorded with no viewer.
 
-use std::{
-    collections::{BTreeMap, HashMap},
-    fmt,
-    str::FromStr,
-    sync::Arc,
-};
+use std::{collections::BTreeMap, fmt, str::FromStr, sync::Arc};
 
-use futures_util::StreamExt;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use serde_with::{DeserializeFromStr, SerializeDisplay};
@@ -16,8 +10,8 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::{
     Channels,
-    channels::OnAir,
-    follower::{FollowState, Follower, Progress, is_settled},
+    crew::{Crew, Work},
+    follower::FollowState,
 };
 use crate::{
     model::{ChannelId, ChannelRef, Error, ErrorCode, Timestamp, VideoId},
@@ -88,18 +82,6 @@ struct Follow {
     watcher: Option<AbortOnDropHandle<()>>,
 }
 
-#[derive(Default)]
-struct Work {
-    channel: Option<Result<Arc<OnAir>, Error>>,
-    videos: HashMap<VideoId, Tended>,
-}
-
-struct Tended {
-    progress: Arc<Progress>,
-    is_live: bool,
-    task: AbortOnDropHandle<()>,
-}
-
 impl Follows {
     /// If `paused`, these follows are only listed, until they are added again.
     pub async fn start(channels: Channels, from_flags: Vec<Target>, paused: bool) -> Result<Self, Error> {
@@ -153,7 +135,7 @@ impl Follows {
         let follow = follows.entry(name).or_insert_with(|| Follow::idle(target, created));
         follow.created = created;
         if follow.is_running() {
-            follow.work.lock().videos.values().for_each(|tended| tended.progress.poke.notify_one());
+            follow.work.lock().poke();
         } else {
             self.run(follow, true);
         }
@@ -228,15 +210,12 @@ impl Follow {
     }
 
     fn is_running(&self) -> bool {
-        let is_at_work = |tended: &Tended| tended.progress.status.lock().0 != FollowState::Done;
-        self.watcher.is_some() || self.work.lock().videos.values().any(is_at_work)
+        self.watcher.is_some() || self.work.lock().statuses().iter().any(|(_, (state, _))| *state != FollowState::Done)
     }
 
     fn info(&self) -> FollowInfo {
         let work = self.work.lock();
-        let mut statuses: Vec<_> =
-            work.videos.iter().map(|(video, tended)| (*video, tended.progress.status.lock().clone())).collect();
-        statuses.sort_by_key(|(video, (state, _))| (*state != FollowState::Recording, *video));
+        let statuses = work.statuses();
         let on_air = work.channel.as_ref().and_then(|checked| checked.as_ref().ok());
         let (state, error) = statuses.first().map(|(_, status)| status.clone()).unwrap_or_default();
         let (kind, state, error) = match (&self.target, &work.channel) {
@@ -261,83 +240,5 @@ impl Follow {
             created: self.created,
             error,
         }
-    }
-}
-
-/// Starts and ends the followers of one follow.
-struct Crew {
-    channels: Channels,
-    lookups: Arc<Semaphore>,
-    work: Arc<Mutex<Work>>,
-}
-
-impl Crew {
-    fn tend(&self, video: VideoId, is_of_channel: bool, is_urgent: bool) {
-        let progress = Arc::<Progress>::default();
-        let follower = Follower {
-            hub: self.channels.hub().clone(),
-            video,
-            interval: self.channels.interval(),
-            lookups: self.lookups.clone(),
-            only_when_near: is_of_channel,
-            is_urgent,
-            progress: progress.clone(),
-        };
-        let task = AbortOnDropHandle::new(tokio::spawn(follower.run()));
-        self.work.lock().videos.insert(video, Tended { progress, is_live: is_urgent, task });
-    }
-
-    async fn watch(self, channel: ChannelRef) {
-        if let Err(error) = self.take_up_stored_rooms(&channel).await {
-            tracing::error!(%channel, "cannot find the channel's unfinished rooms: {error}");
-        }
-        let mut watch = self.channels.watch(channel.clone());
-        while let Some(checked) = watch.next().await {
-            let was_failing = matches!(self.work.lock().channel.replace(checked.clone()), Some(Err(_)));
-            match checked {
-                Ok(on_air) => self.adjust_to(&on_air),
-                Err(error) if !was_failing => tracing::warn!(%channel, "cannot check the channel; retrying: {error}"),
-                Err(_) => {}
-            }
-        }
-    }
-
-    /// Those that a restart interrupted, or whose replay has not been read. YouTube may list none of them any more.
-    async fn take_up_stored_rooms(&self, channel: &ChannelRef) -> Result<(), Error> {
-        let Some(id) = self.channels.known(channel).await? else { return Ok(()) };
-        let store = self.channels.hub().store();
-        for video in
-            store.directory().await?.iter().filter(|entry| entry.channel_id == Some(id)).map(|entry| entry.video)
-        {
-            let room = store.read(move |snapshot| snapshot.room(video)).await?;
-            if room.is_some_and(|room| room.ever_followed && !room.replay && !is_settled(&room)) {
-                self.tend(video, true, false);
-            }
-        }
-        Ok(())
-    }
-
-    fn adjust_to(&self, on_air: &OnAir) {
-        let worth_reading = on_air.worth_reading();
-        let mut work = self.work.lock();
-        work.videos.retain(|video, tended| {
-            let is_wanted = worth_reading.iter().any(|stream| stream.video == *video);
-            let is_put_off =
-                !is_wanted && on_air.listing.streams.iter().any(|stream| stream.video == *video && !stream.live);
-            !tended.task.is_finished() && !is_put_off
-        });
-        let mut new = Vec::new();
-        for stream in worth_reading {
-            match work.videos.get_mut(&stream.video) {
-                Some(tended) if tended.is_live != stream.live => {
-                    tended.is_live = stream.live;
-                    tended.progress.poke.notify_one();
-                }
-                Some(_) => {}
-                None => new.push(stream),
-            }
-        }
-        drop(work);
-        new.into_iter().for_each(|stream| self.tend(stream.video, true, stream.live));
     }
 }

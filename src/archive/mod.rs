@@ -3,12 +3,14 @@
 mod activity;
 mod channel_stream;
 mod channels;
+mod crew;
 mod export;
 mod filter;
 mod follower;
 mod follows;
 mod formats;
 mod import;
+mod itinerary;
 mod pages;
 mod removal;
 mod repair;
@@ -20,7 +22,7 @@ use std::{path::PathBuf, time::Duration};
 
 pub use self::{
     activity::activity,
-    channel_stream::{Admission, ChannelStream},
+    channel_stream::ChannelStream,
     channels::{ChannelStatus, Channels},
     export::Export,
     filter::Filter,
@@ -28,6 +30,7 @@ pub use self::{
     follows::{FollowInfo, Follows, Target},
     formats::Format,
     import::{Import, ImportReport},
+    itinerary::Admission,
     pages::{Position, Seek, page},
     removal::{delete, keep_within_limits},
     rooms::{RoomInfo, Usage, list_rooms, room_info, usage},

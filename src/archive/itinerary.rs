@@ -1,0 +1,124 @@
+//! Which of a channel's rooms one viewer is sent next, and from where.
+
+use std::collections::BTreeMap;
+
+use super::{Position, channels::OnAir};
+use crate::{
+    model::{ChannelId, Cursor, Ending, Error, VideoId},
+    relay::{Hold, Hub, Toll},
+    store::Entry,
+};
+
+/// Pays for a room that the store does not know.
+pub type Admission = Box<dyn Fn() -> Result<Option<Box<dyn Toll>>, Error> + Send + Sync>;
+
+pub struct Itinerary {
+    hub: Hub,
+    channel: ChannelId,
+    admit: Admission,
+    /// Every room of the channel that was made after this one is owed.
+    since: Option<(u64, VideoId)>,
+    /// How far each room was sent, so that coming back to one repeats nothing.
+    visits: BTreeMap<VideoId, (Cursor, Parting)>,
+}
+
+/// Why a room is not being read.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Parting {
+    /// It must be finished before any other.
+    Interrupted,
+    /// Another came first. If it ends meanwhile, the rest of it is owed.
+    PutAside,
+    Over,
+}
+
+impl Itinerary {
+    pub async fn new(hub: Hub, channel: ChannelId, resume: Option<Position>, admit: Admission) -> Result<Self, Error> {
+        let directory = hub.store().directory().await?;
+        let resumed = resume.and_then(|at| {
+            let is_it =
+                |entry: &&Entry| at.video == Some(entry.video) && entry.channel_id.is_none_or(|of| of == channel);
+            Some((directory.iter().find(is_it)?, at.cursor))
+        });
+        let since = resumed.map(|(entry, _)| entry).or(directory.last()).map(|entry| (entry.serial, entry.video));
+        let visits = resumed.map(|(entry, cursor)| (entry.video, (cursor, Parting::Interrupted))).into_iter().collect();
+        Ok(Self { hub, channel, admit, since, visits })
+    }
+
+    pub fn sent_through(&self, video: VideoId) -> Option<Cursor> {
+        self.visits.get(&video).map(|(cursor, _)| *cursor)
+    }
+
+    pub fn note(&mut self, video: VideoId, cursor: Cursor, parting: Parting) {
+        self.visits.insert(video, (cursor, parting));
+    }
+
+    /// Makes the rooms that are on now owed, though they were made before the viewer came.
+    pub async fn include(&mut self, on_air: &OnAir) -> Result<(), Error> {
+        for stream in on_air.worth_reading() {
+            if self.hub.room(stream.video).await?.feed().record.ending.is_none() {
+                self.visits.entry(stream.video).or_insert((0, Parting::PutAside));
+            }
+        }
+        Ok(())
+    }
+
+    pub async fn next_room(&self, on_air: Option<&OnAir>) -> Result<Option<Hold>, Error> {
+        let Some(_hold) = self.join_first(on_air).await? else { return Ok(None) };
+        // Joining may have made the room, and a follow another just before it. A resume relies on that order.
+        self.join_first(on_air).await
+    }
+
+    async fn join_first(&self, on_air: Option<&OnAir>) -> Result<Option<Hold>, Error> {
+        let directory = self.hub.store().directory().await?;
+        let stored: Vec<&Entry> = directory.iter().filter(|entry| !entry.deleted).collect();
+        if let Some(video) = self.first_owed(&stored, on_air).await? {
+            return self.hub.join(video, &self.admit).await.map(Some);
+        }
+
+        let mut listed = on_air.map(OnAir::worth_reading).unwrap_or_default();
+        let place = |video| stored.iter().position(|entry| entry.video == video).unwrap_or(usize::MAX);
+        listed.sort_by_key(|stream| (!stream.live, stream.live.then(|| place(stream.video))));
+        for stream in listed {
+            match self.hub.join(stream.video, &self.admit).await {
+                // The streams tab can lag behind a stream's end.
+                Ok(hold) if is_over(&hold) => {}
+                Ok(hold) => return Ok(Some(hold)),
+                Err(error) if error.code.waiting_helps() => return Err(error),
+                Err(_) => {}
+            }
+        }
+        Ok(None)
+    }
+
+    async fn first_owed(&self, stored: &[&Entry], on_air: Option<&OnAir>) -> Result<Option<VideoId>, Error> {
+        let visit = |entry: &Entry| self.visits.get(&entry.video).copied();
+        if let Some(entry) = stored.iter().find(|entry| matches!(visit(entry), Some((_, Parting::Interrupted)))) {
+            return Ok(Some(entry.video));
+        }
+        for entry in stored {
+            let is_owed = match visit(entry) {
+                Some((cursor, Parting::PutAside)) => {
+                    let room = self.hub.room(entry.video).await?;
+                    let record = &room.feed().record;
+                    record.ending == Some(Ending::Finished) && !record.replay && cursor < record.head
+                }
+                Some(_) => false,
+                None => {
+                    let is_later = Some((entry.serial, entry.video)) > self.since;
+                    let is_waiting = || on_air.is_some_and(|on_air| on_air.is_live(entry.video) == Some(false));
+                    is_later && entry.channel_id == Some(self.channel) && !entry.replay && !is_waiting()
+                }
+            };
+            if is_owed {
+                return Ok(Some(entry.video));
+            }
+        }
+        Ok(None)
+    }
+}
+
+fn is_over(hold: &Hold) -> bool {
+    let record = &hold.room().feed().record;
+    record.ending.is_some() || record.replay
+}
