@@ -1,6 +1,6 @@
 //! Which messages a page, a search or an export wants.
 
-use std::ops::RangeInclusive;
+use std::{ops::RangeInclusive, time::Duration};
 
 use regex::{Regex, RegexBuilder};
 
@@ -51,7 +51,8 @@ impl Filter {
 
     pub(super) fn minutes(&self) -> RangeInclusive<u64> {
         let first = self.since.map_or(0, Minute::of);
-        first..=self.until.map_or(u64::MAX, Minute::of).max(first)
+        let last = self.until.map_or(u64::MAX, |until| Minute::of(until.before(Duration::from_millis(1))));
+        first..=last.max(first)
     }
 
     /// The part of `cursors` that can hold a match.
