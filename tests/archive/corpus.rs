@@ -1,0 +1,64 @@
+//! What YouTube and yt-dlp really wrote.
+
+use std::fs;
+
+use fake_youtube::{ALWAYS, Endpoint, Fault};
+use serde_json::{Value, json};
+
+use crate::support::*;
+
+#[tokio::test]
+async fn recorded_channel_pages_give_the_right_videos() {
+    let Some(corpus) = harness::corpus() else { return };
+    let stage = Stage::new("").await;
+    let (free_chat, members) = (Some("VoWHIX4tp5k"), Some("qS50yDHZOx4"));
+    for (index, (name, live, upcoming)) in [
+        ("next/browse-streams-lockup-2026.json", None, None),
+        ("pages/streams-lockup-de-2026.html", None, Some("197OEpjj8RI")),
+        ("pages/streams-videorenderer-2026.html", members, free_chat),
+        ("pages/channel-not-live-2021.html", None, None),
+        ("pages/watch-freechat-de-2026.html", None, free_chat),
+        ("pages/watch-live-2026.html", Some("qT5OTDvJK1Q"), None),
+        ("pages/watch-upcoming-2026.html", None, Some("c2lb7tb1SEA")),
+        ("pages/watch-replay-2022.html", None, None),
+    ]
+    .into_iter()
+    .enumerate()
+    {
+        let body = fs::read_to_string(corpus.join(name)).unwrap();
+        stage.youtube.clear_faults();
+        if name.contains("streams-") {
+            // A streams page holds the answer of `browse`.
+            let data = body.split_once("var ytInitialData = ").map_or(&*body, |(_, data)| data);
+            let data = data.split_once(";</script>").map_or(data, |(data, _)| data);
+            stage.youtube.fail(Endpoint::Browse, ALWAYS, Fault::json(data.to_owned()));
+        } else {
+            stage.youtube.fail(Endpoint::Browse, ALWAYS, Fault::Status(400));
+            stage.youtube.fail(Endpoint::ChannelLivePage, ALWAYS, Fault::html(body));
+        }
+        let status = stage.get(&format!("/v1/channels/UC{index:022}")).await;
+        assert_has(&status, json!({"live": live.is_some(), "videoId": live, "upcoming": upcoming}));
+    }
+}
+
+#[tokio::test]
+async fn the_recorded_dump_imports_whole_and_survives_export_and_import() {
+    let Some(corpus) = harness::corpus() else { return };
+    let stage = Stage::new("").await;
+    let dump = fs::read_to_string(corpus.join("dumps/replay-a-2026.live_chat.jsonl")).unwrap();
+    let id_of = |line| {
+        let pointer = "/replayChatItemAction/actions/0/addChatItemAction/item/liveChatTextMessageRenderer/id";
+        serde_json::from_str::<Value>(line).unwrap().pointer(pointer).cloned()
+    };
+    let ids: Vec<Value> = dump.lines().filter_map(id_of).collect();
+    // The other line is the notice that greets each viewer.
+    assert_eq!((ids.len(), dump.lines().count()), (652, 653));
+
+    assert_has(&stage.import(A, &*dump).await.ok(), json!({"added": 652, "unreadable": 0}));
+    assert_has(&stage.import(A, &*dump).await.ok(), json!({"added": 0, "skipped": 652}));
+    let mut exported = stage.export(A, "").await;
+    assert_eq!(exported.iter().map(|row| row["id"].clone()).collect::<Vec<_>>(), ids);
+    stage.import(B, stage.admin().get(&format!("/v1/rooms/{A}/export")).await.body).await.ok();
+    exported.iter_mut().for_each(|row| row["videoId"] = json!(B));
+    assert_eq!(stage.export(B, "").await, exported);
+}

@@ -1,0 +1,123 @@
+//! Files come in whole, once, or not at all.
+
+use fake_youtube::{Action, Generator, Poll};
+use serde_json::{Value, json};
+
+use crate::support::*;
+
+/// As yt-dlp writes it while a stream is on.
+fn live_capture(actions: impl IntoIterator<Item = Action>) -> String {
+    let line =
+        |action| json!({"replayChatItemAction": {"actions": [action]}, "videoOffsetTimeMsec": "-1500", "isLive": true});
+    lines(actions.into_iter().flat_map(|action| action.to_json()).map(line))
+}
+
+fn bad_lines(report: &Value) -> Vec<u64> {
+    report["errors"].as_array().unwrap().iter().map(|error| error["line"].as_u64().unwrap()).collect()
+}
+
+#[tokio::test]
+async fn a_live_capture_is_read_like_live_chat_and_importing_twice_adds_nothing() {
+    let stage = Stage::new("").await;
+    let (hello, poll) = (Action::text("hello"), Poll::new("Tea?", &["yes", "no"]));
+    let file = live_capture([
+        hello.clone(),
+        Action::super_chat("$5.00", "thanks"),
+        hello.clone(),
+        Action::delete(hello.id()),
+        poll.open(),
+        Action::ban("@troll"),
+    ]);
+    assert_eq!(stage.import(A, &*file).await.ok(), json!({"added": 5, "skipped": 0, "unreadable": 0, "errors": []}));
+    assert_eq!(stage.find(&format!("videoId={A}")).await, ["hello", "<superchat>", "<delete>", "<poll>", "<ban>"]);
+    assert_has(&stage.import(A, file).await.ok(), json!({"added": 0, "skipped": 5}));
+    let room = stage.get(&format!("/v1/rooms/{A}")).await;
+    assert_has(&room, json!({"state": "ended", "complete": false, "paid": {"USD": 5_000_000}}));
+}
+
+#[tokio::test]
+async fn an_export_of_every_kind_of_message_imports_as_the_same_messages() {
+    let stage = Stage::new("").await;
+    stage.read_replay(A, Generator::new(7).take(400)).await;
+    let mut exported = stage.export(A, "").await;
+    assert!(exported.len() > 300);
+    assert_eq!(stage.import(A, lines(exported.clone())).await.ok()["added"], 0);
+    stage.fill(B, exported.clone()).await;
+    exported.iter_mut().for_each(|row| row["videoId"] = json!(B));
+    assert_eq!(stage.export(B, "").await, exported);
+}
+
+#[tokio::test]
+async fn marks_line_endings_and_blank_lines_make_no_difference() {
+    let stage = Stage::new("").await;
+    let clean = live_capture([Action::text("café"), Action::text("🎉")]);
+    let marked = format!("\u{feff}{clean}");
+    let files = [
+        marked.clone().into_bytes(),
+        clean.replace('\n', "\r\n").into(),
+        format!("\n \n{}", clean.replace('\n', "\n\r\n")).into(),
+        clean.trim_end().into(),
+        marked.encode_utf16().flat_map(u16::to_le_bytes).collect(),
+        marked.encode_utf16().flat_map(u16::to_be_bytes).collect::<Vec<u8>>(),
+    ];
+    for (index, file) in files.into_iter().enumerate() {
+        let video = format!("{index:011}");
+        assert_has(&stage.import(&video, file).await.ok(), json!({"added": 2, "unreadable": 0}));
+        assert_eq!(stage.chat(&video).await, ["café", "🎉"]);
+    }
+}
+
+#[tokio::test]
+async fn a_cut_off_last_line_is_named_and_keeps_all_before_it() {
+    let stage = Stage::new("").await;
+    let whole = format!("\n{}", live_capture(numbered(1..=3)));
+    for (video, lost) in [(A, 2), (B, 200)] {
+        let report = stage.import(video, &whole[..whole.len() - lost]).await.ok();
+        assert_eq!((bad_lines(&report), stage.chat(video).await), (vec![4], numbers(1..=2)));
+        assert!(report["errors"][0]["message"].as_str().unwrap().contains("cut off"), "{report}");
+        assert_has(&stage.import(video, &*whole).await.ok(), json!({"added": 1, "skipped": 2}));
+    }
+}
+
+#[tokio::test]
+async fn overlong_and_damaged_lines_cost_no_neighbour() {
+    let stage = Stage::new("").await;
+    let long = |mebibytes: usize| lines([said(9, &"x".repeat(mebibytes << 20))]).into_bytes();
+    let good = |n| lines(counted(n..=n)).into_bytes();
+    let file = [long(1), good(1), long(5), good(2), b"{\"a\xff\":1}\n".into(), good(3), vec![b'x'; 3 << 20]].concat();
+    assert_eq!(bad_lines(&stage.import(A, file).await.ok()), [1, 3, 5, 7]);
+    assert_eq!(stage.chat(A).await, numbers(1..=3));
+}
+
+#[tokio::test]
+async fn a_file_of_another_kind_is_named_and_changes_nothing() {
+    let stage = Stage::new("").await;
+    stage.fill(A, counted(1..=2)).await;
+    let before = stage.get("/v1/rooms").await;
+    let csv = stage.admin().get(&format!("/v1/rooms/{A}/export?format=csv")).await.body;
+    for (file, kind) in [
+        (&b""[..], "empty"),
+        (&csv, "CSV"),
+        (b"<!doctype html>\n<p>hello</p>", "HTML"),
+        (b"[{\"message\":\"hello\"}]", "JSON array"),
+        (b"{\"id\":\"aaaaaaaaaaa\",\"title\":\"an info.json\"}\n", "JSON of another kind"),
+        (b"\x1f\x8b\x08\x00\xff\xfe\x03", "compressed"),
+        (b"Dear diary\n", "plain text"),
+    ] {
+        for video in [A, B] {
+            let refusal = stage.import(video, file).await;
+            assert!(refusal.assert_error(400, "INVALID_REQUEST").text().contains(kind), "{}", refusal.text());
+        }
+    }
+    assert_eq!(stage.get("/v1/rooms").await, before);
+}
+
+#[tokio::test]
+async fn a_room_that_is_being_recorded_takes_no_import() {
+    let stage = Stage::new("").await;
+    let video = stage.ann.live(A);
+    let mut stream = stage.admin().stream(&format!("videoId={A}")).await;
+    stage.import(A, lines(counted(1..=2))).await.assert_error(400, "INVALID_REQUEST");
+    video.say("still here");
+    assert_eq!(stream.texts(1).await, ["still here"]);
+}

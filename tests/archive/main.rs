@@ -1,0 +1,14 @@
+//! Name a channel once, keep every stream's chat, and find or export any of it.
+
+mod backup;
+mod channel_stream;
+mod channels;
+mod corpus;
+mod export;
+mod follows;
+mod import;
+mod pages;
+mod removal;
+mod repair;
+mod rooms;
+mod support;

@@ -1,0 +1,77 @@
+//! A room's figures and activity.
+
+use fake_youtube::Action;
+use serde_json::json;
+
+use crate::support::*;
+
+fn evening() -> impl Iterator<Item = Action> {
+    let actions = [
+        (0, Action::text("hello")),
+        (59, Action::super_chat("$5.00", "thanks")),
+        (60, Action::sticker("$2.50", "a cat")),
+        (400, Action::super_chat("¥1,000", "")),
+    ];
+    actions.into_iter().map(|(second, action)| action.at(NOON + second * SECOND))
+}
+
+#[tokio::test]
+async fn a_room_shows_its_figures_while_live_and_after_a_restart() {
+    let mut stage = Stage::new("").await;
+    let video = stage.ann.live(A);
+    let mut stream = stage.admin().stream(&format!("videoId={A}")).await;
+    video.post_all(evening());
+    stream.messages(4).await;
+    let mut expected = json!({
+        "videoId": A, "title": format!("Stream {A}"), "channel": "ann", "channelId": stage.ann.id(), "state": "live",
+        "cursor": 4, "messages": 4, "viewers": 1, "messagesPerMinute": 4, "lastMessageAt": "2026-02-17T12:06:40.000Z",
+        "gaps": 0, "complete": false, "paid": {"USD": 7_500_000, "JPY": 1_000_000_000}, "error": null,
+    });
+    assert_eq!(stage.relay.api().get(&format!("/v1/rooms/{A}")).await.ok(), expected);
+
+    video.finish();
+    stream.expect("end").await;
+    stage.restart("").await;
+    (expected["state"], expected["complete"]) = (json!("ended"), json!(true));
+    (expected["viewers"], expected["messagesPerMinute"]) = (json!(0), json!(0));
+    assert_eq!(stage.get("/v1/rooms").await["rooms"], json!([expected]));
+}
+
+#[tokio::test]
+async fn rooms_are_paged_newest_first() {
+    let stage = Stage::new("").await;
+    for video in [B, A, C] {
+        stage.fill(video, counted(1..=1)).await;
+    }
+    let first = stage.get("/v1/rooms?limit=2").await;
+    assert_eq!([&first["rooms"][0]["videoId"], &first["rooms"][1]["videoId"]], [C, A]);
+    let second = stage.get(first["next"].as_str().unwrap()).await;
+    assert_eq!((&second["rooms"][0]["videoId"], &second["next"]), (&json!(B), &json!(null)));
+}
+
+#[tokio::test]
+async fn activity_counts_messages_and_payments_in_each_bucket() {
+    let stage = Stage::new("").await;
+    stage.read_replay(A, evening()).await;
+    let buckets = async |query: &str| {
+        let activity = stage.get(&format!("/v1/rooms/{A}/activity?{query}")).await;
+        let buckets = activity["buckets"].as_array().unwrap().iter();
+        json!(Vec::from_iter(buckets.map(|it| json!([
+            it["start"].as_str().unwrap()[11..16],
+            it["messages"],
+            it["payments"],
+            it["paid"]
+        ]))))
+    };
+    let yen = json!({"JPY": 1_000_000_000});
+    assert_eq!(
+        buckets("").await,
+        json!([["12:00", 2, 1, {"USD": 5_000_000}], ["12:01", 1, 1, {"USD": 2_500_000}], ["12:06", 1, 1, yen]])
+    );
+    assert_eq!(buckets("bucket=5m").await, json!([["12:00", 3, 2, {"USD": 7_500_000}], ["12:05", 1, 1, yen]]));
+    assert_eq!(
+        buckets("since=2026-02-17T12:01:00Z&until=2026-02-17T12:06:00Z").await,
+        json!([["12:01", 1, 1, {"USD": 2_500_000}]])
+    );
+    stage.admin().get(&format!("/v1/rooms/{A}/activity?bucket=90s")).await.assert_error(400, "INVALID_REQUEST");
+}
