@@ -1,7 +1,7 @@
 //! The small files beside the store, through which commands find and sign in to the server that holds it.
 
 use std::{
-    fs,
+    fs::{self, File, TryLockError},
     io::{self, Write},
     net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr},
     path::{Path, PathBuf},
@@ -9,7 +9,7 @@ use std::{
 
 use anyhow::{Context, ensure};
 
-use crate::limits::new_token;
+use crate::{limits::new_token, store::FILE_NAME};
 
 pub const ADMIN_TOKEN_VARIABLE: &str = "CHATSPOOL_ADMIN_TOKEN";
 const SHORTEST_TOKEN: usize = 24;
@@ -18,6 +18,15 @@ const SHORTEST_TOKEN: usize = 24;
 pub struct Folder(pub PathBuf);
 
 impl Folder {
+    pub fn store_file(&self) -> PathBuf {
+        self.0.join(FILE_NAME)
+    }
+
+    /// Locked by a command for as long as it runs a server of its own.
+    pub fn one_off_file(&self) -> PathBuf {
+        self.0.join("one-off.lock")
+    }
+
     pub fn token_file(&self) -> PathBuf {
         self.0.join("admin-token")
     }
@@ -54,8 +63,12 @@ impl Folder {
         Ok(token)
     }
 
-    /// Where the server that last held the store could be reached from this machine.
+    /// Where the server that holds the store can be reached from this machine. A server that was killed leaves its
+    /// address behind, so the file counts only while the store is locked.
     pub fn server_address(&self) -> Option<SocketAddr> {
+        if !is_locked(&self.store_file()) {
+            return None;
+        }
         fs::read_to_string(self.address_file()).ok()?.trim().parse().ok()
     }
 
@@ -80,4 +93,8 @@ impl Folder {
         file.as_file().sync_all()?;
         Ok(file.persist(path).map(drop)?)
     }
+}
+
+pub fn is_locked(path: &Path) -> bool {
+    File::open(path).is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
 }

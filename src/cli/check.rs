@@ -1,31 +1,66 @@
 //! `chatspool check`.
 
-use std::fs::File;
+use std::{fs::File, path::PathBuf};
 
 use anyhow::{Context, ensure};
 use clap::Args;
 
+use super::{output, place::Place};
 use crate::{
     app::cannot_open,
+    archive::text::inert,
     config::DataDir,
-    folder::Folder,
-    store::{self, FILE_NAME, FileDisk, StoreError},
+    store::{self, FileDisk, StoreError},
 };
 
+const EXAMPLES: &str = "\
+Examples:
+  chatspool check                                            With the server stopped
+  chatspool backup chat.redb && chatspool check chat.redb    While it runs";
+
 #[derive(Args)]
+#[command(after_help = EXAMPLES)]
 pub struct Check {
+    /// A backup to verify, rather than the data folder's store
+    file: Option<PathBuf>,
+
+    /// Print the result as JSON
+    #[arg(long)]
+    json: bool,
+
     #[command(flatten)]
     folder: DataDir,
 }
 
 impl Check {
     pub fn run(self) -> anyhow::Result<()> {
-        let folder = Folder(self.folder.path()?);
-        let disk = File::open(folder.0.join(FILE_NAME)).map_err(StoreError::from).and_then(FileDisk::lock);
-        let report = disk.and_then(|disk| store::check(disk, |_, _| {})).with_context(|| cannot_open(&folder))?;
-        report.problems.iter().for_each(|problem| println!("{problem}"));
+        let (disk, cannot_open) = match &self.file {
+            Some(path) => {
+                let cannot_open = format!("cannot open the store {}", path.display());
+                let disk = File::open(path).map_err(StoreError::from).and_then(FileDisk::lock);
+                (disk.context(cannot_open.clone())?, cannot_open)
+            }
+            None => {
+                let place = Place::find(&self.folder)?;
+                (place.take_store(false)?, cannot_open(&place.folder))
+            }
+        };
+        let bar = output::progress("{spinner:.cyan} {prefix} the file's pages {elapsed:.dim}", "Checking");
+        let report = store::check(disk, |done, messages| {
+            if bar.length().is_none() {
+                bar.set_length(messages);
+                bar.set_style(output::style("{prefix} {bar:30.cyan/dim} {human_pos} of {human_len} messages"));
+            }
+            bar.set_position(done);
+        });
+        drop(bar);
+        let report = report.context(cannot_open)?;
+        let printed = output::print_now(match (self.json, report.problems.is_empty()) {
+            (true, _) => output::as_json_line(&report),
+            (false, true) => format!("ok: {} rooms, {} messages\n", report.rooms, report.messages),
+            (false, false) => report.problems.iter().map(|problem| format!("{}\n", inert(problem))).collect(),
+        });
         ensure!(report.problems.is_empty(), "the store is damaged; restore a backup");
-        println!("ok: {} rooms, {} messages", report.rooms, report.messages);
-        Ok(())
+        printed
     }
 }

@@ -1,0 +1,76 @@
+//! Where a download goes. A file is written whole or not at all.
+
+use std::{
+    fs::{File, Permissions},
+    io::{self, IsTerminal},
+    os::{fd::AsFd, unix::fs::PermissionsExt},
+    path::{Path, PathBuf},
+};
+
+use anyhow::Context;
+use indicatif::ProgressBar;
+use reqwest::Response;
+use tempfile::TempPath;
+use tokio::io::AsyncWriteExt;
+
+use super::{client::next_chunk, exit::Exit, link::Connection, output, place::Place};
+use crate::folder::is_locked;
+
+pub struct Destination {
+    file: File,
+    /// The name that the file has, and the one that it gets once it is whole.
+    names: Option<(TempPath, PathBuf)>,
+}
+
+impl Destination {
+    /// `-` is standard output. A new file gets `mode`, less the umask.
+    pub fn open(path: &Path, mode: u32, connection: &Connection) -> anyhow::Result<Self> {
+        if path == "-" {
+            return Ok(Self { file: io::stdout().as_fd().try_clone_to_owned()?.into(), names: None });
+        }
+        let cannot_write = || format!("cannot write {}", path.display());
+        let existing = path.metadata().ok();
+        if existing.as_ref().is_some_and(|existing| !existing.is_file()) {
+            return Ok(Self { file: File::create(path).with_context(cannot_write)?, names: None });
+        }
+        let path = path.canonicalize().or_else(|_| std::path::absolute(path)).with_context(cannot_write)?;
+        let store = Place::find(&connection.folder).ok().and_then(|place| place.folder.store_file().canonicalize().ok());
+        if store.as_ref() == Some(&path) || is_locked(&path) {
+            return Err(Exit::Usage.because(format!("{} is a store in use. Name another file", path.display())));
+        }
+        let permissions = existing.map_or(Permissions::from_mode(mode), |existing| existing.permissions());
+        let mut unfinished = tempfile::Builder::new();
+        unfinished.prefix(".chatspool-").suffix(".part").permissions(permissions);
+        // The kind alone, as the error itself names a file that the user never asked for.
+        let made = unfinished.tempfile_in(path.parent().unwrap_or(&path)).map_err(|error| io::Error::from(error.kind()));
+        let (file, name) = made.with_context(cannot_write)?.into_parts();
+        Ok(Self { file, names: Some((name, path)) })
+    }
+
+    pub fn is_terminal(&self) -> bool {
+        self.file.is_terminal()
+    }
+
+    pub fn is_file(&self) -> bool {
+        self.file.metadata().is_ok_and(|file| file.is_file())
+    }
+
+    pub async fn receive(&self, mut response: Response, bar: &ProgressBar) -> anyhow::Result<()> {
+        let mut file = tokio::fs::File::from_std(self.file.try_clone()?);
+        while let Some(chunk) = next_chunk(&mut response).await? {
+            file.write_all(&chunk).await.map_err(output::write_failure)?;
+            bar.inc(chunk.len() as u64);
+        }
+        file.flush().await.map_err(output::write_failure)
+    }
+
+    pub fn finish(self) -> anyhow::Result<()> {
+        let Some((unfinished, path)) = self.names else { return Ok(()) };
+        let put_in_place = || {
+            self.file.sync_all()?;
+            unfinished.persist(&path)?;
+            File::open(path.parent().unwrap_or(&path))?.sync_all()
+        };
+        put_in_place().with_context(|| format!("cannot write {}", path.display()))
+    }
+}

@@ -1,0 +1,180 @@
+//! `chatspool fetch`: follows each video until the follow has nothing more to do.
+
+use std::time::Duration;
+
+use clap::Args;
+use reqwest::Method;
+use serde_json::json;
+use tokio::time::{Instant, sleep};
+
+use super::{
+    client::{self, Client, found},
+    exit::{self, Exit},
+    follow::{self, follow_path},
+    link::{Connection, Need},
+    output,
+};
+use crate::{
+    archive::{FollowInfo, FollowState, RoomInfo, Target, text::inert},
+    config::Upstream,
+    model::{RoomState, VideoId},
+};
+
+const EXAMPLES: &str = "\
+A download that is interrupted carries on where it stopped, and one that is complete is not repeated.
+
+Examples:
+  chatspool fetch VIDEO && chatspool export VIDEO -o chat.csv
+  xargs chatspool fetch < videos.txt";
+
+/// A follow that was there before shows its old state until it has asked YouTube again.
+const OLD_STATE_LASTS: Duration = Duration::from_secs(3);
+
+#[derive(Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Fetch {
+    /// Links or ids of finished streams
+    #[arg(required = true, value_name = "VIDEO")]
+    videos: Vec<String>,
+
+    /// Print one JSON object for each video
+    #[arg(long)]
+    json: bool,
+
+    #[command(flatten)]
+    connection: Connection,
+
+    #[command(flatten)]
+    upstream: Upstream,
+}
+
+struct Download<'a> {
+    client: &'a Client<'a>,
+    video: VideoId,
+    patience: Duration,
+    /// The follow is this command's to remove.
+    is_added: bool,
+}
+
+impl Fetch {
+    pub fn run(self) -> anyhow::Result<()> {
+        let names: Vec<&str> = self.videos.iter().map(|name| name.trim()).collect();
+        client::run(&self.connection, Need::Fetch(&self.upstream), async |client| {
+            let mut place = 0;
+            exit::for_each(&names, async |name| {
+                place += 1;
+                let tally = if names.len() > 1 { format!("[{place}/{}] ", names.len()) } else { String::new() };
+                let outcome = self.fetch(client, name, &tally).await;
+                if self.json {
+                    let result = match &outcome {
+                        Ok(room) => json!(room),
+                        Err(error) => json!({ "input": name, "complete": false, "failure": format!("{error:#}") }),
+                    };
+                    // The downloads are the point, and go on when nobody reads about them.
+                    let _ = output::print(output::as_json_line(&result)).await;
+                }
+                let room = outcome?;
+                let messages = output::count(room.messages, "message");
+                if !room.complete {
+                    return Err(Exit::Partial.because(format!("{messages} stored, but that may not be the whole chat")));
+                }
+                let title = room.title.map(|title| format!(" · {title}")).unwrap_or_default();
+                output::note(format_args!("{}: {messages}, complete{title}", room.video_id));
+                Ok(())
+            })
+            .await
+        })
+    }
+
+    async fn fetch(&self, client: &Client<'_>, name: &str, tally: &str) -> anyhow::Result<RoomInfo> {
+        let (video, patience) = (name.parse()?, self.upstream.upstream_patience);
+        let mut download = Download { client, video, patience, is_added: false };
+        let outcome = download.watch(tally).await;
+        if download.is_added
+            && let Err(error) = found(client.send(Method::DELETE, &follow_path(video), None).await)
+        {
+            output::complain(format_args!("{video} is still followed; remove it with `chatspool unfollow`: {error:#}"));
+        }
+        outcome
+    }
+}
+
+impl Download<'_> {
+    async fn watch(&mut self, tally: &str) -> anyhow::Result<RoomInfo> {
+        let (client, video) = (self.client, self.video);
+        let bar = output::progress("{spinner:.cyan} {prefix} {human_pos} messages {wide_msg:.dim}", format!("{tally}{video}"));
+        let (mut asked, mut pause, mut last_well) = (None, Duration::from_millis(10), Instant::now());
+        loop {
+            let (follow, room) = match client.until_interrupted(self.look()).await {
+                Err(error) if asked.is_some() && Exit::of(&error) == Exit::Unavailable => {
+                    self.bear(error, last_well)?;
+                    client.lose_server();
+                    sleep(Duration::from_millis(250)).await;
+                    continue;
+                }
+                seen => seen?,
+            };
+            if let Some(room) = room.as_ref().filter(|room| room.complete) {
+                return Ok(room.clone());
+            }
+            let asked_at = asked.filter(|(link, _)| *link == client.links_opened()).map(|(_, at): (u64, Instant)| at);
+            let Some((follow, asked_at)) = follow.as_ref().zip(asked_at) else {
+                // A one-off server runs only the follows that it was sent itself.
+                self.is_added |= follow.is_none();
+                // Not interrupted, since the server would add the follow after it had been removed.
+                client.send(Method::PUT, &follow_path(video), None).await?;
+                asked = Some((client.links_opened(), Instant::now()));
+                continue;
+            };
+
+            if room.as_ref().is_some_and(|room| matches!(room.state, RoomState::Live | RoomState::Upcoming)) {
+                return Err(not_finished());
+            }
+            match follow.state {
+                FollowState::Done => return room.ok_or_else(|| Exit::NotFound.because("YouTube has no chat for it")),
+                FollowState::Waiting if self.is_added || asked_at.elapsed() > OLD_STATE_LASTS => {
+                    return match (room.filter(|room| room.messages > 0), follow.error.clone()) {
+                        (Some(room), why) => {
+                            why.inspect(|why| output::note(format_args!("{video}: {why}")));
+                            Ok(room)
+                        }
+                        (None, why) => Err(why.map_or_else(not_finished, Into::into)),
+                    };
+                }
+                _ => {}
+            }
+
+            let trouble = follow.error.clone().or_else(|| room.as_ref()?.error.clone());
+            let stored = room.as_ref().map_or(0, |room| room.messages);
+            if trouble.is_none() || stored > bar.position() {
+                last_well = Instant::now();
+            }
+            let doing = match (&trouble, follow.state) {
+                (Some(trouble), _) => format!("retrying: {trouble}"),
+                (None, FollowState::Queued) => "waiting for a place among the server's --max-rooms".into(),
+                (None, _) => room.and_then(|room| room.title).unwrap_or_default(),
+            };
+            bar.set_message(inert(&doing).into_owned());
+            bar.set_position(stored);
+            trouble.map_or(Ok(()), |trouble| self.bear(trouble.into(), last_well))?;
+            sleep(pause).await;
+            pause = (pause * 2).min(Duration::from_millis(200));
+        }
+    }
+
+    /// The follow first, so that the room's figures are no older than its state.
+    async fn look(&self) -> anyhow::Result<(Option<FollowInfo>, Option<RoomInfo>)> {
+        let follows = follow::list(self.client).await?;
+        let room = found(self.client.get(&format!("/v1/rooms/{}", self.video)).await)?;
+        Ok((follows.into_iter().find(|follow| follow.target == Target::Video(self.video)), room))
+    }
+
+    /// A follow never gives up, but a command must.
+    fn bear(&self, trouble: anyhow::Error, last_well: Instant) -> anyhow::Result<()> {
+        if last_well.elapsed() > self.patience { Err(trouble) } else { Ok(()) }
+    }
+}
+
+fn not_finished() -> anyhow::Error {
+    Exit::Unavailable.because("the stream has not finished. Record it with `chatspool follow`, or fetch it later")
+}

@@ -1,0 +1,41 @@
+//! The flags that choose messages. The server reads their values.
+
+use clap::Args;
+
+#[derive(Args)]
+pub struct Types {
+    /// Only these types, such as chat,superchat,membership
+    #[arg(long, short, value_name = "TYPES", value_delimiter = ',', alias = "type")]
+    types: Vec<String>,
+}
+
+impl Types {
+    pub fn parameter(&self) -> (&'static str, Option<String>) {
+        ("types", (!self.types.is_empty()).then(|| self.types.join(",")))
+    }
+}
+
+#[derive(Args)]
+pub struct Filters {
+    /// Only this author's messages, by name or channel id
+    #[arg(long, short, value_name = "NAME")]
+    author: Option<String>,
+
+    #[command(flatten)]
+    types: Types,
+
+    /// From this time on: 2026-02-17T12:00:00Z, a day in UTC (2026-02-17), or a time ago (90m)
+    #[arg(long, value_name = "TIME")]
+    since: Option<String>,
+
+    /// Before this time
+    #[arg(long, value_name = "TIME")]
+    until: Option<String>,
+}
+
+impl Filters {
+    pub fn parameters(&self) -> [(&'static str, Option<String>); 4] {
+        let Self { author, types, since, until } = self;
+        [("author", author.clone()), types.parameter(), ("since", since.clone()), ("until", until.clone())]
+    }
+}

@@ -1,0 +1,103 @@
+//! `chatspool follow`.
+
+use clap::Args;
+use reqwest::Method;
+use serde::Deserialize;
+
+use super::{
+    client::{self, Client},
+    exit,
+    link::{Connection, Need},
+    output,
+};
+use crate::{
+    archive::{FollowInfo, Target},
+    config::Upstream,
+};
+
+const EXAMPLES: &str = "\
+Follows are kept in the store, and are recorded whenever `chatspool serve` runs.
+
+Examples:
+  chatspool follow @channel    Record its every stream
+  chatspool follow             List what is followed";
+
+#[derive(Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Follow {
+    /// Videos and channels: links, ids or @handles
+    #[arg(value_name = "TARGET")]
+    targets: Vec<Target>,
+
+    /// Print one JSON object for each follow
+    #[arg(long)]
+    json: bool,
+
+    #[command(flatten)]
+    connection: Connection,
+
+    #[command(flatten)]
+    upstream: Upstream,
+}
+
+impl Follow {
+    pub fn run(self) -> anyhow::Result<()> {
+        if self.targets.is_empty() {
+            return client::run(&self.connection, Need::Store, async |client| self.show(client).await);
+        }
+        client::run(&self.connection, Need::Follow(&self.upstream), async |client| {
+            let mut added = Vec::new();
+            let outcome = exit::for_each(&self.targets, async |target| {
+                added.push(client::json(client.send(Method::PUT, &follow_path(target), None).await?).await?);
+                output::note(format_args!("Following {target}."));
+                Ok(())
+            });
+            let outcome = outcome.await;
+            warn_if_idle(client, &added);
+            let printed = if self.json { output::print(json_lines(&added)).await } else { Ok(()) };
+            outcome.and(printed)
+        })
+    }
+
+    async fn show(&self, client: &Client<'_>) -> anyhow::Result<()> {
+        let follows = list(client).await?;
+        if follows.is_empty() {
+            output::aside("Nothing is followed. Add a channel with `chatspool follow @channel`.");
+        }
+        let row = |follow: &FollowInfo| {
+            let videos: Vec<_> = follow.videos.iter().map(|video| video.as_str()).collect();
+            let state = if client.is_one_off() { "idle".into() } else { output::word(follow.state) };
+            let remark = follow.error.as_ref().map(|error| error.message.clone()).or(follow.channel.clone());
+            [follow.target.to_string(), state, videos.join(","), remark.unwrap_or_default()]
+        };
+        let text = match self.json {
+            true => json_lines(&follows),
+            false => output::table(["TARGET", "STATE", "VIDEOS", "NOTE"], &follows.iter().map(row).collect::<Vec<_>>()),
+        };
+        output::print(text).await?;
+        warn_if_idle(client, &follows);
+        Ok(())
+    }
+}
+
+pub fn follow_path(target: impl ToString) -> String {
+    format!("/v1/follows/{}", client::escaped(target))
+}
+
+pub async fn list(client: &Client<'_>) -> anyhow::Result<Vec<FollowInfo>> {
+    #[derive(Deserialize)]
+    struct Follows {
+        follows: Vec<FollowInfo>,
+    }
+    Ok(client.get::<Follows>("/v1/follows").await?.follows)
+}
+
+fn json_lines(follows: &[FollowInfo]) -> String {
+    follows.iter().map(output::as_json_line).collect()
+}
+
+fn warn_if_idle(client: &Client, follows: &[FollowInfo]) {
+    if client.is_one_off() && !follows.is_empty() {
+        output::note("No server is running, so nothing is recorded until you start `chatspool serve`.");
+    }
+}

@@ -1,0 +1,83 @@
+//! `chatspool rooms`.
+
+use clap::Args;
+use serde::Deserialize;
+
+use super::{
+    client::{self, Client},
+    link::{Connection, Need},
+    output,
+};
+use crate::{
+    archive::RoomInfo,
+    model::{RoomState, VideoId},
+};
+
+const EXAMPLES: &str = "\
+Examples:
+  chatspool rooms
+  chatspool rooms --json | jq -r 'select(.complete | not).videoId' | xargs chatspool fetch";
+
+#[derive(Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Rooms {
+    /// Only these videos, by link or id
+    #[arg(value_name = "VIDEO")]
+    videos: Vec<VideoId>,
+
+    /// Print one JSON object for each room
+    #[arg(long)]
+    json: bool,
+
+    #[command(flatten)]
+    connection: Connection,
+}
+
+#[derive(Deserialize)]
+struct Page {
+    rooms: Vec<RoomInfo>,
+    next: Option<String>,
+}
+
+impl Rooms {
+    pub fn run(self) -> anyhow::Result<()> {
+        client::run(&self.connection, Need::Store, async |client| {
+            let rooms = self.read(client).await?;
+            if rooms.is_empty() {
+                output::aside("Nothing is stored yet. Tail, fetch or follow something first.");
+            }
+            let header = ["VIDEO", "STATE", "MESSAGES", "LAST MESSAGE", "CHANNEL", "TITLE"];
+            output::print(match self.json {
+                true => rooms.iter().map(output::as_json_line).collect(),
+                false => output::table(header, &rooms.into_iter().map(row).collect::<Vec<_>>()),
+            })
+            .await
+        })
+    }
+
+    async fn read(&self, client: &Client<'_>) -> anyhow::Result<Vec<RoomInfo>> {
+        let mut rooms = Vec::new();
+        for video in &self.videos {
+            rooms.push(client.get(&format!("/v1/rooms/{video}")).await?);
+        }
+        let mut next = self.videos.is_empty().then(|| "/v1/rooms?limit=1000".to_owned());
+        while let Some(path) = next {
+            let page: Page = client.get(&path).await?;
+            rooms.extend(page.rooms);
+            next = page.next;
+        }
+        Ok(rooms)
+    }
+}
+
+fn row(room: RoomInfo) -> [String; 6] {
+    let is_complete = room.complete && room.state == RoomState::Ended;
+    [
+        room.video_id.to_string(),
+        if is_complete { "complete".into() } else { output::word(room.state) },
+        room.messages.to_string(),
+        room.last_message_at.map(|time| output::local_time(time, "%F %H:%M")).unwrap_or_default(),
+        room.channel.unwrap_or_default(),
+        room.title.unwrap_or_default(),
+    ]
+}
