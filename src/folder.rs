@@ -66,7 +66,9 @@ impl Folder {
     /// Where the server that holds the store can be reached from this machine. A server that was killed leaves its
     /// address behind, so the file counts only while the store is locked.
     pub fn server_address(&self) -> Option<SocketAddr> {
-        if !is_locked(&self.store_file()) {
+        // The file is read last, as a new holder of the lock removes it. The lock is tried only when there is a file,
+        // as trying takes it for an instant.
+        if !self.address_file().exists() || !is_locked(&self.store_file()) {
             return None;
         }
         fs::read_to_string(self.address_file()).ok()?.trim().parse().ok()

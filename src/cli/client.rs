@@ -63,7 +63,9 @@ pub fn run(
                 _ => client.until_interrupted(work(&client)).await,
             };
             if let Some(link) = client.link.take() {
-                link.close().await;
+                // The Ctrl-C that ended this command's work is no reason to cut off another's.
+                let unused = Some(client.interrupted.clone()).filter(|token| !token.is_cancelled());
+                link.close(&unused.unwrap_or_default()).await;
             }
             outcome
         };
@@ -145,7 +147,9 @@ impl Client<'_> {
                     sleep(wait).await;
                 }
                 Ok(response) => return accepted(response).await,
-                Err(error) if error.is_builder() => return Err(Exit::Usage.because("the token must be one line of text")),
+                Err(error) if error.is_builder() => {
+                    return Err(Exit::Usage.because("the token must be one line of text"));
+                }
                 Err(error) => {
                     let may_repeat = self.connection.server.is_none() && (error.is_connect() || method != Method::POST);
                     if !may_repeat || lost_since.get_or_insert_with(Instant::now).elapsed() > SERVER_PATIENCE {

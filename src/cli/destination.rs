@@ -34,7 +34,8 @@ impl Destination {
             return Ok(Self { file: File::create(path).with_context(cannot_write)?, names: None });
         }
         let path = path.canonicalize().or_else(|_| std::path::absolute(path)).with_context(cannot_write)?;
-        let store = Place::find(&connection.folder).ok().and_then(|place| place.folder.store_file().canonicalize().ok());
+        let store =
+            Place::find(&connection.folder).ok().and_then(|place| place.folder.store_file().canonicalize().ok());
         if store.as_ref() == Some(&path) || is_locked(&path) {
             return Err(Exit::Usage.because(format!("{} is a store in use. Name another file", path.display())));
         }
@@ -42,7 +43,8 @@ impl Destination {
         let mut unfinished = tempfile::Builder::new();
         unfinished.prefix(".chatspool-").suffix(".part").permissions(permissions);
         // The kind alone, as the error itself names a file that the user never asked for.
-        let made = unfinished.tempfile_in(path.parent().unwrap_or(&path)).map_err(|error| io::Error::from(error.kind()));
+        let made =
+            unfinished.tempfile_in(path.parent().unwrap_or(&path)).map_err(|error| io::Error::from(error.kind()));
         let (file, name) = made.with_context(cannot_write)?.into_parts();
         Ok(Self { file, names: Some((name, path)) })
     }

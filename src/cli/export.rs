@@ -96,7 +96,8 @@ impl Export {
 }
 
 async fn show(mut response: Response, format: Format) -> anyhow::Result<()> {
-    let tame = |line: &str| if format == Format::Jsonl { output::json_line(line) } else { format!("{}\n", inert(line)) };
+    let tame =
+        |line: &str| if format == Format::Jsonl { output::json_line(line) } else { format!("{}\n", inert(line)) };
     let mut lines = Lines::default();
     while let Some(chunk) = client::next_chunk(&mut response).await? {
         output::print(lines.complete(&chunk)?.lines().map(tame).collect::<String>()).await?;

@@ -102,7 +102,10 @@ impl Fetch {
 impl Download<'_> {
     async fn watch(&mut self, tally: &str) -> anyhow::Result<RoomInfo> {
         let (client, video) = (self.client, self.video);
-        let bar = output::progress("{spinner:.cyan} {prefix} {human_pos} messages {wide_msg:.dim}", format!("{tally}{video}"));
+        let bar = output::progress(
+            "{spinner:.cyan} {prefix} {human_pos} messages {wide_msg:.dim}",
+            format!("{tally}{video}"),
+        );
         let (mut asked, mut pause, mut last_well) = (None, Duration::from_millis(10), Instant::now());
         loop {
             let (follow, room) = match client.until_interrupted(self.look()).await {

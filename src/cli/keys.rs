@@ -67,8 +67,12 @@ impl Keys {
         client::run(&self.connection, need, async |client| match self.action {
             None | Some(Action::List) => list(client, self.json).await,
             Some(Action::Add { name, limit, room_quota, max_streams }) => {
-                add(client, KeySettings { name, limits: limit.into_iter().collect(), room_quota, max_streams }, self.json)
-                    .await
+                add(
+                    client,
+                    KeySettings { name, limits: limit.into_iter().collect(), room_quota, max_streams },
+                    self.json,
+                )
+                .await
             }
             Some(Action::Revoke { name }) => {
                 client.send(Method::DELETE, &format!("/v1/keys/{}", client::escaped(&name)), None).await?;

@@ -12,6 +12,7 @@ use anyhow::Context;
 use clap::{Args, Parser};
 use tempfile::TempDir;
 use tokio::time::{Instant, sleep};
+use tokio_util::sync::CancellationToken;
 use url::{Host, Url};
 
 use super::{
@@ -207,11 +208,12 @@ impl Link {
     }
 
     /// Ends this command's server, if it has one, once the commands that are using it are done.
-    pub async fn close(self) {
+    pub async fn close(self, impatience: &CancellationToken) {
         drop((self.visit, self.http));
         let Some(own) = self.own else { return };
         let (door, mut spinner) = (File::open(&own.folder.0), None);
-        while door.as_ref().is_ok_and(|door| matches!(door.try_lock(), Err(TryLockError::WouldBlock))) {
+        let is_visited = |door: &File| matches!(door.try_lock(), Err(TryLockError::WouldBlock));
+        while door.as_ref().is_ok_and(is_visited) && !impatience.is_cancelled() {
             spinner.get_or_insert_with(|| {
                 // In `export | import`, the other command is done only when this one's output ends.
                 let _ = File::create("/dev/null").map(nix::unistd::dup2_stdout);

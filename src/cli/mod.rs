@@ -120,8 +120,9 @@ fn shield_ids(mut words: Vec<OsString>) -> Vec<OsString> {
     let mut is_value = false;
     for word in words[2..].iter_mut().take_while(|word| takes_ids && *word != "--") {
         let text = word.to_string_lossy().into_owned();
-        let flag =
-            command.get_arguments().find(|arg| arg.get_long().is_some_and(|long| text.strip_prefix("--") == Some(long)));
+        let flag = command
+            .get_arguments()
+            .find(|arg| arg.get_long().is_some_and(|long| text.strip_prefix("--") == Some(long)));
         if !is_value && flag.is_none() && text.starts_with('-') && VideoId::exact(&text).is_some() {
             *word = format!(" {text}").into();
         }

@@ -110,7 +110,7 @@ pub fn table<const N: usize>(header: [&str; N], rows: &[[String; N]]) -> String 
 pub fn local_time(time: Timestamp, format: &str) -> String {
     static ZONE: LazyLock<TimeZone> = LazyLock::new(TimeZone::system);
     let instant = jiff::Timestamp::from_millisecond(time.millis() as i64).unwrap_or_default();
-    instant.to_zoned(ZONE.clone()).strftime(format).to_string()
+    instant.to_zoned_datetime(ZONE.clone()).strftime(format).to_string()
 }
 
 /// `1 message`, `1,200 messages`.

@@ -60,10 +60,12 @@ impl Place {
 
     /// Opens the store without making one. `None` if another process has it.
     pub fn lock_store(&self, writable: bool) -> anyhow::Result<Option<Arc<FileDisk>>> {
-        match File::options().read(true).write(writable).open(self.folder.store_file()) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => Err(self.no_store()),
-            file => self.unless_locked(file.map_err(StoreError::from).and_then(FileDisk::lock)),
+        let path = self.folder.store_file();
+        if path.symlink_metadata().is_err_and(|error| error.kind() == io::ErrorKind::NotFound) {
+            return Err(self.no_store());
         }
+        let file = File::options().read(true).write(writable).open(path);
+        self.unless_locked(file.map_err(StoreError::from).and_then(FileDisk::lock))
     }
 
     pub fn lock_or_create_store(&self) -> anyhow::Result<Option<Arc<FileDisk>>> {

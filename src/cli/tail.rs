@@ -183,15 +183,18 @@ impl Reading {
             "end" => output::note(format_args!("The chat has ended: {}.", news.reason)),
             "init" => {
                 if news.reset {
-                    output::note("The store does not know the position to resume at, so messages may repeat or be missing.");
+                    output::note(
+                        "The store does not know the position to resume at, so messages may repeat or be missing.",
+                    );
                 }
                 if news.missed > 0 {
                     output::note(format_args!("Retention has removed {}.", output::count(news.missed, "message")));
                 }
                 match news.video_id {
-                    Some(video) if self.video != Some(video) => {
-                        output::aside(format_args!("{} · youtu.be/{video}", news.title.as_deref().unwrap_or("Untitled")))
-                    }
+                    Some(video) if self.video != Some(video) => output::aside(format_args!(
+                        "{} · youtu.be/{video}",
+                        news.title.as_deref().unwrap_or("Untitled")
+                    )),
                     _ => output::aside("Reconnected."),
                 }
                 (self.video, self.epoch, self.is_troubled) = (news.video_id, news.epoch.clone(), false);

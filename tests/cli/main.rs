@@ -1,0 +1,11 @@
+//! The command line, as the real binary against the fake YouTube, with and without a running server.
+
+mod archive;
+mod fetch;
+mod reaching;
+mod support;
+mod tail;
+mod upkeep;
+
+const VIDEO: &str = "aaaaaaaaaaa";
+const OTHER: &str = "-bbbbbbbbbb";

@@ -1,0 +1,81 @@
+use fake_youtube::{Action, Author};
+
+use crate::{
+    OTHER, VIDEO,
+    support::{Desk, Running},
+};
+
+#[tokio::test]
+async fn prints_a_chat_to_its_end_and_nothing_that_a_terminal_would_act_on() {
+    for desk in Desk::with_and_without_server().await {
+        let video = desk.youtube.live(OTHER);
+        video.post(Action::text("hi\u{1b}[2J\u{9b}x").by(Author::new("@eve\u{7}")));
+        let mut plain = desk.start(&format!("tail {OTHER}"));
+        plain.expect("@eve\u{fffd}: hi\u{fffd}[2J\u{fffd}x").await;
+        let mut json = desk.start(&format!("tail https://youtu.be/{OTHER}?t=1 --json --types chat"));
+        let line = json.line().await;
+        assert!(line.contains(r#""message":"hi\u001b[2J\u009bx""#) && line.contains(OTHER), "{line}");
+
+        video.post(Action::super_chat("$5.00", "thanks").by(Author::new("@ada")));
+        plain.expect("[superchat $5.00] @ada: thanks").await;
+        video.finish();
+        assert_eq!(plain.end().await.exits(0, "").err, "");
+        assert_eq!(json.end().await.exits(0, "").out, "");
+    }
+}
+
+#[tokio::test]
+async fn is_coloured_unless_told_not_to_be() {
+    let desk = Desk::new().await;
+    desk.replay(VIDEO, 1);
+    for (variables, is_coloured) in [(&["CLICOLOR_FORCE"][..], true), (&["CLICOLOR_FORCE", "NO_COLOR"][..], false)] {
+        let mut tail = desk.command(&format!("tail {VIDEO}"));
+        let ran = Running::new(tail.envs(variables.iter().map(|name| (name, "1")))).end().await.exits(0, "");
+        assert!(ran.out.contains("message 0") && ran.out.contains('\u{1b}') == is_coloured, "{ran:?}");
+    }
+}
+
+#[tokio::test]
+async fn waits_for_a_server_that_restarts_and_repeats_nothing() {
+    let mut desk = Desk::new().await;
+    let video = desk.youtube.channel("@ada").live(VIDEO);
+    video.say("one");
+    desk.serve("").await;
+    let mut tails = [desk.start("tail @ada"), desk.start(&format!("tail {VIDEO}"))];
+    for tail in &mut tails {
+        tail.expect("one").await;
+    }
+    desk.server.take().unwrap().kill().await;
+    video.say("two");
+    desk.serve("").await;
+    for tail in &mut tails {
+        tail.expect("two").await;
+    }
+}
+
+#[tokio::test]
+async fn carries_on_when_the_command_whose_server_it_used_ends() {
+    let desk = Desk::new().await;
+    let video = desk.youtube.live(VIDEO);
+    video.say("one");
+    let mut first = desk.start(&format!("tail {VIDEO}"));
+    first.expect("one").await;
+    let mut second = desk.start(&format!("tail {VIDEO}"));
+    second.expect("one").await;
+    desk.run("dashboard").await.exits(5, "no server is running");
+    desk.run(&format!("follow {VIDEO}")).await.exits(0, "No server is running");
+
+    first.interrupt().await.exits(130, "");
+    video.say("two");
+    second.expect("two").await;
+    second.interrupt().await.exits(130, "");
+    assert_eq!(desk.files_in("data"), ["admin-token", "chatspool.redb"]);
+    assert_eq!(desk.texts(&format!("export {VIDEO}")).await, ["one", "two"]);
+}
+
+#[tokio::test]
+async fn says_why_there_is_no_chat() {
+    let desk = Desk::new().await;
+    desk.run(&format!("tail {VIDEO}")).await.exits(3, "no such video");
+    desk.run("tail nonsense!").await.exits(2, "no YouTube video or channel");
+}
