@@ -17,7 +17,8 @@ use super::{client::next_chunk, exit::Exit, link::Connection, output, place::Pla
 use crate::folder::is_locked;
 
 pub struct Destination {
-    file: File,
+    /// `None` for standard output, of which no copy may be kept: its reader would never see it end.
+    file: Option<File>,
     /// The name that the file has, and the one that it gets once it is whole.
     names: Option<(TempPath, PathBuf)>,
 }
@@ -26,12 +27,12 @@ impl Destination {
     /// `-` is standard output. A new file gets `mode`, less the umask.
     pub fn open(path: &Path, mode: u32, connection: &Connection) -> anyhow::Result<Self> {
         if path == "-" {
-            return Ok(Self { file: io::stdout().as_fd().try_clone_to_owned()?.into(), names: None });
+            return Ok(Self { file: None, names: None });
         }
         let cannot_write = || format!("cannot write {}", path.display());
         let existing = path.metadata().ok();
         if existing.as_ref().is_some_and(|existing| !existing.is_file()) {
-            return Ok(Self { file: File::create(path).with_context(cannot_write)?, names: None });
+            return Ok(Self { file: Some(File::create(path).with_context(cannot_write)?), names: None });
         }
         let path = path.canonicalize().or_else(|_| std::path::absolute(path)).with_context(cannot_write)?;
         let store =
@@ -46,19 +47,23 @@ impl Destination {
         let made =
             unfinished.tempfile_in(path.parent().unwrap_or(&path)).map_err(|error| io::Error::from(error.kind()));
         let (file, name) = made.with_context(cannot_write)?.into_parts();
-        Ok(Self { file, names: Some((name, path)) })
+        Ok(Self { file: Some(file), names: Some((name, path)) })
+    }
+
+    fn handle(&self) -> io::Result<File> {
+        self.file.as_ref().map_or_else(|| io::stdout().as_fd().try_clone_to_owned().map(File::from), File::try_clone)
     }
 
     pub fn is_terminal(&self) -> bool {
-        self.file.is_terminal()
+        self.handle().is_ok_and(|file| file.is_terminal())
     }
 
     pub fn is_file(&self) -> bool {
-        self.file.metadata().is_ok_and(|file| file.is_file())
+        self.handle().and_then(|file| file.metadata()).is_ok_and(|file| file.is_file())
     }
 
     pub async fn receive(&self, mut response: Response, bar: &ProgressBar) -> anyhow::Result<()> {
-        let mut file = tokio::fs::File::from_std(self.file.try_clone()?);
+        let mut file = tokio::fs::File::from_std(self.handle()?);
         while let Some(chunk) = next_chunk(&mut response).await? {
             file.write_all(&chunk).await.map_err(output::write_failure)?;
             bar.inc(chunk.len() as u64);
@@ -67,9 +72,9 @@ impl Destination {
     }
 
     pub fn finish(self) -> anyhow::Result<()> {
-        let Some((unfinished, path)) = self.names else { return Ok(()) };
+        let Some((file, (unfinished, path))) = self.file.zip(self.names) else { return Ok(()) };
         let put_in_place = || {
-            self.file.sync_all()?;
+            file.sync_all()?;
             unfinished.persist(&path)?;
             File::open(path.parent().unwrap_or(&path))?.sync_all()
         };

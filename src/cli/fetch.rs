@@ -27,7 +27,7 @@ Examples:
   chatspool fetch VIDEO && chatspool export VIDEO -o chat.csv
   xargs chatspool fetch < videos.txt";
 
-/// A follow that was there before shows its old state until it has asked YouTube again.
+/// A follow or a room that was there before shows its old state until it has asked YouTube again.
 const OLD_STATE_LASTS: Duration = Duration::from_secs(3);
 
 #[derive(Args)]
@@ -107,6 +107,7 @@ impl Download<'_> {
             format!("{tally}{video}"),
         );
         let (mut asked, mut pause, mut last_well) = (None, Duration::from_millis(10), Instant::now());
+        let mut was_stored = false;
         loop {
             let (follow, room) = match client.until_interrupted(self.look()).await {
                 Err(error) if asked.is_some() && Exit::of(&error) == Exit::Unavailable => {
@@ -124,13 +125,15 @@ impl Download<'_> {
             let Some((follow, asked_at)) = follow.as_ref().zip(asked_at) else {
                 // A one-off server runs only the follows that it was sent itself.
                 self.is_added |= follow.is_none();
+                was_stored |= room.is_some();
                 // Not interrupted, since the server would add the follow after it had been removed.
                 client.send(Method::PUT, &follow_path(video), None).await?;
                 asked = Some((client.links_opened(), Instant::now()));
                 continue;
             };
 
-            if room.as_ref().is_some_and(|room| matches!(room.state, RoomState::Live | RoomState::Upcoming)) {
+            let is_on = room.as_ref().is_some_and(|room| matches!(room.state, RoomState::Live | RoomState::Upcoming));
+            if is_on && (!was_stored || asked_at.elapsed() > OLD_STATE_LASTS) {
                 return Err(not_finished());
             }
             match follow.state {
