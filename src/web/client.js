@@ -89,7 +89,8 @@ const LONGEST_BACKOFF = 30_000;
 const LONGEST_TIMER = 2 ** 31 - 1;
 /** A connection that lasts this long, or brings a message, refills the budget of retries. */
 const HEALTHY_AFTER = 10_000;
-/** What is this much older than the rest of its burst is history, and is not paced. */
+/** History is not paced: what comes this soon after connecting, or is this much older than the rest of its burst. */
+const BACKFILL_WITHIN = 300;
 const HISTORY_BEFORE = 10_000;
 /** Reading stops while this many frames wait for the consumer, or for their time. */
 const MOST_QUEUED = 1000;
@@ -157,8 +158,7 @@ export function connect(options) {
 export class Chat {
   #options;
   #url;
-  /** @type {Record<string, string>} */
-  #headers = {};
+  #headers = new Headers();
   #cursor;
   #epoch;
   /** @type {Queued[]} */
@@ -180,7 +180,7 @@ export class Chat {
     if (!/^https?:$/.test(this.#url.protocol)) throw new TypeError("`server` must start with http:// or https://.");
     const asked = types?.length && withhold ? [...types, "delete", "ban"] : types;
     setParams(this.#url, { videoId, channel, backfill, types: asked?.join(), token: tokenInUrl ? token : undefined });
-    if (token && !tokenInUrl) this.#headers.authorization = `Bearer ${token.trim()}`;
+    if (token && !tokenInUrl) this.#headers.set("authorization", `Bearer ${token.trim()}`);
     this.#options = options;
     this.#cursor = options.after;
     this.#epoch = options.epoch;
@@ -315,7 +315,7 @@ export class Chat {
           Object.assign(data, { videoId: position.videoId, cursor: Number(id?.split(":").at(-1)) });
           health.hasMessages = true;
         }
-        await this.#enqueue(frames);
+        await this.#enqueue(frames, performance.now() - health.openedAt < BACKFILL_WITHIN ? 0 : pace);
         if (frames.at(-1)?.event === "end") return;
         if (failure) {
           const { code, message, retryAfter } = failure;
@@ -328,9 +328,12 @@ export class Chat {
     }
   }
 
-  /** @param {Frame[]} frames */
-  async #enqueue(frames) {
-    const { pace, delay = 0, withhold, types } = this.#options;
+  /**
+   * @param {Frame[]} frames
+   * @param {Options["pace"]} [pace]
+   */
+  async #enqueue(frames, pace) {
+    const { delay = 0, withhold, types } = this.#options;
     const earliest = performance.now() + delay;
     const start = Math.max(earliest, this.#queue.at(-1)?.due ?? 0);
     const offsets = spread(frames, earliest + (pace === true ? 2000 : pace || 0) - start);

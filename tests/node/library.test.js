@@ -178,11 +178,20 @@ describe("handing over", { timeout: 30_000 }, () => {
   });
 
   /** When each message is handed over, in milliseconds after the server sent them all. */
-  async function timed(t, offsets, more) {
+  async function timed(t, offsets, more, afterOpening = 400) {
     const burst = offsets.map((offset, index) => said(index + 1, { at: 1e12 + offset }));
-    const { options, requests } = await scripted(t, stream(init(0), ...burst, END));
+    let sentAt;
+    const { options } = await scripted(t, (response) => {
+      open(response).write(init(0));
+      chat.on("open", () => {
+        setTimeout(() => {
+          sentAt = performance.now();
+          response.end(burst.join("") + END);
+        }, afterOpening);
+      });
+    });
     const [chat, times] = [connect({ ...options, ...more }), []];
-    chat.on("message", () => times.push(performance.now() - requests[0].at));
+    chat.on("message", () => times.push(performance.now() - sentAt));
     await chat.done;
     return times;
   }
@@ -190,6 +199,11 @@ describe("handing over", { timeout: 30_000 }, () => {
   test("pacing follows the timestamps, and lets history through", async (t) => {
     const times = await timed(t, [-3_600_000, 0, 300, 600], { pace: 60_000 });
     assert.ok(times[2] >= 300 && times[3] >= 600 && times[3] < 9000, `${times}`);
+  });
+
+  test("the backfill is not paced", async (t) => {
+    const times = await timed(t, [0, 9000], { pace: 60_000 }, 0);
+    assert.ok(times[1] < 9000, `${times}`);
   });
 
   test("pacing squeezes a long burst into its bound", async (t) => {

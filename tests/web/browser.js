@@ -67,6 +67,9 @@ export function scrollPage(page, side) {
   return page.locator(".scroller").evaluate((scroller, side) => {
     scroller.scrollTop = side === "up" ? 0 : scroller.scrollHeight;
     const list = scroller.querySelector("ol");
-    return new Promise((resolve) => new MutationObserver(() => resolve()).observe(list, { childList: true }));
+    return new Promise((resolve, reject) => {
+      new MutationObserver(() => resolve()).observe(list, { childList: true });
+      globalThis.setTimeout(() => reject(new Error(`Scrolling ${side} drew nothing.`)), 20_000);
+    });
   }, side);
 }

@@ -104,14 +104,9 @@ describe("the chat view", { timeout: 120_000 }, async () => {
       196: { type: "ban", targetAuthorId: "UCspam" },
       197: { authorId: "UCspam" },
       199: { id: "id198", replaces: true },
+      200: { type: "gap", gap: { from: "2026-01-01T00:00:00Z", to: "2026-01-01T00:05:00Z" } },
     };
     await importRoom("testVideo01", 200, (cursor) => special[cursor]);
-    // An import drops gaps, and the fake cannot be asked for one, so it is put into the stream.
-    await page.route("**/v1/stream?*", async (route) => {
-      const gap = '"type":"gap","gap":{"from":"2026-01-01T00:00:00Z","to":"2026-01-01T00:05:00Z"},"id":"id200"';
-      const body = (await (await route.fetch()).text()).replace('"type":"chat","id":"id200"', gap);
-      await route.fulfill({ contentType: "text/event-stream", body });
-    });
     await page.goto(`${origin}/?videoId=testVideo01`);
     const row = (cursor) => page.locator(`[data-cursor="${cursor}"]`);
     await row(200).getByText("Messages may be missing here").waitFor();
@@ -167,6 +162,12 @@ describe("the chat view", { timeout: 120_000 }, async () => {
     await page.locator(".results").getByText("message 12345").waitFor();
     await page.getByRole("button", { name: /newer messages/ }).click();
     await assertWindow(19_901, 20_000);
+
+    // Reading on to the end skips nothing.
+    await page.goto(`${origin}/?videoId=testVideo01&at=19870`);
+    await assertWindow(19_821, 19_920);
+    await scrollPage(page, "down");
+    await assertWindow(19_821, 20_000);
   });
 
   test("at 200 messages a second the page stays bounded, and holds still for a reader", async (t) => {

@@ -63,6 +63,8 @@ export class Api {
    * @returns {Promise<"anyone" | "key" | "admin">}
    */
   async role() {
+    // `fetch` would refuse to send it.
+    if (/[^ -~]/.test(this.#credentials.token ?? "")) return "anyone";
     try {
       await this.get("v1/keys");
       return "admin";

@@ -15,6 +15,8 @@ const MOST_REMOVALS = 500;
 const DRAW_EVERY = 80;
 /** The next page is fetched this many pixels before it is needed. */
 const NEAR = 400;
+/** A reader who scrolls to within this many messages of the newest is following again. */
+const NEARLY_LIVE = 5;
 
 export class Timeline {
   #list = h("ol", "messages");
@@ -81,7 +83,7 @@ export class Timeline {
     this.#timer = setTimeout(() => {
       this.#timer = 0;
       // The reader may have scrolled away since the last scroll event.
-      this.#checkFollowing();
+      this.#onScroll();
       if (this.#isFollowing) this.#drawRecent();
       this.#showButtons();
     }, DRAW_EVERY);
@@ -170,7 +172,10 @@ export class Timeline {
     this.#isLoading = true;
     if (side === "before") this.#isFollowing = false;
     const [jump, start, end] = [this.#jumps, this.#start, this.#end];
-    const page = await this.#fetch(side === "before" ? { before: start + 1 } : { after: end });
+    const isRecent = side === "after" && this.#recent[0]?.cursor <= end + 1;
+    const page = isRecent
+      ? { messages: this.#recent.filter(({ cursor }) => cursor > end), next: null }
+      : await this.#fetch(side === "before" ? { before: start + 1 } : { after: end });
     this.#isLoading = false;
     if (!page || jump !== this.#jumps || start !== this.#start || end !== this.#end) return;
 
@@ -204,22 +209,17 @@ export class Timeline {
   }
 
   #onScroll() {
-    const direction = this.#checkFollowing();
-    if (direction < 0 && this.#hasEarlier && this.#scroller.scrollTop < NEAR) this.#extend("before");
-    if (direction <= 0 || this.#isFollowing || this.#below > NEAR) return;
-    if (this.#head - this.#end > this.#recent.length) this.#extend("after");
-    else if (this.#below < 4) this.follow();
-  }
-
-  /** Stops following if the reader has scrolled up. Gives how far they have scrolled. */
-  #checkFollowing() {
     const moved = this.#scroller.scrollTop - this.#scrollTop;
     this.#scrollTop += moved;
-    if (moved < 0 && this.#below > 4 && this.#isFollowing) {
+    const isAtBottom = this.#below < 4;
+    if (moved < 0 && !isAtBottom) {
       this.#isFollowing = false;
       this.#showButtons();
+      if (this.#hasEarlier && this.#scrollTop < NEAR) this.#extend("before");
+    } else if (moved > 0 && !this.#isFollowing && this.#below < NEAR) {
+      if (this.#head - this.#end > NEARLY_LIVE) this.#extend("after");
+      else if (isAtBottom) this.follow();
     }
-    return moved;
   }
 
   get #below() {
