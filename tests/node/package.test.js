@@ -36,7 +36,9 @@ function unreliableProxy(t, origin, stallAt) {
   return serve(t, async (request, response) => {
     const turn = ++count;
     if (turn % 5 === 0) return response.writeHead(502, { "content-type": "text/html" }).end("Bad Gateway");
-    const answer = await fetch(origin + request.url);
+    const answer = await fetch(origin + request.url, {
+      headers: { "last-event-id": request.headers["last-event-id"] ?? "" },
+    });
     const headers = ["content-type", "retry-after"].map((name) => [name, answer.headers.get(name) ?? ""]);
     response.writeHead(answer.status, Object.fromEntries(headers));
     let left = 100_000 + turn * 1237;

@@ -49,8 +49,10 @@ describe("the chat view", { timeout: 120_000 }, async () => {
       .getByRole("timer")
       .getByText(/^Trying again in [2-5] s\.$/)
       .waitFor();
+    const waiting = await page.getByRole("alert").textContent();
     await page.getByRole("timer").getByText("Trying again in 1 s.").waitFor();
-    assert.match(await page.getByRole("alert").textContent(), /--limit/);
+    assert.doesNotMatch(waiting, /Try again/);
+    assert.match(waiting, /--limit/);
     await shows(page, ["worth the wait"]);
   });
 

@@ -137,6 +137,7 @@ describe("the owner", { timeout: 120_000 }, () => {
 
     await page.goto(`${proxy}/chat/?view=search&q=glue+fund`);
     await page.getByText("5 results").waitFor();
+    await page.getByRole("link", { name: "Building a marble run, part 1" }).waitFor();
     await open(page, "Rooms");
     await page.getByRole("button", { name: /^Export/ }).click();
     const [download] = await Promise.all([page.waitForEvent("download"), press(page, "CSV")]);

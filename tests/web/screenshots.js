@@ -54,7 +54,9 @@ try {
   await press(page, "Export");
   await shoot("export", "", "Export this chat");
   await shoot("search", "/admin?view=search&q=marble", "results");
-  await shoot("builder", "/admin?view=overlay", "In OBS", () => page.locator("iframe").scrollIntoViewIfNeeded());
+  await page.goto(`${origin}/admin?view=overlay`);
+  await page.frameLocator("iframe").getByText("Thanks for watching").first().waitFor();
+  await shoot("builder", "", "In OBS", () => page.locator("iframe").scrollIntoViewIfNeeded());
   await shoot("overlay", "/overlay?sample", "Thanks for watching");
   await quiet.send("fail", { status: 500 });
   await shoot("rooms", "/admin?view=rooms", "Retrying");

@@ -2,7 +2,7 @@
 
 import { Chart } from "./chart.js";
 import { h } from "./dom.js";
-import { duration, number, plural, time } from "./format.js";
+import { duration, plural, time } from "./format.js";
 import { button, redraw } from "./widgets.js";
 
 /** @typedef {{ messages: number, payments: number, cursor: number }} Bucket */
@@ -67,18 +67,13 @@ export class Activity {
     const summary = starts.length
       ? `A bar is ${step === 60_000 ? "1 min" : duration(step / 1000)}, paid in gold. Pick one to go there.`
       : "No messages yet.";
-    this.#chart.draw(bars, summary, [bars[0].at, bars[length - 1].at]);
+    this.#chart.draw(bars, summary, starts.length ? [bars[0].at, bars[length - 1].at] : ["", ""]);
 
     const height = (/** @type {number} */ index) => bars[index]?.messages ?? 0;
     const peaks = bars.filter((_, index) => height(index) > height(index - 1) && height(index) >= height(index + 1));
     const highest = peaks.sort((a, b) => b.messages - a.messages).slice(0, PEAKS);
-    const chip = (/** @type {typeof bars[0]} */ { at, messages, pick }) =>
-      button(
-        { class: "chip", "aria-label": `Go to the peak at ${at}` },
-        () => pick?.(),
-        at,
-        h("span", "hint", number(messages)),
-      );
+    const chip = (/** @type {typeof bars[0]} */ { at, label, pick }) =>
+      button({ class: "chip", title: label, "aria-label": `Go to the peak at ${at}` }, () => pick?.(), at);
     redraw(this.#peaks, ...(sums.size > 1 ? [h("span", "label", "Peaks"), ...highest.map(chip)] : []));
   }
 }

@@ -37,6 +37,13 @@ export function duration(seconds) {
   return seconds < 172_800 ? `${Math.round(seconds / 3600)} h` : plural(Math.round(seconds / 86_400), "day");
 }
 
+/** @param {number} seconds Every one of them shows, so that a countdown moves. */
+export function timeLeft(seconds) {
+  const left = Math.ceil(seconds);
+  const [hours, minutes] = [Math.floor(left / 3600), Math.floor(left / 60) % 60];
+  return [hours && `${hours} h`, left >= 60 && `${minutes} min`, `${left % 60} s`].filter(Boolean).join(" ");
+}
+
 /** @param {string} instant */
 export function ago(instant) {
   const seconds = (Date.now() - Date.parse(instant)) / 1000;

@@ -2,7 +2,7 @@
 
 import { ChatError } from "../client.js";
 import { fill, h, icon } from "./dom.js";
-import { duration } from "./format.js";
+import { timeLeft } from "./format.js";
 
 /**
  * The server puts settings in backticks.
@@ -37,13 +37,15 @@ export class Notice {
     this.clear();
     if (this.#signal.aborted) return;
     const countdown = h("span", { class: "countdown", role: "timer", "aria-live": "off" });
-    fill(this.element, icon("alert"), h("p", {}, sentence(text), " ", wait !== undefined && countdown));
+    // The server's own "Try again in 9 seconds." would stand still beside the countdown.
+    const cause = wait === undefined ? text : text.replace(/ Try again (in [^.]*|shortly|later)\./, "");
+    fill(this.element, icon("alert"), h("p", {}, sentence(cause), " ", wait !== undefined && countdown));
     this.element.hidden = false;
     if (wait === undefined) return;
     const until = performance.now() + wait;
     const tick = () => {
       const left = (until - performance.now()) / 1000;
-      countdown.textContent = left > 0 ? `Trying again in ${duration(left)}.` : "Trying again…";
+      countdown.textContent = left > 0 ? `Trying again in ${timeLeft(left)}.` : "Trying again…";
     };
     tick();
     this.#ticker = setInterval(tick, 250);

@@ -27,6 +27,9 @@ export function search({ api, params, signal }, room) {
   const types = h("select", { "aria-label": "Type of message" }, ...Object.entries(KINDS).map(option));
   const [notice, results, tally] = [new Notice(signal), h("div", "results"), h("p", { class: "hint", role: "status" })];
 
+  /** @type {Map<string, Promise<{ title?: string | null }>>} */
+  const rooms = new Map();
+
   async function submit() {
     const filter = { q: text.value.trim(), author: author.value.trim(), types: types.value };
     remember(filter);
@@ -46,10 +49,28 @@ export function search({ api, params, signal }, room) {
     fill(tally, messages.length ? `${plural(messages.length, "result")}, newest first` : nothing);
     fill(
       results,
-      h("ol", "messages", ...messages.reverse().map(result)),
+      h(
+        "ol",
+        "messages",
+        ...messages
+          .reverse()
+          .flatMap((message, index) => [
+            !room && message.videoId !== messages[index - 1]?.videoId && source(message.videoId),
+            result(message),
+          ]),
+      ),
       next && button("button small earlier", () => show(next), "Search further back"),
     );
     results.scrollTop = 0;
+  }
+
+  /** @param {string} videoId Heads the results from one room; its id stands in until its title is known. */
+  function source(videoId) {
+    const link = h("a", { href: query({ videoId }), dir: "auto" }, videoId);
+    const about = rooms.get(videoId) ?? api.get(`v1/rooms/${videoId}`).catch(() => ({}));
+    rooms.set(videoId, about);
+    about.then(({ title }) => (link.textContent = title ?? videoId));
+    return h("li", "source", link);
   }
 
   /** @param {import("../client.js").Message} message */

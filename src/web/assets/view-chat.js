@@ -116,7 +116,8 @@ export function chat(context) {
     requests.show(`${plural(count, "message")} left the store before this page could read them.`),
   );
   stream.on("retry", ({ error, delay }) => {
-    fill(state, pill("reconnecting"));
+    fill(state, pill(room ? "reconnecting" : "waiting"));
+    if (!room) fill(stage, empty("chat", "Waiting to open the chat", "This page keeps trying by itself."));
     connection.show(error.message, delay);
   });
   stream.on("end", ({ reason }) => {
