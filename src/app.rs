@@ -15,7 +15,7 @@ use crate::{
     limits::{self, Limits},
     relay::{self, Hub},
     store::{Disk, FILE_NAME, FileDisk, Pacing, Store},
-    youtube::{self, YouTube},
+    youtube::YouTube,
 };
 
 const SWEEP_EVERY: Duration = Duration::from_secs(10);
@@ -31,9 +31,13 @@ pub struct Server {
 
 /// Opens the store in the data folder, and serves it.
 pub async fn start(config: Config) -> anyhow::Result<Server> {
-    let folder = config.folder.path()?;
-    let disk = FileDisk::open_or_create(&folder).with_context(|| cannot_open(&Folder(folder)))?;
+    let disk = open_disk(&config)?;
     start_on(config, disk).await
+}
+
+pub(crate) fn open_disk(config: &Config) -> anyhow::Result<Arc<FileDisk>> {
+    let folder = config.folder.path()?;
+    FileDisk::open_or_create(&folder).with_context(|| cannot_open(&Folder(folder)))
 }
 
 /// Serves the store on `disk`. The data folder holds only the small files.
@@ -61,12 +65,7 @@ async fn serve(config: Config, folder: Folder, store: Store) -> anyhow::Result<S
     let listener = http::listen(listen).with_context(|| format!("cannot listen on {listen} (--listen)"))?;
     let (address, stop, tasks) = (listener.local_addr()?, CancellationToken::new(), TaskTracker::new());
 
-    let youtube = YouTube::new(youtube::Settings {
-        url: upstream.upstream_url,
-        proxy: upstream.upstream_proxy,
-        rate: upstream.upstream_rate,
-        client_version: upstream.upstream_client_version,
-    });
+    let youtube = YouTube::new(upstream.settings());
     let relay_settings = relay::Settings {
         poll_interval: upstream.poll_interval,
         patience: upstream.upstream_patience,
@@ -149,7 +148,7 @@ impl Server {
 
 /// Raises the open-file limit as far as it goes, and gives the most connections and streams that it allows. What is
 /// left over keeps recording going, and keeps plain requests answered when streams are at their limit.
-fn share_descriptors(wanted_streams: Option<u32>) -> (usize, u32) {
+pub(crate) fn share_descriptors(wanted_streams: Option<u32>) -> (usize, u32) {
     let limit = getrlimit(Resource::Nofile);
     let raised = setrlimit(Resource::Nofile, Rlimit { current: limit.maximum, ..limit });
     let files = if raised.is_ok() { limit.maximum } else { limit.current };

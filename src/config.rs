@@ -3,7 +3,7 @@
 use std::{net::SocketAddr, path::PathBuf, time::Duration};
 
 use bytesize::ByteSize;
-use clap::{Args, Parser, builder::BoolishValueParser};
+use clap::{Args, Parser, ValueEnum, builder::BoolishValueParser};
 use ipnet::IpNet;
 use url::Url;
 
@@ -12,6 +12,7 @@ use crate::{
     http::{parse_host, parse_origin},
     limits::{Class, Limit, parse_range},
     model::{Rate, parse_duration},
+    youtube,
 };
 
 #[derive(Clone, Debug, Args)]
@@ -42,6 +43,10 @@ pub struct Config {
     #[arg(long, env = "CHATSPOOL_MIN_FREE_SPACE", value_name = "SIZE", default_value = "256MiB")]
     pub min_free_space: ByteSize,
 
+    /// How to write the log; RUST_LOG says how much
+    #[arg(long, env = "CHATSPOOL_LOG_FORMAT", value_name = "FORMAT", default_value = "text")]
+    pub log_format: LogFormat,
+
     #[command(flatten)]
     pub archive: Archive,
 
@@ -60,6 +65,12 @@ pub struct Config {
     /// For a server that lives only as long as one command: follows do not record, and nothing is removed.
     #[arg(skip)]
     pub paused: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+pub enum LogFormat {
+    Text,
+    Json,
 }
 
 #[derive(Clone, Args)]
@@ -108,6 +119,17 @@ pub struct Upstream {
     /// Time between polls of a busy chat; a quiet one eases to five times this
     #[arg(long, env = "CHATSPOOL_POLL_INTERVAL", value_name = "DURATION", default_value = "1s", value_parser = parse_interval)]
     pub poll_interval: Duration,
+}
+
+impl Upstream {
+    pub fn settings(&self) -> youtube::Settings {
+        youtube::Settings {
+            url: self.upstream_url.clone(),
+            proxy: self.upstream_proxy.clone(),
+            rate: self.upstream_rate,
+            client_version: self.upstream_client_version.clone(),
+        }
+    }
 }
 
 #[derive(Clone, Args)]

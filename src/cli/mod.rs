@@ -9,6 +9,7 @@ mod completions;
 mod dashboard;
 mod delete;
 mod destination;
+mod doctor;
 mod exit;
 mod export;
 mod fetch;
@@ -19,11 +20,14 @@ mod keys;
 mod lines;
 mod link;
 mod logging;
+mod man;
 mod output;
 mod place;
 mod rooms;
 mod search;
 mod serve;
+mod service_settings;
+pub mod systemd;
 mod tail;
 mod unfollow;
 
@@ -82,16 +86,23 @@ enum Command {
     Dashboard(dashboard::Dashboard),
     /// Copy the store, while recording goes on
     Backup(backup::Backup),
+    /// Check this machine and the way to YouTube, and say what is wrong
+    Doctor(doctor::Doctor),
     /// Verify a backup, or a store that no server has open, without changing it
     Check(check::Check),
     /// Give the free space of a store that no server has open back to the disk
     Compact(compact::Compact),
     /// Print a script that completes commands and flags in a shell
     Completions(completions::Completions),
+    /// Write the man pages
+    #[command(hide = true)]
+    Man(man::Man),
 }
 
 pub fn main() -> ExitCode {
-    exit::report(match Cli::parse_from(shield_ids(std::env::args_os().collect())).command {
+    let words: Vec<_> = std::env::args_os().collect();
+    service_settings::adopt(&words);
+    exit::report(match Cli::parse_from(shield_ids(words)).command {
         Command::Serve(config) => serve::run(*config),
         Command::Tail(command) => command.run(),
         Command::Fetch(command) => command.run(),
@@ -105,9 +116,11 @@ pub fn main() -> ExitCode {
         Command::Keys(command) => command.run(),
         Command::Dashboard(command) => command.run(),
         Command::Backup(command) => command.run(),
+        Command::Doctor(command) => command.run(),
         Command::Check(command) => command.run(),
         Command::Compact(command) => command.run(),
         Command::Completions(command) => command.run(),
+        Command::Man(command) => command.run(),
     })
 }
 

@@ -3,27 +3,27 @@
 use tokio::signal::unix::{SignalKind, signal};
 use tracing_subscriber::filter::LevelFilter;
 
-use super::logging;
-use crate::Config;
+use super::{exit::Exit, logging, systemd};
+use crate::{Config, app::open_disk, config::LogFormat};
 
 pub fn run(config: Config) -> anyhow::Result<()> {
-    logging::init(LevelFilter::INFO);
+    logging::init_as(config.log_format, LevelFilter::INFO);
+    let is_read_by_a_program = config.log_format == LogFormat::Json || logging::goes_to_journal();
     let runtime = tokio::runtime::Runtime::new()?;
     let outcome = runtime.block_on(async {
         // A file-size limit is one more way for a write to fail, not a reason to die.
         let _file_too_large = signal(SignalKind::from_raw(rustix::process::Signal::XFSZ.as_raw()))?;
         let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
-        let mut told_to_stop = async || tokio::select! { _ = terminate.recv() => {}, _ = interrupt.recv() => {} };
-        // A recovery can take minutes, and is safe to abandon.
-        let server = tokio::select! {
-            server = crate::start(config) => server?,
-            () = told_to_stop() => return Ok(()),
-        };
-        told_to_stop().await;
-        tracing::info!("shutting down");
-        server.shut_down().await;
-        Ok(())
+        let told_to_stop = async || tokio::select! { _ = terminate.recv() => {}, _ = interrupt.recv() => {} };
+        let disk = open_disk(&config)?;
+        systemd::from_environment().supervise(config, disk, told_to_stop).await
     });
     runtime.shutdown_background();
-    outcome
+    match outcome {
+        Err(error) if is_read_by_a_program => {
+            tracing::error!("{error:#}");
+            Err(Exit::Failed.silently())
+        }
+        outcome => outcome,
+    }
 }

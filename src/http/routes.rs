@@ -5,7 +5,7 @@ use http::Method;
 use percent_encoding::percent_decode_str;
 
 use super::{
-    handlers::{Call, assets, backup, follows, health, keys, messages, rooms, status, stream},
+    handlers::{Call, assets, backup, follows, health, keys, messages, metrics, openapi, rooms, status, stream},
     reply::Response,
     request::Request,
 };
@@ -86,6 +86,8 @@ pub static ROUTES: &[Route] = routes! {
     GET    "/v1/backup",                   Always,    Admin, HEAVY,  backup::download;
     GET    "/v1/status",                   Always,    Admin, READ,   status::show;
     GET    "/healthz",                     Always,    Open,  None,   health::check;
+    GET    "/metrics",                     Always,    Key,   READ,   metrics::show;
+    GET    "/openapi.json",                Always,    Open,  READ,   openapi::show;
     GET    "/",                            Always,    File,  None,   assets::dashboard;
     GET    "/admin",                       Always,    File,  None,   assets::admin;
     GET    "/overlay",                     Always,    File,  None,   assets::overlay;

@@ -3,6 +3,7 @@
 mod answer;
 mod budget;
 mod channel;
+pub mod checkup;
 mod fault;
 mod merge;
 pub mod parse;

@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use prometheus_client::metrics::{counter::Counter, histogram::Histogram};
 use reqwest::{
     Response, StatusCode,
-    header::{self, HeaderMap, HeaderValue},
+    header::{self, HeaderMap, HeaderName, HeaderValue},
 };
 use serde_json::{Value, json};
 use tokio::time::{Instant, timeout, timeout_at};
@@ -18,6 +18,7 @@ use url::Url;
 use super::{
     Fault, Pace, Priority, Unreadable,
     budget::{Budget, Turn},
+    checkup::Exchange,
     parse::{self, Wall},
 };
 use crate::model::Rate;
@@ -31,6 +32,9 @@ const LARGEST_ANSWER: usize = 16 << 20;
 /// For a whole answer. Two such waits fit in a lookup's deadline, so a route that hangs leaves time for its fallback.
 const ANSWER_TIMEOUT: Duration = Duration::from_secs(7);
 const MOST_REDIRECTS: usize = 3;
+/// YouTube counts as failing after this many failures in a row, until one succeeds or none has come for this long.
+const FAILING_AFTER: u32 = 3;
+const FAILING_FOR: Duration = Duration::from_secs(300);
 
 #[derive(Clone)]
 pub struct Settings {
@@ -49,6 +53,10 @@ struct Shared {
     budget: Budget,
     learned_version: Mutex<String>,
     stats: Stats,
+    /// How many requests have failed in a row, and when the last did.
+    failing: Mutex<Option<(u32, Instant)>>,
+    /// Kept only during a check-up, which sends one request at a time.
+    transcript: Mutex<Option<Vec<Exchange>>>,
 }
 
 #[derive(Clone, Debug)]
@@ -110,7 +118,16 @@ impl YouTube {
             failures: Counter::default(),
             rate_limited: Counter::default(),
         };
-        Ok(Self(Arc::new(Shared { http: http.build()?, settings, budget, learned_version, stats })))
+        let (failing, transcript) = Default::default();
+        Ok(Self(Arc::new(Shared {
+            http: http.build()?,
+            settings,
+            budget,
+            learned_version,
+            stats,
+            failing,
+            transcript,
+        })))
     }
 
     pub fn stats(&self) -> &Stats {
@@ -121,8 +138,40 @@ impl YouTube {
         self.0.budget.pace()
     }
 
+    pub fn is_failing(&self) -> bool {
+        self.0.failing.lock().is_some_and(|(count, last)| count >= FAILING_AFTER && last.elapsed() < FAILING_FOR)
+    }
+
+    /// Gives the requests since the last call, and keeps those from now on.
+    pub(super) fn take_transcript(&self) -> Vec<Exchange> {
+        self.0.transcript.lock().replace(Vec::new()).unwrap_or_default()
+    }
+
+    fn note(&self, write: impl FnOnce(&mut Exchange)) {
+        self.0.transcript.lock().as_mut().and_then(|transcript| transcript.last_mut()).map(write);
+    }
+
     /// Sends a request in its turn, and reads the answer with `read`, off the async threads.
     pub(super) async fn ask<T: Send + 'static>(
+        &self,
+        asker: &Asker,
+        route: Route,
+        read: impl FnOnce(&[u8]) -> Result<T, Unreadable> + Send + 'static,
+    ) -> Result<T, Fault> {
+        let outcome = self.fetch_and_read(asker, route, read).await;
+        if let Err(fault) = &outcome {
+            self.note(|exchange| _ = exchange.fault.get_or_insert_with(|| fault.clone()));
+        }
+        let mut failing = self.0.failing.lock();
+        *failing = match outcome {
+            // A 404 is the answer for an unknown channel, and a 429 has a state of its own.
+            Ok(_) | Err(Fault::Refused(404) | Fault::RateLimited(_)) => None,
+            Err(_) => Some((failing.map_or(1, |(count, _)| count.saturating_add(1)), Instant::now())),
+        };
+        outcome
+    }
+
+    async fn fetch_and_read<T: Send + 'static>(
         &self,
         asker: &Asker,
         route: Route,
@@ -156,6 +205,9 @@ impl YouTube {
         let mut url = self.url(route);
         for _ in 0..=MOST_REDIRECTS {
             let turn = self.0.budget.turn(asker.priority).await;
+            if let Some(transcript) = &mut *self.0.transcript.lock() {
+                transcript.push(Exchange { path: url.path().into(), ..Exchange::default() });
+            }
             let exchange = async { self.receive(self.request(asker, route, url).send().await?, &turn).await };
             let reply = timeout(ANSWER_TIMEOUT, exchange).await.unwrap_or(Err(Fault::Timeout));
             self.0.stats.request_seconds.observe(turn.granted.elapsed().as_secs_f64());
@@ -208,14 +260,18 @@ impl YouTube {
     }
 
     async fn receive(&self, response: Response, turn: &Turn) -> Result<Reply, Fault> {
+        self.note(|exchange| {
+            exchange.status = Some(response.status().as_u16());
+            exchange.clocks = date(response.headers(), header::DATE).map(|theirs| (SystemTime::now(), theirs));
+        });
         match response.status() {
-            status if status.is_success() => read_body(response).await.map(Reply::Body),
+            status if status.is_success() => self.read_body(response).await.map(Reply::Body),
             status if status.is_redirection() => self.redirect_target(&response).map(Reply::Moved),
             StatusCode::TOO_MANY_REQUESTS => {
                 self.0.stats.rate_limited.inc();
                 Err(Fault::RateLimited(self.0.budget.back_off(turn, retry_after(response.headers()))))
             }
-            status => Err(read_body(response).await.ok().and_then(|body| wall(&body)).unwrap_or(match status {
+            status => Err(self.read_body(response).await.ok().and_then(|body| wall(&body)).unwrap_or(match status {
                 StatusCode::FORBIDDEN => Fault::Forbidden,
                 status if status.is_client_error() => Fault::Refused(status.as_u16()),
                 status => Fault::Failed(format!("HTTP {}", status.as_u16())),
@@ -232,17 +288,18 @@ impl YouTube {
             _ => Err(Fault::Failed("it redirects to another host, which is never followed".into())),
         }
     }
-}
 
-async fn read_body(mut response: Response) -> Result<Vec<u8>, Fault> {
-    let mut body = Vec::new();
-    while let Some(chunk) = response.chunk().await? {
-        if body.len() + chunk.len() > LARGEST_ANSWER {
-            return Err(Fault::Changed("it is over 16 MiB"));
+    async fn read_body(&self, mut response: Response) -> Result<Vec<u8>, Fault> {
+        let mut body = Vec::new();
+        while let Some(chunk) = response.chunk().await? {
+            if body.len() + chunk.len() > LARGEST_ANSWER {
+                return Err(Fault::Changed("it is over 16 MiB"));
+            }
+            body.extend_from_slice(&chunk);
         }
-        body.extend_from_slice(&chunk);
+        self.note(|exchange| exchange.body.clone_from(&body));
+        Ok(body)
     }
-    Ok(body)
 }
 
 fn wall(body: &[u8]) -> Option<Fault> {
@@ -253,11 +310,14 @@ fn wall(body: &[u8]) -> Option<Fault> {
 }
 
 fn retry_after(headers: &HeaderMap) -> Option<Duration> {
-    let text = |name| headers.get(name)?.to_str().ok().map(str::trim);
-    let date = |name| httpdate::parse_http_date(text(name)?).ok();
-    if let Ok(seconds) = text(header::RETRY_AFTER)?.parse() {
+    if let Ok(seconds) = headers.get(header::RETRY_AFTER)?.to_str().ok()?.trim().parse() {
         return Some(Duration::from_secs(seconds));
     }
     // Against YouTube's own clock: a Raspberry Pi may not know what year it is.
-    date(header::RETRY_AFTER)?.duration_since(date(header::DATE).unwrap_or_else(SystemTime::now)).ok()
+    let now = date(headers, header::DATE).unwrap_or_else(SystemTime::now);
+    date(headers, header::RETRY_AFTER)?.duration_since(now).ok()
+}
+
+fn date(headers: &HeaderMap, name: HeaderName) -> Option<SystemTime> {
+    httpdate::parse_http_date(headers.get(name)?.to_str().ok()?.trim()).ok()
 }

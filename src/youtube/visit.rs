@@ -160,6 +160,11 @@ impl Visit {
         }
     }
 
+    /// Whether `open` has ever failed to get onto all chat.
+    pub(super) fn was_stuck_on_top_chat(&self) -> bool {
+        self.warned_of_top_chat
+    }
+
     /// One poll or replay page. It is sent once: the poller decides what a failure means.
     pub async fn fetch(&mut self, token: &str, priority: Priority) -> Result<ChatAnswer, Fault> {
         (self.asker.priority, self.asker.deadline) = (priority, None);

@@ -6,6 +6,8 @@ pub mod follows;
 pub mod health;
 pub mod keys;
 pub mod messages;
+pub mod metrics;
+pub mod openapi;
 pub mod rooms;
 pub mod status;
 pub mod stream;

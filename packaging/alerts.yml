@@ -1,0 +1,49 @@
+# Prometheus alert rules. They expect the scrape job to be named chatspool.
+groups:
+  - name: chatspool
+    rules:
+      - alert: ChatspoolDown
+        expr: up{job="chatspool"} == 0
+        for: 5m
+        labels: { severity: critical }
+        annotations:
+          summary: chatspool does not answer. See `systemctl status chatspool`.
+
+      - alert: ChatspoolCannotWrite
+        expr: chatspool_problem{problem="storage_failing"} == 1
+        for: 2m
+        labels: { severity: critical }
+        annotations:
+          summary: The store takes no writes, so nothing is being recorded.
+
+      - alert: ChatspoolDiskLow
+        expr: chatspool_problem{problem="storage_low"} == 1
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: Free space is under twice --min-free-space, so recording is pausing.
+
+      - alert: ChatspoolYouTubeFailing
+        expr: chatspool_problem{problem="upstream_failing"} == 1
+        for: 10m
+        labels: { severity: critical }
+        annotations:
+          summary: Requests to YouTube keep failing. Run `sudo chatspool doctor`.
+
+      - alert: ChatspoolYouTubeRateLimits
+        expr: increase(chatspool_rate_limited_total{direction="received"}[1h]) > 3
+        labels: { severity: warning }
+        annotations:
+          summary: YouTube keeps answering 429. Lower --upstream-rate.
+
+      - alert: ChatspoolGaps
+        expr: increase(chatspool_gaps_total[1h]) > 3
+        labels: { severity: warning }
+        annotations:
+          summary: Recording keeps being interrupted, and messages may be missing.
+
+      - alert: ChatspoolUnknownItems
+        expr: increase(chatspool_unknown_items_total[1h]) > 10 + 0.01 * increase(chatspool_messages_total[1h])
+        labels: { severity: warning }
+        annotations:
+          summary: Over 1% of chat is not understood. YouTube's format may have changed.

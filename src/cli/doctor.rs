@@ -1,0 +1,108 @@
+//! `chatspool doctor`.
+
+mod machine;
+
+use std::path::PathBuf;
+
+use anstyle::AnsiColor;
+use anyhow::Context;
+use clap::Args;
+use serde_json::json;
+
+use super::{exit::Exit, output, place::Place};
+use crate::{
+    archive::{Target, text::inert},
+    config::{DataDir, Upstream},
+    youtube::{
+        YouTube,
+        checkup::{Checkup, Finding, Scrubber, Verdict},
+    },
+};
+
+const EXAMPLES: &str = "\
+It changes nothing, and exits with 1 if a step fails.
+
+Examples:
+  sudo chatspool doctor                          Check the system service
+  chatspool doctor VIDEO --save report.json      Try a chat, and keep the answers for a bug report";
+
+#[derive(Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Doctor {
+    /// A video or channel whose chat to try
+    #[arg(value_name = "VIDEO")]
+    target: Option<Target>,
+
+    /// Save YouTube's answers, without tokens and network addresses. Public chat text and names stay in them
+    #[arg(long, value_name = "FILE")]
+    save: Option<PathBuf>,
+
+    /// Print one JSON object for each finding
+    #[arg(long)]
+    json: bool,
+
+    #[command(flatten)]
+    folder: DataDir,
+
+    #[command(flatten)]
+    upstream: Upstream,
+}
+
+impl Doctor {
+    pub fn run(self) -> anyhow::Result<()> {
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        let _inside = runtime.enter();
+        let local = runtime.block_on(machine::examine(&Place::find(&self.folder)?))?;
+        self.print(&local)?;
+
+        let mut checkup =
+            Checkup::new(YouTube::new(self.upstream.settings()).context("cannot set up requests to YouTube")?);
+        let spinner = output::progress("{spinner:.cyan} {prefix}", "Asking YouTube");
+        match &self.target {
+            None => runtime.block_on(checkup.reach()),
+            Some(Target::Video(video)) => runtime.block_on(checkup.video(*video)),
+            Some(Target::Channel(channel)) => runtime.block_on(checkup.channel(channel)),
+        };
+        drop(spinner);
+        checkup.findings.insert(0, machine::clock(checkup.clocks()));
+
+        if let Some(path) = &self.save {
+            std::fs::write(path, report(&checkup)).with_context(|| format!("cannot write {}", path.display()))?;
+        }
+        self.print(&checkup.findings)?;
+        match local.iter().chain(&checkup.findings).any(|finding| finding.verdict == Verdict::Failed) {
+            true => Err(Exit::Failed.silently()),
+            false => Ok(()),
+        }
+    }
+
+    fn print(&self, findings: &[Finding]) -> anyhow::Result<()> {
+        let spell = |finding| if self.json { output::as_json_line(finding) } else { line(finding) };
+        output::print_now(findings.iter().map(spell).collect::<String>())
+    }
+}
+
+fn line(Finding { step, verdict, cause, detail }: &Finding) -> String {
+    let colour = match verdict {
+        Verdict::Ok => AnsiColor::Green,
+        Verdict::Warning => AnsiColor::Yellow,
+        Verdict::Failed => AnsiColor::Red,
+    };
+    let verdict = output::paint(colour.on_default(), format_args!("{:7}", output::word(verdict)));
+    let cause = cause.map(|cause| format!("[{}] ", output::word(cause))).unwrap_or_default();
+    format!("{verdict}  {step:11}  {cause}{}\n", inert(detail))
+}
+
+/// It leaves out the findings about this machine, which name its folders.
+fn report(checkup: &Checkup) -> String {
+    let mut scrubber = Scrubber::default();
+    let answers = checkup.answers(&mut scrubber);
+    let findings =
+        checkup.findings.iter().map(|finding| Finding { detail: scrubber.scrub(&finding.detail), ..*finding });
+    let report = json!({
+        "version": env!("CARGO_PKG_VERSION"),
+        "findings": findings.collect::<Vec<_>>(),
+        "answers": answers,
+    });
+    format!("{report:#}\n")
+}

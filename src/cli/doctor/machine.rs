@@ -1,0 +1,156 @@
+//! What `doctor` checks on this machine. What is inside the store is left to `check`.
+
+use std::{
+    fs::{self, File},
+    io,
+    net::SocketAddr,
+    os::unix::fs::MetadataExt,
+    path::Path,
+    time::{Duration, SystemTime},
+};
+
+use bytesize::ByteSize;
+use clap::Parser;
+use rustix::fs::{Access, AtFlags, CWD, accessat, statvfs};
+use serde_json::Value;
+
+use crate::{
+    Config,
+    app::share_descriptors,
+    cli::place::Place,
+    folder::Folder,
+    model::Timestamp,
+    youtube::checkup::{
+        Finding,
+        Verdict::{self, Failed, Warning},
+    },
+};
+
+/// July 2026. A clock before this was never set, as on a Raspberry Pi that has not reached a time server.
+const EARLIEST_PLAUSIBLE_MILLIS: u64 = 1_782_864_000_000;
+const TOLERATED_SKEW: Duration = Duration::from_secs(60);
+const FEW_STREAMS: u32 = 500;
+
+/// A finding without its step. `Err` is one that needs attention.
+type Outcome = Result<String, (Verdict, String)>;
+
+fn finding(step: &'static str, outcome: Outcome) -> Finding {
+    let (verdict, detail) = outcome.map_or_else(|trouble| trouble, |detail| (Verdict::Ok, detail));
+    Finding { step, verdict, cause: None, detail }
+}
+
+pub async fn examine(place: &Place) -> anyhow::Result<Vec<Finding>> {
+    if place.is_beside_service {
+        let advice = "The system service's data folder and settings can be checked only with sudo.";
+        return Ok(vec![finding("data folder", Err((Warning, advice.into())))]);
+    }
+    let config = match Config::try_parse_from(["chatspool"]) {
+        Ok(config) => config,
+        Err(error) => {
+            let reason = error.to_string().lines().next().unwrap_or_default().replace("error: ", "");
+            return Ok(vec![finding("settings", Err((Failed, format!("A CHATSPOOL_ variable has an {reason}"))))]);
+        }
+    };
+    let _as_owner = place.act_as_owner()?;
+    let folder = &place.folder;
+    let nearest = folder.0.ancestors().find(|path| path.exists()).unwrap_or(Path::new("."));
+    let server = match folder.server_address() {
+        Some(address) => health(address).await,
+        None => Err((Warning, "None is serving this folder, so nothing is being recorded.".into())),
+    };
+    Ok(vec![
+        finding("data folder", data_folder(folder, nearest)),
+        finding("free space", free_space(nearest, config.min_free_space)),
+        finding("limits", limits(&config)),
+        finding("server", server),
+    ])
+}
+
+/// `nearest` is the folder, or else the one that it would be made in.
+fn data_folder(folder: &Folder, nearest: &Path) -> Outcome {
+    let failed = |path: &Path, error: io::Error| {
+        (
+            Failed,
+            format!("Cannot use {}: {error}. The server's user must own the folder and its files.", path.display()),
+        )
+    };
+    fs::read_dir(nearest).map_err(|error| failed(nearest, error))?;
+    accessat(CWD, nearest, Access::WRITE_OK, AtFlags::EACCESS).map_err(|error| failed(nearest, error.into()))?;
+    folder.admin_token().map_err(|error| (Failed, format!("{error:#}")))?;
+    if fs::metadata(folder.token_file()).is_ok_and(|file| file.mode() & 0o077 != 0) {
+        return Err((
+            Warning,
+            format!("Others may be able to read {}. Give it mode 600.", folder.token_file().display()),
+        ));
+    }
+    let store = folder.store_file();
+    if store.symlink_metadata().is_err() {
+        return Ok(format!("{} has no store yet", folder.0.display()));
+    }
+    let file = File::options().read(true).write(true).open(&store).and_then(|file| file.metadata());
+    let size = ByteSize(file.map_err(|error| failed(&store, error))?.blocks() * 512);
+    Ok(format!("{}, with a store of {size}", folder.0.display()))
+}
+
+fn free_space(folder: &Path, least: ByteSize) -> Outcome {
+    let volume = statvfs(folder).map_err(|error| (Warning, format!("Cannot measure it: {error}")))?;
+    match ByteSize(volume.f_bavail.saturating_mul(volume.f_frsize)) {
+        free if free < least => Err((Failed, format!("{free} is under --min-free-space, so nothing is recorded."))),
+        free if free.0 / 2 < least.0 => {
+            Err((Warning, format!("{free} is under twice --min-free-space, so only follows are recorded.")))
+        }
+        free => Ok(free.to_string()),
+    }
+}
+
+fn limits(config: &Config) -> Outcome {
+    let (_, streams) = share_descriptors(None);
+    let detail = format!("the open-file limit here allows {streams} streams");
+    match streams < config.limits.max_streams.unwrap_or(FEW_STREAMS) {
+        true => Err((Warning, format!("{detail}. Raise it with `ulimit -n`; the systemd unit has its own."))),
+        false => Ok(detail),
+    }
+}
+
+async fn health(address: SocketAddr) -> Outcome {
+    let ask = async {
+        let http = reqwest::Client::builder().no_proxy().tls_certs_only([]).timeout(Duration::from_secs(5)).build()?;
+        let answer = http.get(format!("http://{address}/healthz")).send().await?.error_for_status()?;
+        anyhow::Ok(serde_json::from_slice::<Value>(&answer.bytes().await?)?)
+    };
+    match ask.await {
+        Ok(health) if health["status"] == "ok" => Ok(format!("healthy, on {address}")),
+        Ok(health) => Err((Warning, format!("It is degraded: {}. Its log says more.", health["problems"]))),
+        Err(error) => Err((Failed, format!("It does not answer on {address}: {}", error.root_cause()))),
+    }
+}
+
+/// `clocks` are ours and YouTube's.
+pub fn clock(clocks: Option<(SystemTime, SystemTime)>) -> Finding {
+    let skew = clocks.map(|(ours, theirs)| ours.duration_since(theirs).unwrap_or_else(|behind| behind.duration()));
+    let (now, advice) = (Timestamp::now(), "Set it with `timedatectl set-ntp true`.");
+    let outcome = match skew {
+        Some(skew) if skew > TOLERATED_SKEW => {
+            let skew = humantime::format_duration(Duration::from_secs(skew.as_secs()));
+            Err((Warning, format!("It is {skew} off YouTube's, which misleads --retain and follows. {advice}")))
+        }
+        Some(_) => Ok("agrees with YouTube's".into()),
+        None if now.millis() < EARLIEST_PLAUSIBLE_MILLIS => {
+            Err((Failed, format!("It says {now}, when no certificate of YouTube's is valid yet. {advice}")))
+        }
+        None => Ok(format!("{now}; YouTube gave no time to compare it with")),
+    };
+    finding("clock", outcome)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_clock_that_is_off_either_way_draws_a_warning() {
+        let at = |seconds| SystemTime::UNIX_EPOCH + Duration::from_secs(seconds);
+        let verdicts = [400, 998, 1002, 5000].map(|ours| clock(Some((at(ours), at(1000)))).verdict);
+        assert_eq!(verdicts, [Warning, Verdict::Ok, Verdict::Ok, Warning]);
+    }
+}

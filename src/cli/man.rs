@@ -1,0 +1,21 @@
+//! `chatspool man`, for those who package it.
+
+use std::path::PathBuf;
+
+use anyhow::Context;
+use clap::{Args, CommandFactory};
+
+use super::Cli;
+
+#[derive(Args)]
+pub struct Man {
+    /// Where to write a page for each command
+    folder: PathBuf,
+}
+
+impl Man {
+    pub fn run(self) -> anyhow::Result<()> {
+        clap_mangen::generate_to(Cli::command(), &self.folder)
+            .with_context(|| format!("cannot write to {}", self.folder.display()))
+    }
+}

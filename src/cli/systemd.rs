@@ -1,0 +1,106 @@
+//! Tells systemd how the server is doing: that it recovers, is ready, is alive, and stops.
+
+#[path = "../store/pulse.rs"]
+mod pulse;
+
+use std::{sync::Arc, time::Duration};
+
+use bytesize::ByteSize;
+use sd_notify::NotifyState::{self, ExtendTimeoutUsec, Ready, Status, Stopping, Watchdog};
+use tokio::time::sleep;
+use tokio_util::task::AbortOnDropHandle;
+
+use self::pulse::Pulse;
+use super::output::count;
+use crate::{Config, Server, store::Disk};
+
+const REPORT_EVERY: Duration = Duration::from_secs(5);
+const RECOVERY_REPORT_EVERY: Duration = Duration::from_secs(1);
+/// How long a recovery may go without reading anything.
+const RECOVERY_PATIENCE_USEC: u32 = 90_000_000;
+
+#[derive(Clone, Copy)]
+pub struct Systemd<Notify> {
+    pub notify: Notify,
+    pub watchdog: Option<Duration>,
+}
+
+/// Outside systemd, its notices go nowhere.
+pub fn from_environment() -> Systemd<fn(&[NotifyState])> {
+    let notify = |states: &[NotifyState]| {
+        if let Err(error) = sd_notify::notify(states) {
+            tracing::debug!(%error, "cannot notify systemd");
+        }
+    };
+    Systemd { notify, watchdog: sd_notify::watchdog_enabled() }
+}
+
+impl<Notify: Fn(&[NotifyState]) + Clone + Send + Sync + 'static> Systemd<Notify> {
+    /// Serves the store on `disk` until `told_to_stop`.
+    pub async fn supervise(
+        self,
+        config: Config,
+        disk: Arc<dyn Disk>,
+        mut told_to_stop: impl AsyncFnMut(),
+    ) -> anyhow::Result<()> {
+        let pulse = Pulse::on(disk);
+        // A recovery can take minutes, and is safe to abandon.
+        let server = tokio::select! {
+            server = crate::start_on(config, pulse.clone()) => Arc::new(server?),
+            () = self.ask_for_time(&pulse) => unreachable!("it never ends"),
+            () = told_to_stop() => return Ok(()),
+        };
+        (self.notify)(&[Ready, Status(&summary(&server))]);
+
+        // A task like any request's, so that it runs only while the runtime's workers do.
+        let reports = AbortOnDropHandle::new(tokio::spawn(self.clone().report(server.clone(), pulse)));
+        told_to_stop().await;
+        reports.abort();
+        let _ = reports.await;
+
+        tracing::info!("shutting down");
+        (self.notify)(&[Stopping, Status("Storing what is pending")]);
+        Arc::into_inner(server).expect("the reports have ended").shut_down().await;
+        Ok(())
+    }
+
+    /// Puts off the start's deadline for as long as the store is being read.
+    async fn ask_for_time(&self, pulse: &Pulse) {
+        let mut reported = 0;
+        loop {
+            sleep(RECOVERY_REPORT_EVERY).await;
+            let read = pulse.bytes_read();
+            if std::mem::replace(&mut reported, read) != read {
+                let status = format!("Recovering the store, which was not closed cleanly: {} read", ByteSize(read));
+                (self.notify)(&[ExtendTimeoutUsec(RECOVERY_PATIENCE_USEC), Status(&status)]);
+            }
+        }
+    }
+
+    /// A full or failing disk still feeds the watchdog: a restart would not cure it, and reading goes on.
+    async fn report(self, server: Arc<Server>, pulse: Arc<Pulse>) {
+        let every = self.watchdog.map_or(REPORT_EVERY, |watchdog| REPORT_EVERY.min(watchdog / 4));
+        loop {
+            let beats = pulse.beats();
+            sleep(every).await;
+            // This takes the locks that every stream needs, so a deadlock there starves the watchdog too.
+            let status = summary(&server);
+            match pulse.beats() != beats {
+                true => (self.notify)(&[Watchdog, Status(&status)]),
+                false => (self.notify)(&[Status("The store's writer is not answering; the disk may be stuck")]),
+            }
+        }
+    }
+}
+
+/// What `systemctl status` shows. Any user can read it, so it names no room.
+fn summary(server: &Server) -> String {
+    let services = server.services();
+    let chats = count(services.hub.polled_rooms().len() as u64, "chat");
+    let viewers = count(services.limits.open_streams().into(), "viewer");
+    let health = match services.problems().join(", ") {
+        problems if problems.is_empty() => "Healthy".into(),
+        problems => format!("Degraded ({problems})"),
+    };
+    format!("{health}: {chats}, {viewers}, on {}", server.address())
+}

@@ -1,0 +1,123 @@
+//! `/metrics`. Every label has a fixed set of values, so the number of series never grows.
+
+use std::{os::unix::fs::MetadataExt, sync::atomic::AtomicU64, time::Duration};
+
+use prometheus_client::{
+    encoding::prometheus_text,
+    metrics::{
+        counter::Counter,
+        family::Family,
+        gauge::{ConstGauge, Gauge},
+    },
+    registry::Registry,
+};
+use serde::Serialize;
+use serde_json::json;
+use tokio::time::timeout;
+
+use super::{Call, health};
+use crate::{
+    archive::{self, FollowState},
+    http::{
+        Services,
+        reply::{self, Response},
+    },
+    model::{Error, RoomState},
+    store::FILE_NAME,
+};
+
+/// A store in trouble costs a scrape only the figures that are read from it.
+const STORE_PATIENCE: Duration = Duration::from_secs(2);
+
+struct Metrics(Registry);
+
+pub async fn show(Call { services, .. }: Call) -> Result<Response, Error> {
+    let mut metrics = Metrics(Registry::with_prefix("chatspool"));
+    metrics.server(&services);
+    metrics.upstream(&services);
+    metrics.store(&services).await;
+    let mut text = String::new();
+    prometheus_text::encode(&mut text, &metrics.0).expect("a String takes every write");
+    Ok(reply::with_body(prometheus_text::CONTENT_TYPE, text))
+}
+
+impl Metrics {
+    fn server(&mut self, Services { hub, limits, follows, started, .. }: &Services) {
+        self.gauges("build_info", "The version that runs", "version", [(env!("CARGO_PKG_VERSION"), 1)]);
+        self.gauge("uptime_seconds", "Time since the server started", started.elapsed().as_secs() as f64);
+        let problems = health::conditions(hub).map(|(name, holds)| (name, holds.into()));
+        self.gauges("problem", "1 while /healthz reports this problem", "problem", problems);
+        self.gauge("viewers", "Open streams", limits.open_streams().into());
+
+        use RoomState::{Live, Paused, Replay, Retrying, Upcoming};
+        let rooms: Vec<_> = hub.polled_rooms().iter().map(|room| room.feed().state).collect();
+        let rooms = tally([RoomState::Connecting, Upcoming, Live, Replay, Retrying, Paused], &rooms);
+        self.gauges("rooms", "Rooms that have a poller", "state", rooms);
+        self.gauge("max_rooms", "The setting --max-rooms", hub.settings().max_rooms as f64);
+
+        use FollowState::{Done, Queued, Recording, Waiting};
+        let follows: Vec<_> = follows.list().iter().map(|follow| follow.state).collect();
+        let follows = tally([FollowState::Connecting, Recording, Queued, Waiting, Done], &follows);
+        self.gauges("follows", "Followed videos and channels", "state", follows);
+
+        let refusals = Family::<_, Counter>::default();
+        refusals.get_or_create(&[("direction", "sent")]).inc_by(limits.refusals.sent.get());
+        refusals.get_or_create(&[("direction", "received")]).inc_by(hub.youtube().stats().rate_limited.get());
+        self.0.register("rate_limited", "429 answers sent to clients, or received from YouTube", refusals);
+    }
+
+    fn upstream(&mut self, Services { hub, .. }: &Services) {
+        let stats = hub.youtube().stats().clone();
+        self.0.register("upstream_request_seconds", "Time that a poll or lookup takes", stats.request_seconds);
+        self.0.register("upstream_failures", "Requests to YouTube that failed or were refused", stats.failures);
+        let share = hub.youtube().pace().share;
+        self.gauge("upstream_pace_ratio", "The share of --upstream-rate in force, which is under 1 after a 429", share);
+    }
+
+    async fn store(&mut self, Services { hub, archive, .. }: &Services) {
+        let stats = hub.store().stats().clone();
+        self.0.register("messages", "Messages stored", stats.messages);
+        self.0.register("unknown_items", "Messages stored as unknown", stats.unknown);
+        self.0.register("gaps", "Gaps stored", stats.gaps);
+        self.0.register("commit_seconds", "Time that a durable commit takes", stats.commit_seconds);
+        let free = hub.store().health().borrow().free_space;
+        if let Some(free) = free {
+            self.gauge("store_free_bytes", "Free space on the store's disk", free as f64);
+        }
+        let file = timeout(STORE_PATIENCE, tokio::fs::metadata(archive.folder.join(FILE_NAME)));
+        let (file, usage) = tokio::join!(file, timeout(STORE_PATIENCE, archive::usage(hub.store())));
+        if let Ok(Ok(file)) = file {
+            self.gauge("store_size_bytes", "Disk space that the store takes", (file.blocks() * 512) as f64);
+        }
+        if let Ok(Ok(usage)) = usage {
+            self.gauge("store_rooms", "Rooms in the store", usage.rooms as f64);
+            self.gauge("store_messages", "Messages in the store", usage.messages as f64);
+        }
+    }
+
+    fn gauge(&mut self, name: &str, help: &str, value: f64) {
+        self.0.register(name, help, ConstGauge::new(value));
+    }
+
+    fn gauges(
+        &mut self,
+        name: &str,
+        help: &str,
+        label: &'static str,
+        values: impl IntoIterator<Item = (impl Into<String>, u64)>,
+    ) {
+        let family = Family::<_, Gauge<u64, AtomicU64>>::default();
+        for (key, value) in values {
+            family.get_or_create(&[(label, key.into())]).set(value);
+        }
+        self.0.register(name, help, family);
+    }
+}
+
+/// How often each state occurs, zeros included, under the name that the API gives it.
+fn tally<State: PartialEq + Serialize, const N: usize>(states: [State; N], found: &[State]) -> [(String, u64); N] {
+    states.map(|state| {
+        let count = found.iter().filter(|found| **found == state).count();
+        (json!(state).as_str().unwrap_or_default().into(), count as u64)
+    })
+}

@@ -1,0 +1,12 @@
+//! What makes the server a service: systemd, its settings file, metrics, the API's description and `doctor`.
+
+mod doctor;
+mod metrics;
+mod openapi;
+mod schema;
+mod settings;
+mod systemd;
+
+const BINARY: &str = env!("CARGO_BIN_EXE_chatspool");
+const VIDEO: &str = "aaaaaaaaaaa";
+const ROOM: &str = "videoId=aaaaaaaaaaa";
