@@ -1,0 +1,79 @@
+# shellcheck shell=bash
+# Runs as root inside the virtual machine of service.sh, and lives through a package's life.
+set -euo pipefail
+trap 'echo "FAILED at line $LINENO: $BASH_COMMAND"; journalctl -u chatspool -n 30 --no-pager' ERR
+export SYSTEMD_PAGER='' SYSTEMD_COLORS=0 NO_COLOR=1
+eventually() { for _ in $(seq 240); do "$@" >/dev/null 2>&1 && return; sleep 0.5; done; false; }
+unit() { systemctl show chatspool --value -p "$1"; }
+says() { [[ $(unit "$1") =~ ^$2$ ]]; }
+logged() { journalctl -u chatspool -q --grep "$@"; }
+relays() { [ "$(grep -c -m3 '^event: message' < <(curl -sN -m 60 'localhost:3000/v1/stream?channel=@demo&backfill=0'))" = 3 ]; }
+install_package() { dpkg -i /opt/chatspool.deb >/dev/null; }
+
+/opt/fake-youtube --listen 127.0.0.1:9000 >/dev/null &
+export CHATSPOOL_UPSTREAM_URL=http://127.0.0.1:9000
+mkdir /etc/systemd/system/chatspool.service.d
+printf '[Service]\nEnvironment=CHATSPOOL_UPSTREAM_URL=%s\nWatchdogSec=12\n' "$CHATSPOOL_UPSTREAM_URL" \
+  >/etc/systemd/system/chatspool.service.d/check.conf
+
+install_package
+says ActiveState active
+says UnitFileState enabled
+echo "CHATSPOOL_UPSTREAM_URL=$CHATSPOOL_UPSTREAM_URL" >>/etc/chatspool/chatspool.env
+sudo chatspool follow @demo
+relays
+curl -fs localhost:3000/ | grep -i '<html' >/dev/null
+sudo chatspool doctor @demo
+eventually says StatusText 'Healthy: [1-9].*'
+logged 'listening on' -p info..info
+echo "ok: installed, it relays chat and serves the dashboard. $(unit StatusText)"
+
+echo 'CHATSPOOL_ADMIN_TOKEN="a token from the settings file"' >>/etc/chatspool/chatspool.env
+rm /var/lib/chatspool/admin-token
+systemctl restart chatspool
+sudo chatspool backup /root/backup.redb
+systemctl stop chatspool
+says Result success
+sudo chatspool fetch demoReplay1
+[ -z "$(find /var/lib/chatspool ! -user chatspool)" ]
+sudo chatspool export demoReplay1 -o /root/replay.jsonl
+echo "ok: sudo works with a token in the settings, and while the service is stopped"
+
+# As docs/deploy.md moves the store to another disk.
+mount /dev/vdb /mnt && cp -a /var/lib/chatspool/. /mnt && umount /mnt && mount /dev/vdb /var/lib/chatspool
+systemctl start chatspool
+relays
+fsfreeze --freeze /var/lib/chatspool
+curl -sN -m 5 'localhost:3000/v1/stream?channel=@demo' >/dev/null || true
+eventually logged 'Watchdog timeout'
+fsfreeze --unfreeze /var/lib/chatspool
+eventually says NRestarts 1
+eventually says ActiveState active
+logged 'recovering the store' >/dev/null
+relays
+echo "ok: on a frozen disk the watchdog restarts it, and it recovers"
+
+before=$(unit MainPID)
+install_package
+says ActiveState active
+[ "$(unit MainPID)" != "$before" ]
+dpkg -r chatspool >/dev/null
+says ActiveState inactive
+grep -q ^CHATSPOOL_ADMIN_TOKEN /etc/chatspool/chatspool.env
+dpkg -P chatspool
+install_package
+echo "CHATSPOOL_UPSTREAM_URL=$CHATSPOOL_UPSTREAM_URL" >>/etc/chatspool/chatspool.env
+sudo chatspool export demoReplay1 | cmp - /root/replay.jsonl
+echo "ok: upgrade, removal and purge keep all $(wc -l </root/replay.jsonl) messages of a room"
+
+systemctl stop chatspool
+install -m 600 -o chatspool -g chatspool /root/backup.redb /var/lib/chatspool/chatspool.redb
+systemctl start chatspool
+relays
+echo "ok: a backup restores"
+
+echo CHATSPOOL_GRACE=soon >>/etc/chatspool/chatspool.env
+systemctl restart chatspool 2>/dev/null || true
+says ActiveState failed
+logged 'invalid value'
+echo "all passed"
