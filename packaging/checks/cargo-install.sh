@@ -4,7 +4,7 @@
 
 # A debug build is far quicker. Without debug assertions it embeds the pages, as a release does.
 installs() {
-  no_proxy='' cargo install --quiet --locked --debug --force --root "$work" --target-dir "$TARGET/install" \
+  cargo install --quiet --locked --debug --force --root "$work" --target-dir "$TARGET/install" \
     --config 'profile.dev.package.chatspool.debug-assertions=false' "$@"
 }
 works() {
@@ -19,7 +19,7 @@ git clone --quiet --bare . "$work/chatspool.git"
 installs --git "file://$work/chatspool.git" --rev "$(git rev-parse HEAD)" chatspool
 works "a git URL"
 
-no_proxy='' cargo package --quiet --locked --no-verify --allow-dirty -p chatspool --target-dir "$work"
+cargo package --quiet --locked --no-verify --allow-dirty -p chatspool --target-dir "$work"
 mkdir "$work/crate" && tar -xmf "$work"/package/chatspool-*.crate -C "$work/crate" --strip-components 1
 installs --path "$work/crate"
 rm -r "$work/crate"

@@ -3,7 +3,7 @@
 set -euo pipefail
 work=$(mktemp -d)
 as_root=$([ "$(id -u)" = 0 ] || echo sudo)
-export no_proxy='*'
+PATH=$PATH:/usr/sbin:$TARGET/tools/usr/bin:$TARGET/tools/usr/sbin
 
 finish() {
   # shellcheck disable=SC2046
@@ -17,14 +17,21 @@ fail() { echo "FAILED: $*" >&2; exit 1; }
 pass() { echo "ok: $*"; }
 expect() { [ "$2" = "$3" ] || fail "$1: expected $2, got $3"; }
 
-# Each argument is COMMAND:PACKAGE. The packages' own services are kept from starting.
+# Each argument is COMMAND:PACKAGE.
 need() {
   local tool missing=()
-  for tool in "$@"; do PATH=$PATH:/usr/sbin command -v "${tool%:*}" >/dev/null || missing+=("${tool#*:}"); done
+  for tool in "$@"; do command -v "${tool%:*}" >/dev/null || missing+=("${tool#*:}"); done
   [ ${#missing[@]} -gt 0 ] || return 0
-  no_proxy='' $as_root apt-get update -qq
-  $as_root env no_proxy= SYSTEMD_OFFLINE=1 DEBIAN_FRONTEND=noninteractive \
-    apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+  $as_root apt-get update -qq
+  $as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+# The same for a package that would start a service: it is only unpacked.
+borrow() {
+  command -v "${1%:*}" >/dev/null && return
+  download() { env -C "$work" apt-get download -qq "$1" 2>/dev/null; }
+  download "${1#*:}" || { $as_root apt-get update -qq && download "${1#*:}"; } || fail "cannot download ${1#*:}"
+  mkdir -p "$TARGET/tools" && dpkg-deb -x "$work/${1#*:}"_*.deb "$TARGET/tools"
 }
 
 eventually() {
@@ -72,3 +79,4 @@ relays_and_serves_pages() {
 }
 
 need curl:curl python3:python3
+curl() { command curl --noproxy '*' "$@"; }

@@ -5,7 +5,7 @@ schemathesis=${SCHEMATHESIS:-$TARGET/schemathesis/bin/schemathesis}
 if [ ! -x "$schemathesis" ]; then
   python3 -c "import ensurepip" || need ensurepip:python3-venv
   python3 -m venv "$TARGET/schemathesis"
-  no_proxy='' "$TARGET/schemathesis/bin/pip" install -q 'schemathesis==4.*'
+  "$TARGET/schemathesis/bin/pip" install -q 'schemathesis==4.*'
 fi
 
 start_fake
@@ -13,7 +13,7 @@ start_server "$CHATSPOOL" serve --limit auth=off,read=off,heavy=off,stream=off,s
 run() {
   "$CHATSPOOL" fetch demoReplay1
   # Links, handles and times have more rules than a schema can say, and the stream reads bad numbers as absent.
-  env -C "$work" timeout 600 "$schemathesis" run "$url/openapi.json" --seed 1 --max-examples "${EXAMPLES:-50}" \
+  env -C "$work" no_proxy=127.0.0.1 timeout 600 "$schemathesis" run "$url/openapi.json" --seed 1 --max-examples "${EXAMPLES:-50}" \
     --checks all --exclude-checks positive_data_acceptance,negative_data_rejection "$@"
 }
 run -H "Authorization: Bearer $(cat "$CHATSPOOL_DATA_DIR/admin-token")"

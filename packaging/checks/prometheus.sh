@@ -1,7 +1,7 @@
 # shellcheck shell=bash source-path=SCRIPTDIR
 # promtool accepts the metrics, the alert rules and the documented scrape job.
 . packaging/checks/common.sh
-need promtool:prometheus
+borrow promtool:prometheus
 
 start_fake
 start_server "$CHATSPOOL" serve

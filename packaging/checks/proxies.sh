@@ -2,7 +2,8 @@
 # nginx and Caddy on the documented configurations, moved to loopback and without TLS.
 # QUIET is how many seconds a silent stream must stay open.
 . packaging/checks/common.sh
-need nginx:nginx-light caddy:caddy
+borrow nginx:nginx
+borrow caddy:caddy
 quiet=${QUIET:-2}
 
 start_fake
@@ -21,7 +22,7 @@ http {
   $(moved nginx.conf "s|listen 80|listen 127.0.0.1:$port|; /listen \[/d")
 }
 END
-  PATH=$PATH:/usr/sbin exec nginx -e "$work/nginx.log" -c "$work/nginx.conf"
+  exec nginx -e "$work/nginx.log" -c "$work/nginx.conf"
 }
 
 run_caddy() {

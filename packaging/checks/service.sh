@@ -5,7 +5,7 @@
 need debootstrap:debootstrap qemu-system-x86_64:qemu-system-x86 mkfs.ext4:e2fsprogs
 
 root=${VM_ROOT:-$TARGET/vm}
-[ -e "$root/vmlinuz" ] || no_proxy='' debootstrap --variant=minbase \
+[ -e "$root/vmlinuz" ] || debootstrap --variant=minbase \
   --include=systemd,systemd-sysv,udev,dbus,curl,ca-certificates,sudo,procps,linux-image-cloud-amd64 \
   "$(sed -n 's/^VERSION_CODENAME=//p' /etc/os-release)" "$root" >/dev/null
 cp "${DEB:-$TARGET/deb/chatspool_$("$CHATSPOOL" --version | cut -d' ' -f2)_amd64.deb}" "$root/opt/chatspool.deb"
