@@ -132,7 +132,10 @@ export function chat(context) {
     const needsToken = code === "UNAUTHORIZED";
     const link = needsToken ? { href: `admin${query({ videoId, channel })}`, target: "_top" } : { href: "?" };
     const way = h("a", { class: "button primary", ...link }, needsToken ? "Sign in" : "Try another link");
-    fill(stage, empty("alert", "This chat cannot be opened", sentence(message), way));
+    const why = needsToken
+      ? "This takes a valid token. Sign in, or add an API key to the address as `&token=`."
+      : message;
+    fill(stage, empty("alert", "This chat cannot be opened", sentence(why), way));
   });
   return view;
 }
