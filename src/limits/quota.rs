@@ -3,7 +3,7 @@
 //! A slot is reserved in memory, so a request that is refused or finds nothing never touches the disk. It is stored
 //! in the transaction that makes the room, so a crash can separate the two neither way.
 
-use std::{collections::HashMap, sync::Arc, time::Duration};
+use std::{cell::Cell, collections::HashMap, sync::Arc, time::Duration};
 
 use parking_lot::Mutex;
 
@@ -39,7 +39,7 @@ impl Quota {
             );
         }
         *used.entry(name.clone()).or_default() += 1;
-        Ok(Box::new(Reservation { quota: self.clone(), day, name, is_paid: false }))
+        Ok(Box::new(Reservation { quota: self.clone(), day, name, is_paid: Cell::new(false) }))
     }
 }
 
@@ -47,19 +47,19 @@ struct Reservation {
     quota: Arc<Quota>,
     day: String,
     name: String,
-    is_paid: bool,
+    is_paid: Cell<bool>,
 }
 
 impl Toll for Reservation {
-    fn pay(mut self: Box<Self>, append: Append) -> Append {
-        self.is_paid = true;
-        let (day, name) = (self.day.clone(), self.name.clone());
+    fn pay(self: Box<Self>, append: Append) -> Append {
         // Later days stay: a machine that boots without a clock thinks for a while that it is long ago.
-        self.quota.0.lock().retain(|name, _| *name > day);
+        self.quota.0.lock().retain(|name, _| *name > self.day);
+        // The append carries the reservation, so one that never reaches the store is refunded too.
         append.with(move |transaction| {
-            transaction.delete_before::<QuotaRow>(&day)?;
-            let QuotaRow(used) = transaction.row(&name)?.unwrap_or_default();
-            transaction.put(&name, &QuotaRow(used.saturating_add(1)))
+            self.is_paid.set(true);
+            transaction.delete_before::<QuotaRow>(&self.day)?;
+            let QuotaRow(used) = transaction.row(&self.name)?.unwrap_or_default();
+            transaction.put(&self.name, &QuotaRow(used.saturating_add(1)))
         })
     }
 }
@@ -67,7 +67,7 @@ impl Toll for Reservation {
 impl Drop for Reservation {
     fn drop(&mut self) {
         let mut used = self.quota.0.lock();
-        if !self.is_paid
+        if !self.is_paid.get()
             && let Some(left @ 1..) = used.remove(&self.name).map(|count| count - 1)
         {
             used.insert(self.name.clone(), left);

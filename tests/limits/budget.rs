@@ -137,3 +137,16 @@ async fn a_followed_room_keeps_its_pace_when_the_budget_is_short() {
     let polls: Vec<u64> = polls().iter().zip(before).map(|(after, before)| after - before).collect();
     assert!(polls[0] >= 25 && polls[1..].iter().all(|polls| (3..=7).contains(polls)), "{polls:?}");
 }
+
+#[tokio::test]
+async fn a_busy_chat_that_the_budget_holds_up_misses_nothing_without_a_gap() {
+    // The pace that each of 50 rooms has by default.
+    let (_youtube, videos, relay) = serve(1, "--poll-interval 1s --upstream-rate 1/5s").await;
+    videos[0].set(|video| video.reach = 150);
+    videos[0].say("first");
+    let mut stream = open_rooms(&relay, 0..1).await.remove(0);
+    videos[0].post_all((0..200).map(|nth| Action::text(&nth.to_string())));
+    hurry(sleep(seconds(15))).await;
+    let texts = stream.texts(2).await;
+    assert!(texts[1] == "0" || texts[1] == "<gap>", "{texts:?}");
+}
