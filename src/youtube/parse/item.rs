@@ -1,5 +1,7 @@
 //! The items of the chat list.
 
+use serde_json::Value;
+
 use super::{
     amount,
     json::{Json, lossy},
@@ -73,15 +75,26 @@ pub fn ticker(ticker: Json, received: Timestamp) -> Option<Message> {
     })
 }
 
-/// Keeps a value that is not understood, with whatever it has in common with known items.
+/// Keeps a value that is not understood, with whatever it has in common with known items. Its JSON is left out
+/// if a strict parser would refuse it: a stored message that a client cannot read would stop that client for good.
 pub fn unknown(value: Json, received: Timestamp) -> Message {
     let kind = text::clipped(&lossy(value.key())).unwrap_or_else(|| "action".to_owned());
     let mut message = Message { r#type: MessageType::Unknown, kind: Some(kind.into()), ..heading(value, received) };
     if value.raw().len() <= limit::ACTION {
         (message.message, message.parts) = text::rich(value.at("message"));
-        message.raw = RawJson::parse(lossy(value.raw()).into_owned()).ok();
+        let raw = lossy(value.raw());
+        let is_readable = serde_json::from_str(&raw).is_ok_and(|json| depth(&json) <= limit::RAW_DEPTH);
+        message.raw = is_readable.then(|| RawJson::parse(raw.into_owned()).ok()).flatten();
     }
     message
+}
+
+fn depth(json: &Value) -> usize {
+    match json {
+        Value::Array(items) => 1 + items.iter().map(depth).max().unwrap_or(0),
+        Value::Object(members) => 1 + members.values().map(depth).max().unwrap_or(0),
+        _ => 0,
+    }
 }
 
 /// A `chat` message of the fields that most items share.

@@ -27,7 +27,8 @@ fn web_url(link: &str) -> Option<(String, Url)> {
     let is_plain = (link.starts_with("https://") || link.starts_with("http://"))
         && !link.contains(|c: char| c.is_whitespace() || c.is_control() || "\"<>\\".contains(c));
     let link = if is_plain { link } else { url.to_string() };
-    (link.len() <= limit::URL).then_some((link, url))
+    // A host is the one place where `Url` leaves a quote as it is.
+    (link.len() <= limit::URL && !link.contains('"')).then_some((link, url))
 }
 
 fn rooted(link: &str) -> Option<String> {
@@ -80,9 +81,14 @@ mod tests {
 
     #[test]
     fn only_web_links_are_links() {
-        for link in
-            ["", "javascript:alert(1)", " JavaScript:1", "/redirect?q=javascript%3Aalert(1)", "data:text/html,a"]
-        {
+        for link in [
+            "",
+            "javascript:alert(1)",
+            " JavaScript:1",
+            "/redirect?q=javascript%3Aalert(1)",
+            "data:text/html,a",
+            "a\"b.example",
+        ] {
             assert_eq!(link_target(link), None, "{link}");
         }
     }

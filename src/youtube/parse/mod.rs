@@ -40,6 +40,8 @@ mod limit {
     pub const ACTION: usize = 256 << 10;
     /// What is nested deeper is passed over.
     pub const DEPTH: usize = 64;
+    /// Deeper JSON is not kept in an `unknown`. Common parsers stop at 64 levels, and our answers add a few.
+    pub const RAW_DEPTH: usize = 56;
     /// A longer id or URL reads as absent.
     pub const ID: usize = 256;
     pub const URL: usize = 4 << 10;

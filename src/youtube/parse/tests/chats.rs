@@ -111,6 +111,22 @@ fn a_bad_item_never_costs_its_neighbours() {
 }
 
 #[test]
+fn an_unknown_item_keeps_no_json_that_a_strict_client_would_refuse() {
+    let nested = |depth| "[".repeat(depth) + &"]".repeat(depth);
+    for (value, is_kept) in [
+        (nested(limit::RAW_DEPTH - 1), true),
+        (nested(limit::RAW_DEPTH), false),
+        (nested(100_000), false),
+        (r#""\udc00""#.into(), false),
+        ("1e999".into(), false),
+    ] {
+        let line = added("newRenderer", json!({"id": "a", "new": "BAD"})).to_string().replace("\"BAD\"", &value);
+        let message = dump_line(line.as_bytes(), received()).unwrap().remove(0).message;
+        assert_eq!((message.r#type, &*message.id, message.raw.is_some()), (MessageType::Unknown, "a", is_kept));
+    }
+}
+
+#[test]
 fn an_answer_past_a_limit_is_refused() {
     let read = |fields| chat_answer(&chat(fields), received()).map(|answer| answer.events.len());
     assert_eq!(read(json!({"actions": vec![said("a"); limit::ACTIONS]})), Ok(limit::ACTIONS));
