@@ -7,6 +7,7 @@ mod clock;
 mod continuity;
 mod disk;
 mod failing_disk;
+mod formats;
 mod free_space;
 mod kills;
 mod power_cuts;
