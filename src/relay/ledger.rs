@@ -43,8 +43,9 @@ impl Ledger {
         self.last_known_item(events).is_some()
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.recent.is_empty() && self.older.is_empty()
+    /// Whether it knows a chat message that a backlog could be expected to repeat.
+    pub fn has_chat(&self) -> bool {
+        self.last_chat_at.is_some()
     }
 
     /// The messages of one answer that are to be stored.

@@ -212,3 +212,15 @@ async fn a_chat_that_only_ever_asks_for_a_reload_is_a_fault_that_is_backed_off_f
     scene.video.clear_faults();
     scene.expect(&said).await;
 }
+
+#[tokio::test]
+async fn a_restart_before_anyone_has_written_leaves_no_gap() {
+    let youtube = FakeYoutube::start().await;
+    let (video, mut relay) = (youtube.live(VIDEO), Relay::start(&youtube, "").await);
+    video.post(Action::pin(Action::text("starting soon")));
+    assert_eq!(relay.api().stream(&format!("videoId={VIDEO}")).await.texts(1).await, ["<pin>"]);
+    relay.stop().await;
+    video.say("first");
+    relay.restart("").await;
+    assert_eq!(relay.api().stream(&format!("videoId={VIDEO}&after=1")).await.texts(1).await, ["first"]);
+}

@@ -74,7 +74,7 @@ impl LivePoller {
         };
         // A short backlog is all that the chat holds. If stored items are not in it, it must have been cleared.
         let items = count_items(&backlog.events);
-        let is_fresh_chat = lost.verdict() == Cause::AskedToReload || self.recorder.ledger.is_empty();
+        let is_fresh_chat = lost.verdict() == Cause::AskedToReload || !self.recorder.ledger.has_chat();
         let anchor = backlog.next.token();
         self.rejoin(backlog, anchor, items < FULL_BACKLOG && is_fresh_chat);
         Ok(Step::Wait(self.recorder.settings.poll_interval))
