@@ -10,7 +10,8 @@ pub fn write_json(out: &mut Vec<u8>, value: &impl Serialize) {
     let start = out.len();
     serde_json::to_writer(&mut *out, value).expect("our types have string keys, and a Vec takes every write");
     // Searching the finished text for their lead bytes is far cheaper than looking at each character on its way out.
-    let is_one = |at: &usize| matches!(out[*at..], [0x7F, ..] | [0xC2, 0x80..=0x9F, ..] | [0xE2, 0x80, 0xA8 | 0xA9, ..]);
+    let is_one =
+        |at: &usize| matches!(out[*at..], [0x7F, ..] | [0xC2, 0x80..=0x9F, ..] | [0xE2, 0x80, 0xA8 | 0xA9, ..]);
     let Some(first) = memchr::memchr3_iter(0x7F, 0xC2, 0xE2, &out[start..]).map(|at| start + at).find(is_one) else {
         return;
     };

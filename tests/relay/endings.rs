@@ -115,3 +115,26 @@ async fn faults_end_in_an_error_once_patience_runs_out_and_the_next_viewer_start
     stage.video.say("after");
     assert_eq!(stage.watch("after=1").await.texts(1).await, ["after"]);
 }
+
+#[tokio::test]
+async fn a_finished_chat_that_answers_for_ever_ends_even_if_every_poll_is_late() {
+    let stage = Stage::new("--poll-interval 11s --keepalive 1d").await;
+    stage.video.say("last words");
+    stage.video.set(|video| video.ending = Ending::Never);
+    let mut stream = stage.watch("").await;
+    stream.texts(1).await;
+    stage.video.finish();
+    for interval in 0.. {
+        assert!(interval < 300, "no lookup in 300 intervals of silence");
+        jump_seconds(11).await;
+        // A jump would time a request out, so the poller gets to finish its round first.
+        let mut asked = None;
+        while asked.replace(stage.video.count(Endpoint::Any)) != Some(stage.video.count(Endpoint::Any)) {
+            tokio::time::sleep(std::time::Duration::from_millis(8)).await;
+        }
+        if stage.video.count(Endpoint::Next) > 1 {
+            break;
+        }
+    }
+    assert_eq!(until_end(&mut stream).await.1, FINISHED);
+}

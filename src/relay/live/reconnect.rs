@@ -77,7 +77,7 @@ impl LivePoller {
         let is_fresh_chat = lost.verdict() == Cause::AskedToReload || !self.recorder.ledger.has_chat();
         let anchor = backlog.next.token();
         self.rejoin(backlog, anchor, items < FULL_BACKLOG && is_fresh_chat);
-        Ok(Step::Wait(self.recorder.settings.poll_interval))
+        self.check_on_video().await
     }
 
     /// A backlog without a lookup, if there is a token that still gives one.
