@@ -13,7 +13,7 @@ use std::{
 
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::{Filter, Format, is_timed, pages::Row, stored_room};
+use super::{Filter, Format, pages::Row, stored_room};
 use crate::{
     model::{Cursor, Error, ErrorCode, Message, MessageType, Timestamp, VideoId},
     store::{Store, StoreError},
@@ -88,7 +88,7 @@ impl Export {
             let step = self.store.read(move |snapshot| {
                 let (mut landmarks, mut time) = (Vec::new(), chat_time);
                 snapshot.scan(video, first..=head.min(first + SCANNED_IN_STEP - 1), |cursor, record| {
-                    if is_timed(record.r#type) {
+                    if record.r#type.is_timed() {
                         time = record.timestamp;
                     } else if matches!(record.r#type, MessageType::Delete | MessageType::Ban) {
                         let Message { target_id, target_author_id, .. } = record.message()?;
@@ -192,7 +192,7 @@ fn take_earliest(runs: &mut [Run], removals: &Removals) -> Option<Row> {
         return None;
     }
     // What has no time of its own stays right behind what it followed.
-    let time = |run: &Run| run.rows.front().map(|row| is_timed(row.message.r#type).then_some(row.message.timestamp));
+    let time = |run: &Run| run.rows.front().map(|row| row.message.r#type.is_timed().then_some(row.message.timestamp));
     let mut row = runs.iter_mut().filter(|run| !run.rows.is_empty()).min_by_key(|run| time(run))?.rows.pop_front()?;
     row.deleted = removals.removed(&row);
     Some(row)

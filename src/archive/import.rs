@@ -7,7 +7,7 @@ use encoding_rs::{Decoder, DecoderResult, UTF_8};
 use futures_util::{Stream, TryStreamExt};
 use serde::{Deserialize, Serialize};
 
-use super::{is_timed, sieve::Sieve};
+use super::sieve::Sieve;
 use crate::{
     model::{Ending, Error, Message, Timestamp, VideoId},
     relay::{Hub, Ledger, Room, pause_reason},
@@ -213,7 +213,7 @@ impl Reader {
                 return message.map(|message| messages.push(message)).is_some();
             }
             let Ok(events) = parse::dump_line(line.as_bytes(), self.chat_time) else { return false };
-            if let Some(timed) = events.iter().rfind(|event| is_timed(event.message.r#type)) {
+            if let Some(timed) = events.iter().rfind(|event| event.message.r#type.is_timed()) {
                 self.chat_time = timed.message.timestamp;
             }
             messages.extend(self.ledger.admit(events));

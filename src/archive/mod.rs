@@ -36,7 +36,7 @@ pub use self::{
     rooms::{RoomInfo, Usage, list_rooms, room_info, usage},
 };
 use crate::{
-    model::{Error, ErrorCode, MessageType, VideoId},
+    model::{Error, ErrorCode, VideoId},
     store::{RoomRecord, Store},
 };
 
@@ -56,11 +56,4 @@ async fn stored_room(store: &Store, video: VideoId) -> Result<RoomRecord, Error>
 
 fn no_such_room(video: VideoId) -> Error {
     Error::new(ErrorCode::NotFound, format!("Nothing is stored for {video}. Stream, follow or fetch it first."))
-}
-
-/// Whether messages of this type bear the time at which they took their place in the chat. The others have the time
-/// of their receipt or, like a pin, that of an older message.
-fn is_timed(message_type: MessageType) -> bool {
-    use MessageType::*;
-    matches!(message_type, Chat | Superchat | Sticker | Membership | Milestone | Gift | GiftReceived)
 }

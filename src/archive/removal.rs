@@ -12,7 +12,7 @@ use std::{
 
 use tokio::time::{Instant, sleep};
 
-use super::{Settings, is_timed, no_such_room, usage};
+use super::{Settings, no_such_room, usage};
 use crate::{
     model::{Cursor, Error, Timestamp, VideoId},
     relay::{Hub, Room},
@@ -76,8 +76,8 @@ pub async fn keep_within_limits(hub: Hub, settings: Settings) {
 async fn expire(hub: &Hub, cutoff: Timestamp) -> Result<(), Error> {
     for entry in hub.store().directory().await?.iter().filter(|entry| !entry.deleted) {
         let expired = move |has_passed_newer: &mut bool, record: &Record| match record.timestamp < cutoff {
-            true if is_timed(record.r#type) || !*has_passed_newer => Verdict::Remove,
-            false if is_timed(record.r#type) => Verdict::Stop,
+            true if record.r#type.is_timed() || !*has_passed_newer => Verdict::Remove,
+            false if record.r#type.is_timed() => Verdict::Stop,
             // Its time is that of its receipt, which must not keep older messages behind it.
             _ => {
                 *has_passed_newer = true;

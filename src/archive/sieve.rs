@@ -8,7 +8,6 @@ use std::{
 
 use xxhash_rust::xxh3::Xxh3Default;
 
-use super::is_timed;
 use crate::{
     model::{Error, ErrorCode, Message, MessageType, Timestamp},
     relay::Room,
@@ -48,7 +47,7 @@ impl Sieve {
                     let id = id_key(stored.r#type, stored.id, stored.flags()?.replaces.then_some(stored.text));
                     let author = stored.author_id.unwrap_or(stored.author);
                     let likeness = is_filling.then(|| likeness(stored.r#type, author, stored.timestamp, stored.text));
-                    keys.push((id, is_timed(stored.r#type), likeness));
+                    keys.push((id, stored.r#type.is_timed(), likeness));
                     Ok(Continue(()))
                 })?;
                 Ok(keys)
@@ -93,7 +92,9 @@ impl Likenesses {
             // These say how things stood at one moment. Appended later they would be wrong, and they have no id.
             MessageType::Ban | MessageType::Poll | MessageType::Gap => true,
             MessageType::Delete | MessageType::Unpin => false,
-            timed if is_timed(timed) => self.timed.contains(&likeness) || Some(message.timestamp) <= self.removed_until,
+            timed if timed.is_timed() => {
+                self.timed.contains(&likeness) || Some(message.timestamp) <= self.removed_until
+            }
             _ => self.untimed.get_mut(&likeness).filter(|count| **count > 0).map(|count| *count -= 1).is_some(),
         }
     }
@@ -113,7 +114,7 @@ fn id_key(message_type: MessageType, id: &str, replacement: Option<&str>) -> u64
 }
 
 fn likeness(message_type: MessageType, author: &str, time: Timestamp, text: &str) -> u64 {
-    hash((message_type, author, is_timed(message_type).then_some(time), text))
+    hash((message_type, author, message_type.is_timed().then_some(time), text))
 }
 
 fn hash(value: impl Hash) -> u64 {

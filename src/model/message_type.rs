@@ -58,6 +58,13 @@ impl MessageType {
     pub fn is_payment(self) -> bool {
         matches!(self, Self::Superchat | Self::Sticker | Self::Membership | Self::Milestone | Self::Gift | Self::Jewels)
     }
+
+    /// Whether messages of this type bear the time at which they took their place in the chat. The others have the
+    /// time of their receipt or, like a pin, that of an older message.
+    pub fn is_timed(self) -> bool {
+        use MessageType::*;
+        matches!(self, Chat | Superchat | Sticker | Membership | Milestone | Gift | GiftReceived)
+    }
 }
 
 /// The types that a reader asked for. `gap` is in every set: no filter may hide that messages are missing.

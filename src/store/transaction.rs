@@ -10,7 +10,7 @@ use super::{
     rows::{decode_row, encode_row},
     schema::{ACTIVITY, CATALOG, LINGERING, MESSAGES, META, META_SERIAL, ROOMS, VideoKey},
 };
-use crate::model::{Cursor, Message, MessageType, VideoId};
+use crate::model::{Cursor, Message, VideoId};
 
 pub struct Transaction<'a> {
     serial: u64,
@@ -117,7 +117,7 @@ impl<'a> Transaction<'a> {
             if message.lingers() {
                 self.lingering.remove((video.bytes(), type_code(message.r#type), record.id))?;
             }
-            if message.r#type == MessageType::Chat {
+            if message.r#type.is_timed() {
                 room.removed_until = room.removed_until.max(Some(message.timestamp));
             }
             room.bytes = room.bytes.saturating_sub(record.len as u64);

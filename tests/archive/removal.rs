@@ -92,3 +92,18 @@ async fn max_store_size_takes_never_followed_rooms_first_and_then_the_oldest_mes
     let kept = stage.chat(A).await;
     assert!(held(B).await == 0 && kept.len() > 50 && followed.texts().ends_with(&kept), "{}", kept.len());
 }
+
+#[tokio::test]
+async fn a_backlog_brings_back_no_removed_payment() {
+    let mut stage = Stage::new("").await;
+    let video = stage.ann.live(A);
+    video.post_all(numbered(1..=1).chain([Action::super_chat("$5.00", "").at(NOON + 2 * SECOND)]));
+    video.say("fresh");
+    stage.admin().stream(&format!("videoId={A}")).await.messages(3).await;
+    stage.restart("--retain 1h").await;
+    stage.until_room(A, json!({"messages": 1, "paid": {}})).await;
+    video.expire_tokens();
+    video.say("later");
+    let mut stream = stage.admin().stream(&format!("videoId={A}&after=0")).await;
+    assert_eq!(stream.texts(2).await, ["fresh", "later"]);
+}

@@ -4,10 +4,7 @@
 use std::{collections::HashSet, mem};
 
 use super::{FULL_BACKLOG, LivePoller, Moment, Position, REACH, Step, count_items, ending};
-use crate::{
-    model::MessageType,
-    youtube::{Chat, ChatAnswer, Event, Fault, Next, Priority, Source, merge},
-};
+use crate::youtube::{Chat, ChatAnswer, Event, Fault, Next, Priority, Source, merge};
 
 /// A token that fails this often in a row may be the cause itself.
 const TRIES_PER_TOKEN: u32 = 4;
@@ -132,6 +129,10 @@ impl LivePoller {
         while let Some(mut events) = stretches.next() {
             let after_gap = !is_whole_chat && count_items(&events) > 0 && !self.reaches_back(&events);
             events.drain(..self.count_removed(&events));
+            // A ticker outlasts its item, and has that item's time.
+            events.retain(|Event { message, source }| {
+                *source != Source::Aside || !message.r#type.is_timed() || Some(message.timestamp) > self.removed_until
+            });
             heard |= self.store(events, anchor.take_if(|_| stretches.len() == 0), after_gap);
         }
         heard
@@ -144,7 +145,7 @@ impl LivePoller {
     /// How many events at the front were stored once and removed since. Only their time tells them from new ones, and
     /// time can step backwards, so the first newer message ends them.
     fn count_removed(&self, events: &[Event]) -> usize {
-        let is_chat = |event: &Event| event.source == Source::Item && event.message.r#type == MessageType::Chat;
+        let is_chat = |event: &Event| event.source == Source::Item && event.message.r#type.is_timed();
         let chat = (1..).zip(events).filter(|(_, event)| is_chat(event));
         let removed = chat.take_while(|(_, event)| Some(event.message.timestamp) <= self.removed_until);
         removed.last().map_or(0, |(count, _)| count)
