@@ -48,7 +48,7 @@ async fn import_takes_the_id_from_the_name_and_numbers_bad_lines() {
         desk.run(&format!("import {OTHER} {name}")).await.exits(4, "0 messages added");
         assert_eq!(desk.texts(&format!("export {OTHER}")).await, ["one", "two"]);
 
-        fs::write(desk.path("table.csv"), "a,b,c\n".repeat(200)).unwrap();
+        fs::write(desk.path("table.csv"), "a,b,c\n".repeat(4_000_000)).unwrap();
         desk.run("import table.csv").await.exits(2, "VIDEO FILE");
         desk.run(&format!("import {VIDEO} table.csv")).await.exits(2, "CSV");
         desk.run(&format!("import {VIDEO} absent")).await.exits(1, "cannot read absent");

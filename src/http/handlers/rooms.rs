@@ -1,7 +1,8 @@
 //! `/v1/rooms` and what lies under it.
 
-use std::time::Duration;
+use std::{pin::pin, time::Duration};
 
+use futures_util::StreamExt;
 use serde_json::json;
 
 use super::{Call, messages, to_the_end};
@@ -47,8 +48,13 @@ pub async fn export(Call { services, request, segment, .. }: Call) -> Result<Res
 }
 
 pub async fn import(Call { services, segment, body, .. }: Call) -> Result<Response, Error> {
-    let import = Import::begin(&services.hub, segment.parse()?).await?;
-    Ok(reply::ok(&import.run(body.into_stream()).await?))
+    let mut file = pin!(body.into_stream());
+    let report = async { Import::begin(&services.hub, segment.parse()?).await?.run(&mut file).await }.await;
+    if report.is_err() {
+        // A client that is cut off while it sends sees a broken pipe, and never the reason.
+        let _ = tokio::time::timeout(Duration::from_secs(10), file.count()).await;
+    }
+    Ok(reply::ok(&report?))
 }
 
 pub async fn delete(Call { services, segment, .. }: Call) -> Result<Response, Error> {
