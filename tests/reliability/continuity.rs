@@ -180,7 +180,7 @@ async fn what_looked_like_the_end_and_could_not_be_confirmed_in_time_leaves_a_ga
 async fn removed_messages_do_not_come_back_and_an_old_timestamp_costs_no_new_one() {
     let mut scene = Scene::new().await;
     let room = scene.relay.server().services().hub.room(id(VIDEO)).await.unwrap();
-    room.commit(Append { remove_through: 2, ..Append::new(id(VIDEO), Vec::new(), |_| {}) }).await.unwrap();
+    room.commit(Append::removing(id(VIDEO), 2)).await.unwrap();
     scene.relay.stop().await;
     scene.video.expire_tokens();
     let said = scene.say("missed", 1);
