@@ -63,7 +63,7 @@ fn copy_table<K: Key + 'static, V: Value + 'static>(
             let mut end = target.upper_bound_mut(Bound::<K::SelfType<'_>>::Unbounded)?;
             for row in rows.by_ref().take(STEP) {
                 let (key, value) = row?;
-                end.insert_before(key.value(), value.value()).map_err(redb::Error::from)?;
+                end.insert_before(key.value(), value.value())?;
             }
             end.close()?;
         }

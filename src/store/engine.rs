@@ -13,8 +13,8 @@ use redb::{Database, ReadableDatabase, StorageError};
 use super::{Disk, Snapshot, StoreError, Transaction, rehearsal::Rehearsal, schema};
 use crate::model::{Cursor, VideoId};
 
-/// redb's default is 1 GiB. This much still scans millions of messages a second.
-const CACHE_BYTES: usize = 16 << 20;
+/// redb's default is 1 GiB. The kernel caches the file too, and each thread that fills this keeps as much for itself.
+const CACHE_BYTES: usize = 4 << 20;
 
 /// The heads that readers must not pass, for rooms whose last commit may or may not have reached the disk.
 pub type Ceilings = Arc<HashMap<VideoId, Cursor>>;

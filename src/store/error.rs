@@ -51,7 +51,7 @@ macro_rules! from_redb {
     )*};
 }
 
-from_redb!(CommitError, CompactionError, DatabaseError, StorageError, TableError, TransactionError);
+from_redb!(CommitError, CompactionError, CursorError, DatabaseError, StorageError, TableError, TransactionError);
 
 impl From<bincode::error::DecodeError> for StoreError {
     fn from(error: bincode::error::DecodeError) -> Self {

@@ -1,6 +1,6 @@
 //! Writing: the changes that can be made to a store. Each keeps a room's figures in step with its messages.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, ops::Bound};
 
 use redb::{ReadableTable, Table, WriteTransaction};
 
@@ -11,6 +11,9 @@ use super::{
     schema::{ACTIVITY, CATALOG, LINGERING, MESSAGES, META, META_SERIAL, ROOMS, VideoKey},
 };
 use crate::model::{Cursor, Message, VideoId};
+
+const REPACKED_EVERY: u64 = 256;
+const MOST_REPACKED_BYTES: usize = 256 << 10;
 
 pub struct Transaction<'a> {
     serial: u64,
@@ -61,7 +64,7 @@ impl<'a> Transaction<'a> {
         messages: &[Message],
     ) -> Result<Vec<bool>, StoreError> {
         let mut stored = Vec::with_capacity(messages.len());
-        let mut bytes = Vec::new();
+        let mut records = self.take_for_repacking(video, room.head, messages.len())?;
         for message in messages {
             let cursor = room.head + 1;
             if message.lingers() {
@@ -72,14 +75,14 @@ impl<'a> Transaction<'a> {
                 }
                 self.lingering.insert(key, cursor)?;
             }
-            bytes.clear();
+            let mut bytes = Vec::with_capacity(320);
             record::encode(message, &mut bytes);
-            self.messages.insert((video.bytes(), cursor), bytes.as_slice())?;
             stored.push(true);
 
             let counted = Minute { figures: Figures::of(message), first: cursor, last: cursor };
             room.head = cursor;
             room.bytes += bytes.len() as u64;
+            records.push((cursor, bytes));
             room.last_message_at = room.last_message_at.max(Some(message.timestamp));
             room.totals.add(&counted.figures);
             match &mut room.open_minute {
@@ -90,7 +93,40 @@ impl<'a> Transaction<'a> {
                 }
             }
         }
+        if !records.is_empty() {
+            let mut end = self.messages.upper_bound_mut(Bound::Included((video.bytes(), Cursor::MAX)))?;
+            for (cursor, bytes) in &records {
+                end.insert_before((video.bytes(), *cursor), bytes.as_slice())?;
+            }
+            end.close()?;
+        }
         Ok(stored)
+    }
+
+    /// redb fills pages when it is given a long run of keys, but halves a page that overflows by a few. So now and
+    /// then a room's last records are taken out, to go back in as one run with the new ones.
+    fn take_for_repacking(
+        &mut self,
+        video: VideoId,
+        head: Cursor,
+        new: usize,
+    ) -> Result<Vec<(Cursor, Vec<u8>)>, StoreError> {
+        let (mut records, mut bytes) = (Vec::with_capacity(new), 0);
+        let since_last = head % REPACKED_EVERY;
+        if since_last + (new as u64) < REPACKED_EVERY {
+            return Ok(records);
+        }
+        let recent = (video.bytes(), head - since_last)..=(video.bytes(), head);
+        for entry in self.messages.extract_if(recent, |_, _| true)?.rev() {
+            let (key, record) = entry?;
+            records.push((key.value().1, record.value().to_vec()));
+            bytes += record.value().len();
+            if bytes > MOST_REPACKED_BYTES {
+                break;
+            }
+        }
+        records.reverse();
+        Ok(records)
     }
 
     fn close_minute(&mut self, video: VideoId, room: &mut RoomRecord) -> Result<(), StoreError> {
