@@ -44,6 +44,8 @@ pub struct LivePoller {
     heard: Instant,
     looked_up: Instant,
     quiet_polls: u32,
+    /// A lookup has found the replay, so the stream is long over, whatever its chat says.
+    has_replay: bool,
 }
 
 enum Position {
@@ -87,6 +89,7 @@ impl LivePoller {
             heard: now,
             looked_up: now,
             quiet_polls: 0,
+            has_replay: false,
         }
     }
 
@@ -215,11 +218,12 @@ impl LivePoller {
     /// Looks the video up again if it is time to, and says when to poll next.
     async fn check_on_video(&mut self) -> Result<Step, Fault> {
         let interval = self.recorder.settings.poll_interval;
-        let is_silent = self.heard.elapsed() >= interval * SILENCE;
+        let silence = interval * if self.has_replay { ENDS_TO_BELIEVE } else { SILENCE };
+        let is_silent = self.heard.elapsed() >= silence;
         let is_due = match self.state {
             None => true,
             Some(RoomState::Upcoming) => self.looked_up.elapsed() >= interval * WAITING_ROOM_CHECK,
-            Some(_) => is_silent && self.looked_up.elapsed() >= interval * SILENCE,
+            Some(_) => is_silent && self.looked_up.elapsed() >= silence,
         };
         if is_due {
             // The chat answers, so a lookup that fails is no reason to stop. Nor is a stream that is over, until its
@@ -238,6 +242,7 @@ impl LivePoller {
         self.looked_up = Instant::now();
         let video = self.visit.look_up_again(self.recorder.priority(Priority::Lookup)).await?;
         self.recorder.describe(&video);
+        self.has_replay = matches!(video.chat, Chat::Replay(_));
         match video.chat {
             Chat::Live(_) => self.state = Some(RoomState::Live),
             Chat::Upcoming(_) => self.state = Some(RoomState::Upcoming),
