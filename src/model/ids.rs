@@ -84,13 +84,15 @@ impl ChannelRef {
             [handle, ..] => ("@", handle.strip_prefix('@')?),
             [] => return None,
         };
+        // Lower case can be longer, and a name must pass again when it is read back.
+        let name = name.to_lowercase();
         // Handles come in every script, combining marks included, so only ASCII is held to a list.
         let allowed = |c: char| match c.is_ascii() {
             true => c.is_ascii_alphanumeric() || "_-.".contains(c),
             false => !c.is_whitespace() && !c.is_control(),
         };
         let plausible = (1..=200).contains(&name.len()) && name.chars().all(allowed) && name.contains(|c| c != '.');
-        plausible.then(|| Self::Name(format!("{prefix}{}", name.to_lowercase())))
+        plausible.then(|| Self::Name(format!("{prefix}{name}")))
     }
 }
 
@@ -99,7 +101,8 @@ impl FromStr for ChannelRef {
 
     fn from_str(input: &str) -> Result<Self, Error> {
         let input = input.trim();
-        let link = youtube_link(input);
+        // As a link, `@youtube.com` would be that host with an empty user name.
+        let link = youtube_link(input).filter(|_| !input.starts_with('@'));
         let path = percent_decode_str(link.as_ref().map_or(input, Url::path)).decode_utf8_lossy();
         let path: Vec<&str> = path.trim_start_matches('/').split('/').collect();
         ChannelId::exact(input).map(Self::Id).or_else(|| Self::from_path(&path)).ok_or_else(|| {
@@ -208,6 +211,8 @@ mod tests {
             ("user/name", Some("user/name")),
             ("UCJ9Zv4ucT2nm3JuibSF_ylg", Some("UCJ9Zv4ucT2nm3JuibSF_ylg")),
             ("m.youtube.com/channel/UCJ9Zv4ucT2nm3JuibSF_ylg/live", Some("UCJ9Zv4ucT2nm3JuibSF_ylg")),
+            ("@youtube.com", Some("@youtube.com")),
+            (&format!("@{}", "İ".repeat(100)), None),
             ("@", None),
             ("@a b", None),
             ("c/..", None),
