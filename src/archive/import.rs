@@ -18,7 +18,7 @@ use crate::{
 /// A real line has 1 to 10 KB.
 const LONGEST_LINE: usize = 1 << 20;
 /// Read and committed together.
-const BATCH_BYTES: usize = 2 << 20;
+const BATCH_BYTES: usize = LONGEST_LINE + 1;
 const NAMED_LINES: usize = 100;
 /// A file that has this many lines and no chat yet is of another kind.
 const LINES_TO_RECOGNISE: u64 = 100;

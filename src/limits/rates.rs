@@ -21,8 +21,8 @@ use tokio::time::Instant;
 use super::{Client, Verdict};
 use crate::model::{Error, ErrorCode, Rate};
 
-/// Per class. It fills a table of 2^17 entries, which takes 4 MiB.
-const MOST_CLIENTS: usize = 100_000;
+/// Per class. With room for the marks that removals leave, that is a table of 4 MiB which never has to grow.
+const MOST_CLIENTS: usize = 50_000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Class {
@@ -179,8 +179,8 @@ fn debt(full_at: &[u64; 2]) -> u64 {
 
 /// A flood of addresses that each ask once must not wipe the record of a client that asks a lot.
 fn forget_the_lightest(clients: &mut HashMap<Client, [u64; 2]>) {
-    let mut debts: Vec<u64> = clients.values().map(debt).collect();
-    let median = *debts.select_nth_unstable(clients.len() / 2).1;
+    let mut sample: Vec<u64> = clients.values().take(1001).map(debt).collect();
+    let median = *sample.select_nth_unstable(500).1;
     clients.retain(|_, full_at| debt(full_at) > median);
 }
 

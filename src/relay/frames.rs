@@ -1,9 +1,6 @@
 //! Server-Sent Events, encoded once and compressed at most once however many viewers read them.
 
-use std::{
-    io::Write,
-    sync::{Arc, LazyLock, OnceLock},
-};
+use std::sync::{Arc, LazyLock, OnceLock};
 
 use flate2::{Compress, Compression, FlushCompress};
 use parking_lot::Mutex;
@@ -82,18 +79,28 @@ fn deflate(plain: &[u8]) -> Box<[u8]> {
 /// A frame's `id`: the cursor, after the video's id on a stream that crosses rooms.
 pub struct EventId(pub Option<VideoId>, pub Cursor);
 
+impl EventId {
+    fn write(&self, out: &mut Vec<u8>) {
+        if let Some(video) = self.0 {
+            out.extend(video.bytes().into_iter().chain([b':']));
+        }
+        out.extend_from_slice(itoa::Buffer::new().format(self.1).as_bytes());
+    }
+}
+
 impl std::fmt::Display for EventId {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        match self {
-            Self(Some(video), cursor) => write!(f, "{video}:{cursor}"),
-            Self(None, cursor) => cursor.fmt(f),
-        }
+        let mut id = Vec::new();
+        self.write(&mut id);
+        id.escape_ascii().fmt(f)
     }
 }
 
 /// Appends a `message` frame, whose JSON `write_data` supplies.
 pub fn write_message(out: &mut Vec<u8>, id: EventId, write_data: impl FnOnce(&mut Vec<u8>)) {
-    write!(out, "event: message\nid: {id}\ndata: ").expect("a Vec takes every write");
+    out.extend_from_slice(b"event: message\nid: ");
+    id.write(out);
+    out.extend_from_slice(b"\ndata: ");
     write_data(out);
     out.extend_from_slice(b"\n\n");
 }

@@ -14,9 +14,10 @@ use crate::{
     youtube::{Chat, ChatAnswer, Closed, Event, Fault, Next, Priority, Source, Video, Visit},
 };
 
-/// One poll reaches back about this long, or about this many items, and does not say what it leaves out.
+/// One poll reaches back about this long, or 150 to 200 actions, some of them tickers, and does not say what it
+/// leaves out.
 const REACH: Duration = Duration::from_secs(10);
-const FULL_POLL: RangeInclusive<usize> = 150..=250;
+const FULL_POLL: RangeInclusive<usize> = 130..=250;
 /// A full answer that comes sooner than this is all that polling can get.
 const PROMPT: Duration = Duration::from_secs(3);
 /// A backlog holds 70 or more items if the chat has as many. A shorter one is all that has been said.

@@ -212,7 +212,7 @@ impl Viewer {
     async fn catch_up(&mut self, head: Cursor) -> Result<Option<Arc<Piece>>, StoreError> {
         let (video, after, selection) = (self.room().video(), self.cursor, self.selection);
         let read = self.room().store().read(move |snapshot| {
-            let (mut frames, mut reached) = (Vec::new(), after);
+            let (mut frames, mut reached) = (Vec::with_capacity(CHUNK_BYTES + CHUNK_BYTES / 8), after);
             snapshot.scan(video, after + 1..=head.min(after + MOST_SCANNED), |cursor, record| {
                 if cursor != reached + 1 {
                     return Ok(Break(()));
