@@ -23,8 +23,8 @@ const EXAMPLES: &str = "\
 It changes nothing, and exits with 1 if a step fails.
 
 Examples:
-  sudo chatspool doctor                          Check the system service
-  chatspool doctor VIDEO --save report.json      Try a chat, and keep the answers for a bug report";
+  sudo chatspool doctor                        Check the system service
+  chatspool doctor VIDEO --save report.json    Make a bug report";
 
 #[derive(Args)]
 #[command(after_help = EXAMPLES)]
