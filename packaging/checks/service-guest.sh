@@ -10,7 +10,8 @@ logged() { journalctl -u chatspool -q --grep "$@"; }
 relays() { [ "$(grep -c -m3 '^event: message' < <(curl -sN -m 60 'localhost:3000/v1/stream?channel=@demo&backfill=0'))" = 3 ]; }
 install_package() { dpkg -i /opt/chatspool.deb >/dev/null; }
 
-/opt/fake-youtube --listen 127.0.0.1:9000 >/dev/null &
+echo "127.0.0.1 $HOSTNAME" >>/etc/hosts
+/opt/fake-youtube --listen 127.0.0.1:9000 >/dev/null 2>&1 &
 export CHATSPOOL_UPSTREAM_URL=http://127.0.0.1:9000
 mkdir /etc/systemd/system/chatspool.service.d
 printf '[Service]\nEnvironment=CHATSPOOL_UPSTREAM_URL=%s\nWatchdogSec=12\n' "$CHATSPOOL_UPSTREAM_URL" \

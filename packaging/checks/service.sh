@@ -16,7 +16,7 @@ After=multi-user.target
 SuccessAction=poweroff-force
 FailureAction=poweroff-force
 [Service]
-ExecStart=bash /opt/service-guest.sh
+ExecStart=sh -c 'bash /opt/service-guest.sh 2>&1 | cat'
 StandardOutput=tty
 StandardError=tty
 TTYPath=/dev/ttyS0
