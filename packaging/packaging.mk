@@ -4,7 +4,7 @@ TARGET ?= $(or $(CARGO_TARGET_DIR),target)
 PREFIX ?= /usr/local
 ARM := aarch64-unknown-linux-gnu
 
-.PHONY: release install uninstall deb deb-arm64 check-packaging check-openapi check-install check-arm64 check-service
+.PHONY: release install uninstall deb deb-arm64 check-packaging check-openapi check-install check-size check-arm64 check-service
 
 release: ## Build the release binary
 	$(CARGO) build --release --locked
@@ -31,6 +31,9 @@ check-openapi: ## Hold /openapi.json to the server with schemathesis
 
 check-install: ## `cargo install` from a git URL and from `cargo package`
 	packaging/check cargo-install
+
+check-size: release ## The release binary's size and idle memory
+	packaging/check size
 
 check-arm64: deb-arm64 ## The arm64 package under qemu, on a store that this machine wrote
 	packaging/check arm64

@@ -1,0 +1,14 @@
+# shellcheck shell=bash source-path=SCRIPTDIR
+# The release binary stays under 15 MB, and idles under 15 MiB.
+. packaging/checks/common.sh
+
+release=$TARGET/release/chatspool
+start_fake
+# With https it loads the system's certificates, as it does in earnest. An idle server sends nothing there.
+start_server "$release" serve --upstream-url "${CHATSPOOL_UPSTREAM_URL/http:/https:}"
+get -o /dev/null "$url/healthz"
+sleep 5
+bytes=$(stat -c %s "$release") resident=$(awk '/^VmRSS/ { print $2 }' "/proc/$server/status")
+figures="the binary has $bytes bytes, and idles at $resident KiB"
+((bytes < 15000000 && resident < 15 * 1024)) || fail "$figures"
+pass "$figures"
