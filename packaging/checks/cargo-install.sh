@@ -5,7 +5,8 @@
 # A debug build is far quicker. Without debug assertions it embeds the pages, as a release does.
 installs() {
   cargo install --quiet --locked --debug --force --root "$work" --target-dir "$TARGET/install" \
-    --config 'profile.dev.package.chatspool.debug-assertions=false' "$@"
+    --config profile.dev.package.chatspool.debug-assertions=false \
+    --config profile.dev.package.rust-embed.debug-assertions=false "$@"
 }
 works() {
   start_server env -C / "$work/bin/chatspool" serve
