@@ -44,6 +44,8 @@ describe("the chat view", { timeout: 120_000 }, async () => {
     await page.goto(`${origin}/?videoId=noSuchVideo`);
     await page.getByRole("link", { name: "Try another link" }).click();
     await page.getByLabel("Video link or channel handle").fill(video.id);
+    // Spends the only token just now, however long the steps above took.
+    await eventually(async () => assert.equal((await fetch(`${origin}/v1/stream?videoId=noSuchVideo`)).status, 404));
     await press(page, "Watch chat");
     await page
       .getByRole("timer")
@@ -124,6 +126,38 @@ describe("the chat view", { timeout: 120_000 }, async () => {
       "194",
     ]);
     assert.deepEqual((await cursors(page)).slice(-4), [194, 197, 199, 200]);
+  });
+
+  test("history and search results are marked by removals far ahead, and only a last replacement shows", async (t) => {
+    const [{ origin, importRoom }, page] = await Promise.all([stage(t, { rate: 0 }), newPage(t, browser)]);
+    const special = {
+      140: { message: "needle" },
+      151: { message: "needle" },
+      152: { message: "needle", authorId: "UCspam" },
+      160: { id: "id90", replaces: true },
+      161: { id: "id90", replaces: true, message: "the last word" },
+      2500: { type: "delete", targetId: "id151" },
+      2501: { type: "ban", targetAuthorId: "UCspam" },
+      2502: { type: "delete", targetId: "id80" },
+      2600: { message: "needle", authorId: "UCspam" },
+    };
+    // More removals before those than one page holds.
+    const filler = (cursor) => (cursor > 1000 && cursor < 2200 ? { type: "delete", targetId: `gone${cursor}` } : {});
+    await importRoom("testVideo01", 3000, (cursor) => special[cursor] ?? filler(cursor));
+    const marks = (part, expected) =>
+      eventually(async () => {
+        const read = (rows) => rows.map((row) => Number(row.dataset.cursor));
+        assert.deepEqual(await page.locator(`${part} .removed`).evaluateAll(read), expected);
+      });
+    const without = (all, ...gone) => all.filter((cursor) => !gone.includes(cursor));
+
+    await page.goto(`${origin}/?videoId=testVideo01&at=150&q=needle`);
+    await marks(".results", [152, 151]);
+    await marks(".timeline", [151, 152]);
+    assert.deepEqual(await cursors(page), without(range(101, 200), 160));
+    await scrollPage(page, "up");
+    await marks(".timeline", [80, 151, 152]);
+    assert.deepEqual(await cursors(page), without(range(1, 200), 90, 160));
   });
 
   test("a large room is scrolled, searched and jumped through in a bounded, unbroken window", async (t) => {

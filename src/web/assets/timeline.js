@@ -1,9 +1,9 @@
 // A window onto a room of any size. It follows the live end, or slides through history page by page.
 
-import { removes } from "../client.js";
 import { h, icon, query } from "./dom.js";
 import { plural } from "./format.js";
 import { drawMessage } from "./message.js";
+import { strike, strikeRemoved } from "./removals.js";
 import { button } from "./widgets.js";
 
 /** @typedef {import("../client.js").Message} Message */
@@ -35,7 +35,7 @@ export class Timeline {
   #videoId;
   #notice;
   #onFollow;
-  /** @type {{ message: Message, node: HTMLElement }[]} */
+  /** @type {import("./removals.js").Row[]} */
   #rows = [];
   /** The window holds every cursor above `#start`, up to `#end`. */
   #start;
@@ -105,7 +105,7 @@ export class Timeline {
     if (!page?.messages.length || jump !== this.#jumps) return;
     this.#isFollowing = false;
     this.#restart(page.messages[0].cursor - 1);
-    this.#append(page.messages);
+    strikeRemoved(this.#api, this.#append(page.messages));
     this.#showButtons();
     const node = this.#rows.find(({ message }) => message.cursor >= cursor)?.node;
     node?.classList.add("target");
@@ -134,10 +134,19 @@ export class Timeline {
     this.#rows.push(...rows);
     this.#list.append(...rows.map(({ node }) => node));
     this.#end = messages.at(-1)?.cursor ?? this.#end;
-    for (const { message } of rows.filter(({ message }) => message.replaces)) {
-      const earlier = this.#rows.findIndex((row) => row.message.id === message.id && row.message !== message);
-      if (earlier >= 0) this.#rows.splice(earlier, 1)[0].node.remove();
-    }
+    this.#dropReplaced();
+    return rows;
+  }
+
+  #dropReplaced() {
+    const latest = new Map(
+      this.#rows.flatMap(({ message }) => (message.replaces ? [[message.id, message.cursor]] : [])),
+    );
+    this.#rows = this.#rows.filter(({ message, node }) => {
+      const isReplaced = message.cursor < (latest.get(message.id) ?? 0);
+      if (isReplaced) node.remove();
+      return !isReplaced;
+    });
   }
 
   /** @param {Message[]} messages */
@@ -179,15 +188,18 @@ export class Timeline {
     this.#isLoading = false;
     if (!page || jump !== this.#jumps || start !== this.#start || end !== this.#end) return;
 
-    const anchor = this.#rows.at(side === "before" ? 0 : -1)?.node;
-    const offset = (anchor?.offsetTop ?? 0) - this.#scroller.scrollTop;
+    // Two, since the page may bring a replacement for the last row.
+    const edge = side === "before" ? this.#rows.slice(0, 1) : this.#rows.slice(-2);
+    const anchors = edge.map(({ node }) => ({ node, offset: node.offsetTop - this.#scroller.scrollTop }));
     if (side === "after") {
-      this.#append(page.messages);
+      strikeRemoved(this.#api, this.#append(page.messages));
       this.#dropOldest(MOST_ROWS);
     } else {
       const rows = this.#draw(page.messages);
       this.#rows.unshift(...rows);
       this.#list.prepend(...rows.map(({ node }) => node));
+      this.#dropReplaced();
+      strikeRemoved(this.#api, rows);
       this.#start = (page.messages[0]?.cursor ?? 1) - 1;
       this.#hasEarlier = page.next !== null;
       const dropped = this.#rows.splice(MOST_ROWS);
@@ -195,7 +207,8 @@ export class Timeline {
       if (dropped.length) this.#end = dropped[0].message.cursor - 1;
     }
     this.#showButtons();
-    this.#scrollTo((anchor?.offsetTop ?? 0) - offset);
+    const anchor = anchors.find(({ node }) => node.isConnected);
+    if (anchor) this.#scrollTo(anchor.node.offsetTop - anchor.offset);
   }
 
   /** @param {{ before?: number, after?: number }} from */
@@ -238,14 +251,4 @@ export class Timeline {
     this.#latest.hidden = this.#isFollowing;
     this.#unseen.textContent = unseen > 0 ? plural(unseen, "newer message") : "Jump to latest";
   }
-}
-
-/**
- * @param {{ message: Message, node: HTMLElement }} row
- * @param {Message} removal
- */
-function strike({ message, node }, removal) {
-  if (message.cursor > removal.cursor || !removes(removal, message) || node.classList.contains("removed")) return;
-  node.classList.add("removed");
-  node.querySelector(".body")?.append(" ", h("span", "tag", removal.type === "ban" ? "author banned" : "deleted"));
 }
