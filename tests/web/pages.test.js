@@ -168,6 +168,18 @@ describe("the owner", { timeout: 120_000 }, () => {
     );
   });
 
+  test("gets a backup even after moving on to another view", async (t) => {
+    const [{ origin, token }, page] = await setUp(t);
+    await page.goto(`${origin}/?view=status#token=${token}`);
+    const asked = new Promise((resolve) => page.route("**/v1/backup", resolve));
+    await press(page, "Download a backup");
+    const held = await asked;
+    await open(page, "Keys");
+    await page.getByText("No keys yet").waitFor();
+    const [download] = await Promise.all([page.waitForEvent("download"), held.continue()]);
+    assert.match(await readFile(await download.path(), "latin1"), /^redb/);
+  });
+
   test("is told of a wrong token, and then sees the 429s that were sent", async (t) => {
     const [{ origin, token }, page] = await setUp(t, "--limit read=1/1h");
     for (let count = 0; count < 4; count++) await (await fetch(`${origin}/v1/rooms/demoLive001`)).text();

@@ -76,12 +76,13 @@ export class Api {
   }
 
   /**
-   * Through a blob, since a link cannot carry a header, nor show a refusal.
+   * Through a blob, since a link cannot carry a header, nor show a refusal. It outlasts the view that began it.
    * @param {string} path
    * @param {string} name
    */
   async download(path, name) {
-    const href = URL.createObjectURL(await this.#call(path, {}, (response) => response.blob()));
+    const blob = await new Api(this.#credentials).#call(path, {}, (response) => response.blob());
+    const href = URL.createObjectURL(blob);
     h("a", { href, download: name }).click();
     setTimeout(() => URL.revokeObjectURL(href), 60_000);
   }
