@@ -13,7 +13,7 @@ const FADE_TAKES = 600;
 const params = new URLSearchParams(location.search);
 const { size, fade, delay, max, backfill, types, look, avatars } = readOptions(params);
 const list = /** @type {HTMLElement} */ (document.getElementById("chat"));
-/** @type {Map<HTMLElement, Message>} Oldest first. */
+/** @type {Map<HTMLElement, { message: Message, timers: number[] }>} Oldest first. */
 const shown = new Map();
 
 /** @param {Message} message */
@@ -21,21 +21,24 @@ function show(message) {
   const node = types.includes(message.type) && !message.recovered && drawMessage(message);
   if (!node) return;
   if (message.replaces) hide(({ id }) => id === message.id);
-  shown.set(node, message);
+  const fadeOut = () => [
+    setTimeout(() => node.classList.add("leaving"), fade * 1000),
+    setTimeout(() => takeOff(node), fade * 1000 + FADE_TAKES),
+  ];
+  shown.set(node, { message, timers: fade ? fadeOut() : [] });
   list.append(node);
   if (shown.size > max) takeOff([...shown.keys()][0]);
-  if (!fade) return;
-  setTimeout(() => node.classList.add("leaving"), fade * 1000);
-  setTimeout(() => takeOff(node), fade * 1000 + FADE_TAKES);
 }
 
 /** @param {(message: Message) => boolean} isGone */
 function hide(isGone) {
-  for (const [node, message] of shown) if (isGone(message)) takeOff(node);
+  for (const [node, { message }] of shown) if (isGone(message)) takeOff(node);
 }
 
 /** @param {HTMLElement} node */
 function takeOff(node) {
+  // A timer would keep its node in memory, and a busy chat pushes out thousands before the first would fade.
+  shown.get(node)?.timers.forEach((timer) => clearTimeout(timer));
   shown.delete(node);
   node.remove();
 }
