@@ -425,11 +425,11 @@ export class Chat {
 
 /**
  * @param {URL} url
- * @param {Record<string, string | number | undefined>} params
+ * @param {Record<string, string | number | null | undefined>} params Null is what storage gives for none.
  */
 function setParams(url, params) {
   for (const [name, value] of Object.entries(params)) {
-    if (value !== undefined) url.searchParams.set(name, String(value));
+    if (value !== undefined && value !== null) url.searchParams.set(name, String(value));
   }
 }
 

@@ -56,6 +56,12 @@ describe("reconnecting", { timeout: 30_000 }, () => {
     assert.deepEqual(requests[1].params, { videoId: "v", after: "5", epoch: "e1" });
   });
 
+  test("takes null, as an empty storage gives it, for no position", async (t) => {
+    const { options, requests } = await scripted(t, stream(init(0), END));
+    await connect({ ...options, after: null, epoch: null }).done;
+    assert.deepEqual(requests[0].params, { videoId: "v" });
+  });
+
   test("reads text that is split between chunks at any byte", async (t) => {
     const { options } = await scripted(t, async (response) => {
       open(response);
