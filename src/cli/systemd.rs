@@ -1,8 +1,5 @@
 //! Tells systemd how the server is doing: that it recovers, is ready, is alive, and stops.
 
-#[path = "../store/pulse.rs"]
-mod pulse;
-
 use std::{sync::Arc, time::Duration};
 
 use bytesize::ByteSize;
@@ -10,9 +7,11 @@ use sd_notify::NotifyState::{self, ExtendTimeoutUsec, Ready, Status, Stopping, W
 use tokio::time::sleep;
 use tokio_util::task::AbortOnDropHandle;
 
-use self::pulse::Pulse;
 use super::output::count;
-use crate::{Config, Server, store::Disk};
+use crate::{
+    Config, Server,
+    store::{Disk, Pulse},
+};
 
 const REPORT_EVERY: Duration = Duration::from_secs(5);
 const RECOVERY_REPORT_EVERY: Duration = Duration::from_secs(1);

@@ -56,6 +56,9 @@ impl Piece {
     }
 }
 
+/// An empty stored block. Go's decoder, and so Caddy, hands nothing on until it meets one.
+const FLUSH_MARKER: [u8; 5] = [0, 0, 0, 0xff, 0xff];
+
 fn deflate(plain: &[u8]) -> Box<[u8]> {
     // Setting a compressor up costs more than using it on a batch. There is at most one for each async thread.
     static IDLE: Mutex<Vec<Compress>> = Mutex::new(Vec::new());
@@ -65,7 +68,7 @@ fn deflate(plain: &[u8]) -> Box<[u8]> {
     if let Ok(len) = u16::try_from(plain.len())
         && plain.len() < WORTH_COMPRESSING
     {
-        return [&[0][..], &len.to_le_bytes(), &(!len).to_le_bytes(), plain].concat().into();
+        return [&[0][..], &len.to_le_bytes(), &(!len).to_le_bytes(), plain, &FLUSH_MARKER].concat().into();
     }
     let idle = IDLE.lock().pop();
     let mut compressor = idle.unwrap_or_else(|| Compress::new(Compression::new(3), false));
@@ -103,4 +106,16 @@ pub fn write_message(out: &mut Vec<u8>, id: EventId, write_data: impl FnOnce(&mu
     out.extend_from_slice(b"\ndata: ");
     write_data(out);
     out.extend_from_slice(b"\n\n");
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_piece_of_any_size_ends_with_a_flush_marker() {
+        for piece in [Piece::keepalive(), Piece::new([b'a'; 299]), Piece::new([b'a'; 300])] {
+            assert!(piece.deflated().0.ends_with(&FLUSH_MARKER[1..]), "{} bytes", piece.plain().len());
+        }
+    }
 }

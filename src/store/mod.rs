@@ -7,6 +7,7 @@ mod disk;
 mod engine;
 mod error;
 mod jobs;
+mod pulse;
 mod record;
 mod rehearsal;
 mod rows;
@@ -27,6 +28,7 @@ pub use self::{
     engine::format,
     error::StoreError,
     jobs::{Append, Committed},
+    pulse::Pulse,
     record::Record,
     rows::*,
     snapshot::Snapshot,

@@ -12,7 +12,7 @@ use std::{
 use parking_lot::Mutex;
 use redb::{BackendError, StorageBackend};
 
-use crate::store::Disk;
+use super::Disk;
 
 #[derive(Debug)]
 pub struct Pulse {
