@@ -14,7 +14,7 @@ use crate::{
     http::{self, Browsers, Services},
     limits::{self, Limits},
     relay::{self, Hub},
-    store::{Disk, FILE_NAME, FileDisk, Pacing, Store},
+    store::{Disk, FILE_NAME, FileDisk, Pacing, Store, StoreError},
     youtube::YouTube,
 };
 
@@ -37,7 +37,13 @@ pub async fn start(config: Config) -> anyhow::Result<Server> {
 
 pub(crate) fn open_disk(config: &Config) -> anyhow::Result<Arc<FileDisk>> {
     let folder = config.folder.path()?;
-    FileDisk::open_or_create(&folder).with_context(|| cannot_open(&Folder(folder)))
+    let mut disk = FileDisk::open_or_create(&folder);
+    if let Err(StoreError::Locked) = disk {
+        // A command finds out whether a server runs by taking the lock for an instant.
+        std::thread::sleep(Duration::from_millis(200));
+        disk = FileDisk::open_or_create(&folder);
+    }
+    disk.with_context(|| cannot_open(&Folder(folder)))
 }
 
 /// Serves the store on `disk`. The data folder holds only the small files.

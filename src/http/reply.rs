@@ -22,6 +22,8 @@ pub fn set(response: &mut Response, name: HeaderName, value: &'static str) {
 
 pub fn with_body(content_type: &'static str, body: impl Into<Bytes>) -> Response {
     let mut response = Response::new(body.into().into());
+    // Room for those that the guard adds.
+    response.headers_mut().reserve(12);
     set(&mut response, header::CONTENT_TYPE, content_type);
     response
 }

@@ -16,14 +16,14 @@ use super::{
     window::Selection,
 };
 use crate::{
-    model::{Cursor, Ending, Error, ErrorCode, RoomState, TypeSet, VideoId, is_false, write_json},
+    model::{Cursor, Ending, Error, ErrorCode, Message, RoomState, TypeSet, VideoId, is_false, write_json},
     store::StoreError,
 };
 
 pub const DEFAULT_BACKFILL: u64 = 50;
 /// How many messages one read of the store looks at, and how much it brings back.
 const MOST_SCANNED: u64 = 10_000;
-const CHUNK_BYTES: usize = 128 << 10;
+const CHUNK_BYTES: usize = 256 << 10;
 
 /// Where a viewer wants to start, and what it wants.
 #[derive(Clone, Copy, Debug, Default)]
@@ -213,13 +213,14 @@ impl Viewer {
         let (video, after, selection) = (self.room().video(), self.cursor, self.selection);
         let read = self.room().store().read(move |snapshot| {
             let (mut frames, mut reached) = (Vec::with_capacity(CHUNK_BYTES + CHUNK_BYTES / 8), after);
+            let mut message = Message::default();
             snapshot.scan(video, after + 1..=head.min(after + MOST_SCANNED), |cursor, record| {
                 if cursor != reached + 1 {
                     return Ok(Break(()));
                 }
                 reached = cursor;
                 if selection.types.contains(record.r#type) {
-                    let message = record.message()?;
+                    record.read_into(&mut message)?;
                     write_message(&mut frames, EventId(selection.id_prefix, cursor), |out| write_json(out, &message));
                 }
                 Ok(if frames.len() < CHUNK_BYTES { Continue(()) } else { Break(()) })

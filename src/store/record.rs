@@ -3,6 +3,8 @@
 //! New fields and types go at the end of their lists, and old records read on unchanged. Nothing listed here may
 //! be removed or reordered.
 
+use std::mem;
+
 use bincode::{
     BorrowDecode, Decode, Encode,
     de::Decoder,
@@ -240,17 +242,28 @@ impl<'a> Record<'a> {
     }
 
     pub fn message(&self) -> Result<Message, StoreError> {
-        let mut message = Message {
+        let mut message = Message::default();
+        self.read_into(&mut message)?;
+        Ok(message)
+    }
+
+    /// Replaces `message`, and reuses its strings.
+    pub fn read_into(&self, message: &mut Message) -> Result<(), StoreError> {
+        let refill = |old: &mut String, text: &str| {
+            let mut reused = mem::take(old);
+            reused.clear();
+            reused + text
+        };
+        *message = Message {
             r#type: self.r#type,
-            id: self.id.into(),
+            id: refill(&mut message.id, self.id),
             timestamp: self.timestamp,
-            author: self.author.into(),
-            message: self.text.into(),
-            author_id: self.author_id.map(String::from),
+            author: refill(&mut message.author, self.author),
+            message: refill(&mut message.message, self.text),
+            author_id: self.author_id.map(|id| refill(message.author_id.get_or_insert_default(), id)),
             ..Message::default()
         };
-        self.visit_fields(|field| set(&mut message, field))?;
-        Ok(message)
+        Ok(self.visit_fields(|field| set(message, field))?)
     }
 
     pub fn flags(&self) -> Result<Flags, StoreError> {
