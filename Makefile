@@ -2,7 +2,7 @@ CARGO ?= cargo
 TARGET := $(or $(CARGO_TARGET_DIR),target)
 LISTEN ?= 127.0.0.1:3000
 
-.PHONY: run test lint demo check-clients client-package measure-web soak fuzz
+.PHONY: run test lint demo check-clients client-package measure-web bench soak fuzz
 
 run: ## Serve on 127.0.0.1:3000, with the store in data/store; ARGS adds flags
 	$(CARGO) run --release --locked -- serve --data-dir data/store $(ARGS)
@@ -13,6 +13,8 @@ test: ## Every test that needs only Rust
 lint: node_modules/.package-lock.json ## rustfmt, clippy, prettier, eslint and tsc
 	$(CARGO) fmt --all --check
 	$(CARGO) clippy --workspace --all-targets --locked -- -D warnings
+	$(CARGO) fmt --check --manifest-path fuzz/Cargo.toml
+	CUSTOM_LIBFUZZER_PATH=/bin/true $(CARGO) clippy --manifest-path fuzz/Cargo.toml --target-dir $(TARGET) -- -D warnings
 	npm run --silent lint
 
 demo: ## The real server against a fake YouTube; LISTEN sets the address
@@ -31,12 +33,13 @@ measure-web: node_modules/.package-lock.json ## How responsive the chat view is,
 	$(CARGO) build --workspace --locked
 	BINARIES=$(TARGET)/debug node tests/web/measure.js
 
-soak: ## A long run of the release binary against the fake; ARGS adds flags
-	$(CARGO) build --release --locked
-	$(CARGO) run --release --locked -p soak -- $(TARGET)/release/chatspool $(ARGS)
+bench soak: release ## The benchmarks, or a long run under faults, of the release binary; ARGS adds flags
+	$(CARGO) run --release --locked -p $@ -- $(TARGET)/release/chatspool $(ARGS)
 
 fuzz: ## Fuzz the parsers
 	fuzz/run
 
 node_modules/.package-lock.json: package-lock.json
 	npm ci --no-audit --no-fund
+
+include packaging/packaging.mk

@@ -8,7 +8,7 @@ const MIB: f64 = (1 << 20) as f64;
 const ROWS: usize = 15;
 /// A shorter run ends before the server's caches are full.
 const SHORTEST_JUDGED: Duration = Duration::from_secs(600);
-const STORE_CACHE_MIB: f64 = 16.0;
+const STORE_CACHE_MIB: f64 = 4.0;
 const MEMORY_GROWTH: f64 = 0.1;
 const DESCRIPTOR_GROWTH: f64 = 16.0;
 
