@@ -134,7 +134,7 @@ impl Hub {
         let room = self.room(video).await?;
         let hold = {
             let mut registry = self.0.registry.lock();
-            let (is_new, ending) = (room.feed().record.deleted, room.feed().record.ending);
+            let (is_new, ending) = is_new_and_ending(&room);
             let barred = registry.barred.get(&video).filter(|(until, _)| Instant::now() < *until);
             let needs_poller = match barred {
                 _ if registry.places.contains_key(&video) => false,
@@ -252,7 +252,7 @@ impl Hub {
         };
         let panicked = || Error::new(ErrorCode::Internal, "This room's poller failed. Reconnect to start it again.");
         let failure = outcome.unwrap_or_else(|_| Err(panicked())).err();
-        let (is_new, ending) = (room.feed().record.deleted, room.feed().record.ending);
+        let (is_new, ending) = is_new_and_ending(&room);
         match &failure {
             Some(error) if is_new => tracing::info!(%video, code = ?error.code, "the lookup found no chat: {error}"),
             Some(error) => tracing::warn!(%video, code = ?error.code, "gave up on the room: {error}"),
@@ -307,6 +307,11 @@ impl Registry {
             ))
         })
     }
+}
+
+fn is_new_and_ending(room: &Room) -> (bool, Option<Ending>) {
+    let record = &room.feed().record;
+    (record.deleted, record.ending)
 }
 
 fn busy(message: impl Into<String>) -> Error {

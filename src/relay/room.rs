@@ -145,6 +145,7 @@ impl Room {
         self.loaded.initialized()
     }
 
+    /// A read lock. Never hold two at once, as in one statement: a publish that comes between them deadlocks.
     pub fn feed(&self) -> watch::Ref<'_, Feed> {
         self.feed.borrow()
     }
