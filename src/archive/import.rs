@@ -85,7 +85,8 @@ impl Import {
             if !messages.is_empty() {
                 let append = Append::new(room.video(), messages, move |record| {
                     record.ever_followed = true;
-                    if is_new {
+                    // A half-read replay must not carry on: only a repair knows all that the file has added.
+                    if is_new || record.replay {
                         (record.replay, record.ending) = (true, Some(Ending::Finished));
                     }
                 });

@@ -1,6 +1,6 @@
 //! Files come in whole, once, or not at all.
 
-use fake_youtube::{Action, Generator, Poll};
+use fake_youtube::{Action, Endpoint, Fault, Generator, Poll, State};
 use serde_json::{Value, json};
 
 use crate::support::*;
@@ -120,4 +120,21 @@ async fn a_room_that_is_being_recorded_takes_no_import() {
     stage.import(A, lines(counted(1..=2))).await.assert_error(400, "INVALID_REQUEST");
     video.say("still here");
     assert_eq!(stream.texts(1).await, ["still here"]);
+}
+
+#[tokio::test]
+async fn an_import_ends_a_half_read_replay_and_a_follow_then_repeats_nothing() {
+    let mut stage = Stage::new("").await;
+    let (video, actions) = (stage.ann.add(A, State::Replay), numbered(1..=120).collect::<Vec<_>>());
+    video.post_all(actions.clone());
+    video.fail(Endpoint::Replay, 1, Fault::Delay(Default::default()));
+    video.fail(Endpoint::Replay, fake_youtube::ALWAYS, Fault::Hang);
+    stage.admin().stream(&format!("videoId={A}")).await.messages(50).await;
+    stage.restart("").await;
+    assert_has(&stage.import(A, live_capture(actions)).await.ok(), json!({"added": 70}));
+    assert_has(&stage.get(&format!("/v1/rooms/{A}")).await, json!({"state": "ended", "complete": false}));
+
+    video.clear_faults();
+    stage.follow(A).await;
+    stage.until_room(A, json!({"complete": true, "messages": 120})).await;
 }
