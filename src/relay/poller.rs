@@ -90,11 +90,13 @@ async fn read_replay(mut recorder: Recorder, mut reader: ReplayReader) -> Result
             });
         }
     }
+    recorder.room.settle().await;
+    recorder.announce_loss()?;
     let (ending, is_whole) = (reader.ending(), reader.reached_the_end());
     let gap = (!is_whole && ending == Ending::Finished).then(|| recorder.ledger.gap(&[])).flatten();
     recorder.store(gap.into_iter().collect(), move |record| {
         record.ending = Some(ending);
-        record.complete = is_whole && record.removed_until.is_none();
+        record.complete = is_whole && record.totals.gaps == 0 && record.removed_until.is_none();
     });
     recorder.room.settle().await;
     Ok(())
