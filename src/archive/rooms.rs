@@ -93,7 +93,6 @@ pub async fn list_rooms(hub: &Hub, before: Option<VideoId>, limit: usize) -> Res
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Usage {
     pub rooms: u64,
-    pub ended_rooms: u64,
     pub messages: u64,
     /// What `--max-store-size` is held against.
     pub footprint: u64,
@@ -104,7 +103,6 @@ pub async fn usage(store: &Store) -> Result<Usage, Error> {
         let mut usage = Usage::default();
         snapshot.rooms(Bound::Unbounded, |_, room| {
             usage.rooms += u64::from(!room.deleted);
-            usage.ended_rooms += u64::from(room.ending.is_some());
             usage.messages += room.totals.messages;
             usage.footprint += room.footprint();
             Ok(Continue(()))
