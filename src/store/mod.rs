@@ -23,7 +23,7 @@ use tokio::sync::{Semaphore, oneshot, watch};
 pub use self::{
     check::{Report, check},
     copy::compact,
-    directory::{Directory, Entry},
+    directory::Entry,
     disk::{Disk, FILE_NAME, FileDisk},
     engine::format,
     error::StoreError,
