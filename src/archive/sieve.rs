@@ -2,14 +2,11 @@
 
 use std::{
     collections::{HashMap, HashSet},
-    hash::Hash,
     ops::ControlFlow::Continue,
 };
 
-use xxhash_rust::xxh3::Xxh3Default;
-
 use crate::{
-    model::{Error, ErrorCode, Message, MessageType, Timestamp},
+    model::{Error, ErrorCode, Message, MessageType, Timestamp, hash},
     relay::Room,
 };
 
@@ -115,12 +112,6 @@ fn id_key(message_type: MessageType, id: &str, replacement: Option<&str>) -> u64
 
 fn likeness(message_type: MessageType, author: &str, time: Timestamp, text: &str) -> u64 {
     hash((message_type, author, message_type.is_timed().then_some(time), text))
-}
-
-fn hash(value: impl Hash) -> u64 {
-    let mut hasher = Xxh3Default::new();
-    value.hash(&mut hasher);
-    hasher.digest()
 }
 
 fn too_large() -> Error {

@@ -2,6 +2,7 @@
 
 mod backoff;
 mod error;
+mod hash;
 mod ids;
 mod json;
 mod message;
@@ -12,6 +13,7 @@ mod time;
 
 pub use backoff::Backoff;
 pub use error::{Error, ErrorCode};
+pub use hash::hash;
 pub use ids::{ChannelId, ChannelRef, VideoId};
 pub use json::write_json;
 pub use message::*;

@@ -1,11 +1,11 @@
 //! Decides which events are new. It remembers only stored messages, so the log's tail rebuilds it after a restart.
 
-use std::{collections::HashMap, hash::Hash, mem};
+use std::{collections::HashMap, mem};
 
-use xxhash_rust::xxh3::{Xxh3Default, xxh3_64, xxh3_64_with_seed};
+use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use crate::{
-    model::{Gap, Message, MessageType, Poll, Timestamp},
+    model::{Gap, Message, MessageType, Poll, Timestamp, hash},
     youtube::{Event, Source},
 };
 
@@ -196,12 +196,6 @@ fn content(message: &Message) -> u64 {
 fn figures(poll: &Poll) -> u64 {
     let ratios: Vec<u64> = poll.choices.iter().map(|choice| choice.ratio.unwrap_or(0.0).to_bits()).collect();
     hash((&poll.id, ratios, poll.votes.unwrap_or(0), poll.closed))
-}
-
-fn hash(value: impl Hash) -> u64 {
-    let mut hasher = Xxh3Default::new();
-    value.hash(&mut hasher);
-    hasher.digest()
 }
 
 #[cfg(test)]
