@@ -1,6 +1,6 @@
 //! `/metrics`. Every label has a fixed set of values, so the number of series never grows.
 
-use std::{os::unix::fs::MetadataExt, sync::atomic::AtomicU64, time::Duration};
+use std::{sync::atomic::AtomicU64, time::Duration};
 
 use prometheus_client::{
     encoding::prometheus_text,
@@ -15,7 +15,7 @@ use serde::Serialize;
 use serde_json::json;
 use tokio::time::timeout;
 
-use super::{Call, health};
+use super::{Call, health, status};
 use crate::{
     archive::{self, FollowState},
     http::{
@@ -23,7 +23,6 @@ use crate::{
         reply::{self, Response},
     },
     model::{Error, RoomState},
-    store::FILE_NAME,
 };
 
 /// A store in trouble costs a scrape only the figures that are read from it.
@@ -84,10 +83,10 @@ impl Metrics {
         if let Some(free) = free {
             self.gauge("store_free_bytes", "Free space on the store's disk", free as f64);
         }
-        let file = timeout(STORE_PATIENCE, tokio::fs::metadata(archive.folder.join(FILE_NAME)));
-        let (file, usage) = tokio::join!(file, timeout(STORE_PATIENCE, archive::usage(hub.store())));
-        if let Ok(Ok(file)) = file {
-            self.gauge("store_size_bytes", "Disk space that the store takes", (file.blocks() * 512) as f64);
+        let size = timeout(STORE_PATIENCE, status::store_size(archive));
+        let (size, usage) = tokio::join!(size, timeout(STORE_PATIENCE, archive::usage(hub.store())));
+        if let Ok(Some(size)) = size {
+            self.gauge("store_size_bytes", "Disk space that the store takes", size as f64);
         }
         if let Ok(Ok(usage)) = usage {
             self.gauge("store_rooms", "Rooms in the store", usage.rooms as f64);

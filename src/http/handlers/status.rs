@@ -20,8 +20,7 @@ pub async fn show(Call { services, .. }: Call) -> Result<Response, Error> {
     let (usage, uptime) = (archive::usage(hub.store()).await?, services.started.elapsed());
     let (stored, upstream) = (hub.store().stats(), hub.youtube().stats());
     let free = hub.store().health().borrow().free_space;
-    // The file is sparse, so its length says little.
-    let size = tokio::fs::metadata(settings.folder.join(FILE_NAME)).await.ok().map(|file| file.blocks() * 512);
+    let size = store_size(settings).await;
 
     let grown = stored.messages.get() as f64 * usage.footprint as f64 / usage.messages.max(1) as f64;
     let per_day = (uptime >= GROWTH_KNOWN_AFTER).then(|| grown * 86_400.0 / uptime.as_secs_f64());
@@ -53,4 +52,9 @@ pub async fn show(Call { services, .. }: Call) -> Result<Response, Error> {
         },
         "rateLimited": services.limits.refusals.history(upstream.rate_limited.get()),
     })))
+}
+
+/// The disk space that the store takes. The file is sparse, so its length says little.
+pub async fn store_size(settings: &archive::Settings) -> Option<u64> {
+    tokio::fs::metadata(settings.folder.join(FILE_NAME)).await.ok().map(|file| file.blocks() * 512)
 }
