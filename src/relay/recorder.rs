@@ -30,17 +30,20 @@ impl Recorder {
         Self { room, ledger: Ledger::default(), settings, backoff, failing_since: None }
     }
 
-    /// Rebuilds the ledger from the log's tail, which takes in all that the saved token may bring again.
+    /// Rebuilds the ledger from the log: all that the saved token may bring again, and the tail. They are apart only
+    /// after a large import.
     pub async fn recall(&mut self) -> Result<(), Error> {
-        let (video, record) = (self.room.video(), self.room.feed().record.clone());
-        let recent = record.head.saturating_sub(MEMORY as u64);
-        let first = recent.min(record.token_after).max(recent.saturating_sub(10 * MEMORY as u64));
+        let (video, RoomRecord { head, token_after, .. }) = (self.room.video(), self.room.feed().record.clone());
+        let around_token = token_after.saturating_sub(MEMORY as u64) + 1..=token_after + 10 * MEMORY as u64;
+        let tail = head.saturating_sub(MEMORY as u64).max(*around_token.end()) + 1..=head;
         let read = self.room.store().read(move |snapshot| {
             let mut ledger = Ledger::default();
-            snapshot.scan(video, first + 1..=record.head, |_, stored| {
-                ledger.remember(&stored.message()?);
-                Ok(Continue(()))
-            })?;
+            for cursors in [&around_token, &tail] {
+                snapshot.scan(video, cursors.clone(), |_, stored| {
+                    ledger.remember(&stored.message()?);
+                    Ok(Continue(()))
+                })?;
+            }
             Ok(ledger)
         });
         self.ledger = read.await?;

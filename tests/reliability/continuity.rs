@@ -224,3 +224,16 @@ async fn a_restart_before_anyone_has_written_leaves_no_gap() {
     relay.restart("").await;
     assert_eq!(relay.api().stream(&format!("videoId={VIDEO}&after=1")).await.texts(1).await, ["first"]);
 }
+
+#[tokio::test]
+async fn a_large_import_does_not_make_a_live_room_forget_where_it_was() {
+    let mut scene = Scene::new().await;
+    scene.relay.restart("").await;
+    let line =
+        |id| format!(r#"{{"type":"chat","id":"{id}","timestamp":"2020-01-01T00:00:00Z","author":"","message":""}}"#);
+    let file = (0..40_000).map(line).collect::<Vec<_>>().join("\n");
+    let report = scene.relay.admin().send("POST", &format!("/v1/rooms/{VIDEO}/import"), file).await.ok();
+    assert_eq!(report["added"], 40_000);
+    scene.restart().await;
+    scene.expect(&[]).await;
+}
