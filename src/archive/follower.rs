@@ -118,7 +118,7 @@ impl Follower {
         let room = hold.room();
         let stored = room.feed().record.clone();
         if !stored.deleted && !stored.ever_followed {
-            room.commit(Append::new(self.video, Vec::new(), |record| record.ever_followed = true)).await?;
+            room.commit(Append::amending(self.video, |record| record.ever_followed = true)).await?;
         }
         memory.was_stored |= !stored.deleted;
         let plan = self.plan(room, &stored, memory).await?;
@@ -157,7 +157,7 @@ impl Follower {
             Chat::Live(_) | Chat::Upcoming(_) => {
                 if is_stored && stored.replay {
                     // It was imported while the stream was on.
-                    room.commit(Append::new(self.video, Vec::new(), |record| record.replay = false)).await?;
+                    room.commit(Append::amending(self.video, |record| record.replay = false)).await?;
                 }
                 Plan::Record(Claim::FollowedLive)
             }
@@ -169,7 +169,7 @@ impl Follower {
             // A channel's stream that is still listed gets a new follower.
             Chat::Closed(_) if is_hopeless && (self.is_of_channel || stored.ending == Some(Ending::Finished)) => {
                 if is_stored {
-                    room.commit(Append::new(self.video, Vec::new(), |record| record.beyond_repair = true)).await?;
+                    room.commit(Append::amending(self.video, |record| record.beyond_repair = true)).await?;
                 }
                 Plan::Done
             }

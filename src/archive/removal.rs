@@ -32,7 +32,7 @@ pub async fn delete(hub: &Hub, video: VideoId) -> Result<u64, Error> {
     let _turn = hub.take_over(&room).await;
     let RoomRecord { head, totals, .. } = room.feed().record.clone();
     remove_through(&room, head).await?;
-    room.commit(Append::new(video, Vec::new(), |record| *record = record.tombstone())).await?;
+    room.commit(Append::amending(video, |record| *record = record.tombstone())).await?;
     hub.refresh(&room);
     tracing::info!(%video, messages = totals.messages, "deleted a room");
     Ok(totals.messages)

@@ -28,8 +28,10 @@ type Edit = Box<dyn Fn(&mut RoomRecord, &mut Transaction) -> Result<(), StoreErr
 pub struct Append {
     pub video: VideoId,
     pub messages: Vec<Message>,
-    /// Messages up to this cursor are removed. Any other change makes the room if it is not there.
+    /// Messages up to this cursor are removed.
     remove_through: Cursor,
+    /// Otherwise a room that has been deleted meanwhile stays so.
+    makes_room: bool,
     /// Runs last, for what must be stored with the messages, such as the upstream position.
     pub edit: Edit,
 }
@@ -40,11 +42,21 @@ impl Append {
             edit(room);
             Ok(())
         };
-        Self { video, messages, remove_through: 0, edit: Box::new(edit) }
+        Self { video, messages, remove_through: 0, makes_room: true, edit: Box::new(edit) }
     }
 
     pub fn removing(video: VideoId, through: Cursor) -> Self {
-        Self { remove_through: through, ..Self::new(video, Vec::new(), |_| {}) }
+        Self { remove_through: through, ..Self::amending(video, |_| {}) }
+    }
+
+    /// Changes the record of a room, if that is still there.
+    pub fn amending(video: VideoId, edit: impl Fn(&mut RoomRecord) + Send + 'static) -> Self {
+        let edit = move |room: &mut RoomRecord| {
+            if !room.deleted {
+                edit(room);
+            }
+        };
+        Self { makes_room: false, ..Self::new(video, Vec::new(), edit) }
     }
 
     /// Roughly the memory that it takes, and never zero.
@@ -101,13 +113,13 @@ impl<Done> AppendJob<Done> {
 
 impl<Done: FnOnce(Result<Committed, StoreError>) + Send> Job for AppendJob<Done> {
     fn apply(&mut self, transaction: &mut Transaction) -> Result<(), StoreError> {
-        let Append { video, messages, remove_through, edit } = &self.append;
+        let Append { video, messages, remove_through, makes_room, edit } = &self.append;
         let mut room = transaction.room(*video)?;
         let (head_before, entry_before) = (room.head, Entry::of(*video, &room));
-        match *remove_through {
-            0 => transaction.revive(&mut room),
-            through => transaction.remove(*video, &mut room, through)?,
+        if *makes_room {
+            transaction.revive(&mut room);
         }
+        transaction.remove(*video, &mut room, *remove_through)?;
         let stored = transaction.append(*video, &mut room, messages)?;
         edit(&mut room, transaction)?;
         transaction.put_room(*video, &room)?;

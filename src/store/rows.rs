@@ -51,7 +51,7 @@ pub struct RoomRecord {
     pub token: Option<String>,
     /// The head before that batch.
     pub token_after: Cursor,
-    /// YouTube's time on the newest timed message that was removed. A backlog must not bring older ones back.
+    /// Once any message is removed: YouTube's time on the newest timed one. A backlog must not bring older ones back.
     pub removed_until: Option<Timestamp>,
     /// How far into the video its replay has been read.
     pub offset_ms: u64,

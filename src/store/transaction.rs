@@ -10,7 +10,7 @@ use super::{
     rows::{decode_row, encode_row},
     schema::{ACTIVITY, CATALOG, LINGERING, MESSAGES, META, META_SERIAL, ROOMS, VideoKey},
 };
-use crate::model::{Cursor, Message, VideoId};
+use crate::model::{Cursor, Message, Timestamp, VideoId};
 
 const REPACKED_EVERY: u64 = 256;
 const MOST_REPACKED_BYTES: usize = 256 << 10;
@@ -153,9 +153,8 @@ impl<'a> Transaction<'a> {
             if message.lingers() {
                 self.lingering.remove((video.bytes(), type_code(message.r#type), record.id))?;
             }
-            if message.r#type.is_timed() {
-                room.removed_until = room.removed_until.max(Some(message.timestamp));
-            }
+            let time = if message.r#type.is_timed() { message.timestamp } else { Timestamp::default() };
+            room.removed_until = room.removed_until.max(Some(time));
             room.bytes = room.bytes.saturating_sub(record.len as u64);
             minutes.entry(Minute::of(message.timestamp)).or_default().add(&Figures::of(&message));
         }
