@@ -40,12 +40,13 @@ impl Destination {
         if store.as_ref() == Some(&path) || is_locked(&path) {
             return Err(Exit::Usage.because(format!("{} is a store in use. Name another file", path.display())));
         }
+        let folder = path.parent().unwrap_or(&path);
+        folder.metadata().with_context(cannot_write)?;
         let permissions = existing.map_or(Permissions::from_mode(mode), |existing| existing.permissions());
         let mut unfinished = tempfile::Builder::new();
         unfinished.prefix(".chatspool-").suffix(".part").permissions(permissions);
         // The kind alone, as the error itself names a file that the user never asked for.
-        let made =
-            unfinished.tempfile_in(path.parent().unwrap_or(&path)).map_err(|error| io::Error::from(error.kind()));
+        let made = unfinished.tempfile_in(folder).map_err(|error| io::Error::from(error.kind()));
         let (file, name) = made.with_context(cannot_write)?.into_parts();
         Ok(Self { file: Some(file), names: Some((name, path)) })
     }

@@ -47,8 +47,8 @@ Examples:
 A VIDEO is an id or any YouTube link. Commands use the running server, and work without one too.
 
 Exit codes:
-  0 done, 1 failed, 2 bad usage or input, 3 not found, 4 done in part, 5 try again later, 6 not allowed,
-  130 interrupted";
+  0 done, 1 failed, 2 bad usage or input, 3 not found, 4 done in part,
+  5 try again later, 6 not allowed, 130 interrupted";
 
 /// Reads YouTube live chat, stores every message, and serves it as a resumable event stream.
 #[derive(Parser)]
