@@ -204,7 +204,7 @@ impl Reader {
         if line.is_empty() {
             return Ok(());
         }
-        if line.contains(NOT_TEXT) {
+        if memchr::memchr(NOT_TEXT as u8, line.as_bytes()).is_some() {
             return Err("it is not UTF-8 text");
         }
         let is_read = [self.is_our_own, !self.is_our_own].into_iter().any(|our_own| {

@@ -1,9 +1,8 @@
 //! Knows all of a room's messages by hash, and lets through only what it lacks. Imports and repairs go through it.
 
-use std::{
-    collections::{HashMap, HashSet},
-    ops::ControlFlow::Continue,
-};
+use std::ops::ControlFlow::Continue;
+
+use foldhash::{HashMap, HashSet, HashSetExt};
 
 use crate::{
     model::{Error, ErrorCode, Message, MessageType, Timestamp, hash},

@@ -1,7 +1,8 @@
 //! Decides which events are new. It remembers only stored messages, so the log's tail rebuilds it after a restart.
 
-use std::{collections::HashMap, mem};
+use std::mem;
 
+use foldhash::HashMap;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use crate::{
