@@ -2,16 +2,16 @@
 //! HTTP/1.0, and as one system call however many pieces it has.
 
 use std::{
-    io::{self, IoSlice, Write},
+    io::{self, IoSlice},
     time::SystemTime,
 };
 
 use http::{Version, header, response::Parts};
 use smallvec::SmallVec;
-use tokio::{io::Interest, net::TcpStream};
+use tokio::net::TcpStream;
 
 use super::doorway::Pass;
-use crate::relay::Pieces;
+use crate::relay::{Chunk, Pieces};
 
 /// No name and no time.
 const GZIP_HEADER: [u8; 10] = [0x1f, 0x8b, 8, 0, 0, 0, 0, 0, 0, 0xff];
@@ -24,10 +24,9 @@ pub struct Socket {
     gzip: Option<(crc32fast::Hasher, u32)>,
     /// What a viewer sends is thrown away, up to a point.
     ignored: u16,
-    /// The write under way: framing, shared pieces, framing.
-    before: SmallVec<[u8; 16]>,
+    /// The write under way: what is this viewer's alone, then what it shares.
+    own: Vec<u8>,
     pieces: Pieces,
-    after: &'static [u8],
     written: usize,
     _pass: Pass,
 }
@@ -39,18 +38,17 @@ impl Socket {
         let framing =
             if is_chunked { "connection: keep-alive\r\ntransfer-encoding: chunked" } else { "connection: close" };
         let date = httpdate::HttpDate::from(SystemTime::now());
-        let mut before = format!("{:?} 200 OK\r\n{framing}\r\ndate: {date}\r\n", head.version).into_bytes();
+        let mut own = format!("{:?} 200 OK\r\n{framing}\r\ndate: {date}\r\n", head.version).into_bytes();
         for (name, value) in &head.headers {
             [name.as_str().as_bytes(), b": ", value.as_bytes(), b"\r\n"]
                 .iter()
-                .for_each(|part| before.extend_from_slice(part));
+                .for_each(|part| own.extend_from_slice(part));
         }
-        before.extend_from_slice(b"\r\n");
+        own.extend_from_slice(b"\r\n");
 
         let gzip = head.headers.contains_key(header::CONTENT_ENCODING).then(Default::default);
-        let (before, pieces) = (before.into(), Pieces::new());
         let mut socket =
-            Self { tcp, is_chunked, gzip, ignored: 0, before, pieces, after: b"", written: 0, _pass: pass };
+            Self { tcp, is_chunked, gzip, ignored: 0, own, pieces: Pieces::new(), written: 0, _pass: pass };
         if socket.gzip.is_some() {
             socket.queue_own(&GZIP_HEADER);
         }
@@ -61,13 +59,11 @@ impl Socket {
     pub fn queue(&mut self, pieces: Pieces) {
         if let Some((checksum, len)) = &mut self.gzip {
             for piece in &pieces {
-                checksum.combine(piece.deflated().1);
+                checksum.combine(piece.checksum());
                 *len = len.wrapping_add(piece.plain().len() as u32);
             }
         }
         self.pieces = pieces;
-        self.open_chunk(self.payload().map(<[u8]>::len).sum());
-        self.after = self.chunk_end();
     }
 
     /// Queues what makes the answer whole. The write before must be flushed.
@@ -75,38 +71,27 @@ impl Socket {
         if let Some((checksum, len)) = self.gzip.take() {
             self.queue_own(&[&GZIP_LAST_BLOCK[..], &checksum.finalize().to_le_bytes(), &len.to_le_bytes()].concat());
         }
-        self.after = if self.is_chunked { b"0\r\n\r\n" } else { b"" };
+        // An empty chunk is the last.
+        self.queue_own(b"");
     }
 
     fn queue_own(&mut self, bytes: &[u8]) {
-        self.open_chunk(bytes.len());
-        self.before.extend_from_slice(bytes);
-        self.before.extend_from_slice(self.chunk_end());
-    }
-
-    fn open_chunk(&mut self, len: usize) {
-        if self.is_chunked {
-            write!(self.before, "{len:x}\r\n").expect("a SmallVec takes every write");
-        }
-    }
-
-    fn chunk_end(&self) -> &'static [u8] {
-        if self.is_chunked { b"\r\n" } else { b"" }
-    }
-
-    fn payload(&self) -> impl Iterator<Item = &[u8]> {
-        self.pieces.iter().map(|piece| if self.gzip.is_some() { piece.deflated().0 } else { piece.plain() })
+        self.own.extend_from_slice(Chunk::new(bytes).bytes(self.is_chunked));
     }
 
     /// Writes as much as the kernel takes. Says whether that was all.
     pub fn try_flush(&mut self) -> io::Result<bool> {
-        let parts = [&self.before[..]].into_iter().chain(self.payload()).chain([self.after]);
-        let mut slices: SmallVec<[IoSlice; 8]> = parts.map(IoSlice::new).collect();
+        let shared = self.pieces.iter().map(|piece| piece.chunk(self.gzip.is_some()).bytes(self.is_chunked));
+        let mut slices: SmallVec<[IoSlice; 4]> = [&self.own[..]].into_iter().chain(shared).map(IoSlice::new).collect();
         let (mut left, mut written) = (&mut slices[..], self.written);
         IoSlice::advance_slices(&mut left, written);
         while !left.is_empty() {
-            // `sendmsg` skips the file layer that `writev` goes through.
-            match self.tcp.try_io(Interest::WRITABLE, || socket2::SockRef::from(&self.tcp).send_vectored(left)) {
+            let outcome = match &*left {
+                // The usual case, and the cheaper system call.
+                [only] => self.tcp.try_write(only),
+                several => self.tcp.try_write_vectored(several),
+            };
+            match outcome {
                 Ok(count) => {
                     written += count;
                     IoSlice::advance_slices(&mut left, count);
@@ -119,7 +104,7 @@ impl Socket {
         drop(slices);
         self.written = written;
         if is_flushed {
-            (self.before, self.pieces, self.after, self.written) = (SmallVec::new(), Pieces::new(), b"", 0);
+            (self.own, self.pieces, self.written) = Default::default();
         }
         Ok(is_flushed)
     }

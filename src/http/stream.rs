@@ -64,9 +64,9 @@ impl Stream {
             while !is_over {
                 let pieces = tokio::select! {
                     biased;
+                    pieces = stream.source.next() => pieces,
                     () = &mut dismissed => None,
                     () = &mut timer => Some(smallvec![Piece::keepalive()]),
-                    pieces = stream.source.next() => pieces,
                     () = socket.gone() => return,
                 };
                 is_over = pieces.is_none();

@@ -11,16 +11,34 @@ use crate::model::{Cursor, Error, VideoId, write_json};
 /// What one write to a viewer carries.
 pub type Pieces = smallvec::SmallVec<[Arc<Piece>; 2]>;
 
+/// Bytes with the framing of one HTTP chunk around them, so that a batch is one plain write for every kind of viewer.
+#[derive(Debug)]
+pub struct Chunk {
+    framed: Box<[u8]>,
+    start: usize,
+}
+
+impl Chunk {
+    pub fn new(bare: &[u8]) -> Self {
+        let size = format!("{:x}\r\n", bare.len());
+        Self { framed: [size.as_bytes(), bare, b"\r\n"].concat().into(), start: size.len() }
+    }
+
+    pub fn bytes(&self, framed: bool) -> &[u8] {
+        if framed { &self.framed } else { &self.framed[self.start..self.framed.len() - 2] }
+    }
+}
+
 /// Whole frames, ready for any socket.
 #[derive(Debug)]
 pub struct Piece {
-    plain: Box<[u8]>,
-    deflated: OnceLock<(Box<[u8]>, crc32fast::Hasher)>,
+    plain: Chunk,
+    deflated: OnceLock<(Chunk, crc32fast::Hasher)>,
 }
 
 impl Piece {
-    pub fn new(frames: impl Into<Box<[u8]>>) -> Arc<Self> {
-        Arc::new(Self { plain: frames.into(), deflated: OnceLock::new() })
+    pub fn new(frames: &[u8]) -> Arc<Self> {
+        Arc::new(Self { plain: Chunk::new(frames), deflated: OnceLock::new() })
     }
 
     /// One frame. `head` is its lines before the data.
@@ -28,7 +46,7 @@ impl Piece {
         let mut frame = format!("{head}\ndata: ").into_bytes();
         write_json(&mut frame, data);
         frame.extend_from_slice(b"\n\n");
-        Self::new(frame)
+        Self::new(&frame)
     }
 
     pub fn error(error: &Error) -> Arc<Self> {
@@ -36,30 +54,37 @@ impl Piece {
     }
 
     pub fn keepalive() -> Arc<Self> {
-        static KEEPALIVE: LazyLock<Arc<Piece>> = LazyLock::new(|| Piece::new(*b": keepalive\n\n"));
+        static KEEPALIVE: LazyLock<Arc<Piece>> = LazyLock::new(|| Piece::new(b": keepalive\n\n"));
         KEEPALIVE.clone()
     }
 
     pub fn plain(&self) -> &[u8] {
-        &self.plain
+        self.plain.bytes(false)
     }
 
-    /// Deflate blocks that refer to nothing before them, so that they fit into any viewer's gzip stream, and the
-    /// checksum of the plain text.
-    pub fn deflated(&self) -> (&[u8], &crc32fast::Hasher) {
-        let (blocks, checksum) = self.deflated.get_or_init(|| {
+    pub fn chunk(&self, deflated: bool) -> &Chunk {
+        if deflated { &self.deflated().0 } else { &self.plain }
+    }
+
+    /// Of the plain text.
+    pub fn checksum(&self) -> &crc32fast::Hasher {
+        &self.deflated().1
+    }
+
+    /// Deflate blocks that refer to nothing before them, so that they fit into any viewer's gzip stream.
+    fn deflated(&self) -> &(Chunk, crc32fast::Hasher) {
+        self.deflated.get_or_init(|| {
             let mut checksum = crc32fast::Hasher::new();
-            checksum.update(&self.plain);
-            (deflate(&self.plain), checksum)
-        });
-        (blocks, checksum)
+            checksum.update(self.plain());
+            (Chunk::new(&deflate(self.plain())), checksum)
+        })
     }
 }
 
 /// An empty stored block. Go's decoder, and so Caddy, hands nothing on until it meets one.
 const FLUSH_MARKER: [u8; 5] = [0, 0, 0, 0xff, 0xff];
 
-fn deflate(plain: &[u8]) -> Box<[u8]> {
+fn deflate(plain: &[u8]) -> Vec<u8> {
     // Setting a compressor up costs more than using it on a batch. There is at most one for each async thread.
     static IDLE: Mutex<Vec<Compress>> = Mutex::new(Vec::new());
     // A frame or two has nothing to gain, and the `init` of each new viewer would pay for a cleared hash table.
@@ -68,7 +93,7 @@ fn deflate(plain: &[u8]) -> Box<[u8]> {
     if let Ok(len) = u16::try_from(plain.len())
         && plain.len() < WORTH_COMPRESSING
     {
-        return [&[0][..], &len.to_le_bytes(), &(!len).to_le_bytes(), plain, &FLUSH_MARKER].concat().into();
+        return [&[0][..], &len.to_le_bytes(), &(!len).to_le_bytes(), plain, &FLUSH_MARKER].concat();
     }
     let idle = IDLE.lock().pop();
     let mut compressor = idle.unwrap_or_else(|| Compress::new(Compression::new(3), false));
@@ -76,7 +101,7 @@ fn deflate(plain: &[u8]) -> Box<[u8]> {
     compressor.compress_vec(plain, &mut blocks, FlushCompress::Full).expect("the output has room for any input");
     compressor.reset();
     IDLE.lock().push(compressor);
-    blocks.into()
+    blocks
 }
 
 /// A frame's `id`: the cursor, after the video's id on a stream that crosses rooms.
@@ -114,8 +139,8 @@ mod tests {
 
     #[test]
     fn a_piece_of_any_size_ends_with_a_flush_marker() {
-        for piece in [Piece::keepalive(), Piece::new([b'a'; 299]), Piece::new([b'a'; 300])] {
-            assert!(piece.deflated().0.ends_with(&FLUSH_MARKER[1..]), "{} bytes", piece.plain().len());
+        for piece in [Piece::keepalive(), Piece::new(&[b'a'; 299]), Piece::new(&[b'a'; 300])] {
+            assert!(piece.chunk(true).bytes(false).ends_with(&FLUSH_MARKER[1..]), "{} bytes", piece.plain().len());
         }
     }
 }

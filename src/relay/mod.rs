@@ -14,7 +14,7 @@ mod window;
 use std::time::Duration;
 
 pub use self::{
-    frames::{Piece, Pieces},
+    frames::{Chunk, Piece, Pieces},
     hub::{Claim, Hub, Toll},
     ledger::Ledger,
     poller::record,

@@ -225,15 +225,15 @@ impl Viewer {
                 }
                 Ok(if frames.len() < CHUNK_BYTES { Continue(()) } else { Break(()) })
             })?;
-            Ok((frames, reached))
+            Ok(((!frames.is_empty()).then(|| Piece::new(&frames)), reached))
         });
-        let (frames, reached) = read.await?;
+        let (piece, reached) = read.await?;
         // The next message was removed after the feed was read.
         if reached == after {
             self.progress = Progress::CutShort;
         }
         self.cursor = reached;
-        Ok((!frames.is_empty()).then(|| Piece::new(frames)))
+        Ok(piece)
     }
 
     fn fail(&mut self, error: &Error) -> Arc<Piece> {

@@ -46,7 +46,7 @@ impl Batch {
                 index.push((message.r#type, start..out.len()));
             });
             if cursor == head || frames.len() >= WRITE_BYTES {
-                let (after, whole) = (cursor - index.len() as u64, Piece::new(frames.as_slice()));
+                let (after, whole) = (cursor - index.len() as u64, Piece::new(&frames));
                 batches.push(Arc::new(Self { after, whole, index: index.split_off(0), selected: Mutex::default() }));
                 frames.clear();
             }
@@ -73,7 +73,7 @@ impl Batch {
                 write_message(&mut frames, id, |out| out.extend_from_slice(&self.whole.plain()[json.clone()]));
             }
         }
-        let piece = Piece::new(frames);
+        let piece = Piece::new(&frames);
         selected.truncate(KEPT_SELECTIONS - 1);
         selected.push_front((after, selection, piece.clone()));
         piece
