@@ -11,6 +11,7 @@ use super::{
     Channels,
     channels::OnAir,
     follower::{FollowState, Follower, Progress, is_settled},
+    missed::missed_streams,
 };
 use crate::{
     model::{ChannelRef, Error, VideoId},
@@ -75,7 +76,11 @@ impl Crew {
         while let Some(checked) = watch.next().await {
             let was_failing = matches!(self.work.lock().channel.replace(checked.clone()), Some(Err(_)));
             match checked {
-                Ok(on_air) => self.adjust_to(&on_air),
+                Ok(on_air) => {
+                    let done = self.adjust_to(&on_air);
+                    // A disk that fails has said so already, and the next check finds the same streams.
+                    let _ = self.take_up_missed_streams(&channel, &on_air, done).await;
+                }
                 Err(error) if !was_failing => tracing::warn!(%channel, "cannot check the channel; retrying: {error}"),
                 Err(_) => {}
             }
@@ -98,13 +103,31 @@ impl Crew {
         Ok(())
     }
 
-    fn adjust_to(&self, on_air: &OnAir) {
+    async fn take_up_missed_streams(
+        &self,
+        channel: &ChannelRef,
+        on_air: &OnAir,
+        done: Vec<VideoId>,
+    ) -> Result<(), Error> {
+        let Some(over) = on_air.listing.over.clone() else { return Ok(()) };
+        for video in missed_streams(self.channels.hub().store(), channel.to_string(), over, done).await? {
+            if !self.work.lock().videos.contains_key(&video) {
+                tracing::info!(%channel, %video, "a stream was missed; waiting for its replay");
+                self.tend(video, true, false);
+            }
+        }
+        Ok(())
+    }
+
+    /// Gives the videos whose followers are done.
+    fn adjust_to(&self, on_air: &OnAir) -> Vec<VideoId> {
         let worth_reading = on_air.worth_reading();
         let mut work = self.work.lock();
-        work.videos.retain(|video, tended| {
+        let done = work.videos.extract_if(|_, tended| tended.task.is_finished()).map(|(video, _)| video).collect();
+        work.videos.retain(|video, _| {
             let is_wanted = worth_reading.iter().any(|stream| stream.video == *video);
             let is_put_off = !is_wanted && on_air.is_live(*video) == Some(false);
-            !tended.task.is_finished() && !is_put_off
+            !is_put_off
         });
         let mut new = Vec::new();
         for stream in worth_reading {
@@ -119,5 +142,6 @@ impl Crew {
         }
         drop(work);
         new.into_iter().for_each(|stream| self.tend(stream.video, true, stream.live));
+        done
     }
 }

@@ -17,8 +17,8 @@ use crate::{
     youtube::{Chat, Closed, Priority, Visit},
 };
 
-/// A replay that has not appeared a week after the last message never will. Since that goes by the wall clock, it is
-/// also asked for over some hours first.
+/// A replay that has not appeared a week after the last message, or else the first lookup, never will. Since the
+/// former goes by the wall clock, it is also asked for over some hours first.
 const REPLAY_APPEARS_WITHIN: Duration = Duration::from_secs(7 * 86_400);
 const ASKED_FOR_AT_LEAST: Duration = Duration::from_secs(6 * 3600);
 /// A step that lasted this long did not fail in a row with those before it.
@@ -150,8 +150,9 @@ impl Follower {
             Visit::new(self.hub.youtube().clone(), self.video).look_up(priority).await?
         };
         self.is_urgent = false;
-        let is_hopeless = memory.started.elapsed() > ASKED_FOR_AT_LEAST
-            && stored.last_message_at.is_none_or(|last| Timestamp::now().since(last) > REPLAY_APPEARS_WITHIN);
+        let asked_for = memory.started.elapsed();
+        let age = stored.last_message_at.map_or(asked_for, |last| Timestamp::now().since(last));
+        let is_hopeless = asked_for > ASKED_FOR_AT_LEAST && age > REPLAY_APPEARS_WITHIN;
         Ok(match video.chat {
             Chat::Upcoming(_) if self.is_of_channel && !is_near(video.starts_at) => Plan::Wait(30, None),
             Chat::Live(_) | Chat::Upcoming(_) => {

@@ -15,7 +15,7 @@ use super::{
 };
 use crate::{
     model::{ChannelId, ChannelRef, Error, ErrorCode, Timestamp, VideoId},
-    store::FollowRow,
+    store::{FollowRow, PastStreamsRow},
     youtube::{Chat, Closed, Priority, Visit},
 };
 
@@ -159,7 +159,11 @@ impl Follows {
                 )));
             }
             let name = followed.to_string();
-            self.0.channels.hub().store().write(move |store| store.delete::<FollowRow>(&name)).await?;
+            let forget = self.0.channels.hub().store().write(move |store| {
+                store.delete::<PastStreamsRow>(&name)?;
+                store.delete::<FollowRow>(&name)
+            });
+            forget.await?;
             self.0.follows.lock().remove(&followed.to_string());
             tracing::info!(target = %followed, "no longer following");
             was_followed = true;

@@ -11,6 +11,7 @@ mod follows;
 mod formats;
 mod import;
 mod itinerary;
+mod missed;
 mod pages;
 mod removal;
 mod repair;

@@ -10,7 +10,7 @@ use redb::{ReadableDatabase, ReadableTable, ReadableTableMetadata};
 use serde::Serialize;
 
 use super::{
-    Disk, Figures, FollowRow, HandleRow, KeyRow, Minute, QuotaRow, RoomRecord, Snapshot, StoreError,
+    Disk, Figures, FollowRow, HandleRow, KeyRow, Minute, PastStreamsRow, QuotaRow, RoomRecord, Snapshot, StoreError,
     engine::{Session, contain},
     record::type_code,
     schema::{ACTIVITY, LINGERING, MESSAGES},
@@ -42,6 +42,7 @@ pub fn check(disk: Arc<dyn Disk>, mut progress: impl FnMut(u64, u64)) -> Result<
         snapshot.rows::<KeyRow>()?;
         snapshot.rows::<QuotaRow>()?;
         snapshot.rows::<FollowRow>()?;
+        snapshot.rows::<PastStreamsRow>()?;
         snapshot.rows::<HandleRow>()?;
 
         let messages = snapshot.transaction.open_table(MESSAGES)?.len()?;

@@ -12,7 +12,7 @@ use bincode::{
 };
 
 use super::StoreError;
-use crate::model::{ChannelId, Cursor, Ending, Message, MessageType, Timestamp};
+use crate::model::{ChannelId, Cursor, Ending, Message, MessageType, Timestamp, VideoId};
 
 const VERSION: u8 = 1;
 
@@ -190,6 +190,19 @@ impl Row for FollowRow {
     const KIND: &str = "follow";
 }
 
+/// Named by the channel that is followed.
+#[derive(Clone, Debug, Default, PartialEq, Encode, Decode)]
+pub struct PastStreamsRow {
+    /// Listed as over at some check.
+    pub seen: Vec<VideoId>,
+    /// Of those, the ones that were missed and whose replay is still to be read.
+    pub owed: Vec<VideoId>,
+}
+
+impl Row for PastStreamsRow {
+    const KIND: &str = "past streams";
+}
+
 /// Named by the handle that YouTube resolved to this id.
 #[derive(Clone, Debug, PartialEq, Encode, Decode)]
 pub struct HandleRow(pub ChannelId);
@@ -234,5 +247,6 @@ macro_rules! stored_by_place {
 pub(super) use {stored_as, stored_by_place};
 
 stored_as!(Timestamp, u64, |timestamp| timestamp.millis(), Timestamp::from_millis);
+stored_as!(VideoId, [u8; 11], |video| video.bytes(), VideoId::exact);
 stored_as!(ChannelId, String, ChannelId::to_string, ChannelId::exact);
 stored_by_place!(Ending, [Ending::Finished, Ending::ChatDisabled, Ending::VideoUnavailable]);

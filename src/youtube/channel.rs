@@ -13,7 +13,7 @@ use crate::model::{ChannelId, ChannelRef};
 const STREAMS_TAB: &str = "EgdzdHJlYW1z8gYECgJ6AA%3D%3D";
 
 impl YouTube {
-    /// The channel's id and its streams that are running or to come, or `None` if there is no such channel.
+    /// The channel's id and its streams, or `None` if there is no such channel.
     pub async fn streams(
         &self,
         channel: &ChannelRef,

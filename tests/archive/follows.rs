@@ -156,6 +156,56 @@ async fn a_channel_carries_on_with_a_replay_that_a_restart_interrupted() {
 }
 
 #[tokio::test]
+async fn streams_that_came_and_went_while_the_server_was_down_are_read_from_their_replays() {
+    for tab in [StreamsTab::Lockup, StreamsTab::VideoRenderer] {
+        let mut stage = Stage::new("").await;
+        stage.ann.set_streams_tab(tab);
+        let hidden = stage.ann.add("ddddddddddd", State::Private);
+        let before_the_follow = stage.ann.add(C, State::Replay);
+        stage.follow("@ann").await;
+        stage.checked().await;
+        stage.relay.stop().await;
+
+        hidden.finish();
+        let (slow, ready) = (stage.ann.add(A, State::Processing), stage.ann.add(B, State::Replay));
+        slow.post_all(numbered(1..=60));
+        ready.post_all(numbered(1..=3));
+        stage.restart("").await;
+        stage.until_room(B, json!({"messages": 3, "complete": true})).await;
+        stage.until_follow(json!({"videos": [A]})).await;
+        stage.restart("").await;
+        slow.finish();
+        stage.until_room(A, json!({"messages": 60, "complete": true})).await;
+        stage.until_follow(json!({"videos": []})).await;
+        assert_eq!([hidden, before_the_follow].map(|video| video.count(Endpoint::Any)), [0, 0], "{tab:?}");
+    }
+}
+
+#[tokio::test]
+async fn a_deleted_room_and_a_stream_between_two_follows_do_not_count_as_missed() {
+    let mut stage = Stage::new("").await;
+    let deleted = stage.ann.live(A);
+    deleted.say("hello");
+    stage.follow("@ann").await;
+    stage.until_room(A, json!({"messages": 1})).await;
+    stage.checked().await;
+    stage.youtube.fail(Endpoint::Browse, ALWAYS, Fault::Status(400));
+    deleted.finish();
+    stage.until_room(A, json!({"complete": true})).await;
+    stage.delete(&format!("/v1/rooms/{A}")).await.ok();
+    stage.youtube.clear_faults();
+    stage.restart("").await;
+    stage.checked().await;
+
+    stage.delete("/v1/follows/@ann").await;
+    let between = stage.ann.add(B, State::Replay);
+    stage.restart("").await;
+    stage.follow("@ann").await;
+    stage.checked().await;
+    assert_eq!((between.count(Endpoint::Any), &stage.get("/v1/rooms").await["rooms"]), (0, &json!([])));
+}
+
+#[tokio::test]
 async fn only_a_follow_reopens_a_room_that_has_ended() {
     for target in ["@ann", A] {
         let stage = Stage::new("").await;

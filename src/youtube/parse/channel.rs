@@ -1,4 +1,4 @@
-//! A channel's id, and which of its streams are running or still to come.
+//! A channel's id, and which of its streams are running, still to come or over.
 
 use super::{
     date,
@@ -32,12 +32,12 @@ pub fn streams_tab(body: &[u8]) -> Result<Listing, Unreadable> {
 pub fn live_page(html: &[u8]) -> Result<Listing, Unreadable> {
     let data = page::initial_data(html)?;
     if tabs(data.root()).next().is_some() {
-        return listing(data.root());
+        return Ok(Listing { over: None, ..listing(data.root())? });
     }
     let player = page::player_data(html);
     let watch = Watch::new(data.root(), player.as_ref());
     let video = watch.video()?;
-    let mut listing = Listing { channel_id: video.channel_id, channel: video.channel, streams: Vec::new() };
+    let mut listing = Listing { channel_id: video.channel_id, channel: video.channel, ..Listing::default() };
     let live = match (video.chat, watch.phase()) {
         (Chat::Replay(_), _) | (_, Some(Phase::Over)) | (Chat::Closed(_), None) => return Ok(listing),
         (_, phase) => phase != Some(Phase::Upcoming),
@@ -73,14 +73,20 @@ fn listing(root: Json) -> Result<Listing, Unreadable> {
         return Err(Unreadable("no channel tabs in the answer"));
     }
     let about = root.at("metadata.channelMetadataRenderer");
+    let listed = open_streams_tab(root).map(|tab| streams(tab.at("content"))).transpose()?.unwrap_or_default();
+    let (mut streams, mut over) = (Vec::new(), Vec::new());
+    for (phase, stream) in listed {
+        if phase == Phase::Over { &mut over } else { &mut streams }.push(stream);
+    }
     Ok(Listing {
         channel_id: ChannelId::exact(about.at("externalId").word()),
         channel: label(about.at("title")),
-        streams: open_streams_tab(root).map(|tab| streams(tab.at("content"))).transpose()?.unwrap_or_default(),
+        streams,
+        over: Some(over),
     })
 }
 
-fn streams(content: Json) -> Result<Vec<Listed>, Unreadable> {
+fn streams(content: Json) -> Result<Vec<(Phase, Listed)>, Unreadable> {
     // A page of the tab has 30.
     const MOST_ITEMS: usize = 500;
 
@@ -92,7 +98,7 @@ fn streams(content: Json) -> Result<Vec<Listed>, Unreadable> {
     if read.is_empty() && !is_empty {
         return Err(Unreadable("no item of the streams tab could be read"));
     }
-    Ok(read.into_iter().filter(|(phase, _)| *phase != Phase::Over).map(|(_, listed)| listed).collect())
+    Ok(read)
 }
 
 fn stream(item: Json) -> Option<(Phase, Listed)> {

@@ -211,6 +211,8 @@ fn every_recorded_channel_lists_what_is_on() {
         assert!(listing.channel_id.is_some() && listing.channel.is_some(), "{name}");
         assert!(listing.streams.iter().all(|stream| stream.title.is_some()), "{name}");
     }
+    let over = streams_tab(&corpus.read("next/browse-streams-lockup-2026.json")).unwrap().over.unwrap();
+    assert_eq!((over.len(), over[0].video.as_str(), over[29].video.as_str()), (30, "27J-wwgZydE", "nLoJ2L0AzDY"));
     let resolved = resolved_channel(&corpus.read("next/resolve_url-handle-2026.json"));
     assert_eq!(resolved.unwrap().as_str(), "UCwWhs_6x42TyRM4Wstoq8HA");
     assert!(resolved_channel(&corpus.read("next/resolve_url-404-2026.json")).is_err());
