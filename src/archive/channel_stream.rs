@@ -37,6 +37,8 @@ pub struct ChannelStream {
     viewer: Option<Viewer>,
     trouble: Option<Error>,
     told: Option<&'static str>,
+    /// Goes with the first `status` if that comes before any room, so that a viewer always has a place to resume from.
+    first_id: Option<Position>,
 }
 
 impl ChannelStream {
@@ -60,9 +62,15 @@ impl ChannelStream {
             },
         };
         let itinerary = Itinerary::new(channels.hub().clone(), id, resume, admit).await?;
-        let is_ignored = |at: Position| at.video.and_then(|video| itinerary.sent_through(video)).is_none();
-        let request =
-            Request { reset: request.reset || resume.is_some_and(is_ignored), crosses_rooms: true, ..request };
+        let is_from_start = resume == Some(Position::START);
+        let is_resumed = is_from_start || resume.and_then(|at| itinerary.sent_through(at.video?)).is_some();
+        let first_id = if is_resumed { None } else { Some(itinerary.present().await?) };
+        let request = Request {
+            after: is_from_start.then_some(0),
+            reset: request.reset || (resume.is_some() && !is_resumed),
+            crosses_rooms: true,
+            ..request
+        };
         let mut stream = Self {
             channels,
             id,
@@ -74,6 +82,7 @@ impl ChannelStream {
             viewer: None,
             trouble,
             told: None,
+            first_id,
         };
         stream.move_on().await?;
         if let Some(on_air) = &stream.on_air {
@@ -177,8 +186,10 @@ impl ChannelStream {
         if let Some(Error { code, message, .. }) = &self.trouble {
             (status["code"], status["message"]) = (json!(code), json!(message));
         }
-        (self.told.replace(state) != Some(state))
-            .then(|| Piece::frame(format_args!("retry: 3000\nevent: status"), &status))
+        (self.told.replace(state) != Some(state)).then(|| {
+            let id = self.first_id.take().map(|id| format!("\nid: {id}")).unwrap_or_default();
+            Piece::frame(format_args!("retry: 3000\nevent: status{id}"), &status)
+        })
     }
 
     /// For the channel's next check.
@@ -201,7 +212,8 @@ impl ChannelStream {
         let after = self.itinerary.sent_through(video).or(self.request.after);
         let viewer = Viewer::open(hold, Request { after, ..self.request }).await?;
         self.itinerary.note(video, viewer.cursor(), Parting::PutAside);
-        (self.viewer, self.trouble, self.told, self.request.reset) = (Some(viewer), None, None, false);
+        (self.viewer, self.trouble, self.told, self.first_id) = (Some(viewer), None, None, None);
+        self.request.reset = false;
         Ok(())
     }
 }

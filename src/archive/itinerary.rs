@@ -40,9 +40,28 @@ impl Itinerary {
                 |entry: &&Entry| at.video == Some(entry.video) && entry.channel_id.is_none_or(|of| of == channel);
             Some((directory.iter().find(is_it)?, at.cursor))
         });
-        let since = resumed.map(|(entry, _)| entry).or(directory.last()).map(|entry| (entry.serial, entry.video));
+        let newest = directory.last().filter(|_| resume != Some(Position::START));
+        let since = resumed.map(|(entry, _)| entry).or(newest).map(|entry| (entry.serial, entry.video));
         let visits = resumed.map(|(entry, cursor)| (entry.video, (cursor, Parting::Interrupted))).into_iter().collect();
         Ok(Self { hub, channel, admit, since, visits })
+    }
+
+    /// The position from which a resume is sent only what the channel stores from now on.
+    pub async fn present(&self) -> Result<Position, Error> {
+        let directory = self.hub.store().directory().await?;
+        let is_earlier = |entry: &&Entry| self.is_streamed(entry) && !self.is_later(entry);
+        let Some(last) = directory.iter().rfind(is_earlier) else { return Ok(Position::START) };
+        let cursor = self.hub.room(last.video).await?.feed().record.head;
+        Ok(Position { video: Some(last.video), cursor })
+    }
+
+    /// A replay that someone fetches is not news.
+    fn is_streamed(&self, entry: &Entry) -> bool {
+        entry.channel_id == Some(self.channel) && !entry.replay
+    }
+
+    fn is_later(&self, entry: &Entry) -> bool {
+        Some((entry.serial, entry.video)) > self.since
     }
 
     pub fn sent_through(&self, video: VideoId) -> Option<Cursor> {
@@ -105,9 +124,8 @@ impl Itinerary {
                 }
                 Some(_) => false,
                 None => {
-                    let is_later = Some((entry.serial, entry.video)) > self.since;
                     let is_waiting = || on_air.is_some_and(|on_air| on_air.is_live(entry.video) == Some(false));
-                    is_later && entry.channel_id == Some(self.channel) && !entry.replay && !is_waiting()
+                    self.is_later(entry) && self.is_streamed(entry) && !is_waiting()
                 }
             };
             if is_owed {

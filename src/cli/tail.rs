@@ -39,7 +39,7 @@ pub struct Tail {
     #[arg(long, short = 'n', value_name = "COUNT", alias = "lines", value_parser = clap::value_parser!(u16).range(..=1000))]
     backfill: Option<u16>,
 
-    /// Start after this cursor, as --json shows it; 0 is a video's start, and a channel takes VIDEO:CURSOR
+    /// Start after this cursor, as --json shows it; 0 is the start, and a channel takes VIDEO:CURSOR
     #[arg(long, value_name = "CURSOR", conflicts_with = "backfill", allow_hyphen_values = true)]
     after: Option<Position>,
 
@@ -89,7 +89,7 @@ struct News {
 
 impl Tail {
     pub fn run(self) -> anyhow::Result<()> {
-        if self.after.is_some_and(|after| after.video.is_some() != matches!(self.target, Target::Channel(_))) {
+        if self.after.is_some_and(|after| !after.suits(matches!(self.target, Target::Channel(_)))) {
             return Err(Exit::Usage.because("--after takes a number for a video, and VIDEO:CURSOR for a channel"));
         }
         client::run(&self.connection, Need::Tail(&self.upstream), async |client| self.watch(client).await)

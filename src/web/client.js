@@ -54,7 +54,7 @@
  * @property {boolean} [tokenInUrl] Send an API key as `?token=`, and leave `Authorization` to a proxy.
  * @property {number} [backfill] Recent messages to send first.
  * @property {readonly MessageType[]} [types]
- * @property {number | string} [after] An earlier `chat.cursor`, or 0 for all of a video's chat.
+ * @property {number | string} [after] An earlier `chat.cursor`, or 0 for all that is stored.
  * @property {string} [epoch] The `chat.epoch` that goes with `after`.
  * @property {AbortSignal} [signal] Aborting it is the same as `close()`.
  * @property {number} [retries] Reconnections in a row before giving up. Default 10; may be `Infinity`.

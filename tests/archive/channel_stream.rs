@@ -62,6 +62,20 @@ async fn it_crosses_streams_and_resumes_after_missing_a_whole_one() {
 }
 
 #[tokio::test]
+async fn a_viewer_that_only_ever_saw_the_channel_offline_resumes_with_nothing_lost() {
+    let stage = Stage::new("").await;
+    stage.follow("@ann").await;
+    for (video, expected_id, expected) in [(A, "0", ">a a:1=one"), (B, "aaaaaaaaaaa:1", ">a >b b:1=one")] {
+        stage.checked().await;
+        let offline = stage.relay.api().stream("channel=@ann").await.expect("status").await;
+        assert_eq!((offline.text("state"), offline.id.as_deref()), ("offline", Some(expected_id)));
+        say_and_finish(&stage, &stage.ann.live(video), "one").await;
+        let mut stream = stage.relay.api().header("last-event-id", expected_id).stream("channel=@ann").await;
+        assert_eq!(read(&mut stream, expected.split(' ').count()).await, expected);
+    }
+}
+
+#[tokio::test]
 async fn what_is_stored_is_resumed_while_youtube_is_down() {
     let mut stage = Stage::new("").await;
     stage.follow("@ann").await;

@@ -72,8 +72,8 @@ pub async fn open(call: Call) -> Result<Response, Error> {
 }
 
 /// Where to resume, and whether a position was ignored because it belongs to another store.
-fn resume_point(request: &Request, epoch: &str, names_video: bool) -> (Option<Position>, bool) {
-    let parse = |text: &str| text.parse().ok().filter(|position: &Position| position.video.is_some() == names_video);
+fn resume_point(request: &Request, epoch: &str, is_channel: bool) -> (Option<Position>, bool) {
+    let parse = |text: &str| text.parse().ok().filter(|position: &Position| position.suits(is_channel));
     let after = request.param("after").and_then(|after| parse(&after));
     match request.header("last-event-id").and_then(parse) {
         Some(header) => (Some(header), false),
