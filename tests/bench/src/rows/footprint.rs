@@ -52,8 +52,11 @@ pub async fn store_size(lab: &Lab) -> Result<()> {
 pub async fn busy_rooms(lab: &Lab) -> Result<()> {
     const TICK: Duration = Duration::from_millis(250);
     const EACH_TICK: usize = 5;
-    /// The default budget polls each of 50 rooms every five seconds: once to warm up, and twice to measure.
+    /// The default budget polls each of 50 rooms every five seconds.
     const ROUND: usize = 20;
+    /// After a restart each room is also looked up, and then has a round's arrears.
+    const WARM_UP: usize = 4 * ROUND;
+    const MEASURED: usize = 4 * ROUND;
     let (youtube, folder) = (FakeYoutube::start().await, lab.scratch()?);
     let (videos, mut chat) = (videos(&youtube, 50), chat::items(lab.options.seed));
     youtube.set(|site| site.gzip = true);
@@ -74,13 +77,13 @@ pub async fn busy_rooms(lab: &Lab) -> Result<()> {
             post(&videos, &mut chat, EACH_TICK);
         }
     };
-    chat_for(ROUND + 1).await;
+    chat_for(WARM_UP + 1).await;
     let (cpu, start, before) = (server.process.cpu()?, Instant::now(), crowd.deliveries());
-    chat_for(2 * ROUND).await;
+    chat_for(MEASURED).await;
     let seconds = start.elapsed().as_secs_f64();
     let (share, peak) = (server.process.cpu_since(&cpu)? / seconds, server.process.peak_memory()?);
     let rate = (crowd.deliveries() - before) as f64 / seconds;
-    crowd.wait_for(2 * ROUND * EACH_TICK).await?;
+    crowd.wait_for(MEASURED * EACH_TICK).await?;
     crowd.leave().await;
     lab.report.ours("50 busy rooms with 5 viewers each: CPU", share * 100.0, "% of a core", &[Under(3.0)]);
     lab.report.ours("the same: peak memory", peak / MIB, "MiB", &[Under(48.0)]);
