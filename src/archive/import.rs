@@ -60,7 +60,7 @@ impl Import {
     /// What was stored before an error stays, and importing again adds the rest.
     pub async fn run(self, file: impl Stream<Item = Result<Bytes, Error>>) -> Result<ImportReport, Error> {
         let (room, mut file) = (&self.room, pin!(file));
-        let _turn = self.hub.take_over(room).await;
+        let _turn = self.hub.take_over(room).await?;
         let before = room.feed().record.clone();
         let is_new = before.deleted;
         let sieve = Sieve::load(room, !is_new && !before.replay).await?;

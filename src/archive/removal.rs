@@ -29,7 +29,7 @@ pub async fn delete(hub: &Hub, video: VideoId) -> Result<u64, Error> {
     if room.feed().record.deleted {
         return Err(no_such_room(video));
     }
-    let _turn = hub.take_over(&room).await;
+    let _turn = hub.take_over(&room).await?;
     let RoomRecord { head, totals, .. } = room.feed().record.clone();
     remove_through(&room, head).await?;
     room.commit(Append::amending(video, |record| *record = record.tombstone())).await?;

@@ -13,6 +13,7 @@ use super::{exit::Exit, output, place::Place};
 use crate::{
     archive::{Target, text::inert},
     config::{DataDir, Upstream},
+    model::api_name,
     youtube::{
         YouTube,
         checkup::{Checkup, Finding, Scrubber, Verdict},
@@ -88,8 +89,8 @@ fn line(Finding { step, verdict, cause, detail }: &Finding) -> String {
         Verdict::Warning => AnsiColor::Yellow,
         Verdict::Failed => AnsiColor::Red,
     };
-    let verdict = output::paint(colour.on_default(), format_args!("{:7}", output::word(verdict)));
-    let cause = cause.map(|cause| format!("[{}] ", output::word(cause))).unwrap_or_default();
+    let verdict = output::paint(colour.on_default(), format_args!("{:7}", api_name(verdict)));
+    let cause = cause.map(|cause| format!("[{}] ", api_name(cause))).unwrap_or_default();
     format!("{verdict}  {step:11}  {cause}{}\n", inert(detail))
 }
 

@@ -13,6 +13,7 @@ use super::{
 use crate::{
     archive::{FollowInfo, Target},
     config::Upstream,
+    model::api_name,
 };
 
 const EXAMPLES: &str = "\
@@ -66,7 +67,7 @@ impl Follow {
         }
         let row = |follow: &FollowInfo| {
             let videos: Vec<_> = follow.videos.iter().map(|video| video.as_str()).collect();
-            let state = if client.is_one_off() { "idle".into() } else { output::word(follow.state) };
+            let state = if client.is_one_off() { "idle".into() } else { api_name(follow.state) };
             let remark = follow.error.as_ref().map(|error| error.message.clone()).or(follow.channel.clone());
             [follow.target.to_string(), state, videos.join(","), remark.unwrap_or_default()]
         };

@@ -118,11 +118,6 @@ pub fn count(number: u64, noun: &str) -> String {
     format!("{} {noun}{}", HumanCount(number), if number == 1 { "" } else { "s" })
 }
 
-/// The name that the API gives a state.
-pub fn word(state: impl serde::Serialize) -> String {
-    serde_json::json!(state).as_str().unwrap_or_default().to_owned()
-}
-
 pub fn as_json_line(value: &impl serde::Serialize) -> String {
     let mut json = Vec::new();
     crate::model::write_json(&mut json, value);

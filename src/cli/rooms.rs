@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     archive::RoomInfo,
-    model::{RoomState, VideoId},
+    model::{RoomState, VideoId, api_name},
 };
 
 const EXAMPLES: &str = "\
@@ -74,7 +74,7 @@ fn row(room: RoomInfo) -> [String; 6] {
     let is_complete = room.complete && room.state == RoomState::Ended;
     [
         room.video_id.to_string(),
-        if is_complete { "complete".into() } else { output::word(room.state) },
+        if is_complete { "complete".into() } else { api_name(room.state) },
         room.messages.to_string(),
         room.last_message_at.map(|time| output::local_time(time, "%F %H:%M")).unwrap_or_default(),
         room.channel.unwrap_or_default(),

@@ -15,7 +15,7 @@ pub use backoff::Backoff;
 pub use error::{Error, ErrorCode};
 pub use hash::hash;
 pub use ids::{ChannelId, ChannelRef, VideoId};
-pub use json::write_json;
+pub use json::{api_name, write_json};
 pub use message::*;
 pub use message_type::{MessageType, TypeSet};
 pub use rate::{Rate, parse_duration};

@@ -19,7 +19,7 @@ use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use super::{Hold, Room, Settings, poller, recorder::pause_reason};
 use crate::{
-    model::{Ending, Error, ErrorCode, RoomState, VideoId},
+    model::{Ending, Error, ErrorCode, RoomState, VideoId, api_name},
     store::{Append, Store},
     youtube::YouTube,
 };
@@ -193,10 +193,10 @@ impl Hub {
     }
 
     /// Stops the room's poller, if it has one, and keeps others waiting until the turn is dropped.
-    pub async fn take_over<'a>(&self, room: &'a Room) -> MutexGuard<'a, ()> {
+    pub async fn take_over<'a>(&self, room: &'a Room) -> Result<MutexGuard<'a, ()>, Error> {
         // First in the queue, or a viewer could start another poller in between.
         let stop = async { self.vacate(&mut self.0.registry.lock(), room.video(), None) };
-        tokio::join!(biased; room.take_turn(), stop).0
+        Ok(self.store().unless_failing(async { tokio::join!(biased; room.take_turn(), stop).0 }).await?)
     }
 
     /// Brings the state of a room that has no poller up to date with its record.
@@ -254,9 +254,13 @@ impl Hub {
         let failure = outcome.unwrap_or_else(|_| Err(panicked())).err();
         let (is_new, ending) = is_new_and_ending(&room);
         match &failure {
-            Some(error) if is_new => tracing::info!(%video, code = ?error.code, "the lookup found no chat: {error}"),
-            Some(error) => tracing::warn!(%video, code = ?error.code, "gave up on the room: {error}"),
-            None => tracing::info!(%video, messages = room.feed().record.head, ?ending, "the room has ended"),
+            Some(error) if is_new => {
+                tracing::info!(%video, code = %api_name(error.code), "the lookup found no chat: {error}")
+            }
+            Some(error) => tracing::warn!(%video, code = %api_name(error.code), "gave up on the room: {error}"),
+            None => {
+                tracing::info!(%video, messages = room.feed().record.head, reason = api_name(ending), "the room has ended")
+            }
         }
 
         let (mut registry, now) = (self.0.registry.lock(), Instant::now());

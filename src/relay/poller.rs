@@ -8,7 +8,7 @@ use super::{
     recorder::describe,
 };
 use crate::{
-    model::{Ending, Error, RoomState},
+    model::{Ending, Error, RoomState, api_name},
     store::Append,
     youtube::{Chat, Next, Priority, Video, Visit},
 };
@@ -63,7 +63,7 @@ async fn create(
             None => append,
         })
         .await
-        .inspect(|()| tracing::info!(video = %room.video(), ?state, ?title, "recording a new room"))
+        .inspect(|()| tracing::info!(video = %room.video(), state = %api_name(state), ?title, "recording a new room"))
     };
 
     if replay {

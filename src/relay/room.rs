@@ -1,13 +1,17 @@
 //! One video's chat in memory: what is published, who wants it, and what is still on its way to the disk.
 
 use std::{
+    cell::Cell,
     collections::VecDeque,
-    ops::ControlFlow::{Break, Continue},
+    ops::{
+        ControlFlow::{Break, Continue},
+        Deref,
+    },
     sync::Arc,
     time::{Duration, Instant},
 };
 
-use tokio::sync::{Mutex, MutexGuard, OnceCell, watch};
+use tokio::sync::{Mutex, MutexGuard, OnceCell, oneshot, watch};
 
 use super::window::{Batch, Window};
 use crate::{
@@ -49,6 +53,25 @@ pub struct Feed {
 impl Feed {
     pub fn messages_per_minute(&self) -> usize {
         self.arrivals.iter().filter(|(at, _)| at.elapsed() < MINUTE).map(|(_, count)| count).sum()
+    }
+}
+
+/// A read lock. A publish that comes between two of them on one thread deadlocks, so debug builds refuse the second.
+pub struct FeedRef<'a>(watch::Ref<'a, Feed>);
+
+thread_local!(static IS_READING_FEED: Cell<bool> = const { Cell::new(false) });
+
+impl Deref for FeedRef<'_> {
+    type Target = Feed;
+
+    fn deref(&self) -> &Feed {
+        &self.0
+    }
+}
+
+impl Drop for FeedRef<'_> {
+    fn drop(&mut self) {
+        debug_assert!(IS_READING_FEED.replace(false));
     }
 }
 
@@ -145,9 +168,9 @@ impl Room {
         self.loaded.initialized()
     }
 
-    /// A read lock. Never hold two at once, as in one statement: a publish that comes between them deadlocks.
-    pub fn feed(&self) -> watch::Ref<'_, Feed> {
-        self.feed.borrow()
+    pub fn feed(&self) -> FeedRef<'_> {
+        debug_assert!(!IS_READING_FEED.replace(true), "this thread holds a feed already");
+        FeedRef(self.feed.borrow())
     }
 
     pub fn subscribe(&self) -> watch::Receiver<Feed> {
@@ -170,35 +193,44 @@ impl Room {
         turn
     }
 
-    /// Queues a change, and publishes it once it is durable.
+    /// Queues a change, and publishes it once it is durable. If it is lost, whoever has the turn is told.
     pub fn append(self: &Arc<Self>, append: Append, urgency: Urgency) {
+        self.queue(append, urgency, Result::err);
+    }
+
+    /// Stores a change before it returns, or says why the disk does not take it.
+    pub async fn commit(self: &Arc<Self>, append: Append) -> Result<(), StoreError> {
+        let (reply, outcome) = oneshot::channel();
+        let commit = async {
+            self.queue(append, Urgency::Now, |outcome| reply.send(outcome).err()?.err());
+            outcome.await.unwrap_or(Err(StoreError::Closed))
+        };
+        self.store.unless_failing(commit).await?
+    }
+
+    /// As `settle`, for whoever has the turn, but it does not wait out a fault of the disk.
+    pub async fn flush(&self) -> Result<(), StoreError> {
+        self.store.unless_failing(self.settle()).await?;
+        self.take_loss().map_or(Ok(()), Err)
+    }
+
+    /// `report` gives back the error that nobody has been told of.
+    fn queue(
+        self: &Arc<Self>,
+        append: Append,
+        urgency: Urgency,
+        report: impl FnOnce(Result<(), StoreError>) -> Option<StoreError> + Send + 'static,
+    ) {
         let bytes = append.size();
         self.pending.send_modify(|pending| pending.bytes += bytes);
         let room = self.clone();
         self.store.append(append, urgency, move |outcome| {
-            let lost = outcome.map(|committed| room.publish(committed)).err();
+            let lost = report(outcome.map(|committed| room.publish(committed)));
             room.pending.send_modify(|pending| {
                 pending.bytes -= bytes;
                 pending.lost = pending.lost.take().or(lost);
             });
         });
-    }
-
-    /// Stores a change before it returns, or says why the disk does not take it.
-    pub async fn commit(self: &Arc<Self>, append: Append) -> Result<(), StoreError> {
-        self.flush().await?;
-        self.append(append, Urgency::Now);
-        self.flush().await
-    }
-
-    /// As `settle`, but it does not wait out a fault of the disk.
-    pub async fn flush(&self) -> Result<(), StoreError> {
-        let mut health = self.store.health();
-        tokio::select! {
-            biased;
-            Ok(health) = health.wait_for(|health| health.fault.is_some()) => health.fault.clone().map_or(Ok(()), Err),
-            () = self.settle() => self.take_loss().map_or(Ok(()), Err),
-        }
     }
 
     pub(super) fn pending_bytes(&self) -> usize {

@@ -81,6 +81,17 @@ impl Store {
         self.0.health.clone()
     }
 
+    /// Gives up on `wait` while writes fail, and does not begin it if they fail already.
+    pub async fn unless_failing<T>(&self, wait: impl Future<Output = T>) -> Result<T, StoreError> {
+        let mut health = self.health();
+        let fault = async { health.wait_for(|health| health.fault.is_some()).await.ok()?.fault.clone() };
+        tokio::select! {
+            biased;
+            Some(fault) = fault => Err(fault),
+            outcome = wait => Ok(outcome),
+        }
+    }
+
     /// Runs `read` on a snapshot that is closed before this returns: a stalled socket must never pin freed pages.
     /// After an I/O error it runs once more, on the reopened store.
     pub async fn read<T: Send + 'static>(

@@ -82,6 +82,8 @@ async fn while_writes_fail_for_good_what_is_stored_is_served_and_no_more() {
         assert_eq!((frame.text("state"), frame.text("code")), ("paused", "INTERNAL"));
         assert_eq!(relay.api().get("/healthz").await.ok()["status"], "degraded");
         relay.api().refused(&format!("videoId={OTHER}")).await.assert_error(500, "INTERNAL");
+        let removal = relay.admin().send("DELETE", &format!("/v1/rooms/{}", video.id()), "").await;
+        removal.assert_error(500, "INTERNAL");
         // A filter makes the server read the store.
         let mut late = relay.api().stream(&format!("videoId={}&types=chat&backfill=1", video.id())).await;
         assert_eq!(late.texts(1).await, ["before"]);

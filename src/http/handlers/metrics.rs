@@ -12,7 +12,6 @@ use prometheus_client::{
     registry::Registry,
 };
 use serde::Serialize;
-use serde_json::json;
 use tokio::time::timeout;
 
 use super::{Call, health, status};
@@ -22,7 +21,7 @@ use crate::{
         Services,
         reply::{self, Response},
     },
-    model::{Error, RoomState},
+    model::{Error, RoomState, api_name},
 };
 
 /// A store in trouble costs a scrape only the figures that are read from it.
@@ -117,6 +116,6 @@ impl Metrics {
 fn tally<State: PartialEq + Serialize, const N: usize>(states: [State; N], found: &[State]) -> [(String, u64); N] {
     states.map(|state| {
         let count = found.iter().filter(|found| **found == state).count();
-        (json!(state).as_str().unwrap_or_default().into(), count as u64)
+        (api_name(state), count as u64)
     })
 }
