@@ -30,6 +30,13 @@ groups:
         annotations:
           summary: Requests to YouTube keep failing. Run `sudo chatspool doctor`.
 
+      - alert: ChatspoolYouTubePaused
+        expr: chatspool_problem{problem="upstream_rate_limited"} == 1
+        for: 10m
+        labels: { severity: critical }
+        annotations:
+          summary: YouTube has told this server to wait, so nothing is being recorded.
+
       - alert: ChatspoolYouTubeRateLimits
         expr: increase(chatspool_rate_limited_total{direction="received"}[1h]) > 3
         labels: { severity: warning }
