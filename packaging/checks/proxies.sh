@@ -7,9 +7,6 @@ borrow caddy:caddy
 quiet=${QUIET:-2}
 
 start_fake
-start_server "$CHATSPOOL" serve --trusted-proxy 127.0.0.1 --allow-host chat.example.com \
-  --keepalive 1s --limit read=100/1h
-admin="Authorization: Bearer $(cat "$CHATSPOOL_DATA_DIR/admin-token")"
 moved() { sed "s|127.0.0.1:3000|${url#http://}|; $2" "packaging/$1"; }
 
 run_nginx() {
@@ -19,7 +16,7 @@ events {}
 http {
   gzip on;
   $(for kind in client_body proxy fastcgi uwsgi scgi; do echo "${kind}_temp_path $work/$kind;"; done)
-  $(moved nginx.conf "s|listen 80|listen 127.0.0.1:$port|; /listen \[/d")
+  $(moved nginx.conf "s|listen 80|listen 127.0.0.1:$port|; /listen \[/d; s|/var/log/nginx/error.log|$work/nginx.log|")
 }
 END
   exec nginx -e "$work/nginx.log" -c "$work/nginx.conf"
@@ -32,6 +29,9 @@ run_caddy() {
 
 visitor=1
 for proxy in nginx caddy; do
+  start_server "$CHATSPOOL" serve --trusted-proxy 127.0.0.1 --allow-host chat.example.com \
+    --keepalive 1s --limit read=100/1h
+  admin="Authorization: Bearer $(cat "$CHATSPOOL_DATA_DIR/admin-token")"
   port=$(free_port)
   "run_$proxy" &
   site=http://chat.example.com:$port
@@ -54,4 +54,12 @@ for proxy in nginx caddy; do
   while [ "$(stat -c %s "$work/chat")" -lt 2000000 ]; do cat "$work/chat" "$work/chat" >"$work/more" && mv "$work/more" "$work/chat"; done
   expect "a large import" 200 "$(status $modest -H "$admin" --data-binary "@$work/chat" "$site/v1/rooms/aaaaaaaaaaa/import")"
   pass "$proxy passes frames at once, keeps a stream that is quiet for $quiet s, and tells visitors apart"
+
+  stop_server
+  keyed="$site/v1/stream?videoId=demoLive001&token=secretKey"
+  expect "a stream while the server is down" 502 "$(status $modest "$keyed")"
+  expect "an EventSource while the server is down" "200 text/event-stream *" \
+    "$(curl -s -o /dev/null -w '%{http_code} %{content_type} %header{access-control-allow-origin}' "${via[@]}" "$keyed&errors=inband")"
+  expect "log lines that hold a key" 0 "$(grep -c secretKey "$work/$proxy.log")"
+  pass "$proxy keeps an EventSource trying through a restart, and logs no key"
 done
