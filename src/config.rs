@@ -1,9 +1,13 @@
 //! The settings of `chatspool serve`. Each flag is also an environment variable.
 
-use std::{net::SocketAddr, path::PathBuf, time::Duration};
+use std::{ffi::OsStr, net::SocketAddr, path::PathBuf, time::Duration};
 
 use bytesize::ByteSize;
-use clap::{Args, Parser, ValueEnum, builder::BoolishValueParser};
+use clap::{
+    Arg, Args, Command, Parser, ValueEnum,
+    builder::{BoolishValueParser, TypedValueParser},
+    error::ErrorKind,
+};
 use ipnet::IpNet;
 use url::Url;
 
@@ -11,7 +15,7 @@ use crate::{
     archive::Target,
     http::{parse_host, parse_origin},
     limits::{Class, Limit, parse_range},
-    model::{Rate, parse_duration},
+    model::{Error, Rate, parse_duration},
     youtube,
 };
 
@@ -67,6 +71,17 @@ pub struct Config {
     pub paused: bool,
 }
 
+impl Config {
+    /// What `serve` would be given by the environment and these flags.
+    pub fn from_environment(flags: &[&str]) -> Result<Self, Error> {
+        Self::try_parse_from(["chatspool"].iter().chain(flags)).map_err(|error| {
+            let error = error.to_string();
+            let reason = error.lines().next().unwrap_or_default().trim_start_matches("error: ");
+            Error::invalid(format!("a CHATSPOOL_ environment variable has an {reason}"))
+        })
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
 pub enum LogFormat {
     Text,
@@ -97,11 +112,11 @@ pub struct Archive {
 #[command(next_help_heading = "YouTube")]
 pub struct Upstream {
     /// Where every request for YouTube goes
-    #[arg(long, env = "CHATSPOOL_UPSTREAM_URL", value_name = "URL", default_value = "https://www.youtube.com", value_parser = url_with(&["http", "https"]))]
+    #[arg(long, env = "CHATSPOOL_UPSTREAM_URL", value_name = "URL", default_value = "https://www.youtube.com", value_parser = UrlWith(&["http", "https"]))]
     pub upstream_url: Url,
 
     /// HTTP or SOCKS proxy for those requests
-    #[arg(long, env = "CHATSPOOL_UPSTREAM_PROXY", value_name = "URL", hide_env_values = true, value_parser = url_with(&["http", "https", "socks5", "socks5h"]))]
+    #[arg(long, env = "CHATSPOOL_UPSTREAM_PROXY", value_name = "URL", hide_env_values = true, value_parser = UrlWith(&["http", "https", "socks5", "socks5h"]))]
     pub upstream_proxy: Option<Url>,
 
     /// Most requests to YouTube, for all rooms together
@@ -232,9 +247,19 @@ fn parse_version(text: &str) -> Result<String, String> {
     is_dotted_number.then(|| text.to_owned()).ok_or_else(|| "it must look like 2.20260708.00.00".into())
 }
 
-fn url_with(schemes: &'static [&str]) -> impl Fn(&str) -> Result<Url, String> + Clone {
-    move |text| {
-        let url = Url::parse(text).ok().filter(|url| schemes.contains(&url.scheme()) && url.has_host());
-        url.ok_or_else(|| format!("it must be a URL that starts with {}://", schemes.join(":// or ")))
+/// Takes a URL with one of these schemes. clap's own errors repeat the value, which here may hold a password.
+#[derive(Clone)]
+struct UrlWith(&'static [&'static str]);
+
+impl TypedValueParser for UrlWith {
+    type Value = Url;
+
+    fn parse_ref(&self, command: &Command, flag: Option<&Arg>, text: &OsStr) -> Result<Url, clap::Error> {
+        let url = Url::parse(&text.to_string_lossy()).ok();
+        url.filter(|url| self.0.contains(&url.scheme()) && url.has_host()).ok_or_else(|| {
+            let (flag, schemes) = (flag.map(Arg::to_string).unwrap_or_default(), self.0.join(":// or "));
+            let message = format!("invalid value for '{flag}': it must be a URL that starts with {schemes}://");
+            command.clone().error(ErrorKind::ValueValidation, message)
+        })
     }
 }

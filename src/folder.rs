@@ -7,9 +7,9 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use anyhow::{Context, ensure};
+use anyhow::Context;
 
-use crate::{limits::new_token, store::FILE_NAME};
+use crate::{limits::new_token, model::Error, store::FILE_NAME};
 
 pub const ADMIN_TOKEN_VARIABLE: &str = "CHATSPOOL_ADMIN_TOKEN";
 const SHORTEST_TOKEN: usize = 24;
@@ -46,10 +46,10 @@ impl Folder {
             },
         };
         let token = token.trim_start_matches('\u{feff}').trim();
-        ensure!(
-            token.len() >= SHORTEST_TOKEN && token.bytes().all(|byte| byte.is_ascii_graphic() || byte == b' '),
-            "{source} must hold one token of at least {SHORTEST_TOKEN} ASCII characters"
-        );
+        if token.len() < SHORTEST_TOKEN || !token.bytes().all(|byte| byte.is_ascii_graphic() || byte == b' ') {
+            let rule = format!("{source} must hold one token of at least {SHORTEST_TOKEN} ASCII characters");
+            return Err(Error::invalid(rule).into());
+        }
         Ok(Some(token.to_owned()))
     }
 

@@ -73,6 +73,24 @@ systemctl start chatspool
 relays
 echo "ok: a backup restores"
 
+systemctl stop chatspool
+refuses() { local said; ! said=$(sudo chatspool "${@:2}" 2>&1) && [[ $said == *"$1"* ]]; }
+refuses 'sudo systemctl start chatspool' doctor
+refuses 'sudo systemctl start chatspool' dashboard
+systemd-run -q --unit by-hand sudo chatspool serve
+eventually sudo chatspool dashboard
+systemctl stop by-hand
+[ -z "$(find /var/lib/chatspool ! -user chatspool)" ]
+echo CHATSPOOL_DATA_DIR=/srv/chatspool >>/etc/chatspool/chatspool.env
+refuses 'must belong to its user' follow @demo
+install -d -m 700 -o chatspool -g chatspool /srv/chatspool
+sudo chatspool follow @demo
+echo ReadWritePaths=/srv/chatspool >>/etc/systemd/system/chatspool.service.d/check.conf
+systemctl daemon-reload
+systemctl start chatspool
+sudo chatspool follow | grep @demo >/dev/null
+echo "ok: root leaves nothing that the service cannot open, by serving or in another folder"
+
 echo CHATSPOOL_GRACE=soon >>/etc/chatspool/chatspool.env
 systemctl restart chatspool 2>/dev/null || true
 says ActiveState failed

@@ -118,11 +118,7 @@ impl Client<'_> {
     pub async fn request(&self, method: Method, path: &str) -> anyhow::Result<RequestBuilder> {
         // A `next` comes from the server, and must not lead the token to another host.
         anyhow::ensure!(path.starts_with('/'), "the server named a page elsewhere");
-        self.with_link(|link| {
-            let request = link.http.request(method, format!("{}{path}", link.base));
-            link.token.iter().fold(request, RequestBuilder::bearer_auth)
-        })
-        .await
+        self.with_link(|link| link.request(method, path)).await
     }
 
     pub async fn get<T: DeserializeOwned>(&self, path: &str) -> anyhow::Result<T> {

@@ -9,10 +9,10 @@ use anyhow::Context;
 use clap::Args;
 use serde_json::json;
 
-use super::{exit::Exit, output, place::Place};
+use super::{exit::Exit, link::Connection, output};
 use crate::{
     archive::{Target, text::inert},
-    config::{DataDir, Upstream},
+    config::Upstream,
     model::api_name,
     youtube::{
         YouTube,
@@ -43,7 +43,7 @@ pub struct Doctor {
     json: bool,
 
     #[command(flatten)]
-    folder: DataDir,
+    connection: Connection,
 
     #[command(flatten)]
     upstream: Upstream,
@@ -53,7 +53,7 @@ impl Doctor {
     pub fn run(self) -> anyhow::Result<()> {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         let _inside = runtime.enter();
-        let local = runtime.block_on(machine::examine(&Place::find(&self.folder)?))?;
+        let local = runtime.block_on(machine::examine(&self.connection))?;
         self.print(&local)?;
 
         let mut checkup =
@@ -67,10 +67,11 @@ impl Doctor {
         drop(spinner);
         checkup.findings.insert(0, machine::clock(checkup.clocks()));
 
+        let printed = self.print(&checkup.findings);
         if let Some(path) = &self.save {
             std::fs::write(path, report(&checkup)).with_context(|| format!("cannot write {}", path.display()))?;
         }
-        self.print(&checkup.findings)?;
+        printed?;
         match local.iter().chain(&checkup.findings).any(|finding| finding.verdict == Verdict::Failed) {
             true => Err(Exit::Failed.silently()),
             false => Ok(()),

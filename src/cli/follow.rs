@@ -9,6 +9,7 @@ use super::{
     exit,
     link::{Connection, Need},
     output,
+    place::Place,
 };
 use crate::{
     archive::{FollowInfo, Target},
@@ -54,7 +55,7 @@ impl Follow {
                 Ok(())
             });
             let outcome = outcome.await;
-            warn_if_idle(client, &added);
+            warn_if_idle(client, &self.connection, &added);
             let printed = if self.json { output::print(json_lines(&added)).await } else { Ok(()) };
             outcome.and(printed)
         })
@@ -76,7 +77,7 @@ impl Follow {
             false => output::table(["TARGET", "STATE", "VIDEOS", "NOTE"], &follows.iter().map(row).collect::<Vec<_>>()),
         };
         output::print(text).await?;
-        warn_if_idle(client, &follows);
+        warn_if_idle(client, &self.connection, &follows);
         Ok(())
     }
 }
@@ -97,8 +98,11 @@ fn json_lines(follows: &[FollowInfo]) -> String {
     follows.iter().map(output::as_json_line).collect()
 }
 
-fn warn_if_idle(client: &Client, follows: &[FollowInfo]) {
-    if client.is_one_off() && !follows.is_empty() {
-        output::note("No server is running, so nothing is recorded until you start `chatspool serve`.");
+fn warn_if_idle(client: &Client, connection: &Connection, follows: &[FollowInfo]) {
+    if client.is_one_off()
+        && !follows.is_empty()
+        && let Ok(place) = Place::find(&connection.folder)
+    {
+        output::note(format_args!("No server is running, so nothing is recorded until `{}`.", place.start_command()));
     }
 }

@@ -9,7 +9,8 @@ use std::{
 };
 
 use anyhow::Context;
-use clap::{Args, Parser};
+use clap::Args;
+use reqwest::{Method, RequestBuilder};
 use tempfile::TempDir;
 use tokio::time::{Instant, sleep};
 use tokio_util::sync::CancellationToken;
@@ -18,7 +19,7 @@ use url::{Host, Url};
 use super::{
     exit::Exit,
     output,
-    place::{AsOwner, Place},
+    place::{AsOwner, Kind, Place},
 };
 use crate::{
     Config, Server,
@@ -98,21 +99,21 @@ impl Link {
         }
         let mut place = Place::find(&connection.folder)?;
         // A store of their own would end the hints about the service's.
-        let scratch = (place.is_beside_service && matches!(need, Need::Tail(_))).then(TempDir::new).transpose()?;
+        let scratch = (place.is_beside_service() && matches!(need, Need::Tail(_))).then(TempDir::new).transpose()?;
         if let Some(scratch) = &scratch {
             output::aside("Nothing is kept. To go through the chatspool service, use sudo or --server.");
-            place = Place { folder: Folder(scratch.path().into()), is_beside_service: false };
+            place = Place { folder: Folder(scratch.path().into()), kind: Kind::Named };
         }
         let (started, mut spinner) = (Instant::now(), None);
         loop {
-            if let Some(link) = Self::to_running(&place.folder, connection, need)? {
+            if let Some(link) = Self::to_running(&place, connection, need)? {
                 return Ok(link);
             }
             if may_start && !is_locked(&place.folder.store_file()) {
                 let as_owner = place.act_as_owner()?;
                 let disk = match need {
-                    Need::Server if place.is_beside_service => return Err(place.no_store()),
-                    Need::Server => return Err(no_server(&place.folder)),
+                    Need::Server if place.is_beside_service() => return Err(place.no_store()),
+                    Need::Server => return Err(no_server(&place)),
                     Need::Store => place.lock_store(true)?,
                     _ => place.lock_or_create_store()?,
                 };
@@ -132,6 +133,14 @@ impl Link {
         }
     }
 
+    /// The server that is named or that holds the folder, without waiting for one or starting one.
+    pub fn find(place: &Place, connection: &Connection) -> anyhow::Result<Option<Self>> {
+        match &connection.server {
+            Some(url) => Self::to_named(url, connection).map(Some),
+            None => Self::to_running(place, connection, Need::Store),
+        }
+    }
+
     fn to_named(url: &Url, connection: &Connection) -> anyhow::Result<Self> {
         let folder = Place::find(&connection.folder).ok().map(|place| place.folder);
         match folder.and_then(|folder| Some((folder.server_address().filter(|at| names(url, *at))?, folder))) {
@@ -141,7 +150,8 @@ impl Link {
         }
     }
 
-    fn to_running(folder: &Folder, connection: &Connection, need: Need) -> anyhow::Result<Option<Self>> {
+    fn to_running(place: &Place, connection: &Connection, need: Need) -> anyhow::Result<Option<Self>> {
+        let folder = &place.folder;
         let visit = File::open(&folder.0).ok();
         if visit.as_ref().is_some_and(|visit| matches!(visit.try_lock_shared(), Err(TryLockError::WouldBlock))) {
             return Ok(None);
@@ -149,7 +159,7 @@ impl Link {
         let Some(address) = folder.server_address() else { return Ok(None) };
         let is_one_off = is_locked(&folder.one_off_file());
         if is_one_off && matches!(need, Need::Server) {
-            return Err(no_server(folder));
+            return Err(no_server(place));
         }
         // These two can take hours, and carry on by themselves.
         let visit = visit.filter(|_| is_one_off && !matches!(need, Need::Tail(_) | Need::Fetch(_)));
@@ -163,11 +173,7 @@ impl Link {
         scratch: Option<TempDir>,
         as_owner: Option<AsOwner>,
     ) -> anyhow::Result<Self> {
-        let mut config = Config::try_parse_from(["chatspool", "--listen", "127.0.0.1:0"]).map_err(|error| {
-            let error = error.to_string();
-            let reason = error.lines().next().unwrap_or_default().trim_start_matches("error: ");
-            Exit::Usage.because(format!("a CHATSPOOL_ environment variable has an {reason}"))
-        })?;
+        let mut config = Config::from_environment(&["--listen", "127.0.0.1:0"])?;
         (config.folder.data_dir, config.paused) = (Some(folder.0.clone()), true);
         if let Need::Follow(upstream) | Need::Fetch(upstream) | Need::Tail(upstream) = need {
             config.upstream = upstream.clone();
@@ -203,6 +209,11 @@ impl Link {
         Ok(Self { base, token, http: http.build()?, is_one_off: false, visit: None, own: None })
     }
 
+    pub fn request(&self, method: Method, path: &str) -> RequestBuilder {
+        let request = self.http.request(method, format!("{}{path}", self.base));
+        self.token.iter().fold(request, RequestBuilder::bearer_auth)
+    }
+
     pub fn is_own(&self) -> bool {
         self.own.is_some()
     }
@@ -228,9 +239,9 @@ impl Link {
     }
 }
 
-fn no_server(folder: &Folder) -> anyhow::Error {
-    let folder = folder.0.display();
-    Exit::Unavailable.because(format!("no server is running on {folder}. Start one with `chatspool serve`"))
+fn no_server(place: &Place) -> anyhow::Error {
+    let (folder, command) = (place.folder.0.display(), place.start_command());
+    Exit::Unavailable.because(format!("no server is running on {folder}. Start one with `{command}`"))
 }
 
 fn token_for(folder: &Folder, connection: &Connection) -> anyhow::Result<Option<String>> {

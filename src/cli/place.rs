@@ -11,7 +11,7 @@ use std::{
 use anyhow::Context;
 use nix::unistd::{Gid, Uid, getegid, geteuid, setegid, seteuid};
 
-use super::exit::Exit;
+use super::{exit::Exit, service_settings};
 use crate::{
     app::cannot_open,
     config::DataDir,
@@ -24,28 +24,64 @@ const SERVICE_FOLDER: &str = "/var/lib/chatspool";
 #[derive(Clone)]
 pub struct Place {
     pub folder: Folder,
+    pub kind: Kind,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    /// This user's default.
+    Own,
+    Named,
+    Service,
+    /// The system service's, by its settings. Unlike the default, systemd neither makes it nor mends its owner.
+    MovedService,
     /// This user has no store, and most likely means the system service's, which is not theirs to open.
-    pub is_beside_service: bool,
+    BesideService,
 }
 
 impl Place {
     pub fn find(flag: &DataDir) -> anyhow::Result<Self> {
-        let is_named = flag.data_dir.is_some() || std::env::var_os("STATE_DIRECTORY").is_some();
-        Ok(Self::choose(flag.path()?, (!is_named).then_some(Path::new(SERVICE_FOLDER)), geteuid()))
+        let (path, service) = (flag.path()?, Path::new(SERVICE_FOLDER));
+        let kind = match flag.data_dir {
+            _ if path == service => Kind::Service,
+            _ if service_settings::is_under_systemd() => Kind::Named,
+            Some(_) if service_settings::folder().is_some_and(|moved| moved == path) => Kind::MovedService,
+            Some(_) => Kind::Named,
+            None => return Ok(Self::choose(path, service, geteuid())),
+        };
+        Ok(Self { folder: Folder(path), kind })
     }
 
-    fn choose(own: PathBuf, service: Option<&Path>, user: Uid) -> Self {
+    fn choose(own: PathBuf, service: &Path, user: Uid) -> Self {
         let own = Folder(own);
-        match service.and_then(|path| Some((path, path.metadata().ok()?.uid()))) {
-            Some((path, owner)) if user.is_root() || user.as_raw() == owner => {
-                Self { folder: Folder(path.into()), is_beside_service: false }
+        match service.metadata().map(|folder| folder.uid()) {
+            Ok(owner) if user.is_root() || user.as_raw() == owner => {
+                Self { folder: Folder(service.into()), kind: Kind::Service }
             }
-            service => Self { is_beside_service: service.is_some() && !own.store_file().exists(), folder: own },
+            Ok(_) if !own.store_file().exists() => Self { folder: own, kind: Kind::BesideService },
+            _ => Self { folder: own, kind: Kind::Own },
+        }
+    }
+
+    pub fn is_services(&self) -> bool {
+        matches!(self.kind, Kind::Service | Kind::MovedService)
+    }
+
+    pub fn is_beside_service(&self) -> bool {
+        self.kind == Kind::BesideService
+    }
+
+    /// What to type for a server on this folder, and on no other.
+    pub fn start_command(&self) -> String {
+        match self.kind {
+            Kind::Own => "chatspool serve".into(),
+            Kind::Named => format!("chatspool serve --data-dir {}", self.folder.0.display()),
+            Kind::Service | Kind::MovedService | Kind::BesideService => "sudo systemctl start chatspool".into(),
         }
     }
 
     pub fn no_store(&self) -> anyhow::Error {
-        match self.is_beside_service {
+        match self.is_beside_service() {
             true => Exit::Denied.because(format!(
                 "the store in {SERVICE_FOLDER} belongs to the chatspool service. Run this with sudo, or give --server \
                  and --token. For a store of your own, give --data-dir {}",
@@ -69,7 +105,7 @@ impl Place {
     }
 
     pub fn lock_or_create_store(&self) -> anyhow::Result<Option<Arc<FileDisk>>> {
-        if self.is_beside_service {
+        if self.is_beside_service() {
             return Err(self.no_store());
         }
         self.unless_locked(FileDisk::open_or_create(&self.folder.0))
@@ -97,12 +133,22 @@ impl Place {
     /// open. Files named on the command line are opened before this, and put in place after.
     pub fn act_as_owner(&self) -> anyhow::Result<Option<AsOwner>> {
         let owner = self.folder.0.metadata().ok().filter(|folder| geteuid().is_root() && folder.uid() != 0);
-        let Some(owner) = owner else { return Ok(None) };
+        let Some(owner) = owner else { return self.refuse_a_store_of_roots().map(|()| None) };
         let guard = AsOwner { root_group: getegid() };
         setegid(Gid::from_raw(owner.gid()))
             .and_then(|()| seteuid(Uid::from_raw(owner.uid())))
             .with_context(|| format!("cannot become the owner of {}", self.folder.0.display()))?;
         Ok(Some(guard))
+    }
+
+    fn refuse_a_store_of_roots(&self) -> anyhow::Result<()> {
+        if self.kind != Kind::MovedService || self.folder.store_file().exists() {
+            return Ok(());
+        }
+        let folder = self.folder.0.display();
+        Err(Exit::Denied.because(format!(
+            "the service's folder must belong to its user. Run `sudo install -d -m 700 -o chatspool -g chatspool {folder}`"
+        )))
     }
 }
 
@@ -124,16 +170,25 @@ mod tests {
     fn the_services_folder_is_for_root_and_its_owner_and_others_are_told_of_it() {
         let (own, service) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
         let choose = |service: &Path, user| {
-            let place = Place::choose(own.path().into(), Some(service), Uid::from_raw(user));
-            (place.folder.0, place.is_beside_service)
+            let place = Place::choose(own.path().into(), service, Uid::from_raw(user));
+            (place.folder.0, place.kind)
         };
         let (owner, stranger) = (geteuid().as_raw(), geteuid().as_raw() + 1);
-        assert_eq!(choose(service.path(), 0), (service.path().into(), false));
-        assert_eq!(choose(service.path(), owner), (service.path().into(), false));
-        assert_eq!(choose(service.path(), stranger), (own.path().into(), true));
-        assert_eq!(choose(&service.path().join("absent"), 0), (own.path().into(), false));
+        assert_eq!(choose(service.path(), 0), (service.path().into(), Kind::Service));
+        assert_eq!(choose(service.path(), owner), (service.path().into(), Kind::Service));
+        assert_eq!(choose(service.path(), stranger), (own.path().into(), Kind::BesideService));
+        assert_eq!(choose(&service.path().join("absent"), 0), (own.path().into(), Kind::Own));
 
         File::create(Folder(own.path().into()).store_file()).unwrap();
-        assert_eq!(choose(service.path(), stranger), (own.path().into(), false));
+        assert_eq!(choose(service.path(), stranger), (own.path().into(), Kind::Own));
+    }
+
+    #[test]
+    fn root_makes_no_store_in_a_folder_that_the_service_could_not_open() {
+        let parent = tempfile::tempdir().unwrap();
+        let place = |kind| Place { folder: Folder(parent.path().join("absent")), kind };
+        let refusal = place(Kind::MovedService).act_as_owner().err().unwrap();
+        assert!(refusal.to_string().contains("install -d -m 700 -o chatspool"), "{refusal}");
+        assert!(place(Kind::Named).act_as_owner().unwrap().is_none());
     }
 }

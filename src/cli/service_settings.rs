@@ -4,18 +4,20 @@ use std::{
     env,
     ffi::OsString,
     os::unix::{ffi::OsStrExt, process::CommandExt},
+    path::PathBuf,
     process::Command,
 };
 
 /// Only root can read it.
 const FILE: &str = "/etc/chatspool/chatspool.env";
+const FOLDER_VARIABLE: &str = "CHATSPOOL_DATA_DIR";
 
 /// Starts this command again with those of the file's variables that are not set, if there are any. A running
 /// process cannot safely change its own environment.
 pub fn adopt(words: &[OsString]) {
-    let has_own_folder = words.iter().any(|word| word.as_bytes().starts_with(b"--data-dir"))
-        || env::var_os("CHATSPOOL_DATA_DIR").is_some();
-    if has_own_folder || words.get(1).is_none_or(|command| command == "serve") {
+    let has_own_folder =
+        words.iter().any(|word| word.as_bytes().starts_with(b"--data-dir")) || env::var_os(FOLDER_VARIABLE).is_some();
+    if has_own_folder || is_under_systemd() || words.len() < 2 {
         return;
     }
     let (Ok(file), Ok(program)) = (std::fs::read_to_string(FILE), env::current_exe()) else { return };
@@ -24,6 +26,17 @@ pub fn adopt(words: &[OsString]) {
         let error = Command::new(program).arg0(&words[0]).args(&words[1..]).envs(unset).exec();
         super::output::complain(format_args!("cannot use the settings in {FILE}: {error}"));
     }
+}
+
+/// systemd has then given this process its settings and its folder.
+pub fn is_under_systemd() -> bool {
+    env::var_os("STATE_DIRECTORY").is_some()
+}
+
+/// The data folder that the file names, if this user may read it.
+pub fn folder() -> Option<PathBuf> {
+    let file = std::fs::read_to_string(FILE).ok()?;
+    variables(&file).filter(|(name, _)| *name == FOLDER_VARIABLE).last().map(|(_, folder)| folder.into())
 }
 
 /// The lines of the forms `NAME=value` and `NAME="value"`. A later one overrides an earlier one.

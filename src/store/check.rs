@@ -11,7 +11,7 @@ use serde::Serialize;
 
 use super::{
     Disk, Figures, FollowRow, HandleRow, KeyRow, Minute, PastStreamsRow, QuotaRow, RoomRecord, Snapshot, StoreError,
-    engine::{Session, contain},
+    engine::{Engine, Session, contain},
     record::type_code,
     schema::{ACTIVITY, LINGERING, MESSAGES},
 };
@@ -27,6 +27,11 @@ pub struct Report {
     pub problems: Vec<String>,
     #[serde(skip)]
     lingering: u64,
+}
+
+/// Says whether a server could open it.
+pub fn try_opening(disk: Arc<dyn Disk>) -> Result<(), StoreError> {
+    Engine::open(disk)?.read(Snapshot::epoch).map(drop)
 }
 
 /// `progress` hears how many messages have been checked, and how many there are.

@@ -21,7 +21,7 @@ use std::sync::{Arc, mpsc};
 use tokio::sync::{Semaphore, oneshot, watch};
 
 pub use self::{
-    check::{Report, check},
+    check::{Report, check, try_opening},
     copy::compact,
     directory::Entry,
     disk::{Disk, FILE_NAME, FileDisk},

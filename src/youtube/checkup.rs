@@ -187,14 +187,16 @@ impl Checkup {
 }
 
 fn cause(fault: &Fault, exchanges: &[Exchange]) -> Cause {
-    // An answer that began well and then broke off is the network's doing.
-    let is_told_by_youtube =
-        |exchange: &Exchange| exchange.fault.as_ref() == Some(fault) && exchange.status >= Some(300);
+    let told = || exchanges.iter().filter(|exchange| exchange.fault.as_ref() == Some(fault));
     match fault {
-        Fault::RateLimited(_) | Fault::Forbidden | Fault::Captcha => Cause::Block,
+        Fault::RateLimited(_) | Fault::Forbidden | Fault::Captcha | Fault::Refused(401 | 451) => Cause::Block,
         Fault::Consent => Cause::ConsentWall,
+        // A 407 comes from a proxy.
+        Fault::Timeout | Fault::Refused(407) => Cause::Network,
         Fault::Changed(_) | Fault::Refused(_) => Cause::FormatChange,
-        Fault::Failed(_) if exchanges.iter().any(is_told_by_youtube) => Cause::YouTubeError,
-        Fault::Failed(_) | Fault::Timeout => Cause::Network,
+        Fault::Failed(_) if told().any(|exchange| exchange.status >= Some(300)) => Cause::YouTubeError,
+        // No request failed, so the fault is in what an answer said.
+        Fault::Failed(_) if told().next().is_none() => Cause::FormatChange,
+        Fault::Failed(_) => Cause::Network,
     }
 }

@@ -269,7 +269,11 @@ impl YouTube {
             status if status.is_redirection() => self.redirect_target(&response).map(Reply::Moved),
             StatusCode::TOO_MANY_REQUESTS => {
                 self.0.stats.rate_limited.inc();
-                Err(Fault::RateLimited(self.0.budget.back_off(turn, retry_after(response.headers()))))
+                let pause = self.0.budget.back_off(turn, retry_after(response.headers()));
+                if self.0.transcript.lock().is_some() {
+                    let _kept_for_the_report = self.read_body(response).await;
+                }
+                Err(Fault::RateLimited(pause))
             }
             status => Err(self.read_body(response).await.ok().and_then(|body| wall(&body)).unwrap_or(match status {
                 StatusCode::FORBIDDEN => Fault::Forbidden,

@@ -4,6 +4,7 @@ use std::{path::Path, time::Duration};
 
 use chatspool::{
     model::Timestamp,
+    store::FileDisk,
     youtube::{checkup::Scrubber, parse},
 };
 use fake_youtube::{ALWAYS, Action, DEFAULT_CHANNEL, Endpoint, FakeYoutube, Fault, Rewrite, State, VISITOR_DATA};
@@ -25,6 +26,7 @@ async fn doctor_on(upstream: &str, folder: &Path, words: &[&str], variables: &[(
     command
         .args(["doctor", "--json", "--upstream-url", upstream, "--upstream-rate", "2000/1s", "--data-dir"])
         .arg(folder);
+    command.env("CHATSPOOL_LISTEN", "127.0.0.1:0");
     command.args(words).env("CHATSPOOL_MIN_FREE_SPACE", "0").env("CHATSPOOL_MAX_STREAMS", "1").envs(variables.to_vec());
     let output = in_time("doctor", command.kill_on_drop(true).output()).await.unwrap();
     let text = String::from_utf8(output.stdout).unwrap();
@@ -62,6 +64,8 @@ async fn it_names_the_step_that_failed_and_the_kind_of_cause() {
         (Endpoint::Any, Fault::CutShort, 1, "failed lookup: network"),
         (Endpoint::Any, Fault::Status(503), 1, "failed lookup: YouTube error"),
         (Endpoint::Any, Fault::Blocked, 1, "failed lookup: block"),
+        (Endpoint::Any, Fault::Status(451), 1, "failed lookup: block"),
+        (Endpoint::Any, Fault::Status(407), 1, "failed lookup: network"),
         (Endpoint::Any, Fault::Captcha, 1, "failed lookup: block"),
         (Endpoint::Any, Fault::RetryAfter(600), 1, "failed lookup: block"),
         (Endpoint::Any, Fault::Consent, 1, "failed lookup: consent wall"),
@@ -85,6 +89,12 @@ async fn it_names_the_step_that_failed_and_the_kind_of_cause() {
     youtube.fail(Endpoint::LiveChat, 1, Fault::Status(400));
     let expected = "ok lookup, ok chat view, failed poll: format change";
     assert_eq!(walk(&youtube.url(), &[VIDEO]).await, (1, expected.into()));
+
+    youtube.live("topchat0000").set(|video| video.rewrite = Rewrite::Ignored);
+    youtube.fail(Endpoint::LiveChat, 1, Fault::Delay(Duration::ZERO));
+    youtube.fail(Endpoint::LiveChat, ALWAYS, Fault::Hiccup);
+    let (_, findings) = walk(&youtube.url(), &["topchat0000"]).await;
+    assert!(findings.contains("chat view: format change") && !findings.contains("network"), "{findings}");
 }
 
 #[tokio::test]
@@ -121,6 +131,49 @@ async fn it_finds_what_is_wrong_on_this_machine() {
     finds(&[("CHATSPOOL_ADMIN_TOKEN", "short")], "failed data folder").await;
     std::os::unix::fs::symlink("unmounted/disk", folder.path().join("chatspool.redb")).unwrap();
     finds(&[], "failed data folder").await;
+}
+
+#[tokio::test]
+async fn it_says_why_a_server_could_not_start_and_leaves_the_store_as_it_was() {
+    let (youtube, folder) = (FakeYoutube::start().await, tempfile::tempdir().unwrap());
+    let store = folder.path().join("chatspool.redb");
+    drop(FileDisk::open_or_create(folder.path()).unwrap());
+    let (whole, squatter) = (std::fs::read(&store).unwrap(), std::net::TcpListener::bind("127.0.0.1:0").unwrap());
+    let taken = squatter.local_addr().unwrap().to_string();
+    let Diagnosis { findings, text, .. } =
+        doctor_on(&youtube.url(), folder.path(), &[], &[("CHATSPOOL_LISTEN", &taken)]).await;
+    assert!(findings[0] == "ok data folder" && text.contains(&format!("None can listen on {taken}")), "{text}");
+    assert!(std::fs::read(&store).unwrap() == whole, "doctor changed the store");
+
+    std::fs::write(&store, &whole[..whole.len() / 2]).unwrap();
+    let Diagnosis { exit, findings, text } = doctor_on(&youtube.url(), folder.path(), &[], &[]).await;
+    assert!(exit == 1 && findings[0] == "failed data folder" && text.contains("damaged or cut short"), "{text}");
+}
+
+#[tokio::test]
+async fn it_checks_a_named_server_and_the_token_for_it() {
+    let (youtube, folder) = (FakeYoutube::start().await, tempfile::tempdir().unwrap());
+    let relay = Relay::start(&youtube, "").await;
+    let server = relay.server().address().to_string();
+    for (token, expected) in [("", "ok server"), ("wrong", "failed server")] {
+        let words = ["--server", &server, "--token", token];
+        let Diagnosis { findings, text, .. } = doctor_on(&youtube.url(), folder.path(), &words, &[]).await;
+        assert_eq!(findings[3], expected, "{text}");
+    }
+}
+
+#[tokio::test]
+async fn a_report_has_the_page_of_a_429_and_one_that_cannot_be_saved_loses_no_finding() {
+    let (youtube, folder) = (FakeYoutube::start().await, tempfile::tempdir().unwrap());
+    youtube.fail(Endpoint::Any, ALWAYS, Fault::RetryAfter(600));
+    let [file, nowhere] = ["report.json", "absent/report.json"].map(|name| folder.path().join(name));
+    for path in [&file, &nowhere] {
+        let diagnosis = doctor_on(&youtube.url(), folder.path(), &["--save", path.to_str().unwrap()], &[]).await;
+        assert_eq!(diagnosis.findings.last().unwrap(), "failed lookup: block");
+    }
+    let report: Value = serde_json::from_slice(&std::fs::read(file).unwrap()).unwrap();
+    assert_eq!(report["answers"][0]["status"], 429);
+    assert_ne!(report["answers"][0]["body"], "");
 }
 
 #[tokio::test]

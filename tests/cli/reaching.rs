@@ -121,4 +121,35 @@ async fn root_leaves_only_the_owners_files_in_a_folder_and_still_reaches_its_own
     assert_eq!(desk.files_in("data"), ["admin-token", "chatspool.redb"]);
     assert_eq!(["data/admin-token", "data/chatspool.redb"].map(owner), [(OWNER, OWNER); 2]);
     assert_eq!(["chat.jsonl", "copy.redb"].map(owner), [(0, 0); 2]);
+
+    let mut desk = Desk::new().await;
+    fs::create_dir(desk.path("data")).unwrap();
+    chown(desk.path("data"), Some(OWNER), Some(OWNER)).unwrap();
+    desk.serve("").await;
+    for name in desk.files_in("data") {
+        assert_eq!(fs::metadata(desk.path("data").join(&name)).unwrap().uid(), OWNER, "{name}");
+    }
+}
+
+#[tokio::test]
+async fn advice_to_start_a_server_names_the_folder_that_the_command_used() {
+    let desk = Desk::new().await;
+    desk.youtube.live(VIDEO);
+    let advice = format!("`chatspool serve --data-dir {}`", desk.path("data").display());
+    desk.run(&format!("follow {}", fake_youtube::DEFAULT_CHANNEL)).await.exits(0, &advice);
+    desk.run("dashboard").await.exits(5, &advice);
+}
+
+#[tokio::test]
+async fn a_bad_setting_that_may_be_secret_ends_the_server_as_bad_usage_and_is_not_repeated() {
+    let desk = Desk::new().await;
+    for (name, value, named) in [
+        ("CHATSPOOL_ADMIN_TOKEN", "hunter2", "CHATSPOOL_ADMIN_TOKEN"),
+        ("CHATSPOOL_UPSTREAM_PROXY", "socks://ada:hunter2@127.0.0.1:1", "--upstream-proxy"),
+    ] {
+        for words in ["serve --listen 127.0.0.1:0", "serve --listen 127.0.0.1:0 --log-format json", "keys add bot"] {
+            let ran = Running::new(desk.command(words).env(name, value)).end().await.exits(2, named);
+            assert!(!ran.err.contains("hunter2"), "{ran:?}");
+        }
+    }
 }

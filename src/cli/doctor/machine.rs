@@ -1,4 +1,4 @@
-//! What `doctor` checks on this machine. What is inside the store is left to `check`.
+//! What `doctor` checks on this machine. It only opens the store, and leaves what is inside to `check`.
 
 use std::{
     fs::{self, File},
@@ -10,16 +10,23 @@ use std::{
 };
 
 use bytesize::ByteSize;
-use clap::Parser;
+use reqwest::Method;
 use rustix::fs::{Access, AtFlags, CWD, accessat, statvfs};
 use serde_json::Value;
 
 use crate::{
     Config,
-    app::share_descriptors,
-    cli::place::Place,
-    folder::Folder,
+    app::{cannot_open, share_descriptors},
+    cli::{
+        client,
+        link::{Connection, Link},
+        output,
+        place::Place,
+    },
+    folder::{Folder, is_locked},
+    http,
     model::Timestamp,
+    store::{self, FileDisk, StoreError},
     youtube::checkup::{
         Finding,
         Verdict::{self, Failed, Warning},
@@ -39,30 +46,38 @@ fn finding(step: &'static str, outcome: Outcome) -> Finding {
     Finding { step, verdict, cause: None, detail }
 }
 
-pub async fn examine(place: &Place) -> anyhow::Result<Vec<Finding>> {
-    if place.is_beside_service {
-        let advice = "The system service's data folder and settings can be checked only with sudo.";
-        return Ok(vec![finding("data folder", Err((Warning, advice.into())))]);
-    }
-    let config = match Config::try_parse_from(["chatspool"]) {
-        Ok(config) => config,
-        Err(error) => {
-            let reason = error.to_string().lines().next().unwrap_or_default().replace("error: ", "");
-            return Ok(vec![finding("settings", Err((Failed, format!("A CHATSPOOL_ variable has an {reason}"))))]);
-        }
+pub async fn examine(connection: &Connection) -> anyhow::Result<Vec<Finding>> {
+    let place = &Place::find(&connection.folder)?;
+    let server = match Link::find(place, connection) {
+        Ok(Some(link)) if !link.is_one_off => Some(health(&link).await),
+        Ok(_) => None,
+        Err(error) => Some(Err((Failed, format!("{error:#}")))),
     };
-    let _as_owner = place.act_as_owner()?;
+    let cut_short = |step, verdict, why: String| {
+        Ok([finding(step, Err((verdict, why)))]
+            .into_iter()
+            .chain(server.clone().map(|it| finding("server", it)))
+            .collect())
+    };
+    if place.is_beside_service() {
+        let advice = "The system service's data folder and settings can be checked only with sudo.";
+        return cut_short("data folder", Warning, advice.into());
+    }
+    let config = match Config::from_environment(&[]) {
+        Ok(config) => config,
+        Err(error) => return cut_short("settings", Failed, error.message),
+    };
+    let _as_owner = match place.act_as_owner() {
+        Ok(as_owner) => as_owner,
+        Err(error) => return cut_short("data folder", Failed, format!("{error:#}")),
+    };
     let folder = &place.folder;
     let nearest = folder.0.ancestors().find(|path| path.exists()).unwrap_or(Path::new("."));
-    let server = match folder.server_address() {
-        Some(address) => health(address).await,
-        None => Err((Warning, "None is serving this folder, so nothing is being recorded.".into())),
-    };
     Ok(vec![
         finding("data folder", data_folder(folder, nearest)),
         finding("free space", free_space(nearest, config.min_free_space)),
         finding("limits", limits(&config)),
-        finding("server", server),
+        finding("server", server.unwrap_or_else(|| Err(no_server(place, config.listen)))),
     ])
 }
 
@@ -87,9 +102,13 @@ fn data_folder(folder: &Folder, nearest: &Path) -> Outcome {
     if store.symlink_metadata().is_err() {
         return Ok(format!("{} has no store yet", folder.0.display()));
     }
-    let file = File::options().read(true).write(true).open(&store).and_then(|file| file.metadata());
-    let size = ByteSize(file.map_err(|error| failed(&store, error))?.blocks() * 512);
-    Ok(format!("{}, with a store of {size}", folder.0.display()))
+    let file = File::options().read(true).write(true).open(&store).map_err(|error| failed(&store, error))?;
+    let size = ByteSize(file.metadata().map_err(|error| failed(&store, error))?.blocks() * 512);
+    let _spinner = output::progress("{spinner:.cyan} {prefix} {elapsed:.dim}", "Trying the store");
+    match FileDisk::lock(file).and_then(|disk| store::try_opening(disk)) {
+        Ok(()) | Err(StoreError::Locked) => Ok(format!("{}, with a store of {size}", folder.0.display())),
+        Err(error) => Err((Failed, format!("{}: {error}", cannot_open(folder)))),
+    }
 }
 
 fn free_space(folder: &Path, least: ByteSize) -> Outcome {
@@ -112,17 +131,28 @@ fn limits(config: &Config) -> Outcome {
     }
 }
 
-async fn health(address: SocketAddr) -> Outcome {
+async fn health(link: &Link) -> Outcome {
     let ask = async {
-        let http = reqwest::Client::builder().no_proxy().tls_certs_only([]).timeout(Duration::from_secs(5)).build()?;
-        let answer = http.get(format!("http://{address}/healthz")).send().await?.error_for_status()?;
-        anyhow::Ok(serde_json::from_slice::<Value>(&answer.bytes().await?)?)
+        let request = link.request(Method::GET, "/healthz").timeout(Duration::from_secs(5));
+        client::json::<Value>(client::accepted(request.send().await.map_err(client::unreachable)?).await?).await
     };
     match ask.await {
-        Ok(health) if health["status"] == "ok" => Ok(format!("healthy, on {address}")),
+        Ok(health) if health["status"] == "ok" => Ok(format!("healthy, on {}", link.base)),
         Ok(health) => Err((Warning, format!("It is degraded: {}. Its log says more.", health["problems"]))),
-        Err(error) => Err((Failed, format!("It does not answer on {address}: {}", error.root_cause()))),
+        Err(error) => Err((Failed, format!("{error:#}"))),
     }
+}
+
+/// Commands need no server, but the system service is meant to run.
+fn no_server(place: &Place, address: SocketAddr) -> (Verdict, String) {
+    let next = match http::listen(address) {
+        _ if is_locked(&place.folder.store_file()) => "A command or a server that is starting holds the store.".into(),
+        Err(error) => format!("None can listen on {address}: {error}. Set CHATSPOOL_LISTEN to another port."),
+        Ok(_) if place.is_services() => format!("See `journalctl -u chatspool`, and run `{}`.", place.start_command()),
+        Ok(_) => format!("Start one with `{}`.", place.start_command()),
+    };
+    let verdict = if place.is_services() { Failed } else { Warning };
+    (verdict, format!("None is serving this folder, so nothing is being recorded. {next}"))
 }
 
 /// `clocks` are ours and YouTube's.
