@@ -23,7 +23,7 @@ END
 }
 
 run_caddy() {
-  { printf '{\nadmin off\nauto_https off\n}\n'; moved Caddyfile "s|^chat.example.com {|http://chat.example.com:$port {\nbind 127.0.0.1|"; } >"$work/Caddyfile"
+  moved Caddyfile "s|^{|{\nadmin off\nauto_https off|; s|^chat.example.com {|http://chat.example.com:$port {\nbind 127.0.0.1|" >"$work/Caddyfile"
   XDG_CONFIG_HOME=$work XDG_DATA_HOME=$work exec caddy run --config "$work/Caddyfile" --adapter caddyfile 2>"$work/caddy.log"
 }
 
@@ -55,11 +55,17 @@ for proxy in nginx caddy; do
   expect "a large import" 200 "$(status $modest -H "$admin" --data-binary "@$work/chat" "$site/v1/rooms/aaaaaaaaaaa/import")"
   pass "$proxy passes frames at once, keeps a stream that is quiet for $quiet s, and tells visitors apart"
 
-  stop_server
-  keyed="$site/v1/stream?videoId=demoLive001&token=secretKey"
+  key=$("$CHATSPOOL" keys add "$proxy" 2>/dev/null)
+  keyed="$site/v1/stream?videoId=demoLive001&token=$key"
+  hears '^event: init' 1 2 "${via[@]}" "$keyed"
+  curl -sN --max-time 30 "${via[@]}" "$keyed" >"$work/$proxy.stream" &
+  viewer=$!
+  eventually grep '^event: init' "$work/$proxy.stream"
+  kill -KILL "$server"
+  wait "$server" "$viewer" 2>/dev/null || true
   expect "a stream while the server is down" 502 "$(status $modest "$keyed")"
   expect "an EventSource while the server is down" "200 text/event-stream *" \
     "$(curl -s -o /dev/null -w '%{http_code} %{content_type} %header{access-control-allow-origin}' "${via[@]}" "$keyed&errors=inband")"
-  expect "log lines that hold a key" 0 "$(grep -c secretKey "$work/$proxy.log")"
+  expect "log lines that hold a key" 0 "$(grep -cF -e "$key" "$work/$proxy.log")"
   pass "$proxy keeps an EventSource trying through a restart, and logs no key"
 done
