@@ -54,18 +54,26 @@ pub struct Crew {
 
 impl Crew {
     pub fn tend(&self, video: VideoId, is_of_channel: bool, is_urgent: bool) {
-        let progress = Arc::<Progress>::default();
-        let follower = Follower {
+        self.start(self.follower(video, is_of_channel, is_urgent));
+    }
+
+    fn follower(&self, video: VideoId, is_of_channel: bool, is_urgent: bool) -> Follower {
+        Follower {
             hub: self.channels.hub().clone(),
             video,
             interval: self.channels.interval(),
             lookups: self.lookups.clone(),
             is_of_channel,
             is_urgent,
-            progress: progress.clone(),
-        };
+            found_missed: None,
+            progress: Arc::default(),
+        }
+    }
+
+    fn start(&self, follower: Follower) {
+        let (video, is_live, progress) = (follower.video, follower.is_urgent, follower.progress.clone());
         let task = AbortOnDropHandle::new(tokio::spawn(follower.run()));
-        self.work.lock().videos.insert(video, Tended { progress, is_live: is_urgent, task });
+        self.work.lock().videos.insert(video, Tended { progress, is_live, task });
     }
 
     pub async fn watch(self, channel: ChannelRef) {
@@ -110,10 +118,10 @@ impl Crew {
         done: Vec<VideoId>,
     ) -> Result<(), Error> {
         let Some(over) = on_air.listing.over.clone() else { return Ok(()) };
-        for video in missed_streams(self.channels.hub().store(), channel.to_string(), over, done).await? {
+        for (video, found) in missed_streams(self.channels.hub().store(), channel.to_string(), over, done).await? {
             if !self.work.lock().videos.contains_key(&video) {
                 tracing::info!(%channel, %video, "a stream was missed; waiting for its replay");
-                self.tend(video, true, false);
+                self.start(Follower { found_missed: Some(found), ..self.follower(video, true, false) });
             }
         }
         Ok(())

@@ -17,8 +17,8 @@ use crate::{
     youtube::{Chat, Closed, Priority, Visit},
 };
 
-/// A replay that has not appeared a week after the last message, or else the first lookup, never will. Since the
-/// former goes by the wall clock, it is also asked for over some hours first.
+/// A replay that has not appeared a week after the stream's last sign of life never will. Since that goes by the wall
+/// clock, it is also asked for over some hours first.
 const REPLAY_APPEARS_WITHIN: Duration = Duration::from_secs(7 * 86_400);
 const ASKED_FOR_AT_LEAST: Duration = Duration::from_secs(6 * 3600);
 /// A step that lasted this long did not fail in a row with those before it.
@@ -56,6 +56,8 @@ pub struct Follower {
     pub is_of_channel: bool,
     /// Someone has just asked for it, or seen it live, so YouTube is asked even if the room seems settled.
     pub is_urgent: bool,
+    /// When the channel was first seen to list it as over, if it was missed.
+    pub found_missed: Option<Timestamp>,
     pub progress: Arc<Progress>,
 }
 
@@ -151,7 +153,7 @@ impl Follower {
         };
         self.is_urgent = false;
         let asked_for = memory.started.elapsed();
-        let age = stored.last_message_at.map_or(asked_for, |last| Timestamp::now().since(last));
+        let age = stored.last_message_at.or(self.found_missed).map_or(asked_for, |last| Timestamp::now().since(last));
         let is_hopeless = asked_for > ASKED_FOR_AT_LEAST && age > REPLAY_APPEARS_WITHIN;
         Ok(match video.chat {
             Chat::Upcoming(_) if self.is_of_channel && !is_near(video.starts_at) => Plan::Wait(30, None),

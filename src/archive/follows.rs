@@ -12,6 +12,7 @@ use super::{
     Channels,
     crew::{Crew, Work},
     follower::FollowState,
+    missed::{first_check, forget_all_but},
 };
 use crate::{
     model::{ChannelId, ChannelRef, Error, ErrorCode, Timestamp, VideoId},
@@ -97,6 +98,7 @@ impl Follows {
             listed.entry(target.to_string()).or_insert_with(|| Follow::idle(target, None)).is_from_flag = true;
         }
         if !paused {
+            forget_all_but(follows.0.channels.hub().store(), listed.keys().cloned().collect()).await?;
             listed.values_mut().for_each(|follow| follows.run(follow, false));
         }
         *follows.0.follows.lock() = listed;
@@ -114,7 +116,7 @@ impl Follows {
     /// Refuses what YouTube says does not exist, and accepts what it cannot be asked about just now. Following
     /// something again makes its follower look again.
     pub async fn add(&self, target: Target) -> Result<FollowInfo, Error> {
-        self.verify(&target).await?;
+        let past_streams = self.verify(&target).await?;
         let _alone = self.0.changing.lock().await;
         let name = target.to_string();
         let (count, created) = {
@@ -128,7 +130,16 @@ impl Follows {
         }
         let row = FollowRow { created: created.flatten().unwrap_or_else(Timestamp::now) };
         let (created, stored_name) = (Some(row.created), name.clone());
-        self.0.channels.hub().store().write(move |store| store.put(&stored_name, &row)).await?;
+        let keep = self.0.channels.hub().store().write(move |store| {
+            // With the follow itself, since a command's own server may end before the channel's first check.
+            if let Some(past_streams) = &past_streams
+                && store.row::<PastStreamsRow>(&stored_name)?.is_none()
+            {
+                store.put(&stored_name, past_streams)?;
+            }
+            store.put(&stored_name, &row)
+        });
+        keep.await?;
 
         tracing::info!(%target, "following");
         let mut follows = self.0.follows.lock();
@@ -178,19 +189,20 @@ impl Follows {
         }
     }
 
-    async fn verify(&self, target: &Target) -> Result<(), Error> {
+    /// Gives a channel's past streams, if YouTube has listed them.
+    async fn verify(&self, target: &Target) -> Result<Option<PastStreamsRow>, Error> {
         let hub = self.0.channels.hub();
         match target {
             Target::Channel(channel) => match self.0.channels.on_air(channel, || Ok(())).await {
                 Err(error) if error.code == ErrorCode::ChannelNotFound => Err(error),
-                _ => Ok(()),
+                checked => Ok(checked.ok().and_then(|on_air| on_air.listing.over.as_deref().map(first_check))),
             },
-            Target::Video(video) if !hub.room(*video).await?.feed().record.deleted => Ok(()),
+            Target::Video(video) if !hub.room(*video).await?.feed().record.deleted => Ok(None),
             Target::Video(video) => {
                 match Visit::new(hub.youtube().clone(), *video).look_up(Priority::Lookup).await.map(|video| video.chat)
                 {
                     Ok(Chat::Closed(closed @ (Closed::NotFound | Closed::OrdinaryUpload))) => Err(closed.into()),
-                    _ => Ok(()),
+                    _ => Ok(None),
                 }
             }
         }

@@ -195,8 +195,8 @@ impl Row for FollowRow {
 pub struct PastStreamsRow {
     /// Listed as over at some check.
     pub seen: Vec<VideoId>,
-    /// Of those, the ones that were missed and whose replay is still to be read.
-    pub owed: Vec<VideoId>,
+    /// Of those, the ones that were missed and whose replay is still to be read, each with when it was found.
+    pub owed: Vec<(VideoId, Timestamp)>,
 }
 
 impl Row for PastStreamsRow {

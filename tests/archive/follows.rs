@@ -182,6 +182,36 @@ async fn streams_that_came_and_went_while_the_server_was_down_are_read_from_thei
 }
 
 #[tokio::test]
+async fn a_missed_stream_is_read_even_if_a_viewer_had_stored_its_start() {
+    let mut stage = Stage::new("").await;
+    stage.follow("@ann").await;
+    let video = stage.ann.add(A, months_ahead());
+    video.post_all(numbered(1..=1));
+    let viewer = stage.relay.api().stream(&format!("videoId={A}")).await;
+    stage.until_room(A, json!({"messages": 1})).await;
+    drop(viewer);
+    stage.relay.stop().await;
+
+    video.post_all(numbered(2..=4));
+    video.finish();
+    stage.restart("").await;
+    stage.until_room(A, json!({"complete": true})).await;
+    assert_eq!(stage.chat(A).await, numbers(1..=4));
+}
+
+#[tokio::test]
+async fn a_channel_that_was_taken_out_of_the_flag_begins_afresh() {
+    let mut stage = Stage::new("").await;
+    stage.restart("--follow @ann").await;
+    stage.checked().await;
+    stage.restart("").await;
+    let between = stage.ann.add(A, State::Replay);
+    stage.follow("@ann").await;
+    stage.checked().await;
+    assert_eq!(between.count(Endpoint::Any), 0);
+}
+
+#[tokio::test]
 async fn a_deleted_room_and_a_stream_between_two_follows_do_not_count_as_missed() {
     let mut stage = Stage::new("").await;
     let deleted = stage.ann.live(A);

@@ -83,6 +83,17 @@ async fn a_closed_pipe_ends_every_command_quietly() {
 }
 
 #[tokio::test]
+async fn a_stream_between_a_follow_and_the_servers_start_is_read_from_its_replay() {
+    let mut desk = Desk::new().await;
+    let channel = desk.youtube.channel("@ada");
+    desk.ok("follow @ada").await;
+    let video = channel.add(VIDEO, fake_youtube::State::Replay);
+    video.say("one");
+    desk.serve("").await;
+    harness::eventually("the replay", async || (desk.texts("search one --json").await == ["one"]).then_some(())).await;
+}
+
+#[tokio::test]
 async fn follows_are_kept_for_the_server_to_record() {
     let mut desk = Desk::new().await;
     let channel = desk.youtube.channel("@ada");

@@ -77,7 +77,9 @@ fn tabs(world: &World, channel: &ChannelState, wants_streams: bool) -> String {
         let item = if channel.tab == StreamsTab::Lockup { lockup } else { video_renderer };
         let videos = listed(world, channel).into_iter().filter(|video| !video.settings.premiere);
         let mut items: Vec<Value> = videos.map(|video| json!({"richItemRenderer": {"content": item(video)}})).collect();
-        items.push(json!({"continuationItemRenderer": {"trigger": "CONTINUATION_TRIGGER_ON_ITEM_SHOWN"}}));
+        if !items.is_empty() {
+            items.push(json!({"continuationItemRenderer": {"trigger": "CONTINUATION_TRIGGER_ON_ITEM_SHOWN"}}));
+        }
         (2, json!({"richGridRenderer": {"contents": items}}))
     } else {
         let trailer = json!({"channelVideoPlayerRenderer": {"videoId": "decoyDecoy0"}});
