@@ -134,6 +134,12 @@ impl Place {
     pub fn act_as_owner(&self) -> anyhow::Result<Option<AsOwner>> {
         let owner = self.folder.0.metadata().ok().filter(|folder| geteuid().is_root() && folder.uid() != 0);
         let Some(owner) = owner else { return self.refuse_a_store_of_roots().map(|()| None) };
+        if self.folder.store_file().metadata().is_ok_and(|store| store.uid() == 0) {
+            let folder = self.folder.0.display();
+            return Err(Exit::Denied.because(format!(
+                "the store belongs to root, and its folder does not. Run `sudo chown -R --reference={folder} {folder}`"
+            )));
+        }
         let guard = AsOwner { root_group: getegid() };
         setegid(Gid::from_raw(owner.gid()))
             .and_then(|()| seteuid(Uid::from_raw(owner.uid())))

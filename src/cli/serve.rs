@@ -18,7 +18,7 @@ pub fn run(mut config: Config) -> anyhow::Result<()> {
         let place = Place::find(&config.folder)?;
         let as_owner = place.act_as_owner()?;
         if as_owner.is_some() {
-            tracing::info!(folder = %place.folder.0.display(), "running as the folder's owner, and not as root");
+            tracing::info!(folder = %place.folder.0.display(), "acting as the folder's owner");
         }
         config.folder.data_dir = Some(place.folder.0);
         let disk = open_disk(&config)?;

@@ -139,11 +139,13 @@ async fn it_says_why_a_server_could_not_start_and_leaves_the_store_as_it_was() {
     let store = folder.path().join("chatspool.redb");
     drop(FileDisk::open_or_create(folder.path()).unwrap());
     let (whole, squatter) = (std::fs::read(&store).unwrap(), std::net::TcpListener::bind("127.0.0.1:0").unwrap());
-    let taken = squatter.local_addr().unwrap().to_string();
+    let (taken, left_behind) = (squatter.local_addr().unwrap().to_string(), folder.path().join("server-address"));
+    std::fs::write(&left_behind, &taken).unwrap();
     let Diagnosis { findings, text, .. } =
         doctor_on(&youtube.url(), folder.path(), &[], &[("CHATSPOOL_LISTEN", &taken)]).await;
     assert!(findings[0] == "ok data folder" && text.contains(&format!("None can listen on {taken}")), "{text}");
     assert!(std::fs::read(&store).unwrap() == whole, "doctor changed the store");
+    assert!(!left_behind.exists(), "a dead server's address looked alive while doctor held the store");
 
     std::fs::write(&store, &whole[..whole.len() / 2]).unwrap();
     let Diagnosis { exit, findings, text } = doctor_on(&youtube.url(), folder.path(), &[], &[]).await;

@@ -129,6 +129,9 @@ async fn root_leaves_only_the_owners_files_in_a_folder_and_still_reaches_its_own
     for name in desk.files_in("data") {
         assert_eq!(fs::metadata(desk.path("data").join(&name)).unwrap().uid(), OWNER, "{name}");
     }
+    desk.stop().await;
+    chown(desk.path("data/chatspool.redb"), Some(0), Some(0)).unwrap();
+    desk.run("serve --listen 127.0.0.1:0").await.exits(6, "sudo chown -R");
 }
 
 #[tokio::test]

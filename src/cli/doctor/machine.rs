@@ -9,6 +9,7 @@ use std::{
     time::{Duration, SystemTime},
 };
 
+use anyhow::Context;
 use bytesize::ByteSize;
 use reqwest::Method;
 use rustix::fs::{Access, AtFlags, CWD, accessat, statvfs};
@@ -23,10 +24,10 @@ use crate::{
         output,
         place::Place,
     },
-    folder::{Folder, is_locked},
+    folder::is_locked,
     http,
     model::Timestamp,
-    store::{self, FileDisk, StoreError},
+    store,
     youtube::checkup::{
         Finding,
         Verdict::{self, Failed, Warning},
@@ -74,7 +75,7 @@ pub async fn examine(connection: &Connection) -> anyhow::Result<Vec<Finding>> {
     let folder = &place.folder;
     let nearest = folder.0.ancestors().find(|path| path.exists()).unwrap_or(Path::new("."));
     Ok(vec![
-        finding("data folder", data_folder(folder, nearest)),
+        finding("data folder", data_folder(place, nearest)),
         finding("free space", free_space(nearest, config.min_free_space)),
         finding("limits", limits(&config)),
         finding("server", server.unwrap_or_else(|| Err(no_server(place, config.listen)))),
@@ -82,7 +83,8 @@ pub async fn examine(connection: &Connection) -> anyhow::Result<Vec<Finding>> {
 }
 
 /// `nearest` is the folder, or else the one that it would be made in.
-fn data_folder(folder: &Folder, nearest: &Path) -> Outcome {
+fn data_folder(place: &Place, nearest: &Path) -> Outcome {
+    let folder = &place.folder;
     let failed = |path: &Path, error: io::Error| {
         (
             Failed,
@@ -105,9 +107,10 @@ fn data_folder(folder: &Folder, nearest: &Path) -> Outcome {
     let file = File::options().read(true).write(true).open(&store).map_err(|error| failed(&store, error))?;
     let size = ByteSize(file.metadata().map_err(|error| failed(&store, error))?.blocks() * 512);
     let _spinner = output::progress("{spinner:.cyan} {prefix} {elapsed:.dim}", "Trying the store");
-    match FileDisk::lock(file).and_then(|disk| store::try_opening(disk)) {
-        Ok(()) | Err(StoreError::Locked) => Ok(format!("{}, with a store of {size}", folder.0.display())),
-        Err(error) => Err((Failed, format!("{}: {error}", cannot_open(folder)))),
+    let try_opening = |disk| store::try_opening(disk).with_context(|| cannot_open(folder));
+    match place.lock_store(false).and_then(|disk| disk.map_or(Ok(()), |disk| try_opening(disk))) {
+        Ok(()) => Ok(format!("{}, with a store of {size}", folder.0.display())),
+        Err(error) => Err((Failed, format!("{error:#}"))),
     }
 }
 
