@@ -8,6 +8,7 @@ unit() { systemctl show chatspool --value -p "$1"; }
 says() { [[ $(unit "$1") =~ ^$2$ ]]; }
 logged() { journalctl -u chatspool -q --grep "$@"; }
 relays() { [ "$(grep -c -m3 '^event: message' < <(curl -sN -m 60 'localhost:3000/v1/stream?channel=@demo&backfill=0'))" = 3 ]; }
+owns_its_folder() { ! find /var/lib/chatspool ! -user chatspool ! -name lost+found | grep .; }
 install_package() { dpkg -i /opt/chatspool.deb >/dev/null; }
 
 echo "127.0.0.1 $HOSTNAME" >>/etc/hosts
@@ -36,7 +37,7 @@ sudo chatspool backup /root/backup.redb
 systemctl stop chatspool
 says Result success
 sudo chatspool fetch demoReplay1
-[ -z "$(find /var/lib/chatspool ! -user chatspool)" ]
+owns_its_folder
 sudo chatspool export demoReplay1 -o /root/replay.jsonl
 echo "ok: sudo works with a token in the settings, and while the service is stopped"
 
@@ -80,7 +81,7 @@ refuses 'sudo systemctl start chatspool' dashboard
 systemd-run -q --unit by-hand sudo chatspool serve
 eventually sudo chatspool dashboard
 systemctl stop by-hand
-[ -z "$(find /var/lib/chatspool ! -user chatspool)" ]
+owns_its_folder
 echo CHATSPOOL_DATA_DIR=/srv/chatspool >>/etc/chatspool/chatspool.env
 refuses 'must belong to its user' follow @demo
 install -d -m 700 -o chatspool -g chatspool /srv/chatspool
