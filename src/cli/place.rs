@@ -133,13 +133,8 @@ impl Place {
     /// open. Files named on the command line are opened before this, and put in place after.
     pub fn act_as_owner(&self) -> anyhow::Result<Option<AsOwner>> {
         let owner = self.folder.0.metadata().ok().filter(|folder| geteuid().is_root() && folder.uid() != 0);
-        let Some(owner) = owner else { return self.refuse_a_store_of_roots().map(|()| None) };
-        if self.folder.store_file().metadata().is_ok_and(|store| store.uid() == 0) {
-            let folder = self.folder.0.display();
-            return Err(Exit::Denied.because(format!(
-                "the store belongs to root, and its folder does not. Run `sudo chown -R --reference={folder} {folder}`"
-            )));
-        }
+        self.check_ownership(owner.is_some())?;
+        let Some(owner) = owner else { return Ok(None) };
         let guard = AsOwner { root_group: getegid() };
         setegid(Gid::from_raw(owner.gid()))
             .and_then(|()| seteuid(Uid::from_raw(owner.uid())))
@@ -147,14 +142,19 @@ impl Place {
         Ok(Some(guard))
     }
 
-    fn refuse_a_store_of_roots(&self) -> anyhow::Result<()> {
-        if self.kind != Kind::MovedService || self.folder.store_file().exists() {
-            return Ok(());
-        }
+    /// Refuses to use, or to make, a store of root's where another user's server must open it.
+    fn check_ownership(&self, will_be_owner: bool) -> anyhow::Result<()> {
         let folder = self.folder.0.display();
-        Err(Exit::Denied.because(format!(
-            "the service's folder must belong to its user. Run `sudo install -d -m 700 -o chatspool -g chatspool {folder}`"
-        )))
+        let advice = match self.folder.store_file().metadata() {
+            Ok(store) if will_be_owner && store.uid() == 0 => format!(
+                "the store belongs to root, and its folder does not. Run `sudo chown -R --reference={folder} {folder}`"
+            ),
+            Err(_) if !will_be_owner && self.kind == Kind::MovedService => format!(
+                "the service's folder must belong to its user. Run `sudo install -d -m 700 -o chatspool -g chatspool {folder}`"
+            ),
+            _ => return Ok(()),
+        };
+        Err(Exit::Denied.because(advice))
     }
 }
 

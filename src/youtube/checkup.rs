@@ -197,6 +197,7 @@ fn cause(fault: &Fault, exchanges: &[Exchange]) -> Cause {
         Fault::Failed(_) if told().any(|exchange| exchange.status >= Some(300)) => Cause::YouTubeError,
         // No request failed, so the fault is in what an answer said.
         Fault::Failed(_) if told().next().is_none() => Cause::FormatChange,
+        // That includes an answer that began well and then broke off.
         Fault::Failed(_) => Cause::Network,
     }
 }

@@ -22,7 +22,7 @@ use crate::{
         client,
         link::{Connection, Link},
         output,
-        place::Place,
+        place::{AsOwner, Place},
     },
     folder::is_locked,
     http,
@@ -47,39 +47,42 @@ fn finding(step: &'static str, outcome: Outcome) -> Finding {
     Finding { step, verdict, cause: None, detail }
 }
 
+fn failure(error: anyhow::Error) -> (Verdict, String) {
+    (Failed, format!("{error:#}"))
+}
+
 pub async fn examine(connection: &Connection) -> anyhow::Result<Vec<Finding>> {
     let place = &Place::find(&connection.folder)?;
-    let server = match Link::find(place, connection) {
+    let mut server = match Link::find(place, connection) {
         Ok(Some(link)) if !link.is_one_off => Some(health(&link).await),
         Ok(_) => None,
-        Err(error) => Some(Err((Failed, format!("{error:#}")))),
+        Err(error) => Some(Err(failure(error))),
     };
-    let cut_short = |step, verdict, why: String| {
-        Ok([finding(step, Err((verdict, why)))]
-            .into_iter()
-            .chain(server.clone().map(|it| finding("server", it)))
-            .collect())
+    let mut findings = match prepare(place) {
+        Err(obstacle) => vec![obstacle],
+        Ok((config, _as_owner)) => {
+            let nearest = place.folder.0.ancestors().find(|path| path.exists()).unwrap_or(Path::new("."));
+            server.get_or_insert_with(|| Err(no_server(place, config.listen)));
+            vec![
+                finding("data folder", data_folder(place, nearest)),
+                finding("free space", free_space(nearest, config.min_free_space)),
+                finding("limits", limits(&config)),
+            ]
+        }
     };
+    findings.extend(server.map(|outcome| finding("server", outcome)));
+    Ok(findings)
+}
+
+/// Takes on the server's settings and user, or says why that cannot be done.
+fn prepare(place: &Place) -> Result<(Config, Option<AsOwner>), Finding> {
     if place.is_beside_service() {
         let advice = "The system service's data folder and settings can be checked only with sudo.";
-        return cut_short("data folder", Warning, advice.into());
+        return Err(finding("data folder", Err((Warning, advice.into()))));
     }
-    let config = match Config::from_environment(&[]) {
-        Ok(config) => config,
-        Err(error) => return cut_short("settings", Failed, error.message),
-    };
-    let _as_owner = match place.act_as_owner() {
-        Ok(as_owner) => as_owner,
-        Err(error) => return cut_short("data folder", Failed, format!("{error:#}")),
-    };
-    let folder = &place.folder;
-    let nearest = folder.0.ancestors().find(|path| path.exists()).unwrap_or(Path::new("."));
-    Ok(vec![
-        finding("data folder", data_folder(place, nearest)),
-        finding("free space", free_space(nearest, config.min_free_space)),
-        finding("limits", limits(&config)),
-        finding("server", server.unwrap_or_else(|| Err(no_server(place, config.listen)))),
-    ])
+    let config = Config::from_environment(&[]).map_err(|error| finding("settings", Err((Failed, error.message))))?;
+    let as_owner = place.act_as_owner().map_err(|error| finding("data folder", Err(failure(error))))?;
+    Ok((config, as_owner))
 }
 
 /// `nearest` is the folder, or else the one that it would be made in.
@@ -93,7 +96,7 @@ fn data_folder(place: &Place, nearest: &Path) -> Outcome {
     };
     fs::read_dir(nearest).map_err(|error| failed(nearest, error))?;
     accessat(CWD, nearest, Access::WRITE_OK, AtFlags::EACCESS).map_err(|error| failed(nearest, error.into()))?;
-    folder.admin_token().map_err(|error| (Failed, format!("{error:#}")))?;
+    folder.admin_token().map_err(failure)?;
     if fs::metadata(folder.token_file()).is_ok_and(|file| file.mode() & 0o077 != 0) {
         return Err((
             Warning,
@@ -104,14 +107,13 @@ fn data_folder(place: &Place, nearest: &Path) -> Outcome {
     if store.symlink_metadata().is_err() {
         return Ok(format!("{} has no store yet", folder.0.display()));
     }
-    let file = File::options().read(true).write(true).open(&store).map_err(|error| failed(&store, error))?;
-    let size = ByteSize(file.metadata().map_err(|error| failed(&store, error))?.blocks() * 512);
-    let _spinner = output::progress("{spinner:.cyan} {prefix} {elapsed:.dim}", "Trying the store");
-    let try_opening = |disk| store::try_opening(disk).with_context(|| cannot_open(folder));
-    match place.lock_store(false).and_then(|disk| disk.map_or(Ok(()), |disk| try_opening(disk))) {
-        Ok(()) => Ok(format!("{}, with a store of {size}", folder.0.display())),
-        Err(error) => Err((Failed, format!("{error:#}"))),
+    let file = File::options().read(true).write(true).open(&store).and_then(|file| file.metadata());
+    let size = ByteSize(file.map_err(|error| failed(&store, error))?.blocks() * 512);
+    if let Some(disk) = place.lock_store(false).map_err(failure)? {
+        let _spinner = output::progress("{spinner:.cyan} {prefix} {elapsed:.dim}", "Trying the store");
+        store::try_opening(disk).with_context(|| cannot_open(folder)).map_err(failure)?;
     }
+    Ok(format!("{}, with a store of {size}", folder.0.display()))
 }
 
 fn free_space(folder: &Path, least: ByteSize) -> Outcome {
@@ -142,7 +144,7 @@ async fn health(link: &Link) -> Outcome {
     match ask.await {
         Ok(health) if health["status"] == "ok" => Ok(format!("healthy, on {}", link.base)),
         Ok(health) => Err((Warning, format!("It is degraded: {}. Its log says more.", health["problems"]))),
-        Err(error) => Err((Failed, format!("{error:#}"))),
+        Err(error) => Err(failure(error)),
     }
 }
 
