@@ -9,10 +9,10 @@ use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use crate::{
     Config,
+    access::{self, Limits},
     archive::{self, Channels, Follows},
     folder::Folder,
     http::{self, Browsers, Services},
-    limits::{self, Limits},
     relay::{self, Hub},
     store::{Disk, FILE_NAME, FileDisk, Pacing, Store, StoreError},
     youtube::YouTube,
@@ -81,7 +81,7 @@ async fn serve(config: Config, folder: Folder, store: Store) -> anyhow::Result<S
     let hub = Hub::new(store.clone(), youtube.context("cannot set up requests to YouTube")?, relay_settings);
 
     let (max_connections, max_streams) = share_descriptors(limits.max_streams);
-    let limit_settings = limits::Settings {
+    let limit_settings = access::Settings {
         rates: limits.limit.into_iter().collect(),
         max_streams,
         max_client_streams: limits.max_client_streams,

@@ -12,9 +12,9 @@ use ipnet::IpNet;
 use url::Url;
 
 use crate::{
+    access::{Class, Limit, parse_range},
     archive::Target,
     http::{parse_host, parse_origin},
-    limits::{Class, Limit, parse_range},
     model::{Error, Rate, parse_duration},
     youtube,
 };
@@ -170,7 +170,7 @@ pub struct Limits {
     #[arg(long, env = "CHATSPOOL_LIMIT", value_name = "NAME=RATE", value_delimiter = ',', value_parser = parse_limit)]
     pub limit: Vec<(Class, Limit)>,
 
-    /// Most chats that are read at once
+    /// Most live chats that are read at once
     #[arg(long, env = "CHATSPOOL_MAX_ROOMS", value_name = "COUNT", default_value_t = 50, value_parser = clap::value_parser!(u32).range(1..))]
     pub max_rooms: u32,
 
@@ -185,6 +185,10 @@ pub struct Limits {
     /// New rooms that one client may start in a UTC day
     #[arg(long, env = "CHATSPOOL_ROOM_QUOTA", value_name = "COUNT", default_value_t = 100)]
     pub room_quota: u32,
+
+    /// Replay messages that one client without a token may cause to be stored in a UTC day
+    #[arg(long, env = "CHATSPOOL_REPLAY_QUOTA", value_name = "COUNT", default_value_t = 1_000_000)]
+    pub replay_quota: u32,
 
     /// Addresses of reverse proxies whose X-Forwarded-For is believed
     #[arg(long, env = "CHATSPOOL_TRUSTED_PROXY", value_name = "RANGE", value_delimiter = ',', value_parser = parse_range)]

@@ -9,7 +9,7 @@ use std::{
 
 use anyhow::Context;
 
-use crate::{limits::new_token, model::Error, store::FILE_NAME};
+use crate::{access::new_token, model::Error, store::FILE_NAME};
 
 pub const ADMIN_TOKEN_VARIABLE: &str = "CHATSPOOL_ADMIN_TOKEN";
 const SHORTEST_TOKEN: usize = 24;

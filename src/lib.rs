@@ -3,14 +3,15 @@
 //! This library is the binary's insides, shared with its tests. What programs can rely on is the HTTP API and the
 //! command line.
 
+pub mod access;
 mod app;
 pub mod archive;
 pub mod cli;
 mod config;
 pub mod folder;
 pub mod http;
-pub mod limits;
 pub mod model;
+pub mod record;
 pub mod relay;
 pub mod store;
 pub mod youtube;

@@ -1,45 +1,16 @@
 //! Imports a yt-dlp `live_chat.json` or our own JSON Lines, as it arrives.
 
-use std::{mem, pin::pin, sync::Arc};
+use std::{pin::pin, sync::Arc};
 
 use bytes::Bytes;
-use encoding_rs::{Decoder, DecoderResult, UTF_8};
 use futures_util::{Stream, TryStreamExt};
-use serde::{Deserialize, Serialize};
 
-use super::sieve::Sieve;
 use crate::{
-    model::{Ending, Error, Message, Timestamp, VideoId},
-    relay::{Hub, Ledger, Room, pause_reason},
+    model::{Ending, Error, VideoId},
+    record::{ImportReport, RoomDedup, import::Reader},
+    relay::{Hub, Room, pause_reason},
     store::{Append, Urgency},
-    youtube::parse,
 };
-
-/// A real line has 1 to 10 KB.
-const LONGEST_LINE: usize = 1 << 20;
-/// Read and committed together.
-const BATCH_BYTES: usize = LONGEST_LINE + 1;
-const NAMED_LINES: usize = 100;
-/// A file that has this many lines and no chat yet is of another kind.
-const LINES_TO_RECOGNISE: u64 = 100;
-/// Stands for bytes that are no text. JSON cannot hold it, so its line is refused rather than misread.
-const NOT_TEXT: char = '\0';
-
-#[derive(Debug, Default, Serialize, Deserialize)]
-pub struct ImportReport {
-    pub added: u64,
-    /// Messages that the room already had.
-    pub skipped: u64,
-    /// Lines that could not be read. `errors` names the first hundred.
-    pub unreadable: u64,
-    pub errors: Vec<BadLine>,
-}
-
-#[derive(Debug, Serialize, Deserialize)]
-pub struct BadLine {
-    pub line: u64,
-    pub message: String,
-}
 
 pub struct Import {
     hub: Hub,
@@ -63,12 +34,12 @@ impl Import {
         let _turn = self.hub.take_over(room).await?;
         let before = room.feed().record.clone();
         let is_new = before.deleted;
-        let sieve = Sieve::load(room, !is_new && !before.replay).await?;
-        let mut reader = Box::new(Reader::new(sieve));
+        let room_dedup = RoomDedup::load(room.store(), room.video(), &before, !is_new && !before.replay).await?;
+        let mut reader = Box::new(Reader::new(room_dedup));
 
         let mut is_last = false;
         while !is_last {
-            while reader.text.len() < BATCH_BYTES && !is_last {
+            while !reader.has_batch() && !is_last {
                 let chunk = file.try_next().await?;
                 is_last = chunk.is_none();
                 reader.decode(&chunk.unwrap_or_default(), is_last);
@@ -96,7 +67,7 @@ impl Import {
         room.flush().await?;
         let added = room.feed().record.head - before.head;
         tracing::info!(video = %room.video(), added, "imported a file");
-        Ok(ImportReport { added, skipped: reader.messages.saturating_sub(added), ..reader.report })
+        Ok(reader.into_report(added))
     }
 }
 
@@ -109,149 +80,5 @@ impl Drop for Import {
             hub.refresh(&room);
         });
         self.hub.refresh(&self.room);
-    }
-}
-
-struct Reader {
-    decoder: Decoder,
-    /// Decoded and not yet read.
-    text: String,
-    /// The start of the current line was dropped.
-    is_overlong: bool,
-    lines: u64,
-    good_lines: u64,
-    messages: u64,
-    /// What the first line that could not be read looked like.
-    looks_like: &'static str,
-    /// Which of the two kinds the last good line was.
-    is_our_own: bool,
-    /// Given to events that have no time of their own.
-    chat_time: Timestamp,
-    ledger: Ledger,
-    sieve: Sieve,
-    report: ImportReport,
-}
-
-impl Reader {
-    fn new(sieve: Sieve) -> Self {
-        Self {
-            decoder: UTF_8.new_decoder(),
-            text: String::new(),
-            is_overlong: false,
-            lines: 0,
-            good_lines: 0,
-            messages: 0,
-            looks_like: "empty",
-            is_our_own: false,
-            chat_time: Timestamp::now(),
-            ledger: Ledger::default(),
-            sieve,
-            report: ImportReport::default(),
-        }
-    }
-
-    fn decode(&mut self, mut bytes: &[u8], is_last: bool) {
-        loop {
-            self.text.reserve(bytes.len() + 16);
-            let (outcome, read) = self.decoder.decode_to_string_without_replacement(bytes, &mut self.text, is_last);
-            bytes = &bytes[read..];
-            match outcome {
-                DecoderResult::InputEmpty => return,
-                DecoderResult::OutputFull => {}
-                DecoderResult::Malformed(..) => self.text.push(NOT_TEXT),
-            }
-        }
-    }
-
-    /// The new messages of every whole line.
-    fn read_lines(&mut self, is_last: bool) -> Result<Vec<Message>, Error> {
-        let mut text = mem::take(&mut self.text);
-        let whole = if is_last { text.len() } else { text.rfind('\n').map_or(0, |end| end + 1) };
-        let mut messages = Vec::new();
-        for line in text[..whole].split_inclusive('\n').chain((is_last && whole == 0).then_some("")) {
-            self.lines += 1;
-            let outcome = match mem::take(&mut self.is_overlong) || line.len() > LONGEST_LINE {
-                true => Err("it is longer than 1 MiB"),
-                // Files that were joined with `cat` have marks in the middle too.
-                false => self.read_line(line.trim().trim_start_matches('\u{feff}'), &mut messages),
-            };
-            if let Err(why) = outcome {
-                self.refuse(line, why);
-            }
-            if self.good_lines == 0 && self.report.unreadable >= LINES_TO_RECOGNISE {
-                break;
-            }
-        }
-        if self.good_lines == 0 && (is_last || self.report.unreadable >= LINES_TO_RECOGNISE) {
-            let expected = "Import takes a live_chat.json from yt-dlp, or chatspool's own jsonl export.";
-            return Err(Error::invalid(format!("Nothing was imported: the file is {}. {expected}", self.looks_like)));
-        }
-        text.drain(..whole);
-        if text.len() > LONGEST_LINE {
-            if self.report.unreadable == 0 && !self.is_overlong {
-                self.looks_like = kind_of_file(&text);
-            }
-            text.clear();
-            self.is_overlong = true;
-        }
-        self.text = text;
-        self.messages += messages.len() as u64;
-        self.sieve.sift(&mut messages)?;
-        Ok(messages)
-    }
-
-    fn read_line(&mut self, line: &str, messages: &mut Vec<Message>) -> Result<(), &'static str> {
-        if line.is_empty() {
-            return Ok(());
-        }
-        if memchr::memchr(NOT_TEXT as u8, line.as_bytes()).is_some() {
-            return Err("it is not UTF-8 text");
-        }
-        let is_read = [self.is_our_own, !self.is_our_own].into_iter().any(|our_own| {
-            self.is_our_own = our_own;
-            if our_own {
-                let message = serde_json::from_str::<Message>(line).ok().filter(|message| !message.id.is_empty());
-                return message.map(|message| messages.push(message)).is_some();
-            }
-            let Ok(events) = parse::dump_line(line.as_bytes(), self.chat_time) else { return false };
-            if let Some(timed) = events.iter().rfind(|event| event.message.r#type.is_timed()) {
-                self.chat_time = timed.message.timestamp;
-            }
-            messages.extend(self.ledger.admit(events));
-            true
-        });
-        self.good_lines += u64::from(is_read);
-        match is_read {
-            true => Ok(()),
-            false => Err(match serde_json::from_str::<serde::de::IgnoredAny>(line) {
-                Ok(_) => "it is JSON, but no chat action and no exported message",
-                Err(error) if error.is_eof() => "it is cut off",
-                Err(_) => "it is not JSON",
-            }),
-        }
-    }
-
-    fn refuse(&mut self, line: &str, why: &str) {
-        if self.looks_like == "empty" {
-            self.looks_like = kind_of_file(line);
-        }
-        self.report.unreadable += 1;
-        if self.report.errors.len() < NAMED_LINES {
-            self.report
-                .errors
-                .push(BadLine { line: self.lines, message: format!("Line {} was left out: {why}.", self.lines) });
-        }
-    }
-}
-
-fn kind_of_file(first_line: &str) -> &'static str {
-    match first_line.trim() {
-        line if line.contains(NOT_TEXT) => "not UTF-8 text; if it is compressed, unpack it first",
-        "{" => "JSON spread over many lines, where each line must be one message (`jq -c .` makes it so)",
-        line if line.starts_with('[') => "a JSON array, where each line must be one message",
-        line if line.starts_with('{') => "JSON of another kind, or cut off in its first line",
-        line if line.starts_with('<') => "HTML or XML",
-        line if line.matches([',', ';', '\t']).count() > 1 => "a table such as CSV",
-        _ => "plain text",
     }
 }

@@ -16,7 +16,6 @@ mod pages;
 mod removal;
 mod repair;
 mod rooms;
-mod sieve;
 pub mod text;
 
 use std::{path::PathBuf, time::Duration};
@@ -30,7 +29,7 @@ pub use self::{
     follower::FollowState,
     follows::{FollowInfo, Follows, Target},
     formats::Format,
-    import::{Import, ImportReport},
+    import::Import,
     pages::{Position, Seek, page},
     removal::{delete, keep_within_limits},
     rooms::{RoomInfo, Usage, list_rooms, room_info, usage},

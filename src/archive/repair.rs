@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use super::sieve::Sieve;
 use crate::{
     model::{Ending, Error},
+    record::RoomDedup,
     relay::{Hub, Recorder, ReplayReader, Room},
     youtube::Visit,
 };
@@ -17,12 +17,13 @@ pub async fn repair(hub: Hub, room: Arc<Room>) -> Result<(), Error> {
     }
     let (video, head) = (room.video(), room.feed().record.head);
     tracing::info!(%video, "reading the replay for what was missed");
-    let mut sieve = Sieve::load(&room, true).await?;
+    let record = room.feed().record.clone();
+    let mut room_dedup = RoomDedup::load(room.store(), video, &record, true).await?;
     let mut recorder = Recorder::new(room.clone(), *hub.settings());
     let mut reader = ReplayReader::new(Visit::new(hub.youtube().clone(), video), None, 0);
     while let Some(events) = reader.next_page(&mut recorder).await? {
-        let mut messages = recorder.ledger.admit(events);
-        sieve.sift(&mut messages)?;
+        let mut messages = recorder.dedup.admit(events);
+        room_dedup.retain_new(&mut messages)?;
         if !messages.is_empty() {
             recorder.store(messages, |_| {});
         }

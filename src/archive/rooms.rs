@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::stored_room;
 use crate::{
-    model::{Cursor, Error, RoomState, Timestamp, VideoId},
+    model::{Coverage, Cursor, Error, RoomState, Timestamp, VideoId},
     relay::Hub,
     store::{RoomRecord, Store},
 };
@@ -30,6 +30,7 @@ pub struct RoomInfo {
     pub last_message_at: Option<Timestamp>,
     pub gaps: u64,
     pub complete: bool,
+    pub coverage: Coverage,
     pub paid: BTreeMap<String, u64>,
     pub error: Option<Error>,
 }
@@ -37,6 +38,7 @@ pub struct RoomInfo {
 impl RoomInfo {
     fn new(hub: &Hub, video: VideoId, record: RoomRecord) -> Self {
         let mut info = Self {
+            coverage: record.coverage(),
             video_id: video,
             title: record.title,
             channel: record.channel,

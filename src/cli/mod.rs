@@ -1,40 +1,24 @@
 //! The command line. Each command has a file, and is a client of the HTTP API unless it needs the store to itself.
 
-mod backup;
 mod chat;
-mod check;
 mod client;
-mod compact;
-mod completions;
-mod dashboard;
-mod delete;
+mod commands;
 mod destination;
-mod doctor;
 mod exit;
-mod export;
-mod fetch;
 mod filters;
-mod follow;
-mod import;
-mod keys;
 mod lines;
 mod link;
 mod logging;
-mod man;
 mod output;
 mod place;
-mod rooms;
-mod search;
-mod serve;
 mod service_settings;
 pub mod systemd;
-mod tail;
-mod unfollow;
 
 use std::{ffi::OsString, process::ExitCode};
 
 use clap::{CommandFactory, Parser, Subcommand};
 
+use self::commands::*;
 use crate::{Config, model::VideoId};
 
 const AFTER_HELP: &str = "\

@@ -10,7 +10,7 @@ use tokio_util::task::AbortOnDropHandle;
 use super::output::count;
 use crate::{
     Config, Server,
-    store::{Disk, Pulse},
+    store::{Disk, Heartbeat},
 };
 
 const REPORT_EVERY: Duration = Duration::from_secs(5);
@@ -42,17 +42,17 @@ impl<Notify: Fn(&[NotifyState]) + Clone + Send + Sync + 'static> Systemd<Notify>
         disk: Arc<dyn Disk>,
         mut told_to_stop: impl AsyncFnMut(),
     ) -> anyhow::Result<()> {
-        let pulse = Pulse::on(disk);
+        let heartbeat = Heartbeat::on(disk);
         // A recovery can take minutes, and is safe to abandon.
         let server = tokio::select! {
-            server = crate::start_on(config, pulse.clone()) => Arc::new(server?),
-            () = self.ask_for_time(&pulse) => unreachable!("it never ends"),
+            server = crate::start_on(config, heartbeat.clone()) => Arc::new(server?),
+            () = self.ask_for_time(&heartbeat) => unreachable!("it never ends"),
             () = told_to_stop() => return Ok(()),
         };
         (self.notify)(&[Ready, Status(&summary(&server))]);
 
         // A task like any request's, so that it runs only while the runtime's workers do.
-        let reports = AbortOnDropHandle::new(tokio::spawn(self.clone().report(server.clone(), pulse)));
+        let reports = AbortOnDropHandle::new(tokio::spawn(self.clone().report(server.clone(), heartbeat)));
         told_to_stop().await;
         reports.abort();
         let _ = reports.await;
@@ -64,11 +64,11 @@ impl<Notify: Fn(&[NotifyState]) + Clone + Send + Sync + 'static> Systemd<Notify>
     }
 
     /// Puts off the start's deadline for as long as the store is being read.
-    async fn ask_for_time(&self, pulse: &Pulse) {
+    async fn ask_for_time(&self, heartbeat: &Heartbeat) {
         let mut reported = 0;
         loop {
             sleep(RECOVERY_REPORT_EVERY).await;
-            let read = pulse.bytes_read();
+            let read = heartbeat.bytes_read();
             if std::mem::replace(&mut reported, read) != read {
                 let status = format!("Recovering the store, which was not closed cleanly: {} read", ByteSize(read));
                 (self.notify)(&[ExtendTimeoutUsec(RECOVERY_PATIENCE_USEC), Status(&status)]);
@@ -77,14 +77,14 @@ impl<Notify: Fn(&[NotifyState]) + Clone + Send + Sync + 'static> Systemd<Notify>
     }
 
     /// A full or failing disk still feeds the watchdog: a restart would not cure it, and reading goes on.
-    async fn report(self, server: Arc<Server>, pulse: Arc<Pulse>) {
+    async fn report(self, server: Arc<Server>, heartbeat: Arc<Heartbeat>) {
         let every = self.watchdog.map_or(REPORT_EVERY, |watchdog| REPORT_EVERY.min(watchdog / 4));
         loop {
-            let beats = pulse.beats();
+            let beats = heartbeat.beats();
             sleep(every).await;
             // This takes the locks that every stream needs, so a deadlock there starves the watchdog too.
             let status = summary(&server);
-            match pulse.beats() != beats {
+            match heartbeat.beats() != beats {
                 true => (self.notify)(&[Watchdog, Status(&status)]),
                 false => (self.notify)(&[Status("The store's writer is not answering; the disk may be stuck")]),
             }

@@ -31,7 +31,7 @@ use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use super::{
     Services,
-    doorway::{Doorway, Idle},
+    connection_limit::{ConnectionLimit, Idle},
     guard,
     reply::Response,
     request::Peer,
@@ -54,17 +54,17 @@ pub fn listen(address: SocketAddr) -> io::Result<TcpListener> {
 
 /// Serves until `stop`, and returns once every connection is closed.
 pub async fn serve(listener: TcpListener, services: Arc<Services>, stop: CancellationToken) {
-    let (doorway, tasks) = (Doorway::new(services.settings.max_connections), TaskTracker::new());
+    let (connection_limit, tasks) = (ConnectionLimit::new(services.settings.max_connections), TaskTracker::new());
     let routes = Arc::new(TowerToHyperService::new(warp::service(guard::filter(services.clone()))));
     let accept = async {
         loop {
-            let pass = doorway.enter().await;
+            let pass = connection_limit.enter().await;
             let Ok((mut socket, peer)) = listener.accept().await else {
                 // Out of descriptors or memory, or the peer has gone: none of them lasts.
                 sleep(Duration::from_millis(20)).await;
                 continue;
             };
-            let connection = Connection::new(peer, &doorway);
+            let connection = Connection::new(peer, &connection_limit);
             let (routes, settings, stop, streams) = (routes.clone(), services.settings, stop.clone(), tasks.clone());
             tasks.spawn(async move {
                 let serving = connection.serve(&mut socket, routes, settings.stall_timeout);
@@ -85,7 +85,7 @@ type Opened = (http::response::Parts, Stream);
 
 struct Connection {
     peer: SocketAddr,
-    doorway: Arc<Doorway>,
+    connection_limit: Arc<ConnectionLimit>,
     idle: Mutex<Option<Idle>>,
     stream: Mutex<Option<Opened>>,
     /// hyper's part is over: the connection is a stream now, or must make way.
@@ -96,10 +96,10 @@ struct Connection {
 struct Busy(Weak<Connection>);
 
 impl Connection {
-    fn new(peer: SocketAddr, doorway: &Arc<Doorway>) -> Arc<Self> {
+    fn new(peer: SocketAddr, connection_limit: &Arc<ConnectionLimit>) -> Arc<Self> {
         let done = Arc::new(Notify::new());
-        let idle = Mutex::new(Some(doorway.idle(done.clone())));
-        Arc::new(Self { peer, doorway: doorway.clone(), idle, stream: Mutex::default(), done })
+        let idle = Mutex::new(Some(connection_limit.idle(done.clone())));
+        Arc::new(Self { peer, connection_limit: connection_limit.clone(), idle, stream: Mutex::default(), done })
     }
 
     /// Gives the head of a stream's answer and the stream, if a request turns out to be one.
@@ -151,7 +151,7 @@ impl Connection {
 impl Drop for Busy {
     fn drop(&mut self) {
         if let Some(connection) = self.0.upgrade() {
-            *connection.idle.lock() = Some(connection.doorway.idle(connection.done.clone()));
+            *connection.idle.lock() = Some(connection.connection_limit.idle(connection.done.clone()));
         }
     }
 }

@@ -14,7 +14,7 @@ use super::{
     request::{Body, Peer, Request},
 };
 use crate::{
-    limits::{Caller, Class, Role, Standing, Token},
+    access::{Caller, Class, Role, Standing, Token},
     model::{Error, ErrorCode},
 };
 

@@ -2,7 +2,7 @@
 
 mod browsers;
 mod connection;
-mod doorway;
+mod connection_limit;
 mod download;
 mod guard;
 mod handlers;
@@ -20,8 +20,8 @@ pub use self::{
     routes::{Access, ROUTES, Route, When},
 };
 use crate::{
+    access::Limits,
     archive::{self, Channels, Follows},
-    limits::Limits,
     relay::Hub,
 };
 

@@ -8,7 +8,7 @@ use serde::Serialize;
 pub use warp::reply::Response;
 
 use crate::{
-    limits::Standing,
+    access::Standing,
     model::{Error, ErrorCode, write_json},
     relay::Piece,
 };

@@ -10,7 +10,7 @@ use super::{
     request::Request,
 };
 use crate::{
-    limits::Class,
+    access::Class,
     model::{Error, ErrorCode},
 };
 

@@ -10,7 +10,7 @@ use http::{Version, header, response::Parts};
 use smallvec::SmallVec;
 use tokio::net::TcpStream;
 
-use super::doorway::Pass;
+use super::connection_limit::Pass;
 use crate::relay::{Chunk, Pieces};
 
 /// No name and no time.

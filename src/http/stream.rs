@@ -10,7 +10,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::{Settings, socket::Socket};
 use crate::{
-    limits::Slot,
+    access::Slot,
     relay::{Piece, Pieces, Viewer},
 };
 

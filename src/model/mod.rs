@@ -19,7 +19,7 @@ pub use json::{api_name, write_json};
 pub use message::*;
 pub use message_type::{MessageType, TypeSet};
 pub use rate::{Rate, parse_duration};
-pub use room::{Ending, RoomState};
+pub use room::{Coverage, Ending, RoomState};
 pub use time::Timestamp;
 
 /// Numbers a room's stored messages 1, 2, 3… with no holes. 0 is the position before the first.

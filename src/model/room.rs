@@ -18,6 +18,18 @@ pub enum RoomState {
     Ended,
 }
 
+/// How much of a chat a room is known to hold.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Coverage {
+    /// Recorded from the first message to the last, with no gap and no answer that could have been cut.
+    Live,
+    /// Its replay was read to the end. YouTube's replays can leave messages out.
+    Replay,
+    /// Anything else, a running stream included.
+    Partial,
+}
+
 /// Why a room's stream ends.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 pub enum Ending {

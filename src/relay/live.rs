@@ -182,12 +182,12 @@ impl LivePoller {
 
     /// Stores what is new in an answer, and says whether anything was. `token` fetched it or, for a backlog, follows it.
     fn store(&mut self, events: Vec<Event>, token: Option<String>, after_gap: bool) -> bool {
-        let gap = after_gap.then(|| self.recorder.ledger.gap(&events)).flatten();
+        let gap = after_gap.then(|| self.recorder.dedup.gap(&events, crate::model::Timestamp::now())).flatten();
         if gap.is_some() {
             tracing::warn!(video = %self.recorder.room.video(), "messages may have been missed; storing a gap");
         }
         let anchor = token.filter(|_| count_items(&events) > 0);
-        let mut messages = self.recorder.ledger.admit(events);
+        let mut messages = self.recorder.dedup.admit(events);
         messages.splice(..0, gap);
         let is_reopened = self.recorder.room.feed().record.ending.is_some() && self.state.is_some();
         if messages.is_empty() && !is_reopened {
@@ -261,12 +261,14 @@ impl LivePoller {
         if before == Some(ending) {
             return Ok(());
         }
-        let gap = (cause == Cause::Interrupted).then(|| self.recorder.ledger.gap(&[])).flatten();
+        let gap = (cause == Cause::Interrupted)
+            .then(|| self.recorder.dedup.gap(&[], crate::model::Timestamp::now()))
+            .flatten();
         let saw_the_end = ending == Ending::Finished && cause == Cause::SaidOver;
         self.recorder.store(gap.into_iter().collect(), move |record| {
             record.ending = Some(ending);
             record.complete =
-                saw_the_end && record.from_start && record.totals.gaps == 0 && record.removed_until.is_none();
+                saw_the_end && record.unbroken && record.totals.gaps == 0 && record.removed_until.is_none();
         });
         self.recorder.room.settle().await;
         Ok(())

@@ -2,7 +2,6 @@
 
 mod frames;
 mod hub;
-mod ledger;
 mod live;
 mod poller;
 mod recorder;
@@ -16,7 +15,6 @@ use std::time::Duration;
 pub use self::{
     frames::{Chunk, Piece, Pieces},
     hub::{Claim, Hub, Toll},
-    ledger::Ledger,
     poller::record,
     recorder::{Recorder, pause_reason},
     replay::ReplayReader,

@@ -51,9 +51,9 @@ async fn create(
     let (room, replay, followed) = (recorder.room.clone(), state == RoomState::Replay, recorder.is_followed());
     let title = video.title.clone().unwrap_or_default();
     let make = async |recorder: &mut Recorder, events, token: Option<String>, offset_ms, from_start| {
-        let append = Append::new(room.video(), recorder.ledger.admit(events), move |record| {
+        let append = Append::new(room.video(), recorder.dedup.admit(events), move |record| {
             describe(record, &video);
-            (record.replay, record.from_start, record.ever_followed) = (replay, from_start, followed);
+            (record.replay, record.unbroken, record.ever_followed) = (replay, from_start, followed);
             (record.token, record.offset_ms) = (token.clone(), offset_ms);
         });
         // Nobody is let in before the commit, and the first to come must not be told `connecting`.
@@ -82,7 +82,7 @@ async fn create(
 
 async fn read_replay(mut recorder: Recorder, mut reader: ReplayReader) -> Result<(), Error> {
     while let Some(events) = reader.next_page(&mut recorder).await? {
-        let (messages, (token, offset_ms)) = (recorder.ledger.admit(events), reader.position());
+        let (messages, (token, offset_ms)) = (recorder.dedup.admit(events), reader.position());
         if !messages.is_empty() {
             recorder.store(messages, move |record| {
                 (record.token, record.offset_ms, record.ending) = (token.clone(), offset_ms, None);
@@ -93,7 +93,9 @@ async fn read_replay(mut recorder: Recorder, mut reader: ReplayReader) -> Result
     recorder.room.settle().await;
     recorder.announce_loss()?;
     let (ending, is_whole) = (reader.ending(), reader.reached_the_end());
-    let gap = (!is_whole && ending == Ending::Finished).then(|| recorder.ledger.gap(&[])).flatten();
+    let gap = (!is_whole && ending == Ending::Finished)
+        .then(|| recorder.dedup.gap(&[], crate::model::Timestamp::now()))
+        .flatten();
     recorder.store(gap.into_iter().collect(), move |record| {
         record.ending = Some(ending);
         record.complete = is_whole && record.totals.gaps == 0 && record.removed_until.is_none();

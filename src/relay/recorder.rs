@@ -4,9 +4,10 @@ use std::{ops::ControlFlow::Continue, sync::Arc, time::Duration};
 
 use tokio::time::{Instant, sleep};
 
-use super::{Ledger, Room, Settings, ledger::MEMORY};
+use super::{Room, Settings};
 use crate::{
     model::{Backoff, Error, ErrorCode, Message, RoomState},
+    record::{Dedup, dedup::MEMORY},
     store::{Append, Health, RoomRecord, Urgency},
     youtube::{Fault, Priority, Video},
 };
@@ -17,7 +18,7 @@ const LONGEST_BACKOFF: Duration = Duration::from_secs(30);
 
 pub struct Recorder {
     pub room: Arc<Room>,
-    pub ledger: Ledger,
+    pub dedup: Dedup,
     pub settings: Settings,
     pub backoff: Backoff,
     failing_since: Option<Instant>,
@@ -27,26 +28,26 @@ impl Recorder {
     /// The caller holds the room's turn.
     pub fn new(room: Arc<Room>, settings: Settings) -> Self {
         let backoff = Backoff::new(settings.poll_interval, LONGEST_BACKOFF);
-        Self { room, ledger: Ledger::default(), settings, backoff, failing_since: None }
+        Self { room, dedup: Dedup::default(), settings, backoff, failing_since: None }
     }
 
-    /// Rebuilds the ledger from the log: all that the saved token may bring again, and the tail. They are apart only
+    /// Rebuilds the dedup from the log: all that the saved token may bring again, and the tail. They are apart only
     /// after a large import.
     pub async fn recall(&mut self) -> Result<(), Error> {
         let (video, RoomRecord { head, token_after, .. }) = (self.room.video(), self.room.feed().record.clone());
         let around_token = token_after.saturating_sub(MEMORY as u64) + 1..=token_after + 10 * MEMORY as u64;
         let tail = head.saturating_sub(MEMORY as u64).max(*around_token.end()) + 1..=head;
         let read = self.room.store().read(move |snapshot| {
-            let mut ledger = Ledger::default();
+            let mut dedup = Dedup::default();
             for cursors in [&around_token, &tail] {
                 snapshot.scan(video, cursors.clone(), |_, stored| {
-                    ledger.remember(&stored.message()?);
+                    dedup.remember(&stored.message()?);
                     Ok(Continue(()))
                 })?;
             }
-            Ok(ledger)
+            Ok(dedup)
         });
-        self.ledger = read.await?;
+        self.dedup = read.await?;
         Ok(())
     }
 
@@ -80,7 +81,7 @@ impl Recorder {
     /// Fails, and leaves a `gap`, if the store could not take a batch.
     pub(super) fn announce_loss(&mut self) -> Result<(), Error> {
         let Some(error) = self.room.take_loss() else { return Ok(()) };
-        let gap = self.ledger.gap(&[]);
+        let gap = self.dedup.gap(&[], crate::model::Timestamp::now());
         self.store(gap.into_iter().collect(), |_| {});
         Err(error.into())
     }

@@ -16,7 +16,7 @@ use tokio::sync::{Mutex, MutexGuard, OnceCell, oneshot, watch};
 use super::window::{Batch, Window};
 use crate::{
     model::{Error, RoomState, VideoId},
-    store::{Append, Committed, RoomRecord, Store, StoreError, Urgency},
+    store::{Append, Appended, RoomRecord, Store, StoreError, Urgency},
 };
 
 /// Read into the window when a room first gets a viewer, so that a crowd reconnecting after a restart reads memory.
@@ -259,7 +259,7 @@ impl Room {
         }
     }
 
-    fn publish(&self, committed: Committed) {
+    fn publish(&self, committed: Appended) {
         let (messages, record) = committed.into_parts();
         // A viewer who comes later finds these in the store.
         let batches = (self.demand().viewers > 0).then(|| Batch::encode(&messages, record.head));

@@ -2,7 +2,7 @@
 
 use tokio::sync::oneshot;
 
-use super::{Entry, RoomRecord, Stats, StoreError, Transaction};
+use super::{Change, Entry, RoomRecord, Stats, StoreError, Transaction};
 use crate::model::{Cursor, Message, MessageType, VideoId};
 
 pub trait Job: Send {
@@ -77,14 +77,27 @@ impl Append {
     }
 }
 
+impl From<Change> for Append {
+    fn from(mut change: Change) -> Self {
+        let messages = std::mem::take(&mut change.messages);
+        let Change { video, remove_through, makes_room, .. } = change;
+        let count = messages.len() as u64;
+        let edit = move |room: &mut RoomRecord, transaction: &mut Transaction| {
+            change.edit(room, room.head.saturating_sub(count));
+            change.rows.iter().try_for_each(|row| transaction.change_row(row))
+        };
+        Self { video, messages, remove_through, makes_room, edit: Box::new(edit) }
+    }
+}
+
 /// Messages that are on the disk. Only the writer can make one, and a room can publish nothing else.
-pub struct Committed {
+pub struct Appended {
     messages: Vec<Message>,
     room: RoomRecord,
     pub(super) changes_directory: bool,
 }
 
-impl Committed {
+impl Appended {
     /// The last of them has the room's head as its cursor.
     pub fn into_parts(self) -> (Vec<Message>, RoomRecord) {
         (self.messages, self.room)
@@ -111,7 +124,7 @@ impl<Done> AppendJob<Done> {
     }
 }
 
-impl<Done: FnOnce(Result<Committed, StoreError>) + Send> Job for AppendJob<Done> {
+impl<Done: FnOnce(Result<Appended, StoreError>) + Send> Job for AppendJob<Done> {
     fn apply(&mut self, transaction: &mut Transaction) -> Result<(), StoreError> {
         let Append { video, messages, remove_through, makes_room, edit } = &self.append;
         let mut room = transaction.room(*video)?;
@@ -138,7 +151,7 @@ impl<Done: FnOnce(Result<Committed, StoreError>) + Send> Job for AppendJob<Done>
                 stats.messages.inc_by(messages.len() as u64);
                 stats.unknown.inc_by(count(MessageType::Unknown));
                 stats.gaps.inc_by(count(MessageType::Gap));
-                Committed { messages, room, changes_directory }
+                Appended { messages, room, changes_directory }
             },
         ));
     }

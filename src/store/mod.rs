@@ -1,17 +1,21 @@
 //! The embedded database. One thread writes; readers take their own snapshots, off the async threads.
 
+mod change;
 mod check;
 mod copy;
 mod directory;
 mod disk;
+mod embedded_log;
 mod engine;
 mod error;
+mod heartbeat;
 mod jobs;
-mod pulse;
+mod log;
 mod record;
 mod rehearsal;
 mod rows;
 mod schema;
+mod segment;
 mod snapshot;
 mod transaction;
 mod writer;
@@ -21,16 +25,19 @@ use std::sync::{Arc, mpsc};
 use tokio::sync::{Semaphore, oneshot, watch};
 
 pub use self::{
+    change::{Change, Edit, RowAction, RowChange, add_to_row},
     check::{Report, check, try_opening},
     copy::compact,
-    directory::Entry,
+    directory::{Directory, Entry},
     disk::{Disk, FILE_NAME, FileDisk},
     engine::format,
     error::StoreError,
-    jobs::{Append, Committed},
-    pulse::Pulse,
+    heartbeat::Heartbeat,
+    jobs::{Append, Appended},
+    log::{Committed, Log, Order, Receipt},
     record::Record,
     rows::*,
+    segment::Segment,
     snapshot::Snapshot,
     transaction::Transaction,
     writer::{Health, Pacing, Stats, Urgency},
@@ -53,6 +60,7 @@ struct Shared {
     health: watch::Receiver<Health>,
     readers: Arc<Semaphore>,
     directory: Arc<directory::Cache>,
+    feeds: Arc<parking_lot::Mutex<Vec<tokio::sync::mpsc::UnboundedSender<Arc<Committed>>>>>,
     epoch: String,
     stats: Stats,
 }
@@ -65,7 +73,7 @@ impl Store {
         let stats = Stats::default();
         let (writer, health) = Writer::spawn(engine.clone(), pacing, stats.clone())?;
         let (readers, directory) = (Arc::new(Semaphore::new(READERS)), Arc::default());
-        Ok(Self(Arc::new(Shared { engine, writer, health, readers, directory, epoch, stats })))
+        Ok(Self(Arc::new(Shared { engine, writer, health, readers, directory, feeds: Arc::default(), epoch, stats })))
     }
 
     /// Tells this store from any other, a restored backup of it included.
@@ -123,16 +131,16 @@ impl Store {
         &self,
         append: Append,
         urgency: Urgency,
-        done: impl FnOnce(Result<Committed, StoreError>) + Send + 'static,
+        done: impl FnOnce(Result<Appended, StoreError>) + Send + 'static,
     ) {
         let directory = self.0.directory.clone();
-        let done = move |outcome: Result<Committed, StoreError>| {
+        let done = move |outcome: Result<Appended, StoreError>| {
             if outcome.as_ref().is_ok_and(|committed| committed.changes_directory) {
                 directory.invalidate();
             }
             done(outcome);
         };
-        self.submit(Box::new(AppendJob::new(append, self.0.stats.clone(), done)), urgency);
+        self.enqueue(Box::new(AppendJob::new(append, self.0.stats.clone(), done)), urgency);
     }
 
     /// Runs `edit` in a durable commit, after everything queued before it. It fails at once while the disk does.
@@ -141,7 +149,7 @@ impl Store {
         edit: impl Fn(&mut Transaction) -> Result<T, StoreError> + Send + 'static,
     ) -> Result<T, StoreError> {
         let (reply, outcome) = oneshot::channel();
-        self.submit(Box::new(EditJob::new(edit, reply)), Urgency::Now);
+        self.enqueue(Box::new(EditJob::new(edit, reply)), Urgency::Now);
         outcome.await.unwrap_or(Err(StoreError::Closed))
     }
 
@@ -155,7 +163,7 @@ impl Store {
         self.ask(Command::Close).await;
     }
 
-    fn submit(&self, job: Box<dyn Job>, urgency: Urgency) {
+    fn enqueue(&self, job: Box<dyn Job>, urgency: Urgency) {
         if let Err(mpsc::SendError(Command::Run(job, _))) = self.0.writer.send(Command::Run(job, urgency)) {
             job.finish(Err(StoreError::Closed));
         }

@@ -12,7 +12,7 @@ use bincode::{
 };
 
 use super::StoreError;
-use crate::model::{ChannelId, Cursor, Ending, Message, MessageType, Timestamp, VideoId};
+use crate::model::{ChannelId, Coverage, Cursor, Ending, Message, MessageType, Timestamp, VideoId};
 
 const VERSION: u8 = 1;
 
@@ -55,8 +55,8 @@ pub struct RoomRecord {
     pub removed_until: Option<Timestamp>,
     /// How far into the video its replay has been read.
     pub offset_ms: u64,
-    /// Recording began with the chat's first message.
-    pub from_start: bool,
+    /// Recorded live from the chat's first message, with no answer that could have been cut.
+    pub unbroken: bool,
     /// Ended, and known to hold the whole chat.
     pub complete: bool,
     pub ever_followed: bool,
@@ -74,6 +74,14 @@ impl RoomRecord {
     /// Of a room that the store has never held, which differs from a deleted one only in its head.
     pub fn absent() -> Self {
         Self { deleted: true, ..Self::default() }
+    }
+
+    pub fn coverage(&self) -> Coverage {
+        match self.complete {
+            false => Coverage::Partial,
+            true if self.unbroken && !self.replay && self.totals.gaps == 0 => Coverage::Live,
+            true => Coverage::Replay,
+        }
     }
 
     /// What is left once all messages are removed and the room is deleted.

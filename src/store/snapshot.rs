@@ -5,7 +5,7 @@ use std::ops::{Bound, ControlFlow, RangeInclusive};
 use redb::{ReadTransaction, ReadableTable};
 
 use super::{
-    Minute, Record, RoomRecord, Row, StoreError,
+    Minute, Order, Record, RoomRecord, Row, Segment, StoreError,
     engine::Ceilings,
     rows::decode_row,
     schema::{ACTIVITY, CATALOG, MESSAGES, META, META_EPOCH, META_SERIAL, ROOMS},
@@ -145,16 +145,49 @@ impl Snapshot {
         Ok(first..=last)
     }
 
+    pub(super) fn segment(
+        &self,
+        video: VideoId,
+        cursors: RangeInclusive<Cursor>,
+        order: Order,
+        most: usize,
+    ) -> Result<Segment, StoreError> {
+        const MOST_BYTES: usize = 256 << 10;
+        let mut segment = Segment::of_messages(self.room(video)?.map_or(0, |room| room.removed), []);
+        let (first, last) = (*cursors.start(), self.durable(video, *cursors.end()));
+        if first > last {
+            return Ok(segment);
+        }
+        let messages = self.transaction.open_table(MESSAGES)?;
+        let mut range = messages.range((video.bytes(), first)..=(video.bytes(), last))?;
+        let entries = std::iter::from_fn(|| if order == Order::NewestFirst { range.next_back() } else { range.next() });
+        for entry in entries.take(most) {
+            let (key, record) = entry?;
+            if segment.push(key.value().1, record.value()) >= MOST_BYTES {
+                break;
+            }
+        }
+        Ok(segment)
+    }
+
     pub fn row<R: Row>(&self, name: &str) -> Result<Option<R>, StoreError> {
-        self.transaction.open_table(CATALOG)?.get((R::KIND, name))?.map(|row| decode_row(row.value())).transpose()
+        self.encoded_row(R::KIND, name)?.as_deref().map(decode_row).transpose()
     }
 
     pub fn rows<R: Row>(&self) -> Result<Vec<(String, R)>, StoreError> {
+        self.encoded_rows(R::KIND)?.into_iter().map(|(name, row)| Ok((name, decode_row(&row)?))).collect()
+    }
+
+    pub(super) fn encoded_row(&self, kind: &str, name: &str) -> Result<Option<Vec<u8>>, StoreError> {
+        Ok(self.transaction.open_table(CATALOG)?.get((kind, name))?.map(|row| row.value().to_vec()))
+    }
+
+    pub(super) fn encoded_rows(&self, wanted: &str) -> Result<Vec<(String, Vec<u8>)>, StoreError> {
         let mut rows = Vec::new();
-        for entry in self.transaction.open_table(CATALOG)?.range((R::KIND, "")..)? {
+        for entry in self.transaction.open_table(CATALOG)?.range((wanted, "")..)? {
             let (key, row) = entry?;
             match key.value() {
-                (kind, name) if kind == R::KIND => rows.push((name.to_owned(), decode_row(row.value())?)),
+                (kind, name) if kind == wanted => rows.push((name.to_owned(), row.value().to_vec())),
                 _ => break,
             }
         }

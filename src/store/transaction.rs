@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, ops::Bound};
 use redb::{ReadableTable, Table, WriteTransaction};
 
 use super::{
-    Figures, Minute, Record, RoomRecord, Row, StoreError,
+    Figures, Minute, Record, RoomRecord, Row, RowAction, RowChange, StoreError, add_to_row,
     record::{self, type_code},
     rows::{decode_row, encode_row},
     schema::{ACTIVITY, CATALOG, LINGERING, MESSAGES, META, META_SERIAL, ROOMS, VideoKey},
@@ -168,6 +168,20 @@ impl<'a> Transaction<'a> {
             }
         }
         (room.removed, room.complete) = (through, false);
+        Ok(())
+    }
+
+    pub(super) fn change_row(&mut self, RowChange { kind, name, action }: &RowChange) -> Result<(), StoreError> {
+        let key = (*kind, name.as_str());
+        match action {
+            RowAction::Put(row) => drop(self.catalog.insert(key, row.as_slice())?),
+            RowAction::Add(amount) => {
+                let sum = add_to_row(self.catalog.get(key)?.as_ref().map(|row| row.value()), *amount)?;
+                self.catalog.insert(key, sum.as_slice())?;
+            }
+            RowAction::Delete => drop(self.catalog.remove(key)?),
+            RowAction::DeleteEarlier => self.catalog.retain_in((*kind, "")..key, |_, _| false)?,
+        }
         Ok(())
     }
 

@@ -6,7 +6,7 @@ use tokio::time::Instant;
 use super::{
     Fault, LOOKUP_DEADLINE, Listing, Priority, YouTube, parse,
     transport::{Asker, Route},
-    visit::persist,
+    visit::retry,
 };
 use crate::model::{ChannelId, ChannelRef};
 
@@ -44,10 +44,10 @@ impl YouTube {
             ChannelRef::Name(name) => {
                 let fields = json!({ "url": format!("https://www.youtube.com/{name}") });
                 let route = || Route::Api("navigation/resolve_url", fields.clone());
-                persist(asker, || self.ask(asker, route(), parse::resolved_channel)).await?
+                retry(asker, || self.ask(asker, route(), parse::resolved_channel)).await?
             }
         };
         let fields = json!({ "browseId": id, "params": STREAMS_TAB });
-        Ok((id, persist(asker, || self.ask(asker, Route::Api("browse", fields.clone()), parse::streams_tab)).await?))
+        Ok((id, retry(asker, || self.ask(asker, Route::Api("browse", fields.clone()), parse::streams_tab)).await?))
     }
 }

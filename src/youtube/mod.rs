@@ -3,7 +3,7 @@
 mod answer;
 mod budget;
 mod channel;
-pub mod checkup;
+pub mod diagnose;
 mod fault;
 mod merge;
 pub mod parse;

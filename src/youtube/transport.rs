@@ -18,7 +18,7 @@ use url::Url;
 use super::{
     Fault, Pace, Priority, Unreadable,
     budget::{Budget, Turn},
-    checkup::Exchange,
+    diagnose::Exchange,
     parse::{self, Wall},
 };
 use crate::model::Rate;
@@ -55,7 +55,7 @@ struct Shared {
     stats: Stats,
     /// How many requests have failed in a row, and when the last did.
     failing: Mutex<Option<(u32, Instant)>>,
-    /// Kept only during a check-up, which sends one request at a time.
+    /// Kept only during a diagnosis, which sends one request at a time.
     transcript: Mutex<Option<Vec<Exchange>>>,
 }
 

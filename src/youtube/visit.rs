@@ -40,7 +40,7 @@ impl Visit {
         self.from_popout = None;
         let fields = json!({ "videoId": self.video, "contentCheckOk": true, "racyCheckOk": true });
         let next = || self.youtube.ask(&self.asker, Route::Api("next", fields.clone()), parse::next_answer);
-        let video = match persist(&self.asker, next).await {
+        let video = match retry(&self.asker, next).await {
             Err(fault) if !matches!(fault, Fault::RateLimited(_)) => self.look_up_by_page(fault).await,
             outcome => outcome,
         }?;
@@ -144,7 +144,7 @@ impl Visit {
             let is_empty = answer.next == Next::Nothing && answer.events.is_empty();
             if is_empty { Err(Fault::Failed("its view of all chat gives nothing".into())) } else { Ok(answer) }
         };
-        self.or_replay_page(token, persist(&self.asker, ask).await).await
+        self.or_replay_page(token, retry(&self.asker, ask).await).await
     }
 
     /// A replay's page accepts reload tokens that the API does not.
@@ -175,11 +175,11 @@ impl Visit {
 
     /// Follows a replay's seek token to its start.
     pub async fn seek_start(&self, token: &str) -> Result<ChatAnswer, Fault> {
-        persist(&self.asker, || self.chat(token, Some(0))).await
+        retry(&self.asker, || self.chat(token, Some(0))).await
     }
 
     async fn insist(&self, token: &str) -> Result<ChatAnswer, Fault> {
-        persist(&self.asker, || self.chat(token, None)).await
+        retry(&self.asker, || self.chat(token, None)).await
     }
 
     async fn chat(&self, token: &str, offset_ms: Option<u64>) -> Result<ChatAnswer, Fault> {
@@ -195,7 +195,7 @@ impl Visit {
 }
 
 /// Repeats a request a few times through faults that pass quickly, as far as the deadline allows.
-pub(super) async fn persist<T, F: Future<Output = Result<T, Fault>>>(
+pub(super) async fn retry<T, F: Future<Output = Result<T, Fault>>>(
     asker: &Asker,
     ask: impl Fn() -> F,
 ) -> Result<T, Fault> {

@@ -5,7 +5,7 @@ use std::{path::Path, time::Duration};
 use chatspool::{
     model::Timestamp,
     store::FileDisk,
-    youtube::{checkup::Scrubber, parse},
+    youtube::{diagnose::Scrubber, parse},
 };
 use fake_youtube::{ALWAYS, Action, DEFAULT_CHANNEL, Endpoint, FakeYoutube, Fault, Rewrite, State, VISITOR_DATA};
 use harness::{Relay, in_time};

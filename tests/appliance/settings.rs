@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use chatspool::{Config, folder::ADMIN_TOKEN_VARIABLE, limits::Class};
+use chatspool::{Config, access::Class, folder::ADMIN_TOKEN_VARIABLE};
 use clap::{CommandFactory, Parser};
 
 /// Each setting's name, its value, and whether its comment calls that an example.

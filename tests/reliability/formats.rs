@@ -42,7 +42,7 @@ fn rows() -> (KeyRow, QuotaRow, FollowRow, HandleRow) {
 fn describe(room: &mut RoomRecord) {
     (room.title, room.channel, room.channel_id) = (Some("Tea time".into()), Some("Fixture".into()), Some(channel()));
     (room.ending, room.token, room.token_after, room.offset_ms) = (Some(Ending::Finished), Some("next".into()), 18, 9);
-    (room.replay, room.from_start, room.complete, room.ever_followed, room.beyond_repair) =
+    (room.replay, room.unbroken, room.complete, room.ever_followed, room.beyond_repair) =
         (false, true, false, true, true);
 }
 

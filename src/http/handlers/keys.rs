@@ -5,8 +5,8 @@ use serde_json::json;
 
 use super::Call;
 use crate::{
+    access::KeySettings,
     http::reply::{self, Response},
-    limits::KeySettings,
     model::Error,
 };
 

@@ -20,7 +20,7 @@ use super::{
     request::{Body, Request},
 };
 use crate::{
-    limits::{Caller, Class},
+    access::{Caller, Class},
     model::{Error, ErrorCode},
 };
 

@@ -71,7 +71,7 @@ impl LivePoller {
         };
         // A short backlog is all that the chat holds. If stored items are not in it, it must have been cleared.
         let items = count_items(&backlog.events);
-        let is_fresh_chat = lost.verdict() == Cause::AskedToReload || !self.recorder.ledger.has_chat();
+        let is_fresh_chat = lost.verdict() == Cause::AskedToReload || !self.recorder.dedup.has_chat();
         let anchor = backlog.next.token();
         self.rejoin(backlog, anchor, items < FULL_BACKLOG && is_fresh_chat);
         self.check_on_video().await
@@ -139,7 +139,7 @@ impl LivePoller {
     }
 
     fn reaches_back(&self, events: &[Event]) -> bool {
-        self.recorder.ledger.overlaps(events) || self.count_removed(events) > 0
+        self.recorder.dedup.overlaps(events) || self.count_removed(events) > 0
     }
 
     /// How many events at the front were stored once and removed since. Only their time tells them from new ones, and

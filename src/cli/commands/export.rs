@@ -9,7 +9,7 @@ use clap::{
 use indicatif::ProgressBar;
 use reqwest::{Method, Response};
 
-use super::{
+use crate::cli::{
     client::{self, with_query},
     destination::Destination,
     filters::Filters,

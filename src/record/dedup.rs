@@ -11,7 +11,7 @@ use crate::{
 };
 
 /// At least this many entries are kept, and always the whole of the last answer. A backlog has about 75.
-pub(super) const MEMORY: usize = 3500;
+pub const MEMORY: usize = 3500;
 
 const SILENT_SINCE_BAN: u64 = 0;
 const WROTE_SINCE_BAN: u64 = 1;
@@ -26,7 +26,7 @@ enum Fact {
 }
 
 #[derive(Debug, Default)]
-pub struct Ledger {
+pub struct Dedup {
     recent: HashMap<u64, u64>,
     older: HashMap<u64, u64>,
     poll: Option<Poll>,
@@ -38,7 +38,7 @@ pub struct Ledger {
     last_chat_at: Option<Timestamp>,
 }
 
-impl Ledger {
+impl Dedup {
     /// Whether an answer reaches back to something that is stored, which shows that nothing in between was missed.
     pub fn overlaps(&self, events: &[Event]) -> bool {
         self.last_known_item(events).is_some()
@@ -47,6 +47,11 @@ impl Ledger {
     /// Whether it knows a chat message that a backlog could be expected to repeat.
     pub fn has_chat(&self) -> bool {
         self.last_chat_at.is_some()
+    }
+
+    /// YouTube's time on the last chat message.
+    pub fn last_chat_at(&self) -> Option<Timestamp> {
+        self.last_chat_at
     }
 
     /// The messages of one answer that are to be stored.
@@ -77,13 +82,13 @@ impl Ledger {
     }
 
     /// Announces that messages may be missing before `next`. Two in a row would say no more than one.
-    pub fn gap(&mut self, next: &[Event]) -> Option<Message> {
-        let now = Timestamp::now();
+    /// With nothing after it, it reaches to `now`.
+    pub fn gap(&mut self, next: &[Event], now: Timestamp) -> Option<Message> {
         let resumed = next.iter().find(|event| event.source == Source::Item).map(|event| event.message.timestamp);
         let to = resumed.unwrap_or(now);
         let gap = Gap { from: self.last_chat_at.unwrap_or(now).min(to), to };
         let mut message =
-            Message { r#type: MessageType::Gap, timestamp: now, gap: Some(gap.into()), ..Message::default() };
+            Message { r#type: MessageType::Gap, timestamp: gap.from, gap: Some(gap.into()), ..Message::default() };
         (!self.last_was_gap).then(|| {
             self.enter(&mut message);
             message
@@ -245,13 +250,13 @@ mod tests {
     /// The same must be stored whether or not the server restarts between answers.
     fn assert_stored(answers: &[&str], expected: &str) {
         for restarts in [false, true] {
-            let (mut ledger, mut stored) = (Ledger::default(), Vec::<Message>::new());
+            let (mut dedup, mut stored) = (Dedup::default(), Vec::<Message>::new());
             for answer in answers {
                 if restarts {
-                    ledger = Ledger::default();
-                    stored.iter().for_each(|message| ledger.remember(message));
+                    dedup = Dedup::default();
+                    stored.iter().for_each(|message| dedup.remember(message));
                 }
-                stored.extend(ledger.admit(events(answer)));
+                stored.extend(dedup.admit(events(answer)));
             }
             assert_eq!(stored.iter().map(spell).collect::<Vec<_>>().join(" "), expected, "restarts: {restarts}");
             let ids: Vec<_> = stored.iter().filter(|message| !message.replaces).map(|message| &message.id).collect();
@@ -281,12 +286,12 @@ mod tests {
 
     #[test]
     fn memory_is_bounded_yet_holds_the_whole_of_the_last_answer() {
-        let mut ledger = Ledger::default();
+        let mut dedup = Dedup::default();
         for round in 0..10 {
             let answer: String = (0..2 * MEMORY).map(|n| format!("a{round}-{n} ")).collect();
-            assert_eq!(ledger.admit(events(&answer)).len(), 2 * MEMORY);
-            assert_eq!(ledger.admit(events(&answer)).len(), 0);
-            assert!(ledger.recent.len() + ledger.older.len() <= 4 * MEMORY);
+            assert_eq!(dedup.admit(events(&answer)).len(), 2 * MEMORY);
+            assert_eq!(dedup.admit(events(&answer)).len(), 0);
+            assert!(dedup.recent.len() + dedup.older.len() <= 4 * MEMORY);
         }
     }
 }

@@ -4,12 +4,12 @@ use clap::{Args, Subcommand};
 use reqwest::Method;
 use serde::Deserialize;
 
-use super::{
+use crate::cli::{
     client::{self, Client},
     link::{Connection, Need},
     output,
 };
-use crate::{archive::text::inert, limits::KeySettings, model::Timestamp};
+use crate::{access::KeySettings, archive::text::inert, model::Timestamp};
 
 const EXAMPLES: &str = "\
 Examples:

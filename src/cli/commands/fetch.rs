@@ -7,10 +7,10 @@ use reqwest::Method;
 use serde_json::json;
 use tokio::time::{Instant, sleep};
 
-use super::{
+use crate::cli::{
     client::{self, Client, found},
+    commands::follow::{self, follow_path},
     exit::{self, Exit},
-    follow::{self, follow_path},
     link::{Connection, Need},
     output,
 };

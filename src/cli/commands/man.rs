@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::Context;
 use clap::{Args, CommandFactory};
 
-use super::Cli;
+use crate::cli::Cli;
 
 #[derive(Args)]
 pub struct Man {

@@ -5,7 +5,7 @@ use std::{fs::File, path::PathBuf};
 use anyhow::{Context, ensure};
 use clap::Args;
 
-use super::{output, place::Place};
+use crate::cli::{output, place::Place};
 use crate::{
     app::cannot_open,
     archive::text::inert,

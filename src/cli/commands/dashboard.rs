@@ -3,7 +3,7 @@
 use clap::Args;
 use reqwest::Method;
 
-use super::{
+use crate::cli::{
     client,
     link::{Connection, Need},
     output,

@@ -8,7 +8,7 @@ use reqwest::{Method, Response};
 use serde::Deserialize;
 use tokio::time::sleep;
 
-use super::{
+use crate::cli::{
     chat,
     client::{self, Client, with_query},
     exit::Exit,

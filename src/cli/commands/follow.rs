@@ -4,7 +4,7 @@ use clap::Args;
 use reqwest::Method;
 use serde::Deserialize;
 
-use super::{
+use crate::cli::{
     client::{self, Client},
     exit,
     link::{Connection, Need},

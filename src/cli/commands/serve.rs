@@ -3,7 +3,7 @@
 use tokio::signal::unix::{SignalKind, signal};
 use tracing_subscriber::filter::LevelFilter;
 
-use super::{exit::Exit, logging, place::Place, systemd};
+use crate::cli::{exit::Exit, logging, place::Place, systemd};
 use crate::{Config, app::open_disk, config::LogFormat};
 
 pub fn run(mut config: Config) -> anyhow::Result<()> {

@@ -28,7 +28,7 @@ use crate::{
     http,
     model::Timestamp,
     store,
-    youtube::checkup::{
+    youtube::diagnose::{
         Finding,
         Verdict::{self, Failed, Warning},
     },

@@ -6,7 +6,7 @@ use bytesize::ByteSize;
 use clap::Args;
 use reqwest::Method;
 
-use super::{
+use crate::cli::{
     client,
     destination::Destination,
     exit::Exit,

@@ -6,7 +6,7 @@ use anyhow::Context;
 use bytesize::ByteSize;
 use clap::Args;
 
-use super::{output, place::Place};
+use crate::cli::{output, place::Place};
 use crate::{config::DataDir, store};
 
 const EXAMPLES: &str = "\

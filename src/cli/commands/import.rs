@@ -13,14 +13,14 @@ use futures_util::TryStreamExt;
 use reqwest::{Body, Method};
 use tokio_util::io::ReaderStream;
 
-use super::{
+use crate::cli::{
     client::{self, Client},
+    commands::follow,
     exit::Exit,
-    follow,
     link::{Connection, Need},
     output::{self, count},
 };
-use crate::{archive::ImportReport, model::VideoId};
+use crate::{model::VideoId, record::ImportReport};
 
 const EXAMPLES: &str = "\
 Importing a file twice adds nothing. Lines that cannot be read are named and left out, and the exit code is then 4.

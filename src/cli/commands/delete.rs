@@ -6,7 +6,7 @@ use clap::Args;
 use reqwest::Method;
 use serde::Deserialize;
 
-use super::{
+use crate::cli::{
     client::{self, Client},
     exit::{self, Exit},
     link::{Connection, Need},

@@ -9,14 +9,14 @@ use anyhow::Context;
 use clap::Args;
 use serde_json::json;
 
-use super::{exit::Exit, link::Connection, output};
+use crate::cli::{exit::Exit, link::Connection, output};
 use crate::{
     archive::{Target, text::inert},
     config::Upstream,
     model::api_name,
     youtube::{
         YouTube,
-        checkup::{Checkup, Finding, Scrubber, Verdict},
+        diagnose::{Diagnosis, Finding, Scrubber, Verdict},
     },
 };
 
@@ -56,23 +56,23 @@ impl Doctor {
         let local = runtime.block_on(machine::examine(&self.connection))?;
         self.print(&local)?;
 
-        let mut checkup =
-            Checkup::new(YouTube::new(self.upstream.settings()).context("cannot set up requests to YouTube")?);
+        let mut diagnosis =
+            Diagnosis::new(YouTube::new(self.upstream.settings()).context("cannot set up requests to YouTube")?);
         let spinner = output::progress("{spinner:.cyan} {prefix}", "Asking YouTube");
         match &self.target {
-            None => runtime.block_on(checkup.reach()),
-            Some(Target::Video(video)) => runtime.block_on(checkup.video(*video)),
-            Some(Target::Channel(channel)) => runtime.block_on(checkup.channel(channel)),
+            None => runtime.block_on(diagnosis.reach()),
+            Some(Target::Video(video)) => runtime.block_on(diagnosis.video(*video)),
+            Some(Target::Channel(channel)) => runtime.block_on(diagnosis.channel(channel)),
         };
         drop(spinner);
-        checkup.findings.insert(0, machine::clock(checkup.clocks()));
+        diagnosis.findings.insert(0, machine::clock(diagnosis.clocks()));
 
-        let printed = self.print(&checkup.findings);
+        let printed = self.print(&diagnosis.findings);
         if let Some(path) = &self.save {
-            std::fs::write(path, report(&checkup)).with_context(|| format!("cannot write {}", path.display()))?;
+            std::fs::write(path, report(&diagnosis)).with_context(|| format!("cannot write {}", path.display()))?;
         }
         printed?;
-        match local.iter().chain(&checkup.findings).any(|finding| finding.verdict == Verdict::Failed) {
+        match local.iter().chain(&diagnosis.findings).any(|finding| finding.verdict == Verdict::Failed) {
             true => Err(Exit::Failed.silently()),
             false => Ok(()),
         }
@@ -96,11 +96,11 @@ fn line(Finding { step, verdict, cause, detail }: &Finding) -> String {
 }
 
 /// It leaves out the findings about this machine, which name its folders.
-fn report(checkup: &Checkup) -> String {
+fn report(diagnosis: &Diagnosis) -> String {
     let mut scrubber = Scrubber::default();
-    let answers = checkup.answers(&mut scrubber);
+    let answers = diagnosis.answers(&mut scrubber);
     let findings =
-        checkup.findings.iter().map(|finding| Finding { detail: scrubber.scrub(&finding.detail), ..*finding });
+        diagnosis.findings.iter().map(|finding| Finding { detail: scrubber.scrub(&finding.detail), ..*finding });
     let report = json!({
         "version": env!("CARGO_PKG_VERSION"),
         "findings": findings.collect::<Vec<_>>(),

@@ -3,7 +3,7 @@
 use clap::Args;
 use serde::Deserialize;
 
-use super::{
+use crate::cli::{
     client::{self, Client},
     link::{Connection, Need},
     output,

@@ -15,7 +15,7 @@ use redb::{BackendError, StorageBackend};
 use super::Disk;
 
 #[derive(Debug)]
-pub struct Pulse {
+pub struct Heartbeat {
     disk: Arc<dyn Disk>,
     /// Only the writer measures free space, which it does on every turn of its loop. `None` while the store opens.
     writer: Mutex<Option<ThreadId>>,
@@ -23,7 +23,7 @@ pub struct Pulse {
     bytes_read: AtomicU64,
 }
 
-impl Pulse {
+impl Heartbeat {
     pub fn on(disk: Arc<dyn Disk>) -> Arc<Self> {
         Arc::new(Self { disk, writer: Mutex::default(), beats: AtomicU64::new(0), bytes_read: AtomicU64::new(0) })
     }
@@ -45,7 +45,7 @@ impl Pulse {
     }
 }
 
-impl Disk for Pulse {
+impl Disk for Heartbeat {
     fn free_space(&self) -> io::Result<u64> {
         *self.writer.lock() = Some(thread::current().id());
         self.beat(self.disk.free_space())
@@ -56,7 +56,7 @@ impl Disk for Pulse {
     }
 }
 
-impl StorageBackend for Pulse {
+impl StorageBackend for Heartbeat {
     fn len(&self) -> Result<u64, BackendError> {
         self.disk.len()
     }

@@ -5,7 +5,7 @@ use clap::Args;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::{
+use crate::cli::{
     chat,
     client::{self, with_query},
     filters::Filters,

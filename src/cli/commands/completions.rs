@@ -3,7 +3,7 @@
 use clap::{Args, CommandFactory};
 use clap_complete::Shell;
 
-use super::{Cli, output};
+use crate::cli::{Cli, output};
 
 const EXAMPLES: &str = "\
 Examples:

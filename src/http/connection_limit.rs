@@ -14,7 +14,7 @@ const MOST_IDLE: usize = 2048;
 /// A connection gets this long to send its request, however many others want in.
 const FAIR_CHANCE: Duration = Duration::from_millis(500);
 
-pub struct Doorway {
+pub struct ConnectionLimit {
     most: usize,
     state: Mutex<State>,
     left: Notify,
@@ -29,15 +29,15 @@ struct State {
 }
 
 /// One open connection.
-pub struct Pass(Arc<Doorway>);
+pub struct Pass(Arc<ConnectionLimit>);
 
 /// A connection that has no request under way, for as long as this lives.
 pub struct Idle {
-    doorway: Arc<Doorway>,
+    connection_limit: Arc<ConnectionLimit>,
     key: (Instant, u64),
 }
 
-impl Doorway {
+impl ConnectionLimit {
     pub fn new(most: usize) -> Arc<Self> {
         Arc::new(Self { most, state: Mutex::default(), left: Notify::new() })
     }
@@ -65,7 +65,7 @@ impl Doorway {
         state.numbered += 1;
         let key = (Instant::now(), state.numbered);
         state.idle.insert(key, evict);
-        Idle { doorway: self.clone(), key }
+        Idle { connection_limit: self.clone(), key }
     }
 }
 
@@ -78,7 +78,7 @@ impl Drop for Pass {
 
 impl Drop for Idle {
     fn drop(&mut self) {
-        self.doorway.state.lock().idle.remove(&self.key);
-        self.doorway.left.notify_one();
+        self.connection_limit.state.lock().idle.remove(&self.key);
+        self.connection_limit.left.notify_one();
     }
 }

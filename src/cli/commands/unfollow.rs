@@ -3,13 +3,14 @@
 use clap::Args;
 use reqwest::Method;
 
-use super::{
-    client, exit,
-    follow::follow_path,
+use crate::archive::Target;
+use crate::cli::{
+    client,
+    commands::follow::follow_path,
+    exit,
     link::{Connection, Need},
     output,
 };
-use crate::archive::Target;
 
 #[derive(Args)]
 #[command(after_help = "Example:\n  chatspool unfollow @channel")]

@@ -1,19 +1,16 @@
 //! Knows all of a room's messages by hash, and lets through only what it lacks. Imports and repairs go through it.
 
-use std::ops::ControlFlow::Continue;
-
 use foldhash::{HashMap, HashSet, HashSetExt};
 
 use crate::{
-    model::{Error, ErrorCode, Message, MessageType, Timestamp, hash},
-    relay::Room,
+    model::{Error, ErrorCode, Message, MessageType, Timestamp, VideoId, hash},
+    store::{Log, Record, RoomRecord},
 };
 
-const SCANNED_IN_STEP: u64 = 25_000;
 /// Each takes 10 to 20 bytes, and twice that when filling. The busiest recorded streams have a few million.
 const MOST_MESSAGES: usize = 25_000_000;
 
-pub struct Sieve {
+pub struct RoomDedup {
     ids: HashSet<u64>,
     /// When a live recording is filled from another source, in which ids may differ.
     filling: Option<Likenesses>,
@@ -28,40 +25,31 @@ struct Likenesses {
     removed_until: Option<Timestamp>,
 }
 
-impl Sieve {
-    /// The caller holds the room's turn.
-    pub async fn load(room: &Room, is_filling: bool) -> Result<Self, Error> {
-        let (video, record) = (room.video(), room.feed().record.clone());
+impl RoomDedup {
+    /// Nothing else may append to the room meanwhile.
+    pub async fn load(log: &dyn Log, video: VideoId, record: &RoomRecord, is_filling: bool) -> Result<Self, Error> {
         let held =
             usize::try_from(record.totals.messages).ok().filter(|held| *held <= MOST_MESSAGES).ok_or_else(too_large)?;
         let filling = is_filling.then(|| Likenesses { removed_until: record.removed_until, ..Likenesses::default() });
-        let mut sieve = Self { ids: HashSet::with_capacity(held), filling };
-        for first in (record.removed + 1..=record.head).step_by(SCANNED_IN_STEP as usize) {
-            let step = room.store().read(move |snapshot| {
-                let mut keys = Vec::new();
-                snapshot.scan(video, first..=first + SCANNED_IN_STEP - 1, |_, stored| {
-                    let id = id_key(stored.r#type, stored.id, stored.flags()?.replaces.then_some(stored.text));
-                    let author = stored.author_id.unwrap_or(stored.author);
-                    let likeness = is_filling.then(|| likeness(stored.r#type, author, stored.timestamp, stored.text));
-                    keys.push((id, stored.r#type.is_timed(), likeness));
-                    Ok(Continue(()))
-                })?;
-                Ok(keys)
-            });
-            for (id, is_timed, likeness) in step.await? {
-                sieve.ids.insert(id);
-                match sieve.filling.as_mut().zip(likeness) {
-                    Some((known, likeness)) if is_timed => drop(known.timed.insert(likeness)),
-                    Some((known, likeness)) => *known.untimed.entry(likeness).or_default() += 1,
-                    None => {}
+        let mut room_dedup = Self { ids: HashSet::with_capacity(held), filling };
+        let remember = |stored: Record| {
+            room_dedup.ids.insert(id_key(stored.r#type, stored.id, stored.flags()?.replaces.then_some(stored.text)));
+            if let Some(known) = &mut room_dedup.filling {
+                let author = stored.author_id.unwrap_or(stored.author);
+                let likeness = likeness(stored.r#type, author, stored.timestamp, stored.text);
+                match stored.r#type.is_timed() {
+                    true => drop(known.timed.insert(likeness)),
+                    false => *known.untimed.entry(likeness).or_default() += 1,
                 }
             }
-        }
-        Ok(sieve)
+            Ok(())
+        };
+        log.for_each(video, record.removed + 1..=record.head, remember).await?;
+        Ok(room_dedup)
     }
 
     /// Keeps the messages that the room lacks. Those that fill a live recording are marked `recovered`.
-    pub fn sift(&mut self, messages: &mut Vec<Message>) -> Result<(), Error> {
+    pub fn retain_new(&mut self, messages: &mut Vec<Message>) -> Result<(), Error> {
         if self.ids.len() + messages.len() > MOST_MESSAGES {
             return Err(too_large());
         }

@@ -55,13 +55,13 @@ pub struct Finding {
     pub detail: String,
 }
 
-pub struct Checkup {
+pub struct Diagnosis {
     youtube: YouTube,
     pub findings: Vec<Finding>,
     exchanges: Vec<(&'static str, Exchange)>,
 }
 
-impl Checkup {
+impl Diagnosis {
     pub fn new(youtube: YouTube) -> Self {
         youtube.take_transcript();
         Self { youtube, findings: Vec::new(), exchanges: Vec::new() }

@@ -1,0 +1,20 @@
+//! One file for each command.
+
+pub mod backup;
+pub mod check;
+pub mod compact;
+pub mod completions;
+pub mod dashboard;
+pub mod delete;
+pub mod doctor;
+pub mod export;
+pub mod fetch;
+pub mod follow;
+pub mod import;
+pub mod keys;
+pub mod man;
+pub mod rooms;
+pub mod search;
+pub mod serve;
+pub mod tail;
+pub mod unfollow;

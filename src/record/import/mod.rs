@@ -1,0 +1,5 @@
+//! Stores a file of chat in a room.
+
+mod reader;
+
+pub use self::reader::{ImportReport, Reader};
