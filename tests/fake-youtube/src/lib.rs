@@ -28,7 +28,7 @@
 //! | To | Use |
 //! |---|---|
 //! | add videos | [`FakeYoutube::live`], [`FakeYoutube::add`] with a [`State`], or the same on a [`FakeYoutube::channel`] |
-//! | change them | [`Video::set_state`], [`Video::set`] ([`VideoSettings`]), [`Video::expire_tokens`] |
+//! | change them | [`Video::set_state`], [`Video::set`] ([`VideoSettings`]), [`Video::expire_tokens`], [`Video::deafen_tokens`] |
 //! | change the site | [`FakeYoutube::set`] ([`SiteSettings`]: gzip, page spelling, enforced rate, latency) |
 //! | chat | [`Video::say`]; [`Video::post`] with an [`Action`] or a [`Poll`]; [`Video::post_all`] with a [`Generator`] |
 //! | know what was said | [`Video::ids`], [`Video::texts`], [`Video::said`] |
@@ -47,7 +47,7 @@
 //!
 //! # Time
 //!
-//! Delays, the enforced rate and the life of tickers follow tokio's clock, so a test can jump them. Timestamps in
+//! Delays, the enforced rate, the reach of a poll and the life of tickers follow tokio's clock, so a test can jump them. Timestamps in
 //! answers follow the system's clock. Waits do not move either clock, and panic after 30 real seconds.
 //!
 //! The fake also answers requests in absolute form, so it can stand in for an HTTP proxy. It forwards nothing.

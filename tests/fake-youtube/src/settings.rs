@@ -104,6 +104,8 @@ pub struct VideoSettings {
     pub rewrite: Rewrite,
     /// A poll returns at most this many of the newest actions, and does not say what it left out. Default: no limit.
     pub reach: usize,
+    /// A poll returns only the actions that arrived within this long, on tokio's clock. Default: no limit.
+    pub reach_time: Duration,
     /// How many actions a reload repeats. Default: 75.
     pub backlog: usize,
     /// How many actions the fake remembers, which bounds its memory in a long run. Default: all.
@@ -131,6 +133,7 @@ impl VideoSettings {
             bot_check: false,
             rewrite: Rewrite::default(),
             reach: usize::MAX,
+            reach_time: Duration::MAX,
             backlog: 75,
             keep: usize::MAX,
             continuation: Continuation::default(),

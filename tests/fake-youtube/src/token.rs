@@ -43,6 +43,8 @@ pub struct Token {
     pub purpose: Purpose,
     /// How many times the video's tokens had been expired when this one was issued.
     pub generation: u64,
+    /// How many times the video's tokens had been deafened when this one's chain of polls began.
+    pub chain: u64,
 }
 
 impl Token {
@@ -62,7 +64,8 @@ impl Token {
             None => Purpose::Reload,
         };
         let generation = header.number(6).unwrap_or(0);
-        Some(Self { channel: ids.text(1)?, video: ids.text(2)?, replay, view, purpose, generation })
+        let chain = header.number(7).unwrap_or(0);
+        Some(Self { channel: ids.text(1)?, video: ids.text(2)?, replay, view, purpose, generation, chain })
     }
 
     pub fn encode(&self) -> String {
@@ -72,6 +75,7 @@ impl Token {
             .bytes(3, Proto::new().bytes(48_687_757, Proto::new().bytes(1, &self.video)))
             .varint(4, 1)
             .varint(6, self.generation);
+        let header = if self.chain == 0 { header } else { header.varint(7, self.chain) };
         let body = Proto::new().bytes(3, to_base64(header));
         let outer = Proto::new();
         to_base64(if self.replay {

@@ -91,6 +91,12 @@ impl Video {
         self.with(|video| video.generation += 1);
     }
 
+    /// Makes every polling token issued so far, and every token that descends from one, give an answer with no actions
+    /// and a normal continuation, for ever. A reload or bootstrap token starts a chain that works.
+    pub fn deafen_tokens(&self) {
+        self.with(|video| video.chain += 1);
+    }
+
     /// Waits until a live answer has reached the last action posted so far. The client may not have read it yet.
     pub async fn wait_fetched(&self) {
         self.wait_for_end("fetched", |video| video.fetched).await;

@@ -14,8 +14,15 @@ use crate::world::traffic::Request;
 use crate::world::{Broadcast, World};
 
 pub(super) fn answer(world: &mut World, request: &Request, script: Script) -> Outcome {
-    let (video, token) = chat::open(world, request, false)?;
+    let (video, mut token) = chat::open(world, request, false)?;
     let from = if let Purpose::After(position) = token.purpose { Some(position) } else { None };
+    match from {
+        None => token.chain = video.chain,
+        Some(position) if token.chain < video.chain => {
+            return Ok(chat::continued(&chat::contents(&token, &continuations(video, &token, position), "")));
+        }
+        Some(_) => {}
+    }
     video.acknowledged = video.acknowledged.max(from.unwrap_or(0).min(video.chat.end));
     let contents = match script {
         Script::ReloadOnly => {
@@ -61,7 +68,8 @@ pub(super) fn popout(world: &mut World, video: &str) -> String {
 fn contents(video: &Broadcast, token: &Token) -> String {
     let welcome;
     let actions: Vec<&str> = if let Purpose::After(position) = token.purpose {
-        let shown = video.chat.after(position).filter(|entry| entry.shows_in(token.view));
+        let in_reach = video.chat.after(position).filter(|entry| entry.arrived.elapsed() <= video.settings.reach_time);
+        let shown = in_reach.filter(|entry| entry.shows_in(token.view));
         newest(shown, video.settings.reach).iter().map(|entry| &*entry.json).collect()
     } else {
         welcome = Action::notice(WELCOME).to_json()[0].to_string();

@@ -18,6 +18,7 @@ pub(crate) struct Entry {
     pub position: u64,
     /// The latest timestamp so far, so that replay offsets never go back.
     pub aired_usec: u64,
+    pub arrived: Instant,
     pub role: Role,
     pub json: Arc<str>,
     spam: bool,
@@ -54,7 +55,7 @@ impl Chat {
             self.end = now.max(self.end + 1);
             let json = serialise(&json, self.posted).into();
             self.posted += 1;
-            let entry = Entry { position: self.end, aired_usec, role, json, spam: said.spam };
+            let entry = Entry { position: self.end, aired_usec, arrived: Instant::now(), role, json, spam: said.spam };
             self.update_standing(&entry);
             self.entries.push_back(entry);
         }

@@ -28,6 +28,8 @@ pub(crate) struct Broadcast {
     pub settings: VideoSettings,
     pub chat: Chat,
     pub generation: u64,
+    /// Polling tokens of an earlier chain than this deliver nothing.
+    pub chain: u64,
     /// The furthest position that a whole live answer has reached.
     pub fetched: u64,
     /// The furthest position that a client has polled from.
@@ -46,6 +48,7 @@ impl Broadcast {
             ended: state.is_finished().then(SystemTime::now),
             settings: VideoSettings::new(id),
             generation: 0,
+            chain: 0,
             fetched: chat.end,
             acknowledged: chat.end,
             replay_ends: 0,
@@ -69,6 +72,7 @@ impl Broadcast {
             view: View::Top,
             purpose: Purpose::Bootstrap,
             generation: self.generation,
+            chain: self.chain,
         }
     }
 }

@@ -52,6 +52,37 @@ async fn an_old_token_delivers_again_until_it_expires() {
 }
 
 #[tokio::test]
+async fn a_poll_reaches_back_only_so_long() {
+    let youtube = FakeYoutube::start().await;
+    let video = youtube.live(ID);
+    video.set(|video| video.reach_time = Duration::from_secs(60));
+    let token = tokens(&ask(&youtube, LIVE, &bootstrap(&youtube, ID).await[0]).await.chat()).remove(0);
+    video.say("old");
+    tokio::time::pause();
+    tokio::time::advance(Duration::from_secs(61)).await;
+    tokio::time::resume();
+    video.say("new");
+    assert_eq!(texts(&ask(&youtube, LIVE, &token).await.chat()), ["new"]);
+}
+
+#[tokio::test]
+async fn a_deaf_token_and_its_descendants_deliver_nothing_until_a_reload() {
+    let youtube = FakeYoutube::start().await;
+    let video = youtube.live(ID);
+    let first = bootstrap(&youtube, ID).await.remove(0);
+    let mut deaf = tokens(&ask(&youtube, LIVE, &first).await.chat()).remove(0);
+    video.deafen_tokens();
+    let working = tokens(&ask(&youtube, LIVE, &first).await.chat()).remove(0);
+    video.say("hello");
+    for _ in 0..3 {
+        let quiet = ask(&youtube, LIVE, &deaf).await.chat();
+        assert_eq!(quiet.get("actions"), None);
+        deaf = tokens(&quiet).remove(0);
+    }
+    assert_eq!(texts(&ask(&youtube, LIVE, &working).await.chat()), ["hello"]);
+}
+
+#[tokio::test]
 async fn a_reload_repeats_the_backlog_and_what_is_still_up() {
     let youtube = FakeYoutube::start().await;
     let video = youtube.live(ID);
