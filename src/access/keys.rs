@@ -4,6 +4,7 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
 use parking_lot::RwLock;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use subtle::ConstantTimeEq;
@@ -19,17 +20,23 @@ const MOST_KEYS: usize = 1000;
 
 /// A key's name, and the limits that it has in place of the server's.
 #[serde_with::skip_serializing_none]
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct KeySettings {
+    /// Letters, digits, any of `-_.@` and inner spaces.
+    #[schemars(length(min = 1, max = 64))]
     pub name: String,
+    /// By name: `stream`, `start`, `read` or `heavy`. Each is COUNT/PERIOD, two of them joined by `+`, or `off`.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub limits: BTreeMap<String, String>,
+    #[schemars(range(max = u32::MAX))]
     pub room_quota: Option<u32>,
+    #[schemars(range(max = u32::MAX))]
     pub max_streams: Option<u32>,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
+#[schemars(rename = "Key")]
 pub struct KeyInfo {
     #[serde(flatten)]
     pub settings: KeySettings,

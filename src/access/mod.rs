@@ -15,7 +15,7 @@ use tokio_util::sync::CancellationToken;
 use self::{address::Proxies, keys::Key, quota::Quota, rates::Limiter, slots::Slots};
 pub use self::{
     address::{Client, parse_range},
-    keys::{KeySettings, Keyring, new_token},
+    keys::{KeyInfo, KeySettings, Keyring, new_token},
     rates::{Class, Limit, Standing},
     refusals::{Refusals, Sample},
     slots::Slot,

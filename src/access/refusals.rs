@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 
 use parking_lot::Mutex;
 use prometheus_client::metrics::counter::Counter;
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::model::Timestamp;
@@ -24,7 +25,8 @@ struct Past {
 }
 
 /// The 429s of the minute that ended `at`.
-#[derive(Clone, Copy, Debug, Serialize)]
+#[derive(Clone, Copy, Debug, Serialize, JsonSchema)]
+#[schemars(inline)]
 pub struct Sample {
     pub at: Timestamp,
     pub sent: u64,

@@ -2,6 +2,7 @@
 
 use std::{collections::BTreeMap, time::Duration};
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{Filter, stored_room};
@@ -16,7 +17,7 @@ const MOST_BUCKETS: usize = 20_000;
 /// In minutes. Each divides the next, so that buckets can be widened while they are summed.
 const WIDTHS: [u64; 8] = [1, 5, 15, 60, 360, 1440, 10_080, 10_080 * 1024];
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Activity {
     video_id: VideoId,
@@ -25,11 +26,12 @@ pub struct Activity {
     buckets: Vec<Bucket>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 struct Bucket {
     start: Timestamp,
     messages: u64,
     payments: u64,
+    /// Millionths, by ISO 4217 code.
     paid: BTreeMap<String, u64>,
     gaps: u64,
     /// Of its first message.

@@ -8,6 +8,7 @@ use futures_util::{
     stream::{self, BoxStream},
 };
 use parking_lot::Mutex;
+use schemars::JsonSchema;
 use serde::Serialize;
 use tokio::time::{Instant, sleep_until};
 
@@ -42,8 +43,9 @@ pub struct OnAir {
     pub listing: Listing,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
+#[schemars(rename = "Channel")]
 pub struct ChannelStatus {
     channel_id: ChannelId,
     channel: Option<String>,

@@ -3,6 +3,7 @@
 use std::{collections::BTreeMap, fmt, str::FromStr, sync::Arc};
 
 use parking_lot::Mutex;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::{DeserializeFromStr, SerializeDisplay};
 use tokio::sync::Semaphore;
@@ -23,7 +24,8 @@ use crate::{
 const MOST_FOLLOWS: usize = 10_000;
 const LOOKUPS_AT_ONCE: usize = 2;
 
-#[derive(Clone, Debug, PartialEq, Eq, SerializeDisplay, DeserializeFromStr)]
+#[derive(Clone, Debug, PartialEq, Eq, SerializeDisplay, DeserializeFromStr, JsonSchema)]
+#[schemars(with = "String")]
 pub enum Target {
     Video(VideoId),
     Channel(ChannelRef),
@@ -48,18 +50,20 @@ impl fmt::Display for Target {
     }
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
+#[schemars(rename = "Follow")]
 pub struct FollowInfo {
     pub target: Target,
     /// `video` or `channel`.
+    #[schemars(extend("enum" = ["video", "channel"]))]
     pub kind: String,
     pub channel_id: Option<String>,
     pub channel: Option<String>,
     pub state: FollowState,
     /// The videos that are being recorded, or waited for.
     pub videos: Vec<VideoId>,
-    /// `None` for one that is set by `--follow`, which is not stored.
+    /// Null for one that is set by `--follow`, which is not stored.
     pub created: Option<Timestamp>,
     pub error: Option<Error>,
 }

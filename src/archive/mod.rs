@@ -21,16 +21,16 @@ pub mod text;
 use std::{path::PathBuf, time::Duration};
 
 pub use self::{
-    activity::activity,
+    activity::{Activity, activity},
     channel_stream::ChannelStream,
-    channels::Channels,
+    channels::{ChannelStatus, Channels},
     export::Export,
     filter::Filter,
     follower::FollowState,
     follows::{FollowInfo, Follows, Target},
     formats::Format,
     import::Import,
-    pages::{Position, Seek, page},
+    pages::{Position, Row, Seek, page},
     removal::{delete, keep_within_limits},
     rooms::{RoomInfo, Usage, list_rooms, room_info, usage},
 };

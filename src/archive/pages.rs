@@ -10,6 +10,7 @@ use std::{
     sync::Arc,
 };
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{Filter, stored_room};
@@ -27,8 +28,9 @@ const COST_OF_ROOM: u64 = 200;
 const PAGE_BYTES: usize = 4 << 20;
 
 /// A stored message as pages and exports show it.
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
+#[schemars(rename = "StoredMessage")]
 pub struct Row {
     pub video_id: VideoId,
     pub cursor: Cursor,
@@ -39,7 +41,8 @@ pub struct Row {
 }
 
 /// A cursor, after its video's id and a colon where that is not plain.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, JsonSchema)]
+#[schemars(with = "String", inline, extend("pattern" = "^([A-Za-z0-9_-]{11}:)?[0-9]+$"))]
 pub struct Position {
     pub video: Option<VideoId>,
     pub cursor: Cursor,

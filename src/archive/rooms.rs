@@ -5,6 +5,7 @@ use std::{
     ops::{Bound, ControlFlow::Continue},
 };
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::stored_room;
@@ -15,8 +16,9 @@ use crate::{
 };
 
 /// Every field is always there, `null` if need be, for dashboards that cannot ask whether it is.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
+#[schemars(rename = "Room")]
 pub struct RoomInfo {
     pub video_id: VideoId,
     pub title: Option<String>,
@@ -29,8 +31,10 @@ pub struct RoomInfo {
     pub messages_per_minute: usize,
     pub last_message_at: Option<Timestamp>,
     pub gaps: u64,
+    /// Ended, and known to hold the whole chat.
     pub complete: bool,
     pub coverage: Coverage,
+    /// Millionths, by ISO 4217 code.
     pub paid: BTreeMap<String, u64>,
     pub error: Option<Error>,
 }

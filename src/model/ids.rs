@@ -3,13 +3,15 @@
 use std::{fmt, str::FromStr};
 
 use percent_encoding::percent_decode_str;
+use schemars::JsonSchema;
 use serde_with::{DeserializeFromStr, SerializeDisplay};
 use url::Url;
 
 use super::{Error, ErrorCode};
 
 /// Eleven characters of URL-safe base64.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, SerializeDisplay, DeserializeFromStr)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, SerializeDisplay, DeserializeFromStr, JsonSchema)]
+#[schemars(with = "String", extend("pattern" = "^[A-Za-z0-9_-]{11}$"))]
 pub struct VideoId([u8; 11]);
 
 impl VideoId {
@@ -54,7 +56,8 @@ impl FromStr for VideoId {
 }
 
 /// `UC` and 22 characters of URL-safe base64.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, SerializeDisplay)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, SerializeDisplay, JsonSchema)]
+#[schemars(with = "String")]
 pub struct ChannelId([u8; 24]);
 
 impl ChannelId {

@@ -1,5 +1,6 @@
 //! A chat message as clients see it: one shape for every type. `docs/api.md` describes each field.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
@@ -7,37 +8,52 @@ use super::{MessageType, Timestamp};
 
 /// Fields that most messages lack are boxed, to keep the common ones small.
 #[serde_with::skip_serializing_none]
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
+#[schemars(description = "One shape for every type. Fields that do not apply are left out, and new ones may appear.")]
 pub struct Message {
     pub r#type: MessageType,
+    /// YouTube's id for the item, or one made for an event that has none.
     pub id: String,
     pub timestamp: Timestamp,
     pub author: String,
+    /// Plain text. Custom emoji are `:shortcuts:`, and links their full target.
     pub message: String,
     pub author_id: Option<String>,
+    /// An absolute https URL, like every image.
     pub avatar: Option<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub roles: Vec<Role>,
     pub badge: Option<Box<Image>>,
+    /// The place on the leaderboard.
     pub rank: Option<u32>,
+    /// Only with links or custom emoji. The texts join to `message`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub parts: Vec<Part>,
     pub amount: Option<Box<Amount>>,
+    /// `#rrggbb`.
     pub color: Option<Box<str>>,
     pub sticker: Option<Box<Image>>,
     pub membership: Option<Box<Membership>>,
     pub gift: Option<Box<Gift>>,
+    /// Of `delete`, `pin` and `unpin`.
     pub target_id: Option<Box<str>>,
+    /// Of `ban`.
     pub target_author_id: Option<Box<str>>,
     pub poll: Option<Box<Poll>>,
     pub raid: Option<Box<Raid>>,
+    /// Of `notice` and `unknown`.
     pub kind: Option<Box<str>>,
+    /// Messages may be missing between these times.
     pub gap: Option<Box<Gap>>,
+    /// YouTube's JSON for an `unknown` item.
     pub raw: Option<RawJson>,
+    /// The position in the video.
     pub offset_ms: Option<u64>,
+    /// It takes the place of an earlier message with this id.
     #[serde(default, skip_serializing_if = "is_false")]
     pub replaces: bool,
+    /// It was filled in later from the replay.
     #[serde(default, skip_serializing_if = "is_false")]
     pub recovered: bool,
 }
@@ -54,7 +70,7 @@ pub fn is_false(flag: &bool) -> bool {
     !flag
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Role {
     Owner,
@@ -65,7 +81,7 @@ pub enum Role {
 
 /// A member's badge or a sticker.
 #[serde_with::skip_serializing_none]
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Image {
     pub label: Option<String>,
     pub url: Option<String>,
@@ -73,7 +89,7 @@ pub struct Image {
 
 /// Plain text, a link (`url`) or a custom emoji (`emoji`, its image).
 #[serde_with::skip_serializing_none]
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Part {
     pub text: String,
     pub url: Option<String>,
@@ -81,15 +97,16 @@ pub struct Part {
 }
 
 #[serde_with::skip_serializing_none]
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Amount {
     pub text: String,
     pub micros: Option<u64>,
+    /// ISO 4217.
     pub currency: Option<String>,
 }
 
 #[serde_with::skip_serializing_none]
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Membership {
     pub tier: Option<String>,
     pub months: Option<u32>,
@@ -99,7 +116,7 @@ pub struct Membership {
 
 /// `count` for memberships bought, `from` for one received, the rest for Jewels.
 #[serde_with::skip_serializing_none]
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Gift {
     pub count: Option<u32>,
     pub from: Option<String>,
@@ -109,7 +126,7 @@ pub struct Gift {
 }
 
 #[serde_with::skip_serializing_none]
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Poll {
     pub id: String,
     pub question: Option<String>,
@@ -119,7 +136,7 @@ pub struct Poll {
 }
 
 #[serde_with::skip_serializing_none]
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Choice {
     pub text: String,
     /// From 0 to 1.
@@ -127,7 +144,7 @@ pub struct Choice {
 }
 
 #[serde_with::skip_serializing_none]
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Raid {
     pub direction: Direction,
@@ -135,22 +152,23 @@ pub struct Raid {
     pub video_id: Option<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Direction {
     In,
     Out,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Gap {
     pub from: Timestamp,
     pub to: Timestamp,
 }
 
 /// Valid JSON on one line, kept as text so that its depth and size cost nothing.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(from = "Box<RawValue>")]
+#[schemars(with = "serde_json::Value", inline)]
 pub struct RawJson(Box<RawValue>);
 
 impl RawJson {

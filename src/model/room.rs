@@ -1,8 +1,9 @@
 //! What clients are told about a room.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum RoomState {
     Connecting,
@@ -19,7 +20,7 @@ pub enum RoomState {
 }
 
 /// How much of a chat a room is known to hold.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Coverage {
     /// Recorded from the first message to the last, with no gap and no answer that could have been cut.
@@ -31,7 +32,7 @@ pub enum Coverage {
 }
 
 /// Why a room's stream ends.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 pub enum Ending {
     #[serde(rename = "no more continuations")]
     Finished,

@@ -2,10 +2,12 @@
 
 use std::{fmt, str::FromStr, time::Duration};
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 /// Milliseconds since 1970, within the years that RFC 3339 can spell. Shown as `2026-02-17T12:00:00.123Z`.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, JsonSchema)]
+#[schemars(rename = "Time", with = "String", description = "RFC 3339, in UTC.", extend("format" = "date-time"))]
 pub struct Timestamp(u64);
 
 impl Timestamp {

@@ -3,6 +3,7 @@
 use std::mem;
 
 use encoding_rs::{Decoder, DecoderResult, UTF_8};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{
@@ -21,7 +22,7 @@ const LINES_TO_RECOGNISE: u64 = 100;
 /// Stands for bytes that are no text. JSON cannot hold it, so its line is refused rather than misread.
 const NOT_TEXT: char = '\0';
 
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct ImportReport {
     pub added: u64,
     /// Messages that the room already had.
@@ -31,7 +32,7 @@ pub struct ImportReport {
     pub errors: Vec<BadLine>,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct BadLine {
     pub line: u64,
     pub message: String,
