@@ -1,16 +1,19 @@
 //! Wires a server together, and takes it apart in order.
 
-use std::{net::SocketAddr, sync::Arc, time::Duration};
+use std::{io, net::SocketAddr, sync::Arc, time::Duration};
 
 use anyhow::Context;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
-use tokio::time::{Instant, MissedTickBehavior, interval};
+use tokio::{
+    net::TcpListener,
+    time::{Instant, MissedTickBehavior, interval},
+};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use crate::{
-    Config,
     access::{self, Limits},
     archive::{self, Channels, Follows},
+    config::{Config, variables::setting_name},
     folder::Folder,
     http::{self, Browsers, Services},
     relay::{self, Hub},
@@ -19,6 +22,8 @@ use crate::{
 };
 
 const SWEEP_EVERY: Duration = Duration::from_secs(10);
+const LOCK_RETRIES: u32 = 20;
+const LOCK_RETRY_EVERY: Duration = Duration::from_millis(25);
 
 pub struct Server {
     address: SocketAddr,
@@ -29,32 +34,52 @@ pub struct Server {
     tasks: TaskTracker,
 }
 
+/// The reason why a server has no address.
+#[derive(Debug, thiserror::Error)]
+#[error("cannot listen on {address}, which is set by {}", setting_name("listen"))]
+pub struct ListenError {
+    address: SocketAddr,
+    pub source: io::Error,
+}
+
 /// Opens the store in the data folder, and serves it.
 pub async fn start(config: Config) -> anyhow::Result<Server> {
+    let listener = listen(&config)?;
     let disk = open_disk(&config)?;
-    start_on(config, disk).await
+    start_with(listener, config, disk).await
+}
+
+/// The first step of a start, so that one with a taken port neither makes a store nor spends minutes recovering one.
+pub fn listen(config: &Config) -> Result<TcpListener, ListenError> {
+    http::listen(config.listen).map_err(|source| ListenError { address: config.listen, source })
 }
 
 pub(crate) fn open_disk(config: &Config) -> anyhow::Result<Arc<FileDisk>> {
-    let folder = config.folder.path()?;
-    let mut disk = FileDisk::open_or_create(&folder);
-    if let Err(StoreError::Locked) = disk {
-        // A command finds out whether a server runs by taking the lock for an instant.
-        std::thread::sleep(Duration::from_millis(200));
-        disk = FileDisk::open_or_create(&folder);
+    let folder = Folder(config.folder.path()?);
+    let mut retries = 0;
+    loop {
+        match FileDisk::open_or_create(&folder.0) {
+            // A command finds out whether a server runs by taking the lock for an instant.
+            Err(StoreError::Locked) if retries < LOCK_RETRIES => retries += 1,
+            disk => return disk.with_context(|| cannot_open(&folder)),
+        }
+        std::thread::sleep(LOCK_RETRY_EVERY);
     }
-    disk.with_context(|| cannot_open(&Folder(folder)))
 }
 
 /// Serves the store on `disk`. The data folder holds only the small files.
 pub async fn start_on(config: Config, disk: Arc<dyn Disk>) -> anyhow::Result<Server> {
+    start_with(listen(&config)?, config, disk).await
+}
+
+pub(crate) async fn start_with(listener: TcpListener, config: Config, disk: Arc<dyn Disk>) -> anyhow::Result<Server> {
     let folder = Folder(config.folder.path()?);
     folder.withdraw();
     let pacing =
         Pacing { poll_interval: config.upstream.poll_interval, min_free_space: config.min_free_space.as_u64() };
     let opened = tokio::task::spawn_blocking(move || Store::open(disk, pacing)).await?;
     let store = opened.with_context(|| cannot_open(&folder))?;
-    let server = serve(config, folder, store.clone()).await;
+    let server = serve(listener, config, folder, store.clone()).await;
     if server.is_err() {
         store.close().await;
     }
@@ -65,11 +90,12 @@ pub(crate) fn cannot_open(folder: &Folder) -> String {
     format!("cannot open the store {}", folder.0.join(FILE_NAME).display())
 }
 
-async fn serve(config: Config, folder: Folder, store: Store) -> anyhow::Result<Server> {
-    let Config { listen, min_free_space, archive, upstream, streams, limits, access, paused, .. } = config;
+async fn serve(listener: TcpListener, config: Config, folder: Folder, store: Store) -> anyhow::Result<Server> {
+    let Config { min_free_space, archive, upstream, streams, limits, access, paused, .. } = config;
     let admin_token = folder.admin_token_or_new()?;
-    let listener = http::listen(listen).with_context(|| format!("cannot listen on {listen} (--listen)"))?;
-    let (address, stop, tasks) = (listener.local_addr()?, CancellationToken::new(), TaskTracker::new());
+    let address = listener.local_addr()?;
+    let stop = CancellationToken::new();
+    let tasks = TaskTracker::new();
 
     let youtube = YouTube::new(upstream.settings());
     let relay_settings = relay::Settings {
@@ -162,7 +188,7 @@ pub(crate) fn share_descriptors(wanted_streams: Option<u32>) -> (usize, u32) {
     let connections = files - (files / 2).min(64);
     let streams = connections - (connections / 4).min(256);
     if wanted_streams.is_some_and(|wanted| wanted > streams) {
-        tracing::warn!(files, streams, "the open-file limit allows fewer streams than --max-streams");
+        tracing::warn!(files, streams, "the open-file limit allows fewer streams than {}", setting_name("max-streams"));
     }
     (connections as usize, wanted_streams.unwrap_or(streams).min(streams))
 }

@@ -1,16 +1,16 @@
 //! The settings of `chatspool serve`. Each flag is also an environment variable.
 
-use std::{ffi::OsStr, net::SocketAddr, path::PathBuf, time::Duration};
+mod values;
+pub mod variables;
+
+use std::{ffi::OsString, net::SocketAddr, path::PathBuf, time::Duration};
 
 use bytesize::ByteSize;
-use clap::{
-    Arg, Args, Command, Parser, ValueEnum,
-    builder::{BoolishValueParser, TypedValueParser},
-    error::ErrorKind,
-};
+use clap::{Args, CommandFactory, Parser, ValueEnum};
 use ipnet::IpNet;
 use url::Url;
 
+use self::{values::*, variables::Variables};
 use crate::{
     access::{Class, Limit, parse_range},
     archive::Target,
@@ -74,10 +74,10 @@ pub struct Config {
 impl Config {
     /// What `serve` would be given by the environment and these flags.
     pub fn from_environment(flags: &[&str]) -> Result<Self, Error> {
-        Self::try_parse_from(["chatspool"].iter().chain(flags)).map_err(|error| {
-            let error = error.to_string();
-            let reason = error.lines().next().unwrap_or_default().trim_start_matches("error: ");
-            Error::invalid(format!("a CHATSPOOL_ environment variable has an {reason}"))
+        let words: Vec<_> = ["chatspool"].iter().chain(flags).map(OsString::from).collect();
+        Self::try_parse_from(&words).map_err(|error| {
+            let error = Variables::of(&Self::command()).name_in(error, &words).to_string();
+            Error::invalid(error.lines().next().unwrap_or_default().trim_start_matches("error: "))
         })
     }
 }
@@ -99,7 +99,7 @@ pub struct Archive {
     #[arg(long, env = "CHATSPOOL_FOLLOW_INTERVAL", value_name = "DURATION", default_value = "60s", value_parser = parse_interval)]
     pub follow_interval: Duration,
 
-    /// Remove messages that are older than this [default: keep all]
+    /// Remove messages that are older than this, such as 30d or 6months [default: keep all]
     #[arg(long, env = "CHATSPOOL_RETAIN", value_name = "DURATION", value_parser = parse_retain)]
     pub retain: Option<Duration>,
 
@@ -203,7 +203,7 @@ pub struct Limits {
 #[command(next_help_heading = "Access")]
 pub struct Access {
     /// Require a token to read any room
-    #[arg(long, env = "CHATSPOOL_PRIVATE", value_parser = BoolishValueParser::new())]
+    #[arg(long, env = "CHATSPOOL_PRIVATE", value_parser = parse_switch)]
     pub private: bool,
 
     /// Origins whose pages may call without a token, beside local ones; * for all
@@ -213,57 +213,4 @@ pub struct Access {
     /// Public names of this server
     #[arg(long, env = "CHATSPOOL_ALLOW_HOST", value_name = "HOST", value_delimiter = ',', value_parser = parse_host)]
     pub allow_host: Vec<String>,
-}
-
-fn parse_interval(text: &str) -> Result<Duration, String> {
-    let interval = parse_duration(text)?;
-    let sane = Duration::from_millis(1)..=Duration::from_secs(30 * 86_400);
-    if sane.contains(&interval) { Ok(interval) } else { Err("it must be between 1ms and 30d".into()) }
-}
-
-/// Elsewhere 0 often means "no limit". Here it would remove everything.
-fn parse_retain(text: &str) -> Result<Duration, String> {
-    Some(parse_duration(text)?)
-        .filter(|retain| !retain.is_zero())
-        .ok_or_else(|| "leave it out to keep everything".into())
-}
-
-/// A bare `10` that was meant as gigabytes must not empty the store.
-fn parse_store_size(text: &str) -> Result<ByteSize, String> {
-    let size = text.trim().parse().ok().filter(|size| *size >= ByteSize::kib(16));
-    size.ok_or_else(|| "it must be a size such as 20GiB, and at least 16KiB; leave it out to keep everything".into())
-}
-
-fn parse_listen(text: &str) -> Result<SocketAddr, String> {
-    let address = text.trim().replace("localhost:", "127.0.0.1:");
-    address
-        .parse()
-        .map_err(|_| "it must be an address and port such as 127.0.0.1:3000, 0.0.0.0:3000 or [::]:3000".into())
-}
-
-fn parse_limit(text: &str) -> Result<(Class, Limit), String> {
-    let (name, limit) = text.split_once('=').ok_or("it must be NAME=COUNT/PERIOD, such as read=600/1m, or NAME=off")?;
-    Ok((name.parse()?, limit.parse()?))
-}
-
-fn parse_version(text: &str) -> Result<String, String> {
-    let is_dotted_number = text.split('.').all(|part| part.parse::<u32>().is_ok());
-    is_dotted_number.then(|| text.to_owned()).ok_or_else(|| "it must look like 2.20260708.00.00".into())
-}
-
-/// Takes a URL with one of these schemes. clap's own errors repeat the value, which here may hold a password.
-#[derive(Clone)]
-struct UrlWith(&'static [&'static str]);
-
-impl TypedValueParser for UrlWith {
-    type Value = Url;
-
-    fn parse_ref(&self, command: &Command, flag: Option<&Arg>, text: &OsStr) -> Result<Url, clap::Error> {
-        let url = Url::parse(&text.to_string_lossy()).ok();
-        url.filter(|url| self.0.contains(&url.scheme()) && url.has_host()).ok_or_else(|| {
-            let (flag, schemes) = (flag.map(Arg::to_string).unwrap_or_default(), self.0.join(":// or "));
-            let message = format!("invalid value for '{flag}': it must be a URL that starts with {schemes}://");
-            command.clone().error(ErrorKind::ValueValidation, message)
-        })
-    }
 }

@@ -16,5 +16,5 @@ pub mod relay;
 pub mod store;
 pub mod youtube;
 
-pub use app::{Server, start, start_on};
+pub use app::{Server, listen, start, start_on};
 pub use config::Config;

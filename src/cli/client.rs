@@ -10,10 +10,7 @@ use bytes::Bytes;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use reqwest::{Method, RequestBuilder, Response, StatusCode, header};
 use serde::de::DeserializeOwned;
-use tokio::{
-    signal::unix::{SignalKind, signal},
-    time::{Instant, sleep},
-};
+use tokio::time::{Instant, sleep};
 use tokio_util::sync::CancellationToken;
 use tracing_subscriber::filter::LevelFilter;
 
@@ -21,6 +18,7 @@ use super::{
     exit::Exit,
     link::{Connection, Link, Need, SERVER_PATIENCE},
     logging, output,
+    signals::{self, StopSignals},
 };
 use crate::model::{Error, ErrorCode};
 
@@ -45,9 +43,8 @@ pub fn run(
     logging::init(LevelFilter::OFF);
     let runtime = tokio::runtime::Runtime::new()?;
     let outcome = runtime.block_on(async {
-        let _file_too_large = signal(SignalKind::from_raw(rustix::process::Signal::XFSZ.as_raw()))?;
-        let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
-        let mut told_to_stop = async || tokio::select! { _ = terminate.recv() => {}, _ = interrupt.recv() => {} };
+        let mut stop = StopSignals::install()?;
+        let hangup = signals::hangup_unless_ignored()?;
         let client = Client {
             connection,
             need,
@@ -69,12 +66,13 @@ pub fn run(
             }
             outcome
         };
-        let told_twice = async {
-            told_to_stop().await;
+        let second_stop = async {
+            // A closing terminal can send two hangups, so only the first counts.
+            tokio::select! { () = stop.next() => {}, () = hangup => {} }
             client.interrupted.cancel();
-            told_to_stop().await;
+            stop.next().await;
         };
-        tokio::select! { outcome = session => outcome, () = told_twice => Err(Exit::Interrupted.silently()) }
+        tokio::select! { outcome = session => outcome, () = second_stop => Err(Exit::Interrupted.silently()) }
     });
     runtime.shutdown_background();
     outcome

@@ -44,6 +44,7 @@ impl Exit {
                 _ if refusal.code.waiting_helps() && refusal.code != ErrorCode::Internal => Self::Unavailable,
                 _ => Self::Failed,
             },
+            (None, None) if error.is::<output::ReaderGone>() => Self::Done,
             (None, None) => Self::Failed,
         }
     }

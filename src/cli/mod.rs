@@ -1,5 +1,6 @@
 //! The command line. Each command has a file, and is a client of the HTTP API unless it needs the store to itself.
 
+mod arguments;
 mod chat;
 mod client;
 mod commands;
@@ -12,14 +13,15 @@ mod logging;
 mod output;
 mod place;
 mod service_settings;
+mod signals;
 pub mod systemd;
 
-use std::{ffi::OsString, process::ExitCode};
+use std::{collections::BTreeMap, env, ffi::OsString, process::ExitCode};
 
 use clap::{CommandFactory, Parser, Subcommand};
 
 use self::commands::*;
-use crate::{Config, model::VideoId};
+use crate::config::{Config, variables::Variables};
 
 const AFTER_HELP: &str = "\
 Examples:
@@ -83,11 +85,40 @@ enum Command {
     Man(man::Man),
 }
 
+/// What to set, and with `None` to unset, before [`main`] reads the environment: our variables in their normal form,
+/// and the system service's settings where none is given.
+pub fn environment() -> BTreeMap<String, Option<OsString>> {
+    let variables = Variables::of(&Cli::command());
+    let normalized = |settings: Vec<(String, OsString)>| -> BTreeMap<_, _> {
+        let ours = settings.into_iter().filter(|(name, _)| variables.is_meant(name));
+        ours.map(|(name, value)| (name.clone(), variables.normalize(&name, value))).collect()
+    };
+    let given = env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value)));
+    let mut settings = normalized(given.collect());
+    for (name, value) in normalized(service_settings::for_this_command()) {
+        let setting = settings.entry(name).or_default();
+        *setting = setting.take().or(value);
+    }
+    settings
+}
+
+fn parse() -> Command {
+    let cli = Cli::command();
+    let words: Vec<_> = env::args_os().collect();
+    let Some(command) = words.get(1).and_then(|name| cli.find_subcommand(name)) else { return Cli::parse().command };
+    let words = arguments::normalize(command, words);
+    Cli::try_parse_from(&words).unwrap_or_else(|error| Variables::of(command).name_in(error, &words).exit()).command
+}
+
 pub fn main() -> ExitCode {
-    let words: Vec<_> = std::env::args_os().collect();
-    service_settings::adopt(&words);
-    exit::report(match Cli::parse_from(shield_ids(words)).command {
-        Command::Serve(config) => serve::run(*config),
+    let command = parse();
+    let unknown = Variables::of(&Cli::command()).unknown();
+    // The first two report them in their own formats, and the others read no settings.
+    if !matches!(command, Command::Serve(_) | Command::Doctor(_) | Command::Completions(_) | Command::Man(_)) {
+        unknown.iter().for_each(output::warn);
+    }
+    exit::report(match command {
+        Command::Serve(config) => serve::run(*config, &unknown),
         Command::Tail(command) => command.run(),
         Command::Fetch(command) => command.run(),
         Command::Follow(command) => command.run(),
@@ -100,30 +131,10 @@ pub fn main() -> ExitCode {
         Command::Keys(command) => command.run(),
         Command::Dashboard(command) => command.run(),
         Command::Backup(command) => command.run(),
-        Command::Doctor(command) => command.run(),
+        Command::Doctor(command) => command.run(&unknown),
         Command::Check(command) => command.run(),
         Command::Compact(command) => command.run(),
-        Command::Completions(command) => command.run(),
-        Command::Man(command) => command.run(),
+        Command::Completions(command) => command.run(Cli::command()),
+        Command::Man(command) => command.run(Cli::command()),
     })
-}
-
-/// One video id in 64 begins with `-`. A space before it, which ids may have, keeps it from being read as flags.
-/// clap's `allow_hyphen_values` would swallow the real flags after a list of ids.
-fn shield_ids(mut words: Vec<OsString>) -> Vec<OsString> {
-    let cli = Cli::command();
-    let Some(command) = words.get(1).and_then(|name| cli.find_subcommand(name)) else { return words };
-    let takes_ids = command.get_positionals().any(|arg| arg.get_id() != "text" && arg.get_id() != "file");
-    let mut is_value = false;
-    for word in words[2..].iter_mut().take_while(|word| takes_ids && *word != "--") {
-        let text = word.to_string_lossy().into_owned();
-        let flag = command
-            .get_arguments()
-            .find(|arg| arg.get_long().is_some_and(|long| text.strip_prefix("--") == Some(long)));
-        if !is_value && flag.is_none() && text.starts_with('-') && VideoId::exact(&text).is_some() {
-            *word = format!(" {text}").into();
-        }
-        is_value = flag.is_some_and(|flag| flag.get_action().takes_values());
-    }
-    words
 }

@@ -12,7 +12,6 @@ use anstyle::{AnsiColor, Style};
 use indicatif::{HumanCount, MultiProgress, ProgressBar, ProgressFinish, ProgressStyle};
 use jiff::tz::TimeZone;
 
-use super::exit::Exit;
 use crate::{archive::text::inert, model::Timestamp};
 
 pub const DIM: Style = Style::new().dimmed();
@@ -21,10 +20,14 @@ pub const BYTES_SPINNER: &str = "{spinner:.cyan} {prefix} {bytes}";
 
 static BARS: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
 
-/// A reader that has seen enough, like `head`, is no failure.
+/// A reader that has seen enough, like `head`, is no failure, and there is nothing to say about it.
+#[derive(Debug, thiserror::Error)]
+#[error("")]
+pub struct ReaderGone;
+
 pub fn write_failure(error: io::Error) -> anyhow::Error {
     match error.kind() {
-        io::ErrorKind::BrokenPipe => Exit::Done.silently(),
+        io::ErrorKind::BrokenPipe => ReaderGone.into(),
         _ => anyhow::Error::new(error).context("cannot write the output"),
     }
 }
@@ -67,6 +70,10 @@ pub fn aside(text: impl Display) {
     if io::stderr().is_terminal() {
         tell(DIM, &inert(&text.to_string()), "");
     }
+}
+
+pub fn warn(text: impl Display) {
+    tell(AnsiColor::Yellow.on_default().bold(), "chatspool: warning: ", text);
 }
 
 pub fn complain(text: impl Display) {

@@ -1,16 +1,17 @@
 //! Tells systemd how the server is doing: that it recovers, is ready, is alive, and stops.
 
-use std::{sync::Arc, time::Duration};
+use std::{io, sync::Arc, time::Duration};
 
 use bytesize::ByteSize;
 use sd_notify::NotifyState::{self, ExtendTimeoutUsec, Ready, Status, Stopping, Watchdog};
-use tokio::time::sleep;
+use tokio::{net::TcpListener, time::sleep};
 use tokio_util::task::AbortOnDropHandle;
 
-use super::output::count;
+use super::{exit::Exit, output::count};
 use crate::{
-    Config, Server,
-    store::{Disk, Heartbeat},
+    app::{self, ListenError, Server},
+    config::Config,
+    store::{Disk, Heartbeat, StoreError},
 };
 
 const REPORT_EVERY: Duration = Duration::from_secs(5);
@@ -34,10 +35,25 @@ pub fn from_environment() -> Systemd<fn(&[NotifyState])> {
     Systemd { notify, watchdog: sd_notify::watchdog_enabled() }
 }
 
+/// How a failed start ends under systemd. The unit tries again after `Unavailable`, and not after `Failed` or `Usage`.
+/// Whatever is not known to last is tried again, since a server that stays down loses chat.
+pub(super) fn exit_after(error: &anyhow::Error) -> Exit {
+    if let Some(ListenError { source, .. }) = error.downcast_ref() {
+        // An address may come up late, as a VPN's does.
+        return if source.kind() == io::ErrorKind::AddrNotAvailable { Exit::Unavailable } else { Exit::Failed };
+    }
+    match error.downcast_ref() {
+        Some(StoreError::Damaged(_) | StoreError::Foreign | StoreError::Newer(_)) => Exit::Failed,
+        _ if Exit::of(error) == Exit::Usage => Exit::Usage,
+        _ => Exit::Unavailable,
+    }
+}
+
 impl<Notify: Fn(&[NotifyState]) + Clone + Send + Sync + 'static> Systemd<Notify> {
     /// Serves the store on `disk` until `told_to_stop`.
     pub async fn supervise(
         self,
+        listener: TcpListener,
         config: Config,
         disk: Arc<dyn Disk>,
         mut told_to_stop: impl AsyncFnMut(),
@@ -45,7 +61,7 @@ impl<Notify: Fn(&[NotifyState]) + Clone + Send + Sync + 'static> Systemd<Notify>
         let heartbeat = Heartbeat::on(disk);
         // A recovery can take minutes, and is safe to abandon.
         let server = tokio::select! {
-            server = crate::start_on(config, heartbeat.clone()) => Arc::new(server?),
+            server = app::start_with(listener, config, heartbeat.clone()) => Arc::new(server?),
             () = self.ask_for_time(&heartbeat) => unreachable!("it never ends"),
             () = told_to_stop() => return Ok(()),
         };

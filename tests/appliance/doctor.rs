@@ -145,7 +145,7 @@ async fn it_says_why_a_server_could_not_start_and_leaves_the_store_as_it_was() {
         doctor_on(&youtube.url(), folder.path(), &[], &[("CHATSPOOL_LISTEN", &taken)]).await;
     assert!(findings[0] == "ok data folder" && text.contains(&format!("None can listen on {taken}")), "{text}");
     assert!(std::fs::read(&store).unwrap() == whole, "doctor changed the store");
-    assert!(!left_behind.exists(), "a dead server's address looked alive while doctor held the store");
+    assert!(left_behind.exists(), "doctor removed a file");
 
     std::fs::write(&store, &whole[..whole.len() / 2]).unwrap();
     let Diagnosis { exit, findings, text } = doctor_on(&youtube.url(), folder.path(), &[], &[]).await;

@@ -3,6 +3,7 @@
 mod doctor;
 mod metrics;
 mod openapi;
+mod restarts;
 mod schema;
 mod settings;
 mod systemd;

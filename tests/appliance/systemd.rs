@@ -134,7 +134,8 @@ async fn supervised(youtube: &FakeYoutube, folder: &Path, disk: Arc<Sluggish>, t
     let mut test = Box::pin(test(Notices(notices)));
     let config = harness::config(&youtube.url(), folder, "127.0.0.1:0", "");
     // The stop signal is awaited anew once the server is ready, so the test lives outside of it.
-    systemd.supervise(config, disk, async || test.as_mut().await).await.unwrap();
+    let listener = chatspool::listen(&config).unwrap();
+    systemd.supervise(listener, config, disk, async || test.as_mut().await).await.unwrap();
 }
 
 #[tokio::test]
@@ -195,7 +196,7 @@ async fn log_of_a_failed_start(flags: &[&str], journal: fn(String) -> String) ->
     command.args(["serve", "--upstream-url", &youtube.url(), "--listen", &youtube.address().to_string()]).args(flags);
     command.env("STATE_DIRECTORY", folder.path()).env("JOURNAL_STREAM", journal(identity)).env_remove("RUST_LOG");
     let mut server =
-        command.arg("--min-free-space=0").stderr(log.reopen().unwrap()).kill_on_drop(true).spawn().unwrap();
+        command.env("CHATSPOOL_PRIVAT", "true").stderr(log.reopen().unwrap()).kill_on_drop(true).spawn().unwrap();
     assert_eq!(eventually("the server to exit", async || server.try_wait().unwrap()).await.code(), Some(1));
     std::fs::read_to_string(log.path()).unwrap()
 }
@@ -204,17 +205,17 @@ async fn log_of_a_failed_start(flags: &[&str], journal: fn(String) -> String) ->
 async fn the_journal_gets_priorities_and_no_timestamps() {
     let log = log_of_a_failed_start(&[], |own| own).await;
     let lines: Vec<_> = log.lines().collect();
-    assert!(lines[0].starts_with("<6>made an admin token") && lines[1].starts_with("<3>cannot listen"), "{log}");
+    assert!(lines[0].starts_with("<4>CHATSPOOL_PRIVAT is") && lines[1].starts_with("<3>cannot listen"), "{log}");
 
     let inherited = log_of_a_failed_start(&[], |_| "1:1".into()).await;
-    assert!(inherited.contains("INFO made an admin token") && !inherited.contains("<6>"), "{inherited}");
+    assert!(inherited.contains("WARN CHATSPOOL_PRIVAT is") && !inherited.contains("<4>"), "{inherited}");
 }
 
 #[tokio::test]
 async fn a_json_log_is_json_to_its_last_line() {
     let log = log_of_a_failed_start(&["--log-format", "json"], |_| String::new()).await;
     let lines: Vec<Value> = log.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
-    assert_eq!((&lines[0]["level"], &lines[0]["message"]), (&"INFO".into(), &"made an admin token".into()));
-    assert!(lines[0]["timestamp"].is_string() && lines[0]["file"].is_string(), "{log}");
+    assert_eq!(lines[0]["level"], "WARN");
+    assert!(lines[0]["timestamp"].is_string() && lines[0]["message"].is_string(), "{log}");
     assert_eq!(lines[1]["level"], "ERROR");
 }

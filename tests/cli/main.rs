@@ -3,6 +3,8 @@
 mod archive;
 mod fetch;
 mod reaching;
+mod settings;
+mod signals;
 mod support;
 mod tail;
 mod upkeep;

@@ -148,7 +148,7 @@ async fn a_bad_setting_that_may_be_secret_ends_the_server_as_bad_usage_and_is_no
     let desk = Desk::new().await;
     for (name, value, named) in [
         ("CHATSPOOL_ADMIN_TOKEN", "hunter2", "CHATSPOOL_ADMIN_TOKEN"),
-        ("CHATSPOOL_UPSTREAM_PROXY", "socks://ada:hunter2@127.0.0.1:1", "--upstream-proxy"),
+        ("CHATSPOOL_UPSTREAM_PROXY", "socks://ada:hunter2@127.0.0.1:1", "CHATSPOOL_UPSTREAM_PROXY (--upstream-proxy)"),
     ] {
         for words in ["serve --listen 127.0.0.1:0", "serve --listen 127.0.0.1:0 --log-format json", "keys add bot"] {
             let ran = Running::new(desk.command(words).env(name, value)).end().await.exits(2, named);

@@ -71,7 +71,11 @@ impl Desk {
     }
 
     pub fn command(&self, words: &str) -> Command {
-        let mut command = Command::new(BINARY);
+        self.program(BINARY, words)
+    }
+
+    pub fn program(&self, program: &str, words: &str) -> Command {
+        let mut command = Command::new(program);
         command.args(words.split_whitespace()).current_dir(self.home.path()).env_clear().envs([
             ("CHATSPOOL_DATA_DIR", self.path("data").to_str().unwrap()),
             ("CHATSPOOL_UPSTREAM_URL", self.youtube.url().as_str()),

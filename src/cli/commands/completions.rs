@@ -1,9 +1,9 @@
 //! `chatspool completions`.
 
-use clap::{Args, CommandFactory};
+use clap::{Args, Command};
 use clap_complete::Shell;
 
-use crate::cli::{Cli, output};
+use crate::cli::output;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -19,9 +19,9 @@ pub struct Completions {
 }
 
 impl Completions {
-    pub fn run(self) -> anyhow::Result<()> {
+    pub fn run(self, mut cli: Command) -> anyhow::Result<()> {
         let mut script = Vec::new();
-        clap_complete::generate(self.shell, &mut Cli::command(), "chatspool", &mut script);
+        clap_complete::generate(self.shell, &mut cli, "chatspool", &mut script);
         output::print_now(script)
     }
 }

@@ -12,7 +12,7 @@ use serde_json::json;
 use crate::cli::{exit::Exit, link::Connection, output};
 use crate::{
     archive::{Target, text::inert},
-    config::Upstream,
+    config::{Upstream, variables::Unknown},
     model::api_name,
     youtube::{
         YouTube,
@@ -50,10 +50,10 @@ pub struct Doctor {
 }
 
 impl Doctor {
-    pub fn run(self) -> anyhow::Result<()> {
+    pub fn run(self, unknown: &[Unknown]) -> anyhow::Result<()> {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         let _inside = runtime.enter();
-        let local = runtime.block_on(machine::examine(&self.connection))?;
+        let local = runtime.block_on(machine::examine(&self.connection, unknown))?;
         self.print(&local)?;
 
         let mut diagnosis =

@@ -3,9 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::Context;
-use clap::{Args, CommandFactory};
-
-use crate::cli::Cli;
+use clap::{Args, Command};
 
 #[derive(Args)]
 pub struct Man {
@@ -14,8 +12,8 @@ pub struct Man {
 }
 
 impl Man {
-    pub fn run(self) -> anyhow::Result<()> {
-        clap_mangen::generate_to(Cli::command(), &self.folder)
+    pub fn run(self, cli: Command) -> anyhow::Result<()> {
+        clap_mangen::generate_to(cli, &self.folder)
             .with_context(|| format!("cannot write to {}", self.folder.display()))
     }
 }

@@ -1,35 +1,49 @@
 //! `chatspool serve`.
 
-use tokio::signal::unix::{SignalKind, signal};
 use tracing_subscriber::filter::LevelFilter;
 
-use crate::cli::{exit::Exit, logging, place::Place, systemd};
-use crate::{Config, app::open_disk, config::LogFormat};
+use crate::{
+    app,
+    cli::{
+        exit::Exit,
+        logging,
+        place::Place,
+        service_settings::is_under_systemd,
+        signals::{self, StopSignals},
+        systemd,
+    },
+    config::{Config, LogFormat, variables::Unknown},
+};
 
-pub fn run(mut config: Config) -> anyhow::Result<()> {
+pub fn run(config: Config, unknown: &[Unknown]) -> anyhow::Result<()> {
     logging::init_as(config.log_format, LevelFilter::INFO);
+    for variable in unknown {
+        tracing::warn!("{variable}");
+    }
     let is_read_by_a_program = config.log_format == LogFormat::Json || logging::goes_to_journal();
     let runtime = tokio::runtime::Runtime::new()?;
-    let outcome = runtime.block_on(async {
-        // A file-size limit is one more way for a write to fail, not a reason to die.
-        let _file_too_large = signal(SignalKind::from_raw(rustix::process::Signal::XFSZ.as_raw()))?;
-        let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
-        let told_to_stop = async || tokio::select! { _ = terminate.recv() => {}, _ = interrupt.recv() => {} };
-        let place = Place::find(&config.folder)?;
-        let as_owner = place.act_as_owner()?;
-        if as_owner.is_some() {
-            tracing::info!(folder = %place.folder.0.display(), "acting as the folder's owner");
-        }
-        config.folder.data_dir = Some(place.folder.0);
-        let disk = open_disk(&config)?;
-        systemd::from_environment().supervise(config, disk, told_to_stop).await
-    });
+    let outcome = runtime.block_on(serve(config));
     runtime.shutdown_background();
-    match outcome {
-        Err(error) if is_read_by_a_program => {
-            tracing::error!("{error:#}");
-            Err(Exit::of(&error).silently())
-        }
-        outcome => outcome,
+
+    let Err(error) = outcome else { return Ok(()) };
+    let exit = if is_under_systemd() { systemd::exit_after(&error) } else { Exit::of(&error) };
+    if is_read_by_a_program {
+        tracing::error!("{error:#}");
+        return Err(exit.silently());
     }
+    Err(exit.because(format!("{error:#}")))
+}
+
+async fn serve(mut config: Config) -> anyhow::Result<()> {
+    let mut stop = StopSignals::install()?;
+    signals::log_hangups()?;
+    let place = Place::find(&config.folder)?;
+    let as_owner = place.act_as_owner()?;
+    if as_owner.is_some() {
+        tracing::info!(folder = %place.folder.0.display(), "acting as the folder's owner");
+    }
+    config.folder.data_dir = Some(place.folder.0);
+    let listener = app::listen(&config)?;
+    let disk = app::open_disk(&config)?;
+    systemd::from_environment().supervise(listener, config, disk, async || stop.next().await).await
 }

@@ -1,4 +1,6 @@
 //! What `doctor` checks on this machine. It only opens the store, and leaves what is inside to `check`.
+//!
+//! A server may start at any moment, so nothing here writes, keeps the store locked or listens on the port.
 
 use std::{
     fs::{self, File},
@@ -14,9 +16,9 @@ use bytesize::ByteSize;
 use reqwest::Method;
 use rustix::fs::{Access, AtFlags, CWD, accessat, statvfs};
 use serde_json::Value;
+use tokio::net::TcpSocket;
 
 use crate::{
-    Config,
     app::{cannot_open, share_descriptors},
     cli::{
         client,
@@ -24,10 +26,13 @@ use crate::{
         output,
         place::{AsOwner, Place},
     },
+    config::{
+        Config,
+        variables::{Unknown, setting_name},
+    },
     folder::is_locked,
-    http,
     model::Timestamp,
-    store,
+    store::{self, FileDisk, StoreError},
     youtube::diagnose::{
         Finding,
         Verdict::{self, Failed, Warning},
@@ -51,7 +56,7 @@ fn failure(error: anyhow::Error) -> (Verdict, String) {
     (Failed, format!("{error:#}"))
 }
 
-pub async fn examine(connection: &Connection) -> anyhow::Result<Vec<Finding>> {
+pub async fn examine(connection: &Connection, unknown: &[Unknown]) -> anyhow::Result<Vec<Finding>> {
     let place = &Place::find(&connection.folder)?;
     let mut server = match Link::find(place, connection) {
         Ok(Some(link)) if !link.is_one_off => Some(health(&link).await),
@@ -71,6 +76,7 @@ pub async fn examine(connection: &Connection) -> anyhow::Result<Vec<Finding>> {
         }
     };
     findings.extend(server.map(|outcome| finding("server", outcome)));
+    findings.extend(unknown.iter().map(|variable| finding("settings", Err((Warning, variable.to_string())))));
     Ok(findings)
 }
 
@@ -107,21 +113,36 @@ fn data_folder(place: &Place, nearest: &Path) -> Outcome {
     if store.symlink_metadata().is_err() {
         return Ok(format!("{} has no store yet", folder.0.display()));
     }
-    let file = File::options().read(true).write(true).open(&store).and_then(|file| file.metadata());
-    let size = ByteSize(file.map_err(|error| failed(&store, error))?.blocks() * 512);
-    if let Some(disk) = place.lock_store(false).map_err(failure)? {
-        let _spinner = output::progress("{spinner:.cyan} {prefix} {elapsed:.dim}", "Trying the store");
-        store::try_opening(disk).with_context(|| cannot_open(folder)).map_err(failure)?;
-    }
+    accessat(CWD, &store, Access::WRITE_OK, AtFlags::EACCESS).map_err(|error| failed(&store, error.into()))?;
+    let size = ByteSize(store.metadata().map_err(|error| failed(&store, error))?.blocks() * 512);
+    try_store(&store).with_context(|| cannot_open(folder)).map_err(failure)?;
     Ok(format!("{}, with a store of {size}", folder.0.display()))
+}
+
+/// A store that another process has open, or opens meanwhile, is not judged: it changes under the reader.
+fn try_store(path: &Path) -> Result<(), StoreError> {
+    let file = File::open(path)?;
+    let modified = file.metadata()?.modified()?;
+    let disk = match FileDisk::lock(file.try_clone()?) {
+        Err(StoreError::Locked) => return Ok(()),
+        disk => disk?,
+    };
+    // The two handles share the lock. Reading a store that needs recovery can take minutes.
+    file.unlock()?;
+    let _spinner = output::progress("{spinner:.cyan} {prefix} {elapsed:.dim}", "Trying the store");
+    match store::try_opening(disk) {
+        Err(_) if is_locked(path) || file.metadata()?.modified()? != modified => Ok(()),
+        outcome => outcome,
+    }
 }
 
 fn free_space(folder: &Path, least: ByteSize) -> Outcome {
     let volume = statvfs(folder).map_err(|error| (Warning, format!("Cannot measure it: {error}")))?;
+    let setting = setting_name("min-free-space");
     match ByteSize(volume.f_bavail.saturating_mul(volume.f_frsize)) {
-        free if free < least => Err((Failed, format!("{free} is under --min-free-space, so nothing is recorded."))),
+        free if free < least => Err((Failed, format!("{free} is under {setting}, so nothing is recorded."))),
         free if free.0 / 2 < least.0 => {
-            Err((Warning, format!("{free} is under twice --min-free-space, so only follows are recorded.")))
+            Err((Warning, format!("{free} is under twice {setting}, so only follows are recorded.")))
         }
         free => Ok(free.to_string()),
     }
@@ -150,7 +171,7 @@ async fn health(link: &Link) -> Outcome {
 
 /// Commands need no server, but the system service is meant to run.
 fn no_server(place: &Place, address: SocketAddr) -> (Verdict, String) {
-    let next = match http::listen(address) {
+    let next = match try_binding(address) {
         _ if is_locked(&place.folder.store_file()) => "A command or a server that is starting holds the store.".into(),
         Err(error) => format!("None can listen on {address}: {error}. Set CHATSPOOL_LISTEN to another port."),
         Ok(_) if place.is_services() => format!("See `journalctl -u chatspool`, and run `{}`.", place.start_command()),
@@ -158,6 +179,13 @@ fn no_server(place: &Place, address: SocketAddr) -> (Verdict, String) {
     };
     let verdict = if place.is_services() { Failed } else { Warning };
     (verdict, format!("None is serving this folder, so nothing is being recorded. {next}"))
+}
+
+/// A socket that is bound for reuse, and does not listen, leaves the port free for a server.
+fn try_binding(address: SocketAddr) -> io::Result<()> {
+    let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+    socket.set_reuseaddr(true)?;
+    socket.bind(address)
 }
 
 /// `clocks` are ours and YouTube's.
