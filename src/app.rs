@@ -74,7 +74,7 @@ pub async fn start_on(config: Config, disk: Arc<dyn Disk>) -> anyhow::Result<Ser
 
 pub(crate) async fn start_with(listener: TcpListener, config: Config, disk: Arc<dyn Disk>) -> anyhow::Result<Server> {
     let folder = Folder(config.folder.path()?);
-    folder.withdraw();
+    folder.remove_address();
     let pacing =
         Pacing { poll_interval: config.upstream.poll_interval, min_free_space: config.min_free_space.as_u64() };
     let opened = tokio::task::spawn_blocking(move || Store::open(disk, pacing)).await?;
@@ -106,7 +106,7 @@ async fn serve(listener: TcpListener, config: Config, folder: Folder, store: Sto
     };
     let hub = Hub::new(store.clone(), youtube.context("cannot set up requests to YouTube")?, relay_settings);
 
-    let (max_connections, max_streams) = share_descriptors(limits.max_streams);
+    let (max_connections, max_streams) = connection_limits(limits.max_streams);
     let limit_settings = access::Settings {
         rates: limits.limit.into_iter().collect(),
         max_streams,
@@ -139,11 +139,11 @@ async fn serve(listener: TcpListener, config: Config, folder: Folder, store: Sto
     });
 
     tasks.spawn(http::serve(listener, services.clone(), stop.clone()));
-    tasks.spawn(stop.clone().run_until_cancelled_owned(keep_house(services.clone())));
+    tasks.spawn(stop.clone().run_until_cancelled_owned(run_maintenance(services.clone())));
     if !paused {
         tasks.spawn(stop.clone().run_until_cancelled_owned(archive::keep_within_limits(hub, archive_settings)));
     }
-    if let Err(error) = folder.announce(address) {
+    if let Err(error) = folder.write_address(address) {
         tracing::warn!(%error, "cannot note this server's address in the data folder; commands will need --server");
     }
     tracing::info!(folder = %folder.0.display(), max_streams, "listening on http://{address}");
@@ -165,7 +165,7 @@ impl Server {
 
     /// Stops reading YouTube, stores what is pending, closes every connection and lets go of the store.
     pub async fn shut_down(self) {
-        self.folder.withdraw();
+        self.folder.remove_address();
         self.stop.cancel();
         self.services.follows.stop();
         self.tasks.close();
@@ -180,7 +180,7 @@ impl Server {
 
 /// Raises the open-file limit as far as it goes, and gives the most connections and streams that it allows. What is
 /// left over keeps recording going, and keeps plain requests answered when streams are at their limit.
-pub(crate) fn share_descriptors(wanted_streams: Option<u32>) -> (usize, u32) {
+pub(crate) fn connection_limits(wanted_streams: Option<u32>) -> (usize, u32) {
     let limit = getrlimit(Resource::Nofile);
     let raised = setrlimit(Resource::Nofile, Rlimit { current: limit.maximum, ..limit });
     let files = if raised.is_ok() { limit.maximum } else { limit.current };
@@ -193,8 +193,9 @@ pub(crate) fn share_descriptors(wanted_streams: Option<u32>) -> (usize, u32) {
     (connections as usize, wanted_streams.unwrap_or(streams).min(streams))
 }
 
-async fn keep_house(services: Arc<Services>) {
-    let (mut sweeps, mut minutes) = (interval(SWEEP_EVERY), interval(Duration::from_secs(60)));
+async fn run_maintenance(services: Arc<Services>) {
+    let mut sweeps = interval(SWEEP_EVERY);
+    let mut minutes = interval(Duration::from_secs(60));
     sweeps.set_missed_tick_behavior(MissedTickBehavior::Delay);
     minutes.set_missed_tick_behavior(MissedTickBehavior::Delay);
     minutes.reset();

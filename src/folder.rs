@@ -57,7 +57,8 @@ impl Folder {
         if let Some(token) = self.admin_token()? {
             return Ok(token);
         }
-        let (token, file) = (new_token()?, self.token_file());
+        let token = new_token()?;
+        let file = self.token_file();
         self.replace(&file, &token).with_context(|| format!("cannot write {}", file.display()))?;
         tracing::info!(file = %file.display(), "made an admin token");
         Ok(token)
@@ -74,7 +75,7 @@ impl Folder {
         fs::read_to_string(self.address_file()).ok()?.trim().parse().ok()
     }
 
-    pub fn announce(&self, mut address: SocketAddr) -> io::Result<()> {
+    pub fn write_address(&self, mut address: SocketAddr) -> io::Result<()> {
         match address.ip() {
             IpAddr::V4(Ipv4Addr::UNSPECIFIED) => address.set_ip(Ipv4Addr::LOCALHOST.into()),
             IpAddr::V6(Ipv6Addr::UNSPECIFIED) => address.set_ip(Ipv6Addr::LOCALHOST.into()),
@@ -84,7 +85,7 @@ impl Folder {
     }
 
     /// A command must not send the admin token to whatever listens on a past server's port.
-    pub fn withdraw(&self) {
+    pub fn remove_address(&self) {
         let _ = fs::remove_file(self.address_file());
     }
 

@@ -22,15 +22,15 @@ use super::{
     place::{AsOwner, Kind, Place},
 };
 use crate::{
-    Config, Server,
-    config::{DataDir, Upstream},
+    app::{self, Server},
+    config::{Config, DataDir, Upstream},
     folder::{Folder, is_locked},
     store::FileDisk,
 };
 
 /// For a server that is starting, recovering or restarting.
 pub const SERVER_PATIENCE: Duration = Duration::from_secs(15);
-const LOOK_EVERY: Duration = Duration::from_millis(25);
+const POLL_EVERY: Duration = Duration::from_millis(25);
 
 #[derive(Clone, Args)]
 #[command(next_help_heading = "Connection")]
@@ -69,25 +69,28 @@ pub struct Link {
     /// The server lives inside a command, this one or another, and ends with it.
     pub is_one_off: bool,
     /// A shared lock on the folder, for which another command's server waits before it ends.
-    visit: Option<File>,
+    folder_lock: Option<File>,
     own: Option<OwnServer>,
 }
 
 struct OwnServer {
     server: Server,
     folder: Folder,
-    _mark: Mark,
+    one_off_lock: OneOffLock,
     _scratch: Option<TempDir>,
     _as_owner: Option<AsOwner>,
 }
 
 /// Tells other commands that the folder's server is a one-off.
-struct Mark(PathBuf, File);
+struct OneOffLock {
+    path: PathBuf,
+    file: File,
+}
 
-impl Drop for Mark {
+impl Drop for OneOffLock {
     fn drop(&mut self) {
-        let _ = self.1.unlock();
-        let _ = fs::remove_file(&self.0);
+        let _ = self.file.unlock();
+        let _ = fs::remove_file(&self.path);
     }
 }
 
@@ -104,7 +107,8 @@ impl Link {
             output::aside("Nothing is kept. To go through the chatspool service, use sudo or --server.");
             place = Place { folder: Folder(scratch.path().into()), kind: Kind::Named };
         }
-        let (started, mut spinner) = (Instant::now(), None);
+        let started = Instant::now();
+        let mut spinner = None;
         loop {
             if let Some(link) = Self::to_running(&place, connection, need)? {
                 return Ok(link);
@@ -129,7 +133,7 @@ impl Link {
                 return Err(Exit::Unavailable.because(format!("the store in {} {why}", place.folder.0.display())));
             }
             spinner.get_or_insert_with(|| output::progress("{spinner:.cyan} {prefix}", "Waiting for the server"));
-            sleep(LOOK_EVERY).await;
+            sleep(POLL_EVERY).await;
         }
     }
 
@@ -152,8 +156,11 @@ impl Link {
 
     fn to_running(place: &Place, connection: &Connection, need: Need) -> anyhow::Result<Option<Self>> {
         let folder = &place.folder;
-        let visit = File::open(&folder.0).ok();
-        if visit.as_ref().is_some_and(|visit| matches!(visit.try_lock_shared(), Err(TryLockError::WouldBlock))) {
+        let folder_lock = File::open(&folder.0).ok();
+        if folder_lock
+            .as_ref()
+            .is_some_and(|folder_lock| matches!(folder_lock.try_lock_shared(), Err(TryLockError::WouldBlock)))
+        {
             return Ok(None);
         }
         let Some(address) = folder.server_address() else { return Ok(None) };
@@ -162,8 +169,8 @@ impl Link {
             return Err(no_server(place));
         }
         // These two can take hours, and carry on by themselves.
-        let visit = visit.filter(|_| is_one_off && !matches!(need, Need::Tail(_) | Need::Fetch(_)));
-        Ok(Some(Self { is_one_off, visit, ..Self::to_address(address, token_for(folder, connection)?)? }))
+        let folder_lock = folder_lock.filter(|_| is_one_off && !matches!(need, Need::Tail(_) | Need::Fetch(_)));
+        Ok(Some(Self { is_one_off, folder_lock, ..Self::to_address(address, token_for(folder, connection)?)? }))
     }
 
     async fn to_own(
@@ -174,18 +181,20 @@ impl Link {
         as_owner: Option<AsOwner>,
     ) -> anyhow::Result<Self> {
         let mut config = Config::from_environment(&["--listen", "127.0.0.1:0"])?;
-        (config.folder.data_dir, config.paused) = (Some(folder.0.clone()), true);
+        config.folder.data_dir = Some(folder.0.clone());
+        config.paused = true;
         if let Need::Follow(upstream) | Need::Fetch(upstream) | Need::Tail(upstream) = need {
             config.upstream = upstream.clone();
         }
         let path = folder.one_off_file();
         let file = File::create(&path).and_then(|file| file.lock().map(|()| file));
-        let mark = Mark(path.clone(), file.with_context(|| format!("cannot write {}", path.display()))?);
+        let file = file.with_context(|| format!("cannot write {}", path.display()))?;
+        let one_off_lock = OneOffLock { path, file };
 
         let _spinner = output::progress("{spinner:.cyan} {prefix}", "Opening the store");
-        let server = crate::start_on(config, disk).await?;
+        let server = app::start_on(config, disk).await?;
         let link = Self::to_address(server.address(), Some(server.admin_token().into()))?;
-        let own = OwnServer { server, folder, _mark: mark, _scratch: scratch, _as_owner: as_owner };
+        let own = OwnServer { server, folder, one_off_lock, _scratch: scratch, _as_owner: as_owner };
         Ok(Self { is_one_off: true, own: Some(own), ..link })
     }
 
@@ -206,7 +215,7 @@ impl Link {
         }
         let base = url.as_str().trim_end_matches('/').to_owned();
         let token = token.map(|token| token.trim().to_owned()).filter(|token| !token.is_empty());
-        Ok(Self { base, token, http: http.build()?, is_one_off: false, visit: None, own: None })
+        Ok(Self { base, token, http: http.build()?, is_one_off: false, folder_lock: None, own: None })
     }
 
     pub fn request(&self, method: Method, path: &str) -> RequestBuilder {
@@ -219,28 +228,30 @@ impl Link {
     }
 
     /// Ends this command's server, if it has one, once the commands that are using it are done.
-    pub async fn close(self, impatience: &CancellationToken) {
-        drop((self.visit, self.http));
+    pub async fn close(self, stop_waiting: &CancellationToken) {
+        drop((self.folder_lock, self.http));
         let Some(own) = self.own else { return };
-        let (door, mut spinner) = (File::open(&own.folder.0), None);
-        let is_visited = |door: &File| matches!(door.try_lock(), Err(TryLockError::WouldBlock));
-        while door.as_ref().is_ok_and(is_visited) && !impatience.is_cancelled() {
+        let folder = File::open(&own.folder.0);
+        let mut spinner = None;
+        let is_in_use = |folder: &File| matches!(folder.try_lock(), Err(TryLockError::WouldBlock));
+        while folder.as_ref().is_ok_and(is_in_use) && !stop_waiting.is_cancelled() {
             spinner.get_or_insert_with(|| {
                 // In `export | import`, the other command is done only when this one's output ends.
                 let _ = File::create("/dev/null").map(nix::unistd::dup2_stdout);
                 output::progress("{spinner:.cyan} {prefix}", "Waiting for another command that uses the store")
             });
-            sleep(LOOK_EVERY).await;
+            sleep(POLL_EVERY).await;
         }
-        // The next command to hold the store makes its own mark, which this one must not remove.
-        own.folder.withdraw();
-        drop(own._mark);
+        // The next command to hold the store makes its own lock file, which this one must not remove.
+        own.folder.remove_address();
+        drop(own.one_off_lock);
         own.server.shut_down().await;
     }
 }
 
 fn no_server(place: &Place) -> anyhow::Error {
-    let (folder, command) = (place.folder.0.display(), place.start_command());
+    let folder = place.folder.0.display();
+    let command = place.start_command();
     Exit::Unavailable.because(format!("no server is running on {folder}. Start one with `{command}`"))
 }
 

@@ -44,9 +44,9 @@ pub async fn print(data: impl AsRef<[u8]> + Send + 'static) -> anyhow::Result<()
 
 /// The same JSON as one line, with escapes for what a terminal would act on.
 pub fn json_line(json: &str) -> String {
-    let tame = inert(json);
+    let inert_json = inert(json);
     let mut line = String::with_capacity(json.len() + 1);
-    for (given, shown) in json.chars().zip(tame.chars()) {
+    for (given, shown) in json.chars().zip(inert_json.chars()) {
         match given == shown || given.is_ascii_whitespace() {
             true => line.push(shown),
             false => line.push_str(&format!("\\u{:04x}", u32::from(given))),
@@ -62,26 +62,26 @@ pub fn paint(style: Style, text: impl Display) -> String {
 }
 
 pub fn note(text: impl Display) {
-    tell(Style::new(), "", text);
+    print_to_stderr(Style::new(), "", text);
 }
 
 /// A note that only someone at a terminal needs.
 pub fn aside(text: impl Display) {
     if io::stderr().is_terminal() {
-        tell(DIM, &inert(&text.to_string()), "");
+        print_to_stderr(DIM, &inert(&text.to_string()), "");
     }
 }
 
 pub fn warn(text: impl Display) {
-    tell(AnsiColor::Yellow.on_default().bold(), "chatspool: warning: ", text);
+    print_to_stderr(AnsiColor::Yellow.on_default().bold(), "chatspool: warning: ", text);
 }
 
 pub fn complain(text: impl Display) {
-    tell(AnsiColor::Red.on_default().bold(), "chatspool: ", text);
+    print_to_stderr(AnsiColor::Red.on_default().bold(), "chatspool: ", text);
 }
 
-fn tell(style: Style, lead: &str, text: impl Display) {
-    let line = format!("{style}{lead}{style:#}{}\n", inert(&text.to_string()));
+fn print_to_stderr(style: Style, label: &str, text: impl Display) {
+    let line = format!("{style}{label}{style:#}{}\n", inert(&text.to_string()));
     let _ = BARS.suspend(|| anstream::stderr().write_all(line.as_bytes()));
 }
 

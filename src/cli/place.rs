@@ -41,7 +41,8 @@ pub enum Kind {
 
 impl Place {
     pub fn find(flag: &DataDir) -> anyhow::Result<Self> {
-        let (path, service) = (flag.path()?, Path::new(SERVICE_FOLDER));
+        let path = flag.path()?;
+        let service = Path::new(SERVICE_FOLDER);
         let kind = match flag.data_dir {
             _ if path == service => Kind::Service,
             _ if service_settings::is_under_systemd() => Kind::Named,
@@ -125,7 +126,7 @@ impl Place {
         }
         let disk = disk.with_context(|| cannot_open(&self.folder))?;
         // A dead server's address would look alive for as long as this lock is held.
-        self.folder.withdraw();
+        self.folder.remove_address();
         Ok(Some(disk))
     }
 
@@ -174,12 +175,14 @@ mod tests {
 
     #[test]
     fn the_services_folder_is_for_root_and_its_owner_and_others_are_told_of_it() {
-        let (own, service) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
+        let own = tempfile::tempdir().unwrap();
+        let service = tempfile::tempdir().unwrap();
         let choose = |service: &Path, user| {
             let place = Place::choose(own.path().into(), service, Uid::from_raw(user));
             (place.folder.0, place.kind)
         };
-        let (owner, stranger) = (geteuid().as_raw(), geteuid().as_raw() + 1);
+        let owner = geteuid().as_raw();
+        let stranger = owner + 1;
         assert_eq!(choose(service.path(), 0), (service.path().into(), Kind::Service));
         assert_eq!(choose(service.path(), owner), (service.path().into(), Kind::Service));
         assert_eq!(choose(service.path(), stranger), (own.path().into(), Kind::BesideService));

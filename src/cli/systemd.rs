@@ -17,7 +17,7 @@ use crate::{
 const REPORT_EVERY: Duration = Duration::from_secs(5);
 const RECOVERY_REPORT_EVERY: Duration = Duration::from_secs(1);
 /// How long a recovery may go without reading anything.
-const RECOVERY_PATIENCE_USEC: u32 = 90_000_000;
+const RECOVERY_TIMEOUT_USEC: u32 = 90_000_000;
 
 #[derive(Clone, Copy)]
 pub struct Systemd<Notify> {
@@ -50,26 +50,26 @@ pub(super) fn exit_after(error: &anyhow::Error) -> Exit {
 }
 
 impl<Notify: Fn(&[NotifyState]) + Clone + Send + Sync + 'static> Systemd<Notify> {
-    /// Serves the store on `disk` until `told_to_stop`.
+    /// Serves the store on `disk` until `stop_requested`.
     pub async fn supervise(
         self,
         listener: TcpListener,
         config: Config,
         disk: Arc<dyn Disk>,
-        mut told_to_stop: impl AsyncFnMut(),
+        mut stop_requested: impl AsyncFnMut(),
     ) -> anyhow::Result<()> {
         let heartbeat = Heartbeat::on(disk);
         // A recovery can take minutes, and is safe to abandon.
         let server = tokio::select! {
             server = app::start_with(listener, config, heartbeat.clone()) => Arc::new(server?),
-            () = self.ask_for_time(&heartbeat) => unreachable!("it never ends"),
-            () = told_to_stop() => return Ok(()),
+            () = self.extend_start_timeout(&heartbeat) => unreachable!("it never ends"),
+            () = stop_requested() => return Ok(()),
         };
         (self.notify)(&[Ready, Status(&summary(&server))]);
 
         // A task like any request's, so that it runs only while the runtime's workers do.
         let reports = AbortOnDropHandle::new(tokio::spawn(self.clone().report(server.clone(), heartbeat)));
-        told_to_stop().await;
+        stop_requested().await;
         reports.abort();
         let _ = reports.await;
 
@@ -80,14 +80,14 @@ impl<Notify: Fn(&[NotifyState]) + Clone + Send + Sync + 'static> Systemd<Notify>
     }
 
     /// Puts off the start's deadline for as long as the store is being read.
-    async fn ask_for_time(&self, heartbeat: &Heartbeat) {
+    async fn extend_start_timeout(&self, heartbeat: &Heartbeat) {
         let mut reported = 0;
         loop {
             sleep(RECOVERY_REPORT_EVERY).await;
             let read = heartbeat.bytes_read();
             if std::mem::replace(&mut reported, read) != read {
                 let status = format!("Recovering the store, which was not closed cleanly: {} read", ByteSize(read));
-                (self.notify)(&[ExtendTimeoutUsec(RECOVERY_PATIENCE_USEC), Status(&status)]);
+                (self.notify)(&[ExtendTimeoutUsec(RECOVERY_TIMEOUT_USEC), Status(&status)]);
             }
         }
     }

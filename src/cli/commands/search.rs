@@ -74,7 +74,8 @@ impl Search {
                 page.messages.truncate(most - shown);
                 let text = page.messages.iter().map(|row| self.line(row.get())).collect::<Result<String, _>>();
                 output::print(text.context("cannot read a message")?).await?;
-                (shown, next) = (shown + page.messages.len(), page.next);
+                shown += page.messages.len();
+                next = page.next;
             }
             if shown == 0 {
                 output::aside("No message matches.");

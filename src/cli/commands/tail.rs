@@ -134,7 +134,8 @@ impl Tail {
         let kind = response.headers().get(reqwest::header::CONTENT_TYPE);
         let is_stream = kind.is_some_and(|kind| kind.as_bytes().starts_with(b"text/event-stream"));
         anyhow::ensure!(is_stream, "the answer is no event stream. Check --server");
-        let (mut lines, mut frame) = (Lines::default(), Frame::default());
+        let mut lines = Lines::default();
+        let mut frame = Frame::default();
         while let Ok(Some(chunk)) = response.chunk().await {
             let mut text = String::new();
             for line in lines.complete(&chunk)?.lines() {
@@ -197,7 +198,9 @@ impl Reading {
                     )),
                     _ => output::aside("Reconnected."),
                 }
-                (self.video, self.epoch, self.is_troubled) = (news.video_id, news.epoch.clone(), false);
+                self.video = news.video_id;
+                self.epoch = news.epoch.clone();
+                self.is_troubled = false;
                 self.hear_state(&news);
             }
             "status" => self.hear_state(&news),

@@ -19,7 +19,7 @@ use serde_json::Value;
 use tokio::net::TcpSocket;
 
 use crate::{
-    app::{cannot_open, share_descriptors},
+    app::{cannot_open, connection_limits},
     cli::{
         client,
         link::{Connection, Link},
@@ -149,7 +149,7 @@ fn free_space(folder: &Path, least: ByteSize) -> Outcome {
 }
 
 fn limits(config: &Config) -> Outcome {
-    let (_, streams) = share_descriptors(None);
+    let (_, streams) = connection_limits(None);
     let detail = format!("the open-file limit here allows {streams} streams");
     match streams < config.limits.max_streams.unwrap_or(FEW_STREAMS) {
         true => Err((Warning, format!("{detail}. Raise it with `ulimit -n`; the systemd unit has its own."))),
@@ -191,7 +191,8 @@ fn try_binding(address: SocketAddr) -> io::Result<()> {
 /// `clocks` are ours and YouTube's.
 pub fn clock(clocks: Option<(SystemTime, SystemTime)>) -> Finding {
     let skew = clocks.map(|(ours, theirs)| ours.duration_since(theirs).unwrap_or_else(|behind| behind.duration()));
-    let (now, advice) = (Timestamp::now(), "Set it with `timedatectl set-ntp true`.");
+    let now = Timestamp::now();
+    let advice = "Set it with `timedatectl set-ntp true`.";
     let outcome = match skew {
         Some(skew) if skew > TOLERATED_SKEW => {
             let skew = humantime::format_duration(Duration::from_secs(skew.as_secs()));
