@@ -56,7 +56,7 @@ impl Browsers {
         if is_address || (authority.is_some() && self.is_own_name(host)) {
             return Ok(());
         }
-        let host = clip(host);
+        let host = truncate(host);
         Err(self.refuse(
             ErrorCode::HostNotAllowed,
             format!("This server does not answer to {host:?}. If that is its name, start it with --allow-host {host}."),
@@ -75,7 +75,7 @@ impl Browsers {
                 "Other sites may not embed the API. Call it with fetch or EventSource, and see --allow-origin.".into()
             }
             Some(origin) if !self.allows(origin, request) => {
-                let origin = clip(origin);
+                let origin = truncate(origin);
                 format!(
                     "Pages from {origin:?} need a token. To let them in without, start the server with --allow-origin {origin}."
                 )
@@ -114,7 +114,8 @@ impl Browsers {
     fn refuse(&self, code: ErrorCode, message: String) -> Error {
         let (since, logged) = &mut *self.logged.lock();
         if since.elapsed() > Duration::from_secs(3600) {
-            (*since, *logged) = (Instant::now(), HashSet::new());
+            *since = Instant::now();
+            logged.clear();
         }
         if logged.len() < LOGGED_PER_HOUR && logged.insert(message.clone()) {
             tracing::warn!("refused a request: {message}");
@@ -124,7 +125,7 @@ impl Browsers {
 }
 
 /// Header text is printable ASCII or a tab, so only its length needs care.
-fn clip(text: &str) -> &str {
+fn truncate(text: &str) -> &str {
     &text[..text.floor_char_boundary(100)]
 }
 

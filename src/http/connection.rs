@@ -30,13 +30,13 @@ use tokio_io_timeout::TimeoutWriter;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use super::{
-    Services,
-    connection_limit::{ConnectionLimit, Idle},
-    guard,
+    connection_limit::{ConnectionLimit, IdleGuard},
     reply::Response,
     request::Peer,
+    router,
+    services::Services,
     socket::Socket,
-    stream::{Stream, Takeover},
+    stream::{Stream, StreamHandoff},
 };
 
 const HEADER_TIMEOUT: Duration = Duration::from_secs(10);
@@ -54,23 +54,27 @@ pub fn listen(address: SocketAddr) -> io::Result<TcpListener> {
 
 /// Serves until `stop`, and returns once every connection is closed.
 pub async fn serve(listener: TcpListener, services: Arc<Services>, stop: CancellationToken) {
-    let (connection_limit, tasks) = (ConnectionLimit::new(services.settings.max_connections), TaskTracker::new());
-    let routes = Arc::new(TowerToHyperService::new(warp::service(guard::filter(services.clone()))));
+    let connection_limit = ConnectionLimit::new(services.settings.max_connections);
+    let tasks = TaskTracker::new();
+    let routes = Arc::new(TowerToHyperService::new(warp::service(router::filter(services.clone()))));
     let accept = async {
         loop {
-            let pass = connection_limit.enter().await;
+            let permit = connection_limit.acquire().await;
             let Ok((mut socket, peer)) = listener.accept().await else {
                 // Out of descriptors or memory, or the peer has gone: none of them lasts.
                 sleep(Duration::from_millis(20)).await;
                 continue;
             };
             let connection = Connection::new(peer, &connection_limit);
-            let (routes, settings, stop, streams) = (routes.clone(), services.settings, stop.clone(), tasks.clone());
+            let routes = routes.clone();
+            let settings = services.settings;
+            let stop = stop.clone();
+            let streams = tasks.clone();
             tasks.spawn(async move {
                 let serving = connection.serve(&mut socket, routes, settings.stall_timeout);
                 if let Some(Some((head, stream))) = stop.run_until_cancelled(serving).await {
                     // A task of its own is a fraction of the size of this one.
-                    streams.spawn(stream.run(Socket::new(socket, &head, pass), settings));
+                    streams.spawn(stream.run(Socket::new(socket, &head, permit), settings));
                 }
             });
         }
@@ -81,19 +85,19 @@ pub async fn serve(listener: TcpListener, services: Arc<Services>, stop: Cancell
     tasks.wait().await;
 }
 
-type Opened = (http::response::Parts, Stream);
+type OpenedStream = (http::response::Parts, Stream);
 
 struct Connection {
     peer: SocketAddr,
     connection_limit: Arc<ConnectionLimit>,
-    idle: Mutex<Option<Idle>>,
-    stream: Mutex<Option<Opened>>,
-    /// hyper's part is over: the connection is a stream now, or must make way.
+    idle: Mutex<Option<IdleGuard>>,
+    stream: Mutex<Option<OpenedStream>>,
+    /// hyper's part is over: the connection is a stream now, or is evicted.
     done: Arc<Notify>,
 }
 
 /// A request is under way until its answer's body is dropped.
-struct Busy(Weak<Connection>);
+struct InFlight(Weak<Connection>);
 
 impl Connection {
     fn new(peer: SocketAddr, connection_limit: &Arc<ConnectionLimit>) -> Arc<Self> {
@@ -108,29 +112,31 @@ impl Connection {
         socket: &mut TcpStream,
         routes: Arc<S>,
         stall_timeout: Duration,
-    ) -> Option<Opened>
+    ) -> Option<OpenedStream>
     where
         S: Service<http::Request<Incoming>, Response = Response, Error = Infallible, Future: Send> + Send + Sync,
     {
-        tune(socket, stall_timeout).ok()?;
+        set_socket_options(socket, stall_timeout).ok()?;
         let mut socket = pin!(TimeoutWriter::new(socket));
         socket.as_mut().set_timeout_pinned(Some(stall_timeout));
 
         let service = service_fn(|mut request: http::Request<Incoming>| {
             self.idle.lock().take();
-            let (connection, busy, version) = (self.clone(), Busy(Arc::downgrade(&self)), request.version());
+            let connection = self.clone();
+            let in_flight = InFlight(Arc::downgrade(&self));
+            let version = request.version();
             request.extensions_mut().insert(Peer(self.peer.ip()));
             let answer = routes.call(request);
             async move {
                 let (mut head, body) = answer.await?.into_parts();
-                if let Some(stream) = head.extensions.remove().and_then(Takeover::take) {
+                if let Some(stream) = head.extensions.remove().and_then(StreamHandoff::take) {
                     head.version = version;
                     *connection.stream.lock() = Some((head, stream));
                     connection.done.notify_one();
                     return std::future::pending().await;
                 }
-                // These hold what a heavy request has been lent, which it needs until its body is sent.
-                let held = (busy, std::mem::take(&mut head.extensions));
+                // These hold a heavy request's slot, which it needs until its body is sent.
+                let held = (in_flight, std::mem::take(&mut head.extensions));
                 let body = body.map_err(move |error| {
                     let _until_dropped = &held;
                     error
@@ -148,7 +154,7 @@ impl Connection {
     }
 }
 
-impl Drop for Busy {
+impl Drop for InFlight {
     fn drop(&mut self) {
         if let Some(connection) = self.0.upgrade() {
             *connection.idle.lock() = Some(connection.connection_limit.idle(connection.done.clone()));
@@ -156,7 +162,7 @@ impl Drop for Busy {
     }
 }
 
-fn tune(socket: &TcpStream, stall_timeout: Duration) -> io::Result<()> {
+fn set_socket_options(socket: &TcpStream, stall_timeout: Duration) -> io::Result<()> {
     socket.set_nodelay(true)?;
     // Without these the kernel keeps megabytes for a reader that has stalled, and waits a quarter of an hour for a
     // peer that has vanished.

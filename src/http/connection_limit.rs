@@ -1,5 +1,5 @@
 //! Bounds the connections that are open. When room runs out, the one that has waited longest without asking for
-//! anything makes way, so that idle and half-sent requests delay nobody.
+//! anything is closed, so that idle and half-sent requests delay nobody.
 
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
@@ -10,14 +10,14 @@ use tokio::{
 };
 
 /// Each holds two of hyper's buffers.
-const MOST_IDLE: usize = 2048;
+const MAX_IDLE: usize = 2048;
 /// A connection gets this long to send its request, however many others want in.
-const FAIR_CHANCE: Duration = Duration::from_millis(500);
+const MIN_IDLE_TIME: Duration = Duration::from_millis(500);
 
 pub struct ConnectionLimit {
-    most: usize,
+    max: usize,
     state: Mutex<State>,
-    left: Notify,
+    released: Notify,
 }
 
 #[derive(Default)]
@@ -25,60 +25,61 @@ struct State {
     open: usize,
     /// Oldest first. The number tells apart those of the same instant.
     idle: BTreeMap<(Instant, u64), Arc<Notify>>,
-    numbered: u64,
+    next_id: u64,
 }
 
 /// One open connection.
-pub struct Pass(Arc<ConnectionLimit>);
+pub struct ConnectionPermit(Arc<ConnectionLimit>);
 
 /// A connection that has no request under way, for as long as this lives.
-pub struct Idle {
+pub struct IdleGuard {
     connection_limit: Arc<ConnectionLimit>,
     key: (Instant, u64),
 }
 
 impl ConnectionLimit {
-    pub fn new(most: usize) -> Arc<Self> {
-        Arc::new(Self { most, state: Mutex::default(), left: Notify::new() })
+    pub fn new(max: usize) -> Arc<Self> {
+        Arc::new(Self { max, state: Mutex::default(), released: Notify::new() })
     }
 
-    pub async fn enter(self: &Arc<Self>) -> Pass {
+    pub async fn acquire(self: &Arc<Self>) -> ConnectionPermit {
         loop {
             {
                 let mut state = self.state.lock();
-                if state.open < self.most && state.idle.len() < MOST_IDLE {
+                if state.open < self.max && state.idle.len() < MAX_IDLE {
                     state.open += 1;
-                    return Pass(self.clone());
+                    return ConnectionPermit(self.clone());
                 }
-                if let Some(oldest) = state.idle.first_entry().filter(|oldest| oldest.key().0.elapsed() >= FAIR_CHANCE)
+                if let Some(oldest) =
+                    state.idle.first_entry().filter(|oldest| oldest.key().0.elapsed() >= MIN_IDLE_TIME)
                 {
                     oldest.remove().notify_one();
                 }
             }
-            let _ = timeout(FAIR_CHANCE / 10, self.left.notified()).await;
+            let _ = timeout(MIN_IDLE_TIME / 10, self.released.notified()).await;
         }
     }
 
-    /// `evict` is notified if the connection must make way.
-    pub fn idle(self: &Arc<Self>, evict: Arc<Notify>) -> Idle {
+    /// `evict` is notified if the connection must close.
+    pub fn idle(self: &Arc<Self>, evict: Arc<Notify>) -> IdleGuard {
         let mut state = self.state.lock();
-        state.numbered += 1;
-        let key = (Instant::now(), state.numbered);
+        state.next_id += 1;
+        let key = (Instant::now(), state.next_id);
         state.idle.insert(key, evict);
-        Idle { connection_limit: self.clone(), key }
+        IdleGuard { connection_limit: self.clone(), key }
     }
 }
 
-impl Drop for Pass {
+impl Drop for ConnectionPermit {
     fn drop(&mut self) {
         self.0.state.lock().open -= 1;
-        self.0.left.notify_one();
+        self.0.released.notify_one();
     }
 }
 
-impl Drop for Idle {
+impl Drop for IdleGuard {
     fn drop(&mut self) {
         self.connection_limit.state.lock().idle.remove(&self.key);
-        self.connection_limit.left.notify_one();
+        self.connection_limit.released.notify_one();
     }
 }

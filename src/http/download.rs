@@ -10,7 +10,7 @@ use warp::Reply;
 use super::reply::{self, Response};
 
 /// An error among the chunks cuts the connection, so that no client takes a part for the whole.
-pub fn answer<Chunk, Failure>(
+pub fn response<Chunk, Failure>(
     name: &str,
     content_type: &'static str,
     chunks: impl Stream<Item = Result<Chunk, Failure>> + Send + 'static,
@@ -20,17 +20,18 @@ where
     Failure: std::error::Error + Send + Sync + 'static,
 {
     // In a task of its own, the next chunk is made while this one is sent, and a stalled socket holds no read.
-    let (made, mut unsent) = tokio::sync::mpsc::channel(1);
+    let (sender, mut receiver) = tokio::sync::mpsc::channel(1);
     tokio::spawn(async move {
         let mut chunks = pin!(chunks);
         let send_all = async {
             while let Some(chunk) = chunks.next().await {
-                let _ = made.send(chunk.inspect_err(|error| tracing::warn!("a download was cut short: {error}"))).await;
+                let _ =
+                    sender.send(chunk.inspect_err(|error| tracing::warn!("a download was cut short: {error}"))).await;
             }
         };
-        tokio::select! { () = send_all => {}, () = made.closed() => {} }
+        tokio::select! { () = send_all => {}, () = sender.closed() => {} }
     });
-    let mut response = warp::reply::stream(stream::poll_fn(move |context| unsent.poll_recv(context))).into_response();
+    let mut response = warp::reply::stream(stream::poll_fn(move |context| receiver.poll_recv(context))).into_response();
     reply::set(&mut response, header::CONTENT_TYPE, content_type);
     reply::set(&mut response, header::CACHE_CONTROL, "no-store");
     let disposition = HeaderValue::try_from(format!("attachment; filename=\"{name}\""));

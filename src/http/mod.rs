@@ -1,46 +1,31 @@
-//! The HTTP interface: accepting connections, guarding every request, and the handlers behind the guard.
+//! The HTTP interface. A request goes from `connection` to `router`, which finds its row in `routes`, asks `guard`,
+//! and calls one of the `handlers` with the types that it takes. `openapi` describes those same types.
 
+mod answer;
 mod browsers;
+mod call;
 mod connection;
 mod connection_limit;
 mod download;
+mod endpoint;
+mod extract;
 mod guard;
 mod handlers;
+mod openapi;
+mod query;
 mod reply;
 mod request;
+mod route;
+mod router;
 mod routes;
+mod services;
 mod socket;
 mod stream;
-
-use std::time::Duration;
 
 pub use self::{
     browsers::{Browsers, parse_host, parse_origin},
     connection::{listen, serve},
-    routes::{Access, ROUTES, Route, When},
+    route::Route,
+    routes::ROUTES,
+    services::{Services, Settings},
 };
-use crate::{
-    access::Limits,
-    archive::{self, Channels, Follows},
-    relay::Hub,
-};
-
-#[derive(Clone, Copy, Debug)]
-pub struct Settings {
-    pub keepalive: Duration,
-    pub stall_timeout: Duration,
-    pub max_connections: usize,
-    pub private: bool,
-}
-
-/// All that a handler can reach.
-pub struct Services {
-    pub settings: Settings,
-    pub browsers: Browsers,
-    pub limits: Limits,
-    pub hub: Hub,
-    pub archive: archive::Settings,
-    pub channels: Channels,
-    pub follows: Follows,
-    pub started: tokio::time::Instant,
-}

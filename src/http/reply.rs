@@ -1,4 +1,4 @@
-//! The shapes of answers.
+//! Builds responses and sets their headers.
 
 use std::time::Duration;
 
@@ -14,7 +14,7 @@ use crate::{
 };
 
 /// For an error that waiting may cure and that knows no better. A failed lookup is remembered this long.
-const USUAL_WAIT: Duration = Duration::from_secs(10);
+const DEFAULT_RETRY_AFTER: Duration = Duration::from_secs(10);
 
 pub fn set(response: &mut Response, name: HeaderName, value: &'static str) {
     response.headers_mut().insert(name, HeaderValue::from_static(value));
@@ -22,7 +22,7 @@ pub fn set(response: &mut Response, name: HeaderName, value: &'static str) {
 
 pub fn with_body(content_type: &'static str, body: impl Into<Bytes>) -> Response {
     let mut response = Response::new(body.into().into());
-    // Room for those that the guard adds.
+    // Room for those that the router adds.
     response.headers_mut().reserve(12);
     set(&mut response, header::CONTENT_TYPE, content_type);
     response
@@ -38,10 +38,6 @@ pub fn json(status: StatusCode, value: &impl Serialize) -> Response {
     response
 }
 
-pub fn ok(value: &impl Serialize) -> Response {
-    json(StatusCode::OK, value)
-}
-
 pub fn no_content() -> Response {
     let mut response = Response::default();
     *response.status_mut() = StatusCode::NO_CONTENT;
@@ -55,10 +51,21 @@ pub fn event_stream(body: impl Into<Bytes>) -> Response {
     response
 }
 
+/// Adds `no-store`. A `no-cache` stays, since some proxies go by that word not to buffer a stream.
+pub fn forbid_storing(response: &mut Response) {
+    let has_no_cache = response.headers().get(header::CACHE_CONTROL).is_some_and(|value| value == "no-cache");
+    set(response, header::CACHE_CONTROL, if has_no_cache { "no-cache, no-store" } else { "no-store" });
+}
+
+/// For a panic, which has been logged.
+pub fn internal_error() -> Error {
+    Error::new(ErrorCode::Internal, "The server failed; its log says how.")
+}
+
 /// `inband` sends an error that waiting can cure as a stream, since EventSource gives up on any status but 200.
 pub fn error(mut error: Error, inband: bool) -> Response {
     if error.code.waiting_helps() && error.retry_after.is_none() {
-        error = error.retry_after(USUAL_WAIT);
+        error = error.retry_after(DEFAULT_RETRY_AFTER);
     }
     let mut response = match error.retry_after {
         Some(seconds) if inband => {
@@ -76,7 +83,7 @@ pub fn error(mut error: Error, inband: bool) -> Response {
     response
 }
 
-pub fn show_standing(response: &mut Response, Standing { limit, remaining, reset }: Standing) {
+pub fn set_rate_limit_headers(response: &mut Response, Standing { limit, remaining, reset }: Standing) {
     let reset = reset.as_secs_f64().ceil() as u64;
     let headers = response.headers_mut();
     headers.insert(HeaderName::from_static("x-ratelimit-limit"), limit.into());

@@ -1,16 +1,16 @@
-//! A request as handlers see it.
+//! A request's head and body, as warp gives them.
 
-use std::{borrow::Cow, io, net::IpAddr, pin::Pin, str::FromStr, time::Duration};
+use std::{borrow::Cow, net::IpAddr, time::Duration};
 
-use bytes::Bytes;
-use futures_util::{Stream, StreamExt};
-use http::{HeaderMap, Method, header::AsHeaderName};
-use serde::de::DeserializeOwned;
+use bytes::{Buf, Bytes};
+use futures_util::{Stream, StreamExt, TryStreamExt, stream::BoxStream};
+use http::{
+    HeaderMap, Method,
+    header::{self, AsHeaderName},
+};
+use warp::{Filter, Rejection};
 
-use crate::model::{Error, ErrorCode};
-
-/// Of any body but an import's.
-const LARGEST_JSON: usize = 16 << 10;
+use crate::model::Error;
 
 /// The address that the connection came from, in a request's extensions.
 #[derive(Clone, Copy)]
@@ -24,19 +24,36 @@ pub struct Request {
     pub peer: IpAddr,
 }
 
+pub fn head() -> impl Filter<Extract = (Request,), Error = Rejection> + Clone {
+    let query = warp::query::raw().or(warp::any().map(String::new)).unify();
+    warp::method()
+        .and(warp::path::full())
+        .and(query)
+        .and(warp::header::headers_cloned())
+        .and(warp::ext::get())
+        .map(|method, path, query, headers, Peer(peer)| Request { method, path, query, headers, peer })
+}
+
 impl Request {
     pub fn header(&self, name: impl AsHeaderName) -> Option<&str> {
         // One that is not text is there all the same, and must match nothing.
         self.headers.get(name).map(|value| value.to_str().map_or("\u{fffd}", str::trim))
     }
 
-    pub fn params(&self) -> form_urlencoded::Parse<'_> {
-        form_urlencoded::parse(self.query.as_bytes())
+    /// Other schemes are a reverse proxy's own business.
+    pub fn bearer(&self) -> Option<&str> {
+        let (scheme, token) = self.header(header::AUTHORIZATION)?.split_once(' ')?;
+        scheme.eq_ignore_ascii_case("bearer").then(|| token.trim())
     }
 
     /// An empty parameter counts as absent, as forms and templates send those.
+    pub fn given_params(&self) -> impl Iterator<Item = (Cow<'_, str>, Cow<'_, str>)> {
+        self.params().filter(|(_, value)| !value.is_empty())
+    }
+
+    /// For what must be known before the guard has decided. Handlers have their typed query.
     pub fn param(&self, name: &str) -> Option<Cow<'_, str>> {
-        self.params().find(|(key, value)| key == name && !value.is_empty()).map(|(_, value)| value)
+        self.given_params().find(|(key, _)| key == name).map(|(_, value)| value)
     }
 
     /// This request's relative URL with one parameter set anew. It keeps a `token`, so that it can be followed as it is.
@@ -46,18 +63,28 @@ impl Request {
         format!("{}?{}", self.path.as_str(), query.finish())
     }
 
-    /// A parameter whose type explains what is wrong with it.
-    pub fn parsed<T: FromStr<Err = Error>>(&self, name: &str) -> Result<Option<T>, Error> {
-        self.param(name).map(|value| value.parse()).transpose()
+    fn params(&self) -> form_urlencoded::Parse<'_> {
+        form_urlencoded::parse(self.query.as_bytes())
     }
 }
 
 pub struct Body {
-    pub chunks: Pin<Box<dyn Stream<Item = io::Result<Bytes>> + Send>>,
-    pub stall_timeout: Duration,
+    chunks: BoxStream<'static, Result<Bytes, warp::Error>>,
+    stall_timeout: Duration,
+}
+
+pub fn body(stall_timeout: Duration) -> impl Filter<Extract = (Body,), Error = Rejection> + Clone {
+    warp::body::stream().map(move |chunks| Body::new(chunks, stall_timeout))
 }
 
 impl Body {
+    fn new(
+        chunks: impl Stream<Item = Result<impl Buf, warp::Error>> + Send + 'static,
+        stall_timeout: Duration,
+    ) -> Self {
+        Self { chunks: chunks.map_ok(|mut chunk| chunk.copy_to_bytes(chunk.remaining())).boxed(), stall_timeout }
+    }
+
     pub async fn next(&mut self) -> Result<Option<Bytes>, Error> {
         match tokio::time::timeout(self.stall_timeout, self.chunks.next()).await {
             Ok(chunk) => {
@@ -65,21 +92,5 @@ impl Body {
             }
             Err(_) => Err(Error::invalid("The request's body stalled for longer than --stall-timeout. Send it again.")),
         }
-    }
-
-    pub fn into_stream(self) -> impl Stream<Item = Result<Bytes, Error>> + Send {
-        futures_util::stream::try_unfold(self, async |mut body| Ok(body.next().await?.map(|chunk| (chunk, body))))
-    }
-
-    pub async fn json<T: DeserializeOwned>(&mut self) -> Result<T, Error> {
-        let mut body = Vec::new();
-        while let Some(chunk) = self.next().await? {
-            if body.len() + chunk.len() > LARGEST_JSON {
-                return Err(Error::new(ErrorCode::TooLarge, "This request's body can be at most 16 KiB."));
-            }
-            body.extend_from_slice(&chunk);
-        }
-        serde_json::from_slice(&body)
-            .map_err(|error| Error::invalid(format!("The body is not the JSON expected: {error}.")))
     }
 }

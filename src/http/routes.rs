@@ -1,143 +1,121 @@
-//! The one table of routes. A handler can be reached only through it, and so only through the guard.
+//! The one table of routes: who may call each, the rate that it spends, its handler, and its words in `/openapi.json`.
 
-use futures_util::future::BoxFuture;
+use std::sync::LazyLock;
+
+use bytes::Bytes;
 use http::Method;
-use percent_encoding::percent_decode_str;
 
 use super::{
-    handlers::{Call, assets, backup, follows, health, keys, messages, metrics, openapi, rooms, status, stream},
-    reply::Response,
-    request::Request,
+    answer::media_answer,
+    call::Call,
+    endpoint::endpoint,
+    guard::{Access, Policy},
+    handlers::{assets, backup, follows, health, keys, messages, metrics, rooms, status, stream},
+    openapi, reply,
+    route::{Docs, Route, When},
 };
-use crate::{
-    access::Class,
-    model::{Error, ErrorCode},
-};
-
-/// Who may call a route.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Access {
-    /// A file that is the same for everyone. Any origin may load it, and a `?token=` is for its script to read.
-    File,
-    /// Anyone, with `--private` too.
-    Open,
-    /// Anyone who can name the room; with `--private`, any token.
-    Room,
-    /// An API key in the `Authorization` header, or the admin.
-    Key,
-    Admin,
-}
-
-/// Which requests a row is for. The first row that fits is taken.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum When {
-    Always,
-    /// There is no `videoId`.
-    AllRooms,
-    /// There is a `q` or an `author`.
-    Searching,
-}
-
-pub struct Route {
-    pub method: Method,
-    /// A segment in braces stands for any one segment.
-    pub path: &'static str,
-    pub when: When,
-    pub access: Access,
-    pub class: Option<Class>,
-    pub(super) handler: fn(Call) -> BoxFuture<'static, Result<Response, Error>>,
-}
+use crate::{access::Class, model::Error};
 
 macro_rules! routes {
-    ($($method:ident $path:literal, $when:ident, $access:ident, $class:expr, $handler:path;)*) => {
+    ($(
+        $method:ident $path:literal, $access:ident, $class:expr, $handler:path
+        $(, if $when:ident: $its_access:ident $its_class:ident)*;
+        $tag:literal $id:literal: $summary:literal => $success:literal $(, or $statuses:expr)?;
+    )*) => {
         &[$(Route {
             method: Method::$method,
             path: $path,
-            when: When::$when,
-            access: Access::$access,
-            class: $class,
-            handler: |call| Box::pin($handler(call)),
+            policy: Policy { access: Access::$access, class: $class },
+            exceptions: &[$((When::$when, Policy { access: Access::$its_access, class: $its_class })),*],
+            endpoint: endpoint!($handler),
+            docs: Docs {
+                tag: $tag,
+                id: $id,
+                summary: $summary,
+                success: $success,
+                other_statuses: &routes!(@statuses $($statuses)?),
+            },
         }),*]
     };
+    (@statuses) => { [] };
+    (@statuses $statuses:expr) => { $statuses };
 }
 
 const STREAM: Option<Class> = Some(Class::Stream);
 const HEAVY: Option<Class> = Some(Class::Heavy);
 const READ: Option<Class> = Some(Class::Read);
 
+/// Rows with one path stand together.
 pub static ROUTES: &[Route] = routes! {
-    GET    "/v1/stream",                   Always,    Room,  STREAM, stream::open;
-    GET    "/v1/messages",                 AllRooms,  Key,   HEAVY,  messages::page;
-    GET    "/v1/messages",                 Searching, Room,  HEAVY,  messages::page;
-    GET    "/v1/messages",                 Always,    Room,  READ,   messages::page;
-    GET    "/v1/rooms",                    Always,    Key,   READ,   rooms::list;
-    GET    "/v1/rooms/{videoId}",          Always,    Room,  READ,   rooms::show;
-    DELETE "/v1/rooms/{videoId}",          Always,    Admin, READ,   rooms::delete;
-    GET    "/v1/rooms/{videoId}/activity", Always,    Room,  HEAVY,  rooms::activity;
-    GET    "/v1/rooms/{videoId}/export",   Always,    Room,  HEAVY,  rooms::export;
-    POST   "/v1/rooms/{videoId}/import",   Always,    Admin, HEAVY,  rooms::import;
-    GET    "/v1/channels/{channel}",       Always,    Room,  READ,   follows::channel;
-    GET    "/v1/follows",                  Always,    Admin, READ,   follows::list;
-    PUT    "/v1/follows/{target}",         Always,    Admin, READ,   follows::add;
-    DELETE "/v1/follows/{target}",         Always,    Admin, READ,   follows::remove;
-    GET    "/v1/keys",                     Always,    Admin, READ,   keys::list;
-    POST   "/v1/keys",                     Always,    Admin, READ,   keys::create;
-    DELETE "/v1/keys/{name}",              Always,    Admin, READ,   keys::revoke;
-    GET    "/v1/backup",                   Always,    Admin, HEAVY,  backup::download;
-    GET    "/v1/status",                   Always,    Admin, READ,   status::show;
-    GET    "/healthz",                     Always,    Open,  None,   health::check;
-    GET    "/metrics",                     Always,    Key,   READ,   metrics::show;
-    GET    "/openapi.json",                Always,    Open,  READ,   openapi::show;
-    GET    "/",                            Always,    File,  None,   assets::dashboard;
-    GET    "/admin",                       Always,    File,  None,   assets::admin;
-    GET    "/overlay",                     Always,    File,  None,   assets::overlay;
-    GET    "/client.js",                   Always,    File,  None,   assets::client;
-    GET    "/assets/{file}",               Always,    File,  None,   assets::asset;
+    GET "/v1/stream", Room, STREAM, stream::open;
+        "stream" "stream": "Stream a chat, and start reading it if nobody does yet"
+        => "Server-Sent Events. `x-events` gives the JSON in the `data` of each event. `init` and `message` have an \
+            `id` to resume from. A `: keepalive` comment follows silence. A close with neither `end` nor `error` \
+            wants a reconnect.",
+        or [404, 502, 503, 504, 507];
+
+    GET "/v1/messages", Room, READ, messages::page, if AllRooms: Key HEAVY, if Searching: Room HEAVY;
+        "archive" "listMessages": "Page through or search stored messages"
+        => "Oldest first; with no cursor, the newest page", or [404];
+    GET "/v1/rooms", Key, READ, rooms::list;
+        "archive" "listRooms": "List stored rooms" => "Newest first";
+    GET "/v1/rooms/{videoId}", Room, READ, rooms::show;
+        "archive" "getRoom": "Describe a stored room" => "The room", or [404];
+    DELETE "/v1/rooms/{videoId}", Admin, READ, rooms::delete;
+        "archive" "deleteRoom": "Remove a room's messages, and its follow"
+        => "How many messages were removed", or [404, 507];
+    GET "/v1/rooms/{videoId}/activity", Room, HEAVY, rooms::activity;
+        "archive" "getActivity": "Count messages and payments over time" => "The buckets", or [404];
+    GET "/v1/rooms/{videoId}/export", Room, HEAVY, rooms::export;
+        "archive" "exportRoom": "Download a chat" => "Streamed. Each line of `jsonl` is a StoredMessage", or [404];
+    POST "/v1/rooms/{videoId}/import", Admin, HEAVY, rooms::import;
+        "archive" "importRoom": "Store a yt-dlp live_chat.json or a jsonl export"
+        => "Importing twice adds nothing", or [507];
+
+    GET "/v1/channels/{channel}", Room, READ, follows::channel;
+        "follows" "getChannel": "Say whether a channel is live"
+        => "It is cached for --follow-interval", or [404, 502, 503, 504];
+    GET "/v1/follows", Admin, READ, follows::list;
+        "follows" "listFollows": "List what is recorded with no viewer" => "Every follow";
+    PUT "/v1/follows/{target}", Admin, READ, follows::add;
+        "follows" "follow": "Record a video, or every stream of a channel" => "The follow", or [404, 507];
+    DELETE "/v1/follows/{target}", Admin, READ, follows::remove;
+        "follows" "unfollow": "Stop recording" => "What is stored stays", or [404, 507];
+
+    GET "/v1/keys", Admin, READ, keys::list;
+        "admin" "listKeys": "List API keys" => "Without their tokens";
+    POST "/v1/keys", Admin, READ, keys::create;
+        "admin" "createKey": "Make an API key" => "The token is shown only this once", or [507];
+    DELETE "/v1/keys/{name}", Admin, READ, keys::revoke;
+        "admin" "revokeKey": "Revoke an API key" => "Its streams are closed", or [404, 507];
+    GET "/v1/backup", Admin, HEAVY, backup::download;
+        "admin" "backUp": "Copy the store while recording goes on" => "A store file with a new epoch", or [507];
+    GET "/v1/status", Admin, READ, status::show;
+        "admin" "getStatus": "Say how the server is doing" => "What the dashboard shows";
+
+    GET "/healthz", Open, None, health::check;
+        "monitoring" "getHealth": "Tell healthy from degraded" => "200 for as long as the server can serve";
+    GET "/metrics", Key, READ, metrics::show;
+        "monitoring" "getMetrics": "Metrics for Prometheus" => "Text format 0.0.4";
+
+    GET "/openapi.json", Open, READ, describe;
+        "pages" "getOpenApi": "This description" => "OpenAPI 3.1";
+    GET "/", File, None, assets::dashboard;
+        "pages" "getDashboard": "The dashboard" => "A web page", or [304];
+    GET "/admin", File, None, assets::admin;
+        "pages" "getAdminPage": "The owner's page" => "A web page", or [304];
+    GET "/overlay", File, None, assets::overlay;
+        "pages" "getOverlay": "A chat overlay for OBS" => "A web page", or [304];
+    GET "/client.js", File, None, assets::client;
+        "pages" "getClient": "The client library" => "An ES module", or [304];
+    GET "/assets/{file}", File, None, assets::asset;
+        "pages" "getAsset": "A script, style sheet or image of the pages" => "The file", or [304, 404];
 };
 
-impl When {
-    fn holds(self, request: &Request) -> bool {
-        match self {
-            Self::Always => true,
-            Self::AllRooms => request.param("videoId").is_none(),
-            Self::Searching => request.param("q").or(request.param("author")).is_some(),
-        }
-    }
-}
+media_answer!(Description: "application/json");
 
-impl Route {
-    /// The request's route, and the segment that stands for its braces.
-    pub(super) fn find(request: &Request) -> Result<(&'static Self, String), Error> {
-        let path = request.path.as_str();
-        let mut here = ROUTES.iter().filter_map(|route| Some((route, route.capture(path)?))).peekable();
-        if here.peek().is_none() {
-            let message = "There is no such route. /openapi.json lists them all.";
-            return Err(Error::new(ErrorCode::NotFound, message));
-        }
-        // hyper leaves out the body of an answer to HEAD, which a stream cannot do without.
-        let is_head_of =
-            |route: &Self| request.method == Method::HEAD && route.method == Method::GET && !route.is_stream();
-        match here.find(|(route, _)| (route.method == request.method || is_head_of(route)) && route.when.holds(request))
-        {
-            Some((route, segment)) => Ok((route, percent_decode_str(segment).decode_utf8_lossy().into_owned())),
-            None => {
-                Err(Error::new(ErrorCode::MethodNotAllowed, format!("This route takes {}.", Self::methods_at(path))))
-            }
-        }
-    }
-
-    pub(super) fn methods_at(path: &str) -> String {
-        let here = ROUTES.iter().filter(|route| route.when == When::Always && route.capture(path).is_some());
-        here.map(|route| route.method.as_str()).collect::<Vec<_>>().join(", ")
-    }
-
-    pub(super) fn is_stream(&self) -> bool {
-        self.class == STREAM
-    }
-
-    fn capture<'a>(&self, path: &'a str) -> Option<&'a str> {
-        let Some((before, rest)) = self.path.split_once('{') else { return (self.path == path).then_some("") };
-        let segment = path.strip_prefix(before)?.strip_suffix(rest.split_once('}')?.1)?;
-        (!segment.is_empty() && !segment.contains('/')).then_some(segment)
-    }
+/// The one handler that reads the table.
+async fn describe(_: Call) -> Result<Description, Error> {
+    static DOCUMENT: LazyLock<Bytes> = LazyLock::new(|| openapi::document(ROUTES).to_string().into());
+    Ok(Description(reply::with_body("application/json", DOCUMENT.clone())))
 }

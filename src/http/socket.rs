@@ -10,7 +10,7 @@ use http::{Version, header, response::Parts};
 use smallvec::SmallVec;
 use tokio::net::TcpStream;
 
-use super::connection_limit::Pass;
+use super::connection_limit::ConnectionPermit;
 use crate::relay::{Chunk, Pieces};
 
 /// No name and no time.
@@ -28,12 +28,12 @@ pub struct Socket {
     own: Vec<u8>,
     pieces: Pieces,
     written: usize,
-    _pass: Pass,
+    _permit: ConnectionPermit,
 }
 
 impl Socket {
     /// The answer's head goes out with the first write.
-    pub fn new(tcp: TcpStream, head: &Parts, pass: Pass) -> Self {
+    pub fn new(tcp: TcpStream, head: &Parts, permit: ConnectionPermit) -> Self {
         let is_chunked = head.version != Version::HTTP_10;
         let framing =
             if is_chunked { "connection: keep-alive\r\ntransfer-encoding: chunked" } else { "connection: close" };
@@ -48,7 +48,7 @@ impl Socket {
 
         let gzip = head.headers.contains_key(header::CONTENT_ENCODING).then(Default::default);
         let mut socket =
-            Self { tcp, is_chunked, gzip, ignored: 0, own, pieces: Pieces::new(), written: 0, _pass: pass };
+            Self { tcp, is_chunked, gzip, ignored: 0, own, pieces: Pieces::new(), written: 0, _permit: permit };
         if socket.gzip.is_some() {
             socket.queue_own(&GZIP_HEADER);
         }
@@ -83,7 +83,8 @@ impl Socket {
     pub fn try_flush(&mut self) -> io::Result<bool> {
         let shared = self.pieces.iter().map(|piece| piece.chunk(self.gzip.is_some()).bytes(self.is_chunked));
         let mut slices: SmallVec<[IoSlice; 4]> = [&self.own[..]].into_iter().chain(shared).map(IoSlice::new).collect();
-        let (mut left, mut written) = (&mut slices[..], self.written);
+        let mut left = &mut slices[..];
+        let mut written = self.written;
         IoSlice::advance_slices(&mut left, written);
         while !left.is_empty() {
             let outcome = match &*left {
@@ -104,7 +105,9 @@ impl Socket {
         drop(slices);
         self.written = written;
         if is_flushed {
-            (self.own, self.pieces, self.written) = Default::default();
+            self.own = Vec::new();
+            self.pieces = Pieces::new();
+            self.written = 0;
         }
         Ok(is_flushed)
     }
@@ -114,7 +117,7 @@ impl Socket {
     }
 
     /// Finishes when the viewer hangs up.
-    pub fn gone(&mut self) -> impl Future<Output = ()> {
+    pub fn closed(&mut self) -> impl Future<Output = ()> {
         std::future::poll_fn(|context| {
             while std::task::ready!(self.tcp.poll_read_ready(context)).is_ok() {
                 match self.tcp.try_read(&mut [0; 512]).map(|count| (count, self.ignored.checked_add(count as u16))) {
@@ -128,7 +131,7 @@ impl Socket {
     }
 
     /// Closing will free the kernel's buffers at once, and not try to deliver them.
-    pub fn abandon(&self) {
+    pub fn abort(&self) {
         let _ = socket2::SockRef::from(&self.tcp).set_linger(Some(std::time::Duration::ZERO));
     }
 }

@@ -8,7 +8,7 @@ use smallvec::smallvec;
 use tokio::time::{Instant, sleep};
 use tokio_util::sync::CancellationToken;
 
-use super::{Settings, socket::Socket};
+use super::{services::Settings, socket::Socket};
 use crate::{
     access::Slot,
     relay::{Piece, Pieces, Viewer},
@@ -30,15 +30,16 @@ impl Source {
 
 pub struct Stream {
     pub source: Source,
-    pub dismissal: CancellationToken,
+    /// At shutdown, or when the key is revoked.
+    pub cancel: CancellationToken,
     pub _slot: Slot,
 }
 
 /// In an answer's extensions, it asks the accept loop to serve the body itself.
 #[derive(Clone)]
-pub struct Takeover(Arc<Mutex<Option<Stream>>>);
+pub struct StreamHandoff(Arc<Mutex<Option<Stream>>>);
 
-impl Takeover {
+impl StreamHandoff {
     pub fn new(stream: Stream) -> Self {
         Self(Arc::new(Mutex::new(Some(stream))))
     }
@@ -58,16 +59,16 @@ impl Stream {
     ) -> impl Future<Output = ()> {
         async move {
             let stream = &mut self;
-            let mut dismissed = pin!(stream.dismissal.cancelled());
+            let mut cancelled = pin!(stream.cancel.cancelled());
             let mut timer = pin!(sleep(keepalive));
             let mut is_over = false;
             while !is_over {
                 let pieces = tokio::select! {
                     biased;
                     pieces = stream.source.next() => pieces,
-                    () = &mut dismissed => None,
+                    () = &mut cancelled => None,
                     () = &mut timer => Some(smallvec![Piece::keepalive()]),
-                    () = socket.gone() => return,
+                    () = socket.closed() => return,
                 };
                 is_over = pieces.is_none();
                 match pieces {
@@ -77,15 +78,15 @@ impl Stream {
                 loop {
                     match socket.try_flush() {
                         Ok(true) => break,
-                        Ok(false) if !stream.dismissal.is_cancelled() => {}
+                        Ok(false) if !stream.cancel.is_cancelled() => {}
                         _ => return,
                     }
                     timer.as_mut().reset(Instant::now() + stall_timeout);
                     tokio::select! {
                         biased;
                         _ = socket.writable() => {}
-                        () = &mut timer => return socket.abandon(),
-                        () = &mut dismissed => return,
+                        () = &mut timer => return socket.abort(),
+                        () = &mut cancelled => return,
                     }
                 }
                 timer.as_mut().reset(Instant::now() + keepalive);

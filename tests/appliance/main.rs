@@ -4,6 +4,7 @@ mod doctor;
 mod metrics;
 mod openapi;
 mod restarts;
+mod routing;
 mod schema;
 mod settings;
 mod systemd;

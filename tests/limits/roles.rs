@@ -67,6 +67,7 @@ async fn walk(private: bool) {
             _ => segment.into(),
         });
         let path = segments.collect::<Vec<_>>().join("/");
+        let room = if matches!(route.path, "/v1/stream" | "/v1/messages") { ROOM } else { "" };
         for (who, api, token, expected) in [
             ("nobody", api.clone(), "", nobody),
             ("a wrong token", api.bearer(wrong), "", mistaken),
@@ -76,7 +77,7 @@ async fn walk(private: bool) {
             ("a key", api.bearer(&key), "", key_in_header),
             ("the admin", api.bearer(&admin), "", None),
         ] {
-            let answer = api.open(route.method.as_str(), &format!("{path}?{ROOM}&token={token}"), "").await;
+            let answer = api.open(route.method.as_str(), &format!("{path}?{room}&token={token}"), "").await;
             let status = answer.status().as_u16();
             assert!(status < 429, "{} {path} gave {who} {status}", route.method);
             assert_eq!([401, 403].contains(&status).then_some(status), expected, "{} {path} for {who}", route.method);

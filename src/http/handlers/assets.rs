@@ -6,9 +6,14 @@ use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
 use bytes::Bytes;
 use http::{HeaderValue, StatusCode, header};
 
-use super::Call;
 use crate::{
-    http::reply::{self, Response},
+    http::{
+        answer::media_answer,
+        call::Call,
+        extract::FileName,
+        reply::{self, Response},
+        request::Request,
+    },
     model::{Error, ErrorCode},
 };
 
@@ -30,42 +35,46 @@ macro_rules! dashboard_policy {
     };
 }
 
+media_answer!(Page: "text/html");
+media_answer!(Script: "text/javascript");
+media_answer!(Asset: "text/javascript", "text/css", "image/svg+xml");
+
 /// Anyone may frame this page, so its scripts hold nothing that reads the stored token.
-pub async fn dashboard(call: Call) -> Result<Response, Error> {
-    file(&call, "index.html", HTML, dashboard_policy!())
+pub async fn dashboard(call: Call) -> Result<Page, Error> {
+    file(&call.request, "index.html", HTML, dashboard_policy!()).map(Page)
 }
 
-pub async fn admin(call: Call) -> Result<Response, Error> {
-    file(&call, "admin.html", HTML, dashboard_policy!("frame-ancestors 'none'"))
+pub async fn admin(call: Call) -> Result<Page, Error> {
+    file(&call.request, "admin.html", HTML, dashboard_policy!("frame-ancestors 'none'")).map(Page)
 }
 
 /// OBS applies custom CSS as an inline style, and that may bring fonts and images.
-pub async fn overlay(call: Call) -> Result<Response, Error> {
+pub async fn overlay(call: Call) -> Result<Page, Error> {
     let policy = policy!("style-src 'self' 'unsafe-inline' https:", "font-src https: data:", "img-src https: data:");
-    file(&call, "overlay.html", HTML, policy)
+    file(&call.request, "overlay.html", HTML, policy).map(Page)
 }
 
-pub async fn client(call: Call) -> Result<Response, Error> {
-    file(&call, "client.js", SCRIPT, policy!())
+pub async fn client(call: Call) -> Result<Script, Error> {
+    file(&call.request, "client.js", SCRIPT, policy!()).map(Script)
 }
 
 /// Never a page, which would escape its own policy here.
-pub async fn asset(call: Call) -> Result<Response, Error> {
-    let content_type = match call.segment.split_once('.') {
-        Some((name, _)) if name.contains('/') => return Err(not_found()),
+pub async fn asset(Call { request, path: FileName(name), .. }: Call<FileName>) -> Result<Asset, Error> {
+    let content_type = match name.split_once('.') {
+        Some((stem, _)) if stem.contains('/') => return Err(not_found()),
         Some((_, "js")) => SCRIPT,
         Some((_, "css")) => "text/css; charset=utf-8",
         Some((_, "svg")) => "image/svg+xml",
         _ => return Err(not_found()),
     };
-    file(&call, &format!("assets/{}", call.segment), content_type, policy!())
+    file(&request, &format!("assets/{name}"), content_type, policy!()).map(Asset)
 }
 
-fn file(call: &Call, path: &str, content_type: &'static str, policy: &'static str) -> Result<Response, Error> {
+fn file(request: &Request, path: &str, content_type: &'static str, policy: &'static str) -> Result<Response, Error> {
     let file = Files::get(path).ok_or_else(not_found)?;
     let tag = format!("\"{}\"", BASE64_URL_SAFE_NO_PAD.encode(&file.metadata.sha256_hash()[..12]));
     // A proxy that compresses puts `W/` before the tag.
-    let mut response = if call.request.header(header::IF_NONE_MATCH).is_some_and(|known| known.contains(&tag)) {
+    let mut response = if request.header(header::IF_NONE_MATCH).is_some_and(|known| known.contains(&tag)) {
         let mut unchanged = Response::default();
         *unchanged.status_mut() = StatusCode::NOT_MODIFIED;
         unchanged

@@ -5,16 +5,17 @@ use std::io::Seek;
 use http::header;
 use tokio_util::io::ReaderStream;
 
-use super::Call;
 use crate::{
-    http::{download, reply::Response},
+    http::{answer::media_answer, call::Call, download},
     model::Error,
     store::{FILE_NAME, StoreError},
 };
 
+media_answer!(StoreFile: "application/octet-stream");
+
 /// The copy is made beside the store first, so that a slow download pins nothing in it. The file has no name, and
 /// is gone however the request ends.
-pub async fn download(Call { services, .. }: Call) -> Result<Response, Error> {
+pub async fn download(Call { services, .. }: Call) -> Result<StoreFile, Error> {
     let copy = async {
         let mut file = tempfile::tempfile_in(&services.archive.folder)?;
         // Twice the floor, which is where the first rooms would pause.
@@ -25,7 +26,7 @@ pub async fn download(Call { services, .. }: Call) -> Result<Response, Error> {
     let (len, file) = copy.await?;
     tracing::info!(size = %bytesize::ByteSize(len), "made a backup");
     let chunks = ReaderStream::with_capacity(tokio::fs::File::from_std(file), 256 << 10);
-    let mut response = download::answer(FILE_NAME, "application/octet-stream", chunks);
+    let mut response = download::response(FILE_NAME, "application/octet-stream", chunks);
     response.headers_mut().insert(header::CONTENT_LENGTH, len.into());
-    Ok(response)
+    Ok(StoreFile(response))
 }

@@ -1,31 +1,38 @@
 //! `/v1/follows` and `/v1/channels`.
 
-use serde_json::json;
+use schemars::JsonSchema;
+use serde::Serialize;
 
-use super::{Call, to_the_end};
 use crate::{
-    http::reply::{self, Response},
-    model::{Error, ErrorCode},
+    archive::{ChannelStatus, FollowInfo, Target},
+    http::{
+        answer::{Json, NoContent},
+        call::{Call, uncancellable},
+    },
+    model::{ChannelRef, Error, ErrorCode},
 };
 
-pub async fn list(call: Call) -> Result<Response, Error> {
-    Ok(reply::ok(&json!({ "follows": call.services.follows.list() })))
+#[derive(Serialize, JsonSchema)]
+pub struct FollowList {
+    follows: Vec<FollowInfo>,
 }
 
-pub async fn add(Call { services, segment, .. }: Call) -> Result<Response, Error> {
-    let target = segment.parse()?;
-    Ok(reply::ok(&to_the_end(async move { services.follows.add(target).await }).await?))
+pub async fn list(Call { services, .. }: Call) -> Result<Json<FollowList>, Error> {
+    Ok(Json(FollowList { follows: services.follows.list() }))
 }
 
-pub async fn remove(Call { services, segment, .. }: Call) -> Result<Response, Error> {
-    let target = segment.parse()?;
-    match to_the_end(async move { services.follows.remove(&target).await }).await? {
-        true => Ok(reply::no_content()),
+pub async fn add(Call { services, path: target, .. }: Call<Target>) -> Result<Json<FollowInfo>, Error> {
+    uncancellable(async move { services.follows.add(target).await }).await.map(Json)
+}
+
+pub async fn remove(Call { services, path: target, .. }: Call<Target>) -> Result<NoContent, Error> {
+    match uncancellable(async move { services.follows.remove(&target).await }).await? {
+        true => Ok(NoContent),
         false => Err(Error::new(ErrorCode::NotFound, "That is not followed.")),
     }
 }
 
-pub async fn channel(call: Call) -> Result<Response, Error> {
-    let (channel, pay_for_start, services) = (call.segment.parse()?, call.start_fee(), call.services);
-    Ok(reply::ok(&services.channels.on_air(&channel, pay_for_start).await?.status()))
+pub async fn channel(call: Call<ChannelRef>) -> Result<Json<ChannelStatus>, Error> {
+    let check_start_rate = call.start_rate_check();
+    Ok(Json(call.services.channels.on_air(&call.path, check_start_rate).await?.status()))
 }

@@ -1,43 +1,62 @@
 //! `/healthz`. Anyone may ask, so it names no room.
 
-use serde_json::json;
+use schemars::JsonSchema;
+use serde::Serialize;
 
-use super::Call;
 use crate::{
-    http::{
-        Services,
-        reply::{self, Response},
-    },
-    model::{Error, RoomState},
-    relay::Hub,
+    http::{answer::Json, call::Call, services::Services},
+    model::{Error, RoomState, api_name},
 };
 
-pub async fn check(call: Call) -> Result<Response, Error> {
-    Ok(reply::ok(&match call.services.problems() {
-        problems if problems.is_empty() => json!({ "status": "ok" }),
-        problems => json!({ "status": "degraded", "problems": problems }),
-    }))
+#[derive(Clone, Copy, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Problem {
+    StorageFailing,
+    StorageLow,
+    UpstreamRateLimited,
+    UpstreamFailing,
 }
 
-pub fn problems(hub: &Hub) -> Vec<&'static str> {
-    conditions(hub).into_iter().filter_map(|(name, holds)| holds.then_some(name)).collect()
+#[derive(Serialize, JsonSchema)]
+pub struct Health {
+    status: HealthStatus,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    problems: Vec<Problem>,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+enum HealthStatus {
+    Ok,
+    Degraded,
+}
+
+pub async fn check(Call { services, .. }: Call) -> Result<Json<Health>, Error> {
+    let problems = problems(&services);
+    let status = if problems.is_empty() { HealthStatus::Ok } else { HealthStatus::Degraded };
+    Ok(Json(Health { status, problems }))
+}
+
+pub fn problems(services: &Services) -> Vec<Problem> {
+    conditions(services).into_iter().filter_map(|(problem, holds)| holds.then_some(problem)).collect()
 }
 
 /// Each thing that can be wrong, and whether it is.
-pub fn conditions(hub: &Hub) -> [(&'static str, bool); 4] {
+pub fn conditions(Services { hub, .. }: &Services) -> [(Problem, bool); 4] {
     let health = hub.store().health().borrow().clone();
     let is_retrying = hub.polled_rooms().iter().any(|room| room.feed().state == RoomState::Retrying);
     [
-        ("storage_failing", health.fault.is_some()),
-        ("storage_low", health.space_is_low),
-        ("upstream_rate_limited", hub.youtube().pace().paused_seconds > 0),
+        (Problem::StorageFailing, health.fault.is_some()),
+        (Problem::StorageLow, health.space_is_low),
+        (Problem::UpstreamRateLimited, hub.youtube().pace().paused_seconds > 0),
         // A followed channel that cannot be checked has no room that could be retrying.
-        ("upstream_failing", is_retrying || hub.youtube().is_failing()),
+        (Problem::UpstreamFailing, is_retrying || hub.youtube().is_failing()),
     ]
 }
 
 impl Services {
-    pub fn problems(&self) -> Vec<&'static str> {
-        problems(&self.hub)
+    /// As `/healthz` names them.
+    pub fn problems(&self) -> Vec<String> {
+        problems(self).into_iter().map(api_name).collect()
     }
 }

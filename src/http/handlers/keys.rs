@@ -1,29 +1,45 @@
 //! `/v1/keys`.
 
-use http::StatusCode;
-use serde_json::json;
+use schemars::JsonSchema;
+use serde::Serialize;
 
-use super::Call;
 use crate::{
-    access::KeySettings,
-    http::reply::{self, Response},
+    access::{KeyInfo, KeySettings},
+    http::{
+        answer::{Created, Json, NoContent},
+        call::Call,
+        extract::KeyName,
+        query::NoQuery,
+    },
     model::Error,
 };
 
-pub async fn list(call: Call) -> Result<Response, Error> {
-    Ok(reply::ok(&json!({ "keys": call.services.limits.keys.list() })))
+#[derive(Serialize, JsonSchema)]
+pub struct KeyList {
+    keys: Vec<KeyInfo>,
 }
 
-pub async fn create(mut call: Call) -> Result<Response, Error> {
-    let settings: KeySettings = call.body.json().await?;
+pub async fn list(Call { services, .. }: Call) -> Result<Json<KeyList>, Error> {
+    Ok(Json(KeyList { keys: services.limits.keys.list() }))
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct NewKey {
+    name: String,
+    token: String,
+}
+
+pub async fn create(
+    Call { services, body: Json(settings), .. }: Call<(), NoQuery, Json<KeySettings>>,
+) -> Result<Created<NewKey>, Error> {
     let name = settings.name.clone();
-    let token = call.services.limits.keys.create(settings).await?;
+    let token = services.limits.keys.create(settings).await?;
     tracing::info!(?name, "made an API key");
-    Ok(reply::json(StatusCode::CREATED, &json!({ "name": name, "token": token })))
+    Ok(Created(NewKey { name, token }))
 }
 
-pub async fn revoke(call: Call) -> Result<Response, Error> {
-    call.services.limits.keys.revoke(call.segment.clone()).await?;
-    tracing::info!(name = ?call.segment, "revoked an API key");
-    Ok(reply::no_content())
+pub async fn revoke(Call { services, path: KeyName(name), .. }: Call<KeyName>) -> Result<NoContent, Error> {
+    services.limits.keys.revoke(name.clone()).await?;
+    tracing::info!(?name, "revoked an API key");
+    Ok(NoContent)
 }

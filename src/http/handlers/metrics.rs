@@ -14,48 +14,48 @@ use prometheus_client::{
 use serde::Serialize;
 use tokio::time::timeout;
 
-use super::{Call, health, status};
+use super::{health, status};
 use crate::{
     archive::{self, FollowState},
-    http::{
-        Services,
-        reply::{self, Response},
-    },
+    http::{answer::media_answer, call::Call, reply, services::Services},
     model::{Error, RoomState, api_name},
 };
 
 /// A store in trouble costs a scrape only the figures that are read from it.
-const STORE_PATIENCE: Duration = Duration::from_secs(2);
+const STORE_TIMEOUT: Duration = Duration::from_secs(2);
+
+media_answer!(Exposition: "text/plain");
 
 struct Metrics(Registry);
 
-pub async fn show(Call { services, .. }: Call) -> Result<Response, Error> {
+pub async fn show(Call { services, .. }: Call) -> Result<Exposition, Error> {
     let mut metrics = Metrics(Registry::with_prefix("chatspool"));
     metrics.server(&services);
     metrics.upstream(&services);
     metrics.store(&services).await;
     let mut text = String::new();
     prometheus_text::encode(&mut text, &metrics.0).expect("a String takes every write");
-    Ok(reply::with_body(prometheus_text::CONTENT_TYPE, text))
+    Ok(Exposition(reply::with_body(prometheus_text::CONTENT_TYPE, text)))
 }
 
 impl Metrics {
-    fn server(&mut self, Services { hub, limits, follows, started, .. }: &Services) {
+    fn server(&mut self, services: &Services) {
+        let Services { hub, limits, follows, started, .. } = services;
         self.gauges("build_info", "The version that runs", "version", [(env!("CARGO_PKG_VERSION"), 1)]);
         self.gauge("uptime_seconds", "Time since the server started", started.elapsed().as_secs() as f64);
-        let problems = health::conditions(hub).map(|(name, holds)| (name, holds.into()));
+        let problems = health::conditions(services).map(|(problem, holds)| (api_name(problem), holds.into()));
         self.gauges("problem", "1 while /healthz reports this problem", "problem", problems);
         self.gauge("viewers", "Open streams", limits.open_streams().into());
 
         use RoomState::{Live, Paused, Replay, Retrying, Upcoming};
         let rooms: Vec<_> = hub.polled_rooms().iter().map(|room| room.feed().state).collect();
-        let rooms = tally([RoomState::Connecting, Upcoming, Live, Replay, Retrying, Paused], &rooms);
+        let rooms = count_states([RoomState::Connecting, Upcoming, Live, Replay, Retrying, Paused], &rooms);
         self.gauges("rooms", "Rooms that have a poller", "state", rooms);
         self.gauge("max_rooms", "The setting --max-rooms", hub.settings().max_rooms as f64);
 
         use FollowState::{Done, Queued, Recording, Waiting};
         let follows: Vec<_> = follows.list().iter().map(|follow| follow.state).collect();
-        let follows = tally([FollowState::Connecting, Recording, Queued, Waiting, Done], &follows);
+        let follows = count_states([FollowState::Connecting, Recording, Queued, Waiting, Done], &follows);
         self.gauges("follows", "Followed videos and channels", "state", follows);
 
         let refusals = Family::<_, Counter>::default();
@@ -82,8 +82,8 @@ impl Metrics {
         if let Some(free) = free {
             self.gauge("store_free_bytes", "Free space on the store's disk", free as f64);
         }
-        let size = timeout(STORE_PATIENCE, status::store_size(archive));
-        let (size, usage) = tokio::join!(size, timeout(STORE_PATIENCE, archive::usage(hub.store())));
+        let size = timeout(STORE_TIMEOUT, status::store_size(archive));
+        let (size, usage) = tokio::join!(size, timeout(STORE_TIMEOUT, archive::usage(hub.store())));
         if let Ok(Some(size)) = size {
             self.gauge("store_size_bytes", "Disk space that the store takes", size as f64);
         }
@@ -113,7 +113,10 @@ impl Metrics {
 }
 
 /// How often each state occurs, zeros included, under the name that the API gives it.
-fn tally<State: PartialEq + Serialize, const N: usize>(states: [State; N], found: &[State]) -> [(String, u64); N] {
+fn count_states<State: PartialEq + Serialize, const N: usize>(
+    states: [State; N],
+    found: &[State],
+) -> [(String, u64); N] {
     states.map(|state| {
         let count = found.iter().filter(|found| **found == state).count();
         (api_name(state), count as u64)

@@ -1,69 +1,138 @@
 //! `/v1/rooms` and what lies under it.
 
-use std::{pin::pin, time::Duration};
+use std::{pin::pin, str::FromStr, time::Duration};
 
-use futures_util::StreamExt;
-use serde_json::json;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
-use super::{Call, messages, to_the_end};
+use super::params::{MessageFilter, Paging, TimeFilter};
 use crate::{
-    archive::{self, Export, Format, Import, Position, Target},
+    archive::{self, Activity, Export, Filter, Format, Import, Position, RoomInfo, Target},
     http::{
+        answer::{Json, media_answer},
+        call::{Call, uncancellable},
         download,
-        reply::{self, Response},
+        extract::Upload,
+        query::{NoQuery, not_a_filter, parsed},
     },
     model::{Cursor, Error, VideoId, parse_duration},
+    record::ImportReport,
 };
 
-pub async fn list(Call { services, request, .. }: Call) -> Result<Response, Error> {
-    let (before, limit) = (request.parsed("before")?, messages::limit(&request)?);
-    let (rooms, has_more) = archive::list_rooms(&services.hub, before, limit).await?;
+#[derive(Deserialize, JsonSchema)]
+pub struct ListQuery {
+    /// List rooms that were made before this stored one.
+    #[serde(default, deserialize_with = "parsed")]
+    #[schemars(with = "Option<String>")]
+    before: Option<VideoId>,
+    #[serde(flatten)]
+    paging: Paging,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct RoomPage {
+    rooms: Vec<RoomInfo>,
+    /// The relative URL of the next page.
+    next: Option<String>,
+}
+
+pub async fn list(Call { services, request, query, .. }: Call<(), ListQuery>) -> Result<Json<RoomPage>, Error> {
+    let (rooms, has_more) = archive::list_rooms(&services.hub, query.before, query.paging.limit()).await?;
     let next = rooms.last().filter(|_| has_more).map(|last| request.url_with("before", last.video_id.as_str()));
-    Ok(reply::ok(&json!({ "rooms": rooms, "next": next })))
+    Ok(Json(RoomPage { rooms, next }))
 }
 
-pub async fn show(Call { services, segment, .. }: Call) -> Result<Response, Error> {
-    Ok(reply::ok(&archive::room_info(&services.hub, segment.parse()?).await?))
+pub async fn show(Call { services, path: video, .. }: Call<VideoId>) -> Result<Json<RoomInfo>, Error> {
+    archive::room_info(&services.hub, video).await.map(Json)
 }
 
-pub async fn activity(Call { services, request, segment, .. }: Call) -> Result<Response, Error> {
-    let width = |text: &str| {
-        text.parse::<u32>().map(|seconds| Duration::from_secs(seconds.into())).or_else(|_| parse_duration(text))
-    };
-    let width = request.param("bucket").map(|text| width(&text)).transpose();
-    let width = width.map_err(|why| Error::invalid(format!("In `bucket`, {why}.")))?;
-    Ok(reply::ok(&archive::activity(services.hub.store(), segment.parse()?, width, messages::filter(&request)?).await?))
+#[derive(Deserialize, JsonSchema)]
+pub struct ActivityQuery {
+    /// A bucket's width in whole minutes. By default it is chosen to give at most 720.
+    #[serde(default, deserialize_with = "parsed")]
+    #[schemars(with = "Option<String>", extend("example" = "5m"), transform = not_a_filter)]
+    bucket: Option<BucketWidth>,
+    #[serde(flatten)]
+    times: TimeFilter,
 }
 
-pub async fn export(Call { services, request, segment, .. }: Call) -> Result<Response, Error> {
-    let (video, format): (VideoId, Format) = (segment.parse()?, request.parsed("format")?.unwrap_or_default());
-    let first = request.parsed("after")?.map_or(0, |after: Position| after.cursor.saturating_add(1));
-    let last = request.parsed("before")?.map_or(Cursor::MAX, |before: Position| before.cursor.saturating_sub(1));
-    let export =
-        Export::begin(services.hub.store().clone(), video, first..=last, messages::filter(&request)?, format).await?;
+/// A duration, or a bare number of seconds.
+struct BucketWidth(Duration);
+
+impl FromStr for BucketWidth {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        let seconds = text.parse::<u32>().map(|seconds| Duration::from_secs(seconds.into()));
+        let width = seconds.or_else(|_| parse_duration(text));
+        width.map(Self).map_err(|why| Error::invalid(format!("In `bucket`, {why}.")))
+    }
+}
+
+pub async fn activity(
+    Call { services, path: video, query, .. }: Call<VideoId, ActivityQuery>,
+) -> Result<Json<Activity>, Error> {
+    let width = query.bucket.map(|BucketWidth(width)| width);
+    let filter = query.times.apply_to(Filter::default())?;
+    archive::activity(services.hub.store(), video, width, filter).await.map(Json)
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct ExportQuery {
+    /// The kind of file.
+    #[serde(default, deserialize_with = "parsed")]
+    #[schemars(with = "String", extend("enum" = ["jsonl", "csv", "txt"], "default" = "jsonl"), transform = not_a_filter)]
+    format: Option<Format>,
+    /// After this cursor.
+    #[serde(default, deserialize_with = "parsed")]
+    after: Option<Position>,
+    /// Before this cursor.
+    #[serde(default, deserialize_with = "parsed")]
+    before: Option<Position>,
+    #[serde(flatten)]
+    filter: MessageFilter,
+}
+
+media_answer!(ExportFile: "application/x-ndjson", "text/csv", "text/plain");
+
+pub async fn export(
+    Call { services, path: video, query, .. }: Call<VideoId, ExportQuery>,
+) -> Result<ExportFile, Error> {
+    let format = query.format.unwrap_or_default();
+    let first = query.after.map_or(0, |after| after.cursor.saturating_add(1));
+    let last = query.before.map_or(Cursor::MAX, |before| before.cursor.saturating_sub(1));
+    let filter = query.filter.to_filter()?;
+    let export = Export::begin(services.hub.store().clone(), video, first..=last, filter, format).await?;
     let chunks = futures_util::stream::try_unfold(export, async |mut export| {
         Ok::<_, Error>(export.next().await?.map(|chunk| (chunk, export)))
     });
-    Ok(download::answer(&format!("{video}.{}", format.extension()), format.content_type(), chunks))
+    Ok(ExportFile(download::response(&format!("{video}.{}", format.extension()), format.content_type(), chunks)))
 }
 
-pub async fn import(Call { services, segment, body, .. }: Call) -> Result<Response, Error> {
+pub async fn import(
+    Call { services, path: video, body, .. }: Call<VideoId, NoQuery, Upload>,
+) -> Result<Json<ImportReport>, Error> {
     let mut file = pin!(body.into_stream());
-    let report = async { Import::begin(&services.hub, segment.parse()?).await?.run(&mut file).await }.await;
+    let report = async { Import::begin(&services.hub, video).await?.run(&mut file).await }.await;
     if report.is_err() {
-        // A client that is cut off while it sends sees a broken pipe, and never the reason.
-        let _ = tokio::time::timeout(Duration::from_secs(10), file.count()).await;
+        Upload::drain(file).await;
     }
-    Ok(reply::ok(&report?))
+    report.map(Json)
 }
 
-pub async fn delete(Call { services, segment, .. }: Call) -> Result<Response, Error> {
-    let video = segment.parse()?;
-    let removed = to_the_end(async move {
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct DeletedRoom {
+    video_id: VideoId,
+    removed: u64,
+}
+
+pub async fn delete(Call { services, path: video, .. }: Call<VideoId>) -> Result<Json<DeletedRoom>, Error> {
+    let removed = uncancellable(async move {
         archive::room_info(&services.hub, video).await?;
         // Or its follower would fetch it all again.
         services.follows.remove(&Target::Video(video)).await?;
         archive::delete(&services.hub, video).await
     });
-    Ok(reply::ok(&json!({ "videoId": video, "removed": removed.await? })))
+    Ok(Json(DeletedRoom { video_id: video, removed: removed.await? }))
 }

@@ -2,27 +2,77 @@
 
 use std::{os::unix::fs::MetadataExt, time::Duration};
 
-use serde_json::json;
+use schemars::JsonSchema;
+use serde::Serialize;
 
-use super::{Call, health};
+use super::health::{self, Problem};
 use crate::{
+    access::Sample,
     archive,
-    http::reply::{self, Response},
+    http::{answer::Json, call::Call, services::Services},
     model::Error,
     store::FILE_NAME,
+    youtube::Pace,
 };
 
 /// Before this, a backlog or a replay would pass for the usual rate of growth.
 const GROWTH_KNOWN_AFTER: Duration = Duration::from_secs(600);
 
-pub async fn show(Call { services, .. }: Call) -> Result<Response, Error> {
-    let (hub, settings) = (&services.hub, &services.archive);
-    let (usage, uptime) = (archive::usage(hub.store()).await?, services.started.elapsed());
-    let (stored, upstream) = (hub.store().stats(), hub.youtube().stats());
-    let free = hub.store().health().borrow().free_space;
-    let size = store_size(settings).await;
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct ServerStatus {
+    version: &'static str,
+    uptime_seconds: u64,
+    problems: Vec<Problem>,
+    viewers: u32,
+    pollers: usize,
+    max_rooms: usize,
+    store: StoreStatus,
+    upstream: UpstreamStatus,
+    /// The 429s of each minute of the last hour.
+    rate_limited: Vec<Sample>,
+}
 
-    let grown = stored.messages.get() as f64 * usage.footprint as f64 / usage.messages.max(1) as f64;
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct StoreStatus {
+    rooms: u64,
+    messages: u64,
+    bytes: Option<u64>,
+    free_bytes: Option<u64>,
+    bytes_per_day: Option<f64>,
+    days_left: Option<f64>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct UpstreamStatus {
+    pace: Pace,
+    failures: u64,
+}
+
+pub async fn show(Call { services, .. }: Call) -> Result<Json<ServerStatus>, Error> {
+    let hub = &services.hub;
+    let upstream = hub.youtube().stats();
+    Ok(Json(ServerStatus {
+        store: store_status(&services).await?,
+        version: env!("CARGO_PKG_VERSION"),
+        uptime_seconds: services.started.elapsed().as_secs(),
+        problems: health::problems(&services),
+        viewers: services.limits.open_streams(),
+        pollers: hub.polled_rooms().len(),
+        max_rooms: hub.settings().max_rooms,
+        upstream: UpstreamStatus { pace: hub.youtube().pace(), failures: upstream.failures.get() },
+        rate_limited: services.limits.refusals.history(upstream.rate_limited.get()),
+    }))
+}
+
+async fn store_status(Services { hub, archive: settings, started, .. }: &Services) -> Result<StoreStatus, Error> {
+    let store = hub.store();
+    let usage = archive::usage(store).await?;
+    let uptime = started.elapsed();
+    let free = store.health().borrow().free_space;
+
+    let grown = store.stats().messages.get() as f64 * usage.footprint as f64 / usage.messages.max(1) as f64;
     let per_day = (uptime >= GROWTH_KNOWN_AFTER).then(|| grown * 86_400.0 / uptime.as_secs_f64());
     let usable = free.map(|free| free.saturating_sub(settings.min_free_space));
     let is_capped = settings.max_store_size.zip(usable).is_some_and(|(most, usable)| most <= usage.footprint + usable);
@@ -31,27 +81,14 @@ pub async fn show(Call { services, .. }: Call) -> Result<Response, Error> {
         .filter(|(_, per_day)| *per_day > 0.0 && !is_capped)
         .map(|(usable, per_day)| usable as f64 / per_day);
 
-    Ok(reply::ok(&json!({
-        "version": env!("CARGO_PKG_VERSION"),
-        "uptimeSeconds": uptime.as_secs(),
-        "problems": health::problems(hub),
-        "viewers": services.limits.open_streams(),
-        "pollers": hub.polled_rooms().len(),
-        "maxRooms": hub.settings().max_rooms,
-        "store": {
-            "rooms": usage.rooms,
-            "messages": usage.messages,
-            "bytes": size,
-            "freeBytes": free,
-            "bytesPerDay": per_day.map(f64::round),
-            "daysLeft": days_left.map(f64::floor),
-        },
-        "upstream": {
-            "pace": hub.youtube().pace(),
-            "failures": upstream.failures.get(),
-        },
-        "rateLimited": services.limits.refusals.history(upstream.rate_limited.get()),
-    })))
+    Ok(StoreStatus {
+        rooms: usage.rooms,
+        messages: usage.messages,
+        bytes: store_size(settings).await,
+        free_bytes: free,
+        bytes_per_day: per_day.map(f64::round),
+        days_left: days_left.map(f64::floor),
+    })
 }
 
 /// The disk space that the store takes. The file is sparse, so its length says little.

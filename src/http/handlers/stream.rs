@@ -1,44 +1,83 @@
 //! `/v1/stream`, up to the moment it opens.
 
-use http::header;
+use std::str::FromStr;
 
-use super::Call;
+use http::header;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::{events::EventStream, params::TypeFilter};
 use crate::{
     archive::{ChannelStream, Position, Target},
     http::{
-        reply::{self, Response},
+        call::Call,
+        query::{not_a_filter, parsed},
+        reply,
         request::Request,
-        stream::{Source, Stream, Takeover},
+        stream::{Source, Stream, StreamHandoff},
     },
-    model::{Error, ErrorCode},
+    model::{ChannelRef, Error, ErrorCode, VideoId},
     relay::{self, Viewer},
 };
 
-const MOST_BACKFILL: f64 = 1000.0;
+const MAX_BACKFILL: f64 = 1000.0;
 
-pub async fn open(call: Call) -> Result<Response, Error> {
-    let pay_for_start = call.start_fee();
-    let Call { services, request, caller, .. } = call;
-    let (hub, limits) = (&services.hub, &services.limits);
-    let target = match (request.parsed("videoId")?, request.parsed("channel")?) {
-        (Some(video), None) => Target::Video(video),
-        (None, Some(channel)) => Target::Channel(channel),
-        (Some(_), Some(_)) => return Err(Error::invalid("Give `videoId` or `channel`, not both.")),
-        (None, None) => {
-            let message =
-                "Say which chat you want: add ?videoId= and a video's id or link, or ?channel= and an @handle.";
-            return Err(Error::new(ErrorCode::InvalidVideoId, message));
-        }
-    };
-    let (resume, reset) = resume_point(&request, hub.store().epoch(), matches!(target, Target::Channel(_)));
-    let types = request.parsed("types")?.unwrap_or_default();
-    let wanted = relay::Request { after: None, reset, backfill: backfill(&request), types, crosses_rooms: false };
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct StreamQuery {
+    /// A video's id, or any usual link to it.
+    #[serde(default, deserialize_with = "parsed")]
+    #[schemars(with = "Option<String>", extend("example" = "demoReplay1"))]
+    video_id: Option<VideoId>,
+    /// In place of `videoId`: every stream of this @handle, UC… id or link. Event ids are then `videoId:cursor`.
+    #[serde(default, deserialize_with = "parsed")]
+    #[schemars(with = "Option<String>")]
+    channel: Option<ChannelRef>,
+    /// How many recent messages to send first, at most 1000. It is never refused.
+    #[serde(default, deserialize_with = "parsed")]
+    #[schemars(with = "i64", extend("default" = relay::DEFAULT_BACKFILL), transform = not_a_filter)]
+    backfill: Option<Backfill>,
+    /// Resume after this event id; 0 sends everything. A malformed one counts as absent.
+    after: Option<String>,
+    /// The `epoch` of an earlier `init`. If this is another store, `after` is ignored.
+    #[schemars(transform = not_a_filter)]
+    epoch: Option<String>,
+    /// `inband` sends a 429 or 5xx as 200 with an `error` event, for a browser's EventSource.
+    #[schemars(extend("example" = "inband"), transform = not_a_filter)]
+    #[expect(dead_code, reason = "the router reads it, since it holds for the guard's refusals too")]
+    errors: Option<String>,
+    #[serde(flatten)]
+    types: TypeFilter,
+}
 
-    let slot = limits.open_stream(&caller)?;
+#[derive(Clone, Copy)]
+struct Backfill(u64);
+
+impl FromStr for Backfill {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        let number = text.trim().parse::<f64>().ok().filter(|_| text.contains(|c: char| c.is_ascii_digit()));
+        Ok(Self(number.map_or(relay::DEFAULT_BACKFILL, |number| number.clamp(0.0, MAX_BACKFILL) as u64)))
+    }
+}
+
+pub async fn open(call: Call<(), StreamQuery>) -> Result<EventStream, Error> {
+    let check_start_rate = call.start_rate_check();
+    let Call { services, request, caller, query, .. } = call;
+    let hub = &services.hub;
+    let target = query.target()?;
+    let (resume, reset) = query.resume_point(&request, hub.store().epoch());
+    let backfill = query.backfill.map(|Backfill(count)| count);
+    let wanted = relay::Request { after: None, reset, backfill, types: query.types.to_set(), crosses_rooms: false };
+
+    let slot = services.limits.open_stream(&caller)?;
     // The quota first: it is given back if the rate refuses, while a token of the rate never is.
     let admit = {
-        let (services, caller, pay_for_start) = (services.clone(), caller.clone(), pay_for_start.clone());
-        move || services.limits.reserve_room(&caller).and_then(|toll| pay_for_start().map(|()| toll))
+        let services = services.clone();
+        let caller = caller.clone();
+        let check_start_rate = check_start_rate.clone();
+        move || services.limits.reserve_room(&caller).and_then(|reserved| check_start_rate().map(|()| reserved))
     };
     let source = match target {
         Target::Video(video) => {
@@ -46,14 +85,8 @@ pub async fn open(call: Call) -> Result<Response, Error> {
             Source::Room(Viewer::open(hub.join(video, admit).await?, wanted).await?)
         }
         Target::Channel(channel) => {
-            let open = ChannelStream::open(
-                services.channels.clone(),
-                &channel,
-                resume,
-                wanted,
-                pay_for_start,
-                Box::new(admit),
-            );
+            let channels = services.channels.clone();
+            let open = ChannelStream::open(channels, &channel, resume, wanted, check_start_rate, Box::new(admit));
             Source::Channel(Box::pin(open).await?)
         }
     };
@@ -63,29 +96,35 @@ pub async fn open(call: Call) -> Result<Response, Error> {
     if accepts_gzip(&request) {
         reply::set(&mut response, header::CONTENT_ENCODING, "gzip");
     }
-    response.extensions_mut().insert(Takeover::new(Stream {
-        source,
-        dismissal: limits.dismissal(&caller),
-        _slot: slot,
-    }));
-    Ok(response)
+    let stream = Stream { source, cancel: services.limits.dismissal(&caller), _slot: slot };
+    response.extensions_mut().insert(StreamHandoff::new(stream));
+    Ok(EventStream(response))
 }
 
-/// Where to resume, and whether a position was ignored because it belongs to another store.
-fn resume_point(request: &Request, epoch: &str, is_channel: bool) -> (Option<Position>, bool) {
-    let parse = |text: &str| text.parse().ok().filter(|position: &Position| position.suits(is_channel));
-    let after = request.param("after").and_then(|after| parse(&after));
-    match request.header("last-event-id").and_then(parse) {
-        Some(header) => (Some(header), false),
-        None if request.param("epoch").is_some_and(|given| given != epoch) => (None, after.is_some()),
-        None => (after, false),
+impl StreamQuery {
+    fn target(&self) -> Result<Target, Error> {
+        match (self.video_id, &self.channel) {
+            (Some(video), None) => Ok(Target::Video(video)),
+            (None, Some(channel)) => Ok(Target::Channel(channel.clone())),
+            (Some(_), Some(_)) => Err(Error::invalid("Give `videoId` or `channel`, not both.")),
+            (None, None) => {
+                let message =
+                    "Say which chat you want: add ?videoId= and a video's id or link, or ?channel= and an @handle.";
+                Err(Error::new(ErrorCode::InvalidVideoId, message))
+            }
+        }
     }
-}
 
-fn backfill(request: &Request) -> Option<u64> {
-    let text = request.param("backfill")?;
-    let number = text.trim().parse::<f64>().ok().filter(|_| text.contains(|c: char| c.is_ascii_digit()));
-    Some(number.map_or(relay::DEFAULT_BACKFILL, |number| number.clamp(0.0, MOST_BACKFILL) as u64))
+    /// Where to resume, and whether a position was ignored because it belongs to another store.
+    fn resume_point(&self, request: &Request, epoch: &str) -> (Option<Position>, bool) {
+        let parse = |text: &str| text.parse().ok().filter(|position: &Position| position.suits(self.channel.is_some()));
+        let after = self.after.as_deref().and_then(parse);
+        match request.header("last-event-id").and_then(parse) {
+            Some(header) => (Some(header), false),
+            None if self.epoch.as_ref().is_some_and(|given| given != epoch) => (None, after.is_some()),
+            None => (after, false),
+        }
+    }
 }
 
 fn accepts_gzip(request: &Request) -> bool {

@@ -1,0 +1,107 @@
+//! The query parameters that several routes share.
+
+use std::str::FromStr;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::{
+    archive::Filter,
+    http::query::{not_a_filter, parsed},
+    model::{Error, MessageType, Timestamp, TypeSet, parse_duration},
+};
+
+const DEFAULT_LIMIT: usize = 100;
+const MAX_LIMIT: usize = 1000;
+
+#[derive(Deserialize, JsonSchema)]
+pub struct Paging {
+    /// How many to send. More than 1000 means 1000.
+    #[serde(default, deserialize_with = "parsed")]
+    #[schemars(with = "usize", range(min = 1), extend("default" = DEFAULT_LIMIT), transform = not_a_filter)]
+    limit: Option<Limit>,
+}
+
+impl Paging {
+    pub fn limit(&self) -> usize {
+        self.limit.map_or(DEFAULT_LIMIT, |Limit(limit)| limit)
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Limit(usize);
+
+impl FromStr for Limit {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        match text.trim().parse::<u128>() {
+            Ok(limit @ 1..) => Ok(Self(limit.min(MAX_LIMIT as u128) as usize)),
+            _ => Err(Error::invalid("`limit` takes a whole number from 1 to 1000.")),
+        }
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct TypeFilter {
+    /// The message types to send. `gap` is always sent.
+    #[serde(default, deserialize_with = "parsed")]
+    #[schemars(with = "Vec<MessageType>")]
+    types: Option<TypeSet>,
+}
+
+impl TypeFilter {
+    pub fn to_set(&self) -> TypeSet {
+        self.types.unwrap_or_default()
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct TimeFilter {
+    /// From this time on: RFC 3339, a day in UTC, or a time ago.
+    #[schemars(extend("example" = "30d"))]
+    since: Option<String>,
+    /// Before this time, spelled like `since`.
+    until: Option<String>,
+}
+
+impl TimeFilter {
+    pub fn apply_to(&self, mut filter: Filter) -> Result<Filter, Error> {
+        filter.since = self.since.as_deref().map(|text| parse_time("since", text)).transpose()?;
+        filter.until = self.until.as_deref().map(|text| parse_time("until", text)).transpose()?;
+        Ok(filter)
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct MessageFilter {
+    /// An author's channel id or name.
+    #[schemars(length(max = 500))]
+    author: Option<String>,
+    /// Text that the message contains, in any letter case.
+    #[schemars(length(max = 500))]
+    q: Option<String>,
+    #[serde(flatten)]
+    types: TypeFilter,
+    #[serde(flatten)]
+    times: TimeFilter,
+}
+
+impl MessageFilter {
+    pub fn to_filter(&self) -> Result<Filter, Error> {
+        let mut filter = Filter::new(self.author.as_deref(), self.q.as_deref())?;
+        filter.types = self.types.to_set();
+        self.times.apply_to(filter)
+    }
+}
+
+/// An instant, a day in UTC, or a time ago.
+fn parse_time(name: &str, text: &str) -> Result<Timestamp, Error> {
+    let text = text.trim();
+    // An offset's `+` that was not escaped arrives as a space.
+    let spellings = [text.to_owned(), text.replace(' ', "+"), format!("{text}T00:00Z")];
+    let instant = spellings.iter().find_map(|spelling| spelling.parse().ok());
+    let time = instant.or_else(|| parse_duration(text).ok().map(|ago| Timestamp::now().before(ago)));
+    let expected = "a time with its zone (2026-02-17T12:00:00Z), a day in UTC (2026-02-17) or a time ago (90m)";
+    time.ok_or_else(|| Error::invalid(format!("`{name}` takes {expected}.")))
+}

@@ -1,0 +1,69 @@
+//! One row of the table of routes.
+
+use http::Method;
+
+use super::{endpoint::Endpoint, guard::Policy, request::Request};
+use crate::access::Class;
+
+pub struct Route {
+    pub method: Method,
+    /// A segment in braces stands for any one segment.
+    pub path: &'static str,
+    pub(super) policy: Policy,
+    /// Stricter policies for some requests. The first that applies is taken.
+    pub(super) exceptions: &'static [(When, Policy)],
+    pub(super) endpoint: Endpoint,
+    pub(super) docs: Docs,
+}
+
+#[derive(Clone, Copy)]
+pub enum When {
+    /// There is no `videoId`.
+    AllRooms,
+    /// There is a `q` or an `author`.
+    Searching,
+}
+
+/// What the OpenAPI description says of a route, beyond what its policy and its handler's types tell.
+pub struct Docs {
+    pub tag: &'static str,
+    pub id: &'static str,
+    pub summary: &'static str,
+    /// Of the answer to a request that succeeds.
+    pub success: &'static str,
+    /// Those that the handler itself can answer with.
+    pub other_statuses: &'static [u16],
+}
+
+impl Route {
+    /// hyper leaves out the body of an answer to HEAD, which a stream cannot do without.
+    pub(super) fn takes(&self, method: &Method) -> bool {
+        self.method == method || (method == Method::HEAD && self.method == Method::GET && !self.is_stream())
+    }
+
+    pub(super) fn policy_for(&self, request: &Request) -> Policy {
+        let exception = self.exceptions.iter().find(|(when, _)| when.applies_to(request));
+        exception.map_or(self.policy, |(_, policy)| *policy)
+    }
+
+    pub(super) fn is_stream(&self) -> bool {
+        self.policy.class == Some(Class::Stream)
+    }
+
+    pub(super) fn is_api(&self) -> bool {
+        self.path.starts_with("/v1/")
+    }
+
+    pub(super) fn segments(&self) -> impl Iterator<Item = &'static str> {
+        self.path.split('/').filter(|segment| !segment.is_empty())
+    }
+}
+
+impl When {
+    fn applies_to(self, request: &Request) -> bool {
+        match self {
+            Self::AllRooms => request.param("videoId").is_none(),
+            Self::Searching => request.param("q").or(request.param("author")).is_some(),
+        }
+    }
+}
