@@ -23,7 +23,7 @@ deb-arm64: ## A .deb for a Raspberry Pi, cross-built; docs/deploy.md lists what 
 	CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER=aarch64-linux-gnu-gcc $(CARGO) build --release --locked --target $(ARM)
 	RUNNER='qemu-aarch64 -L /usr/aarch64-linux-gnu' packaging/deb $(TARGET)/$(ARM)/release/chatspool $(TARGET)/deb
 
-check-packaging: ## The unit, the package, the metrics, the alert rules, nginx and Caddy
+check-packaging: ## The unit, the package and its upgrade, doctor, the metrics, the alert rules, nginx and Caddy
 	packaging/check
 
 check-openapi: ## Hold /openapi.json to the server with schemathesis

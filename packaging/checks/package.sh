@@ -17,7 +17,8 @@ for file in man/man1/chatspool{,-serve,-doctor}.1.gz bash-completion/completions
   zsh/vendor-completions/_chatspool fish/vendor_completions.d/chatspool.fish; do
   [ -s "$work/deb/usr/share/$file" ] || fail "the package lacks $file"
 done
-expect "the mode of the settings" 600 "$(stat -c %a "$work/deb/etc/chatspool/chatspool.env")"
+reference=$(grep -o '/usr/share/[^ ]*' "$work/deb/usr/share/chatspool/chatspool.env")
+cmp systemd/chatspool.env "$work/deb$reference" || fail "the settings file does not lead to the list of settings"
 expect "libraries beyond the C runtime's" "" \
   "$(readelf -d "$work/deb/usr/bin/chatspool" | grep NEEDED | grep -vE '\[(libc|libm|libgcc_s|ld-linux[a-z0-9-]*)\.so' || true)"
 start_fake

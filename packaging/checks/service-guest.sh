@@ -92,8 +92,35 @@ systemctl start chatspool
 sudo chatspool follow | grep @demo >/dev/null
 echo "ok: root leaves nothing that the service cannot open, by serving or in another folder"
 
+before=$(unit MainPID)
+kill -HUP "$before"
+eventually logged 'ignored SIGHUP'
+says MainPID "$before"
+kill -TERM "$before"
+eventually says NRestarts 1
+eventually says ActiveState active
+echo "ok: it ignores SIGHUP, and comes back after a stray SIGTERM"
+
+stays_down() { ! systemctl restart chatspool 2>/dev/null && sleep 8 && says ActiveState failed && logged "$1" >/dev/null; }
+echo CHATSPOOL_LISTEN=127.0.0.1:9000 >>/etc/chatspool/chatspool.env
+stays_down 'cannot listen.*CHATSPOOL_LISTEN'
+echo CHATSPOOL_LISTEN= >>/etc/chatspool/chatspool.env
+mv /srv/chatspool/chatspool.redb /root/whole.redb
+install -m 600 -o chatspool /dev/null /srv/chatspool/chatspool.redb
+stays_down 'damaged'
+mv /root/whole.redb /srv/chatspool/chatspool.redb
+flock /srv/chatspool/chatspool.redb sleep 20 &
+systemctl restart chatspool 2>/dev/null || true
+eventually says ActiveState active
+logged 'another process has it open' >/dev/null
+echo "ok: a taken port and a damaged store leave it down, and it waits for a store that is in use"
+
+echo 'export CHATSPOOL_PRIVATE=true' >>/etc/chatspool/chatspool.env
+sudo chatspool doctor | grep 'export CHATSPOOL_PRIVATE is not a setting' >/dev/null
+echo "ok: doctor names a line of the settings that systemd skips"
+
 echo CHATSPOOL_GRACE=soon >>/etc/chatspool/chatspool.env
 systemctl restart chatspool 2>/dev/null || true
 says ActiveState failed
-logged 'invalid value'
+logged 'invalid value.*CHATSPOOL_GRACE'
 echo "all passed"
