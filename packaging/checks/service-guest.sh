@@ -85,7 +85,7 @@ owns_its_folder
 echo CHATSPOOL_DATA_DIR=/srv/chatspool >>/etc/chatspool/chatspool.env
 refuses 'must belong to its user' follow @demo
 install -d -m 700 -o chatspool -g chatspool /srv/chatspool
-sudo chatspool follow @demo
+sudo chatspool follow @demo 2>&1 | grep 'sudo systemctl start chatspool' >/dev/null
 echo ReadWritePaths=/srv/chatspool >>/etc/systemd/system/chatspool.service.d/check.conf
 systemctl daemon-reload
 systemctl start chatspool

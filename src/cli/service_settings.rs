@@ -1,10 +1,14 @@
 //! Gives `sudo chatspool …` the system service's settings: its admin token, its proxy and its data folder.
 
-use std::{env, ffi::OsString, os::unix::ffi::OsStrExt, path::PathBuf};
+use std::{env, ffi::OsString, os::unix::ffi::OsStrExt, path::PathBuf, sync::LazyLock};
 
 /// Only root can read it.
 const FILE: &str = "/etc/chatspool/chatspool.env";
 const FOLDER_VARIABLE: &str = "CHATSPOOL_DATA_DIR";
+
+/// Empty if there is no file, or if this user may not read it. It is kept, since root goes on as the folder's owner.
+static TEXT: LazyLock<String> =
+    LazyLock::new(|| String::from_utf8_lossy(&std::fs::read(FILE).unwrap_or_default()).into_owned());
 
 /// The file's variables, unless this command names a folder of its own or was given them by systemd.
 pub fn for_this_command() -> Vec<(String, OsString)> {
@@ -13,12 +17,7 @@ pub fn for_this_command() -> Vec<(String, OsString)> {
     if has_own_folder || is_under_systemd() {
         return Vec::new();
     }
-    variables(&read()).map(|(name, value)| (name.into(), value.into())).collect()
-}
-
-/// Empty if there is none, or if this user may not read it.
-fn read() -> String {
-    String::from_utf8_lossy(&std::fs::read(FILE).unwrap_or_default()).into_owned()
+    variables(&TEXT).map(|(name, value)| (name.into(), value.into())).collect()
 }
 
 /// systemd has then given this process its settings and its folder.
@@ -28,7 +27,7 @@ pub fn is_under_systemd() -> bool {
 
 /// The data folder that the file names, if this user may read it.
 pub fn folder() -> Option<PathBuf> {
-    variables(&read()).filter(|(name, _)| *name == FOLDER_VARIABLE).last().map(|(_, folder)| folder.into())
+    variables(&TEXT).filter(|(name, _)| *name == FOLDER_VARIABLE).last().map(|(_, folder)| folder.into())
 }
 
 /// The lines of the forms `NAME=value` and `NAME="value"`. A later one overrides an earlier one.

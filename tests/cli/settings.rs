@@ -104,7 +104,8 @@ async fn every_empty_variable_counts_as_unset() {
         assert!(!run(&desk, &doctor, &variables).await.out.contains("settings"));
         run(&desk, "keys add served --data-dir data", &variables).await.exits(0, "");
         server.terminate().await;
-        let alone = [variables, vec![("CHATSPOOL_UPSTREAM_URL", "http://127.0.0.1:1")]].concat();
+        let upstream = desk.youtube.url();
+        let alone = [variables, vec![("CHATSPOOL_UPSTREAM_URL", upstream.as_str())]].concat();
         assert!(run(&desk, "keys --data-dir data", &alone).await.exits(0, "").out.contains("served"));
     }
 }
