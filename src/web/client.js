@@ -43,6 +43,7 @@
  * @property {number} [offsetMs]
  * @property {boolean} [replaces]
  * @property {boolean} [recovered]
+ * @property {boolean} [deleted] A moderator has removed it. In a backfill it has no text.
  */
 
 /**
@@ -63,6 +64,7 @@
  * @property {boolean | number} [pace] Spread each burst out by its timestamps, over at most this long. `true` is 2,000.
  * @property {number} [delay] Hold each message this long.
  * @property {boolean} [withhold] Drop a message that is removed while it waits.
+ * @property {boolean} [includeDeleted] Hand over the deleted messages of a backfill too, though they have no text.
  */
 
 /**
@@ -201,7 +203,7 @@ export class Chat {
       });
   }
 
-  /** Of the last message handed over, to pass as `after` another day. On a channel it is `videoId:cursor`. */
+  /** Of the last message handed over or withheld, to pass as `after` another day. On a channel it is `videoId:cursor`. */
   get cursor() {
     return this.#cursor;
   }
@@ -295,7 +297,10 @@ export class Chat {
     this.#closed.signal.addEventListener("abort", hangUp);
     const watch = watchdog(connection, silence, this.#url.origin);
     try {
-      const response = await watch(fetch(this.#url, { headers: this.#headers, signal: connection.signal }));
+      // On plain HTTP, the referrer is how the server knows one of its own pages inside another site's frame.
+      const response = await watch(
+        fetch(this.#url, { headers: this.#headers, referrerPolicy: "origin", signal: connection.signal }),
+      );
       if (!response.ok || !response.body || !response.headers.get("content-type")?.startsWith("text/event-stream")) {
         throw await watch(ChatError.from(response));
       }
@@ -333,7 +338,7 @@ export class Chat {
    * @param {Options["pace"]} [pace]
    */
   async #enqueue(frames, pace) {
-    const { delay = 0, withhold, types } = this.#options;
+    const { delay = 0, withhold, includeDeleted, types } = this.#options;
     const earliest = performance.now() + delay;
     const start = Math.max(earliest, this.#queue.at(-1)?.due ?? 0);
     const offsets = spread(frames, earliest + (pace === true ? 2000 : pace || 0) - start);
@@ -344,7 +349,8 @@ export class Chat {
       for (const queued of isRemoval && withhold ? this.#queue : []) {
         if (queued.event === "message" && removes(frame.data, queued.data)) queued.withheld = true;
       }
-      const withheld = isRemoval && Boolean(types?.length) && !types?.includes(frame.data.type);
+      const isUnasked = isRemoval && Boolean(types?.length) && !types?.includes(frame.data.type);
+      const withheld = isUnasked || (frame.event === "message" && frame.data.deleted && !includeDeleted);
       this.#queue.push({ ...frame, earliest, due: start + offsets[index], withheld });
     }
     // Also for a keepalive, since the network still wakes a background tab when its timers are throttled.
@@ -370,13 +376,14 @@ export class Chat {
       }
       this.#queue.shift();
       this.#wake();
+      // Also past one that is withheld, which a resumed stream would bring back with its text.
+      if (next.id !== undefined) this.#cursor = next.id.includes(":") ? next.id : Number(next.id);
       if (!next.withheld) await this.#handOver(next);
     }
   }
 
   /** @param {Frame} frame */
-  async #handOver({ event, id, data }) {
-    if (id !== undefined) this.#cursor = id.includes(":") ? id : Number(id);
+  async #handOver({ event, data }) {
     if (event === "init") {
       this.#epoch = data.epoch;
       if (data.reset) await this.#emit("reset", data);

@@ -277,3 +277,12 @@ describe("with the real server", { timeout: 30_000 }, () => {
     assert.deepEqual(seen, ["testVideo01 2 two", "testVideo02 1 three"]);
   });
 });
+
+test("a deleted message of the backfill moves the cursor, and is handed over only on request", async (t) => {
+  const frames = [said(1, { deleted: true }), said(2, { message: "hello" }), said(3, { deleted: true })];
+  const { options } = await scripted(t, stream(init(0), ...frames, END));
+  const chat = connect(options);
+  assert.deepEqual(await cursors(chat), [2]);
+  assert.equal(chat.cursor, 3);
+  assert.deepEqual(await cursors(connect({ ...options, includeDeleted: true })), [1, 2, 3]);
+});

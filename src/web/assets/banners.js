@@ -35,6 +35,7 @@ export class Banners {
       );
     }
     if (type === "unpin") this.#unpinned = [message.targetId, ...this.#unpinned.slice(0, 20)];
-    if (this.#pin && (this.#unpinned.includes(this.#pin.id) || removes(message, this.#pin))) fill(this.#pinBox);
+    const pin = this.#pin;
+    if (pin && (pin.deleted || this.#unpinned.includes(pin.id) || removes(message, pin))) fill(this.#pinBox);
   }
 }

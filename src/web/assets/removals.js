@@ -2,6 +2,7 @@
 
 import { removes } from "../client.js";
 import { h, query } from "./dom.js";
+import { drawMessage } from "./message.js";
 
 /**
  * @typedef {import("../client.js").Message} Message
@@ -12,13 +13,32 @@ import { h, query } from "./dom.js";
 const REACH = 10_000;
 
 /**
+ * Draws a message, marked if the server says that it has been removed.
+ * @param {Message} message
+ */
+export function drawMarked(message) {
+  const node = drawMessage(message);
+  if (node && message.deleted) mark(node, "deleted");
+  return node;
+}
+
+/**
+ * @param {HTMLElement} node
+ * @param {string} label
+ */
+function mark(node, label) {
+  node.classList.add("removed");
+  node.querySelector(".removal")?.remove();
+  node.querySelector(".body")?.append(" ", h("span", "tag removal", label));
+}
+
+/**
  * @param {Row} row
  * @param {Message} removal
  */
 export function strike({ message, node }, removal) {
-  if (message.cursor > removal.cursor || !removes(removal, message) || node.classList.contains("removed")) return;
-  node.classList.add("removed");
-  node.querySelector(".body")?.append(" ", h("span", "tag", removal.type === "ban" ? "author banned" : "deleted"));
+  if (message.cursor > removal.cursor || !removes(removal, message)) return;
+  mark(node, removal.type === "ban" ? "author banned" : "deleted");
 }
 
 /**

@@ -2,9 +2,8 @@
 
 import { fill, h, icon, query } from "./dom.js";
 import { plural, time } from "./format.js";
-import { drawMessage } from "./message.js";
 import { Notice } from "./notice.js";
-import { strikeRemoved } from "./removals.js";
+import { drawMarked, strikeRemoved } from "./removals.js";
 import { remember } from "./shell.js";
 import { button, form, input } from "./widgets.js";
 
@@ -77,7 +76,7 @@ export function search({ api, params, signal }, room) {
   /** @param {import("../client.js").Message} message */
   function result(message) {
     const { videoId, cursor, timestamp } = message;
-    const node = drawMessage(message) ?? h("li", "message note", h("div", "text", message.message || message.type));
+    const node = drawMarked(message) ?? h("li", "message note", h("div", "text", message.message || message.type));
     const link = h(
       "a",
       { class: "time", href: query({ videoId, at: cursor }), title: "Show in the chat" },

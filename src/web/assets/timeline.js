@@ -2,8 +2,7 @@
 
 import { h, icon, query } from "./dom.js";
 import { plural } from "./format.js";
-import { drawMessage } from "./message.js";
-import { strike, strikeRemoved } from "./removals.js";
+import { drawMarked, strike, strikeRemoved } from "./removals.js";
 import { button } from "./widgets.js";
 
 /** @typedef {import("../client.js").Message} Message */
@@ -152,7 +151,7 @@ export class Timeline {
   /** @param {Message[]} messages */
   #draw(messages) {
     return messages.flatMap((message) => {
-      const node = drawMessage(message);
+      const node = drawMarked(message);
       if (!node) return [];
       for (const removal of this.#removals) strike({ message, node }, removal);
       return [{ message, node }];

@@ -102,7 +102,7 @@ export function chat(context) {
   showStatus({ state: "connecting" });
   fill(stage, empty("chat", "Opening the chat…", "This takes a moment the first time."));
 
-  const stream = api.connect({ videoId, channel, backfill: PAGE, pace: true, retries: Infinity });
+  const stream = api.connect({ videoId, channel, backfill: PAGE, includeDeleted: true, pace: true, retries: Infinity });
   stream.on("init", (init) => {
     if (init.videoId !== room?.videoId || init.reset) {
       room?.leave();
