@@ -1,4 +1,6 @@
-//! The admin token and the API keys. Only hashes are kept, in memory and in the store.
+//! The admin token and the API keys. Of these, only hashes are stored.
+
+mod sign_in;
 
 use std::{collections::BTreeMap, sync::Arc};
 
@@ -10,13 +12,14 @@ use sha2::{Digest, Sha256};
 use subtle::ConstantTimeEq;
 use tokio_util::sync::CancellationToken;
 
+use self::sign_in::SignInCodes;
 use super::{Class, Client, rates::Limiter};
 use crate::{
     model::{Error, ErrorCode, Timestamp},
     store::{KeyRow, Store, StoreError},
 };
 
-const MOST_KEYS: usize = 1000;
+const MAX_KEYS: usize = 1000;
 
 /// A key's name, and the limits that it has in place of the server's.
 #[serde_with::skip_serializing_none]
@@ -55,6 +58,7 @@ pub struct Keyring(Arc<Shared>);
 
 struct Shared {
     admin_sha256: [u8; 32],
+    sign_in_codes: SignInCodes,
     keys: RwLock<BTreeMap<String, Arc<Key>>>,
     /// One change at a time, so that the store and `keys` agree.
     changing: tokio::sync::Mutex<()>,
@@ -62,11 +66,16 @@ struct Shared {
     stop: CancellationToken,
 }
 
-/// 192 random bits. The prefix keeps it from starting with `-`, and lets secret scanners know it.
+/// The prefix keeps it from starting with `-`, and lets secret scanners know it.
 pub fn new_token() -> std::io::Result<String> {
+    Ok(format!("csp_{}", random_text()?))
+}
+
+/// 192 random bits.
+fn random_text() -> std::io::Result<String> {
     let mut random = [0; 24];
     getrandom::fill(&mut random).map_err(|error| std::io::Error::other(error.to_string()))?;
-    Ok(format!("csp_{}", BASE64_URL_SAFE_NO_PAD.encode(random)))
+    Ok(BASE64_URL_SAFE_NO_PAD.encode(random))
 }
 
 fn sha256(token: &str) -> [u8; 32] {
@@ -80,6 +89,7 @@ impl Keyring {
         let keys = RwLock::new(keys.collect::<Result<_, StoreError>>()?);
         Ok(Self(Arc::new(Shared {
             admin_sha256: sha256(admin_token),
+            sign_in_codes: SignInCodes::default(),
             keys,
             changing: Default::default(),
             store,
@@ -94,6 +104,17 @@ impl Keyring {
     pub(super) fn find(&self, token: &str) -> Option<Arc<Key>> {
         let hash = sha256(token);
         self.0.keys.read().values().find(|key| key.row.token_sha256.ct_eq(&hash).into()).cloned()
+    }
+
+    /// Gives a code that can be traded for `token`, once.
+    pub fn create_sign_in_code(&self, token: &str) -> Result<String, Error> {
+        let code = random_text().map_err(StoreError::from)?;
+        self.0.sign_in_codes.insert(sha256(&code), token.to_owned());
+        Ok(code)
+    }
+
+    pub fn redeem_sign_in_code(&self, code: &str) -> Option<String> {
+        self.0.sign_in_codes.take(sha256(code))
     }
 
     pub fn list(&self) -> Vec<KeyInfo> {
@@ -123,8 +144,8 @@ impl Keyring {
                     "There is a key named {name:?} already. Revoke it, or choose another name."
                 )));
             }
-            if ring.keys.read().len() >= MOST_KEYS {
-                return Err(Error::invalid(format!("A server can have {MOST_KEYS} keys. Revoke one first.")));
+            if ring.keys.read().len() >= MAX_KEYS {
+                return Err(Error::invalid(format!("A server can have {MAX_KEYS} keys. Revoke one first.")));
             }
             let stored_name = name.clone();
             ring.store.write(move |transaction| transaction.put(&stored_name, &row)).await?;

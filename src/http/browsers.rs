@@ -8,6 +8,7 @@ use tokio::time::Instant;
 use url::{Host, Url};
 
 use super::{
+    embedding::{self, Embedded},
     reply::{self, Response, set},
     request::Request,
 };
@@ -63,25 +64,28 @@ impl Browsers {
         ))
     }
 
-    /// Whether a page may call without a token.
-    pub fn check_page(&self, request: &Request) -> Result<(), Error> {
-        // Images, scripts and frames send no origin, yet could start rooms. A link that a person follows is fine.
-        let is_embedded = request.header("sec-fetch-site") == Some("cross-site")
-            && request.header("sec-fetch-mode") != Some("cors")
-            && request.header("sec-fetch-dest") != Some("document")
-            && request.path.as_str().starts_with("/v1");
-        let message = match request.header(header::ORIGIN) {
-            _ if is_embedded => {
-                "Other sites may not embed the API. Call it with fetch or EventSource, and see --allow-origin.".into()
+    /// Whether a page may call without a token. Gives a redirect if only the browser's next request can tell.
+    pub fn check_page(&self, request: &Request) -> Result<Option<Response>, Error> {
+        self.check_origin(request)?;
+        match embedding::detect(request, |origin| self.allows(origin, request)) {
+            Embedded::No => Ok(None),
+            Embedded::Unknown => Ok(Some(embedding::cookie_redirect(request))),
+            Embedded::Yes => {
+                let message =
+                    "Other sites may not embed the API. Call it with fetch or EventSource, and see --allow-origin.";
+                Err(self.refuse(ErrorCode::OriginNotAllowed, message.into()))
             }
-            Some(origin) if !self.allows(origin, request) => {
-                let origin = truncate(origin);
-                format!(
-                    "Pages from {origin:?} need a token. To let them in without, start the server with --allow-origin {origin}."
-                )
-            }
-            _ => return Ok(()),
+        }
+    }
+
+    pub fn check_origin(&self, request: &Request) -> Result<(), Error> {
+        let Some(origin) = request.header(header::ORIGIN).filter(|origin| !self.allows(origin, request)) else {
+            return Ok(());
         };
+        let origin = truncate(origin);
+        let message = format!(
+            "Pages from {origin:?} need a token. To let them in without, start the server with --allow-origin {origin}."
+        );
         Err(self.refuse(ErrorCode::OriginNotAllowed, message))
     }
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use http::HeaderValue;
 
-use super::{browsers, request::Request, services::Services};
+use super::{browsers, reply::Response, request::Request, services::Services};
 use crate::{
     access::{Caller, Class, Role, Slot, Standing, Token},
     model::{Error, ErrorCode},
@@ -20,6 +20,8 @@ pub enum Access {
     File,
     /// Anyone, with `--private` too.
     Open,
+    /// Whoever has a sign-in code in the `Authorization` header. The handler checks it, since that uses it up.
+    SignInCode,
     /// Anyone who can name the room; with `--private`, any token.
     Room,
     /// An API key in the `Authorization` header, or the admin.
@@ -38,8 +40,8 @@ pub struct Policy {
 pub type SharedStanding = Arc<parking_lot::Mutex<Option<Standing>>>;
 
 pub enum Decision {
-    /// A browser asks whether it may send a request, and it may.
-    Preflight,
+    /// A browser is to send the request itself next: this was its preflight, or lacked a cookie.
+    Answered(Response),
     Admitted(Admitted),
 }
 
@@ -66,9 +68,9 @@ pub fn check(
     browsers.check_host(request)?;
     if browsers::is_preflight(request) {
         if !browsers::announces_token(request) {
-            browsers.check_page(request)?;
+            browsers.check_origin(request)?;
         }
-        return Ok(Decision::Preflight);
+        return Ok(Decision::Answered(browsers::preflight()));
     }
 
     let spend = |caller: &Caller, class| {
@@ -79,14 +81,19 @@ pub fn check(
     let forwarded = request.headers.get_all("x-forwarded-for").iter().map(HeaderValue::as_bytes);
     let stranger = limits.stranger(request.peer, forwarded);
     let in_url = request.param("token");
+    let access = policy.ok().map(|policy| policy.access);
     let caller = match request.bearer().map(Token::Bearer).or(in_url.as_deref().map(Token::InUrl)) {
-        _ if policy.is_ok_and(|policy| policy.access == Access::File) => stranger,
+        _ if access == Some(Access::File) => stranger,
+        Some(Token::Bearer(_)) if access == Some(Access::SignInCode) => stranger,
         Some(token) => limits.sign_in(&stranger, token).ok_or_else(|| {
             let wrong = "That token is wrong or revoked. The admin token works only as `Authorization: Bearer`.";
             spend(&stranger, Class::Auth).err().unwrap_or_else(|| Error::new(ErrorCode::Unauthorized, wrong))
         })?,
         // Before any rate, so that a hostile page cannot use up its visitor's.
-        None => browsers.check_page(request).map(|()| stranger)?,
+        None => match browsers.check_page(request)? {
+            Some(redirect) => return Ok(Decision::Answered(redirect)),
+            None => stranger,
+        },
     };
     let class = policy.map_or(Some(Class::Read), |policy| policy.class);
     if let Some(class) = class {
@@ -94,7 +101,7 @@ pub fn check(
     }
 
     let needed = match policy.map_err(Error::clone)?.access {
-        Access::File | Access::Open => Role::Anyone,
+        Access::File | Access::Open | Access::SignInCode => Role::Anyone,
         Access::Room if settings.private => Role::KeyInUrl,
         Access::Room => Role::Anyone,
         Access::Key => Role::Key,

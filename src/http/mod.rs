@@ -7,6 +7,7 @@ mod call;
 mod connection;
 mod connection_limit;
 mod download;
+mod embedding;
 mod endpoint;
 mod extract;
 mod guard;

@@ -126,7 +126,7 @@ async fn dispatch(
 ) -> Result<Response, Error> {
     let policy = route.as_ref().map(|route| route.policy_for(request));
     let admitted = match guard::check(services, request, policy, standing)? {
-        Decision::Preflight => return Ok(browsers::preflight()),
+        Decision::Answered(response) => return Ok(response),
         Decision::Admitted(admitted) => admitted,
     };
     let route = route?;

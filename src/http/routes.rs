@@ -10,7 +10,7 @@ use super::{
     call::Call,
     endpoint::endpoint,
     guard::{Access, Policy},
-    handlers::{assets, backup, follows, health, keys, messages, metrics, rooms, status, stream},
+    handlers::{assets, backup, follows, health, keys, messages, metrics, rooms, sign_in, status, stream},
     openapi, reply,
     route::{Docs, Route, When},
 };
@@ -88,6 +88,10 @@ pub static ROUTES: &[Route] = routes! {
         "admin" "createKey": "Make an API key" => "The token is shown only this once", or [507];
     DELETE "/v1/keys/{name}", Admin, READ, keys::revoke;
         "admin" "revokeKey": "Revoke an API key" => "Its streams are closed", or [404, 507];
+    POST "/v1/sign-in-codes", Admin, READ, sign_in::create_code;
+        "admin" "createSignInCode": "Make the code of a sign-in link, /#code=CODE" => "It works once, for five minutes";
+    POST "/v1/sign-in", SignInCode, None, sign_in::redeem_code;
+        "admin" "signIn": "Trade a sign-in code for the admin token" => "The code is used up";
     GET "/v1/backup", Admin, HEAVY, backup::download;
         "admin" "backUp": "Copy the store while recording goes on" => "A store file with a new epoch", or [507];
     GET "/v1/status", Admin, READ, status::show;

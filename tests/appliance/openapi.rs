@@ -170,6 +170,10 @@ async fn every_route_is_described_and_answers_as_described() {
     {
         audit.ask(&admin, &format!("GET {path}"), "", "", 200).await;
     }
+    let code = audit.ask(&admin, "POST /v1/sign-in-codes", "", "", 201).await.json();
+    for status in [200, 401] {
+        audit.ask(&relay.api().bearer(code["code"].as_str().unwrap()), "POST /v1/sign-in", "", "", status).await;
+    }
     assert_eq!(*audit.succeeded.borrow(), routes);
 }
 

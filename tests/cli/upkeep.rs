@@ -56,5 +56,8 @@ async fn dashboard_prints_a_signed_in_link() {
     desk.run("dashboard").await.exits(5, "no server is running");
     desk.serve("").await;
     let server = desk.server.as_ref().unwrap();
-    assert_eq!(desk.ok("dashboard").await, format!("http://{}/#token={}\n", server.address(), server.admin_token()));
+    let link = desk.ok("dashboard").await;
+    assert!(!link.contains(&server.admin_token()), "{link}");
+    let code = link.trim_end().strip_prefix(&format!("http://{}/#code=", server.address())).unwrap();
+    assert_eq!(server.api().bearer(code).send("POST", "/v1/sign-in", "").await.ok()["token"], server.admin_token());
 }

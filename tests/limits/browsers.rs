@@ -71,6 +71,28 @@ async fn other_sites_cannot_embed_the_api_or_spend_their_visitors_rate() {
 }
 
 #[tokio::test]
+async fn without_sec_fetch_headers_embedding_is_told_by_referer_and_accept_and_programs_pass() {
+    let (youtube, _, relay) = serve(1, "").await;
+    let send =
+        |headers: &[(&str, &str)]| headers.iter().fold(relay.api(), |api, (name, value)| api.header(name, value));
+    for embedded in [("referer", "http://example.com/"), ("accept", "image/avif,*/*"), ("accept", "text/css,*/*")] {
+        send(&[embedded]).refused(ROOM).await.assert_error(403, "ORIGIN_NOT_ALLOWED");
+    }
+    assert_eq!(youtube.count(Endpoint::Any), 0);
+
+    let browser = [("user-agent", "Mozilla/5.0 (X11; Linux x86_64)"), ("accept-language", "en")];
+    for api in [
+        send(&[("user-agent", "Mozilla/5.0 (Windows NT 10.0; en-US) PowerShell/7.4.1")]),
+        send(&[("user-agent", "node"), ("accept-language", "*"), ("sec-fetch-mode", "cors")]),
+        send(&[("user-agent", "Java/17"), ("accept", "text/html, image/gif, image/jpeg, *; q=.2")]),
+        send(&browser).header("referer", "http://homeassistant.local:8123/"),
+        send(&browser).header("cookie", "theme=dark; chatspool-same-site=1"),
+    ] {
+        api.stream(ROOM).await;
+    }
+}
+
+#[tokio::test]
 async fn preflights_and_errors_tell_a_page_what_it_needs() {
     let (_youtube, _, relay) = serve(0, "--limit read=1/1h --private").await;
     let preflight = async |origin, headers| {

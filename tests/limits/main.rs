@@ -8,5 +8,6 @@ mod keys;
 mod quota;
 mod rates;
 mod roles;
+mod sign_in;
 mod support;
 mod upstream_faults;

@@ -17,6 +17,8 @@ enum Needs {
     RoomName,
     Key,
     Admin,
+    /// No token will do.
+    SignInCode,
 }
 
 /// Kept apart from the server's own table on purpose: a new route fails until someone has decided who may call it.
@@ -30,9 +32,10 @@ fn needs(method: &str, path: &str) -> Needs {
         }
         ("GET", "/v1/rooms" | "/metrics") => Needs::Key,
         ("GET", "/v1/keys" | "/v1/follows" | "/v1/backup" | "/v1/status")
-        | ("POST", "/v1/keys" | "/v1/rooms/{videoId}/import")
+        | ("POST", "/v1/keys" | "/v1/sign-in-codes" | "/v1/rooms/{videoId}/import")
         | ("PUT", "/v1/follows/{target}")
         | ("DELETE", "/v1/keys/{name}" | "/v1/follows/{target}" | "/v1/rooms/{videoId}") => Needs::Admin,
+        ("POST", "/v1/sign-in") => Needs::SignInCode,
         _ => panic!("say here who may call {method} {path}"),
     }
 }
@@ -44,6 +47,7 @@ fn refusals(needs: Needs, private: bool) -> [Option<u16>; 3] {
         Needs::File | Needs::Nothing | Needs::RoomName => [None; 3],
         Needs::Key => [Some(401), Some(403), None],
         Needs::Admin => [Some(401), Some(403), Some(403)],
+        Needs::SignInCode => [Some(401); 3],
     }
 }
 
@@ -75,7 +79,7 @@ async fn walk(private: bool) {
             ("the admin token in the URL", api.clone(), &admin, mistaken),
             ("a key in the URL", api.clone(), &key, key_in_url),
             ("a key", api.bearer(&key), "", key_in_header),
-            ("the admin", api.bearer(&admin), "", None),
+            ("the admin", api.bearer(&admin), "", matches!(needs, Needs::SignInCode).then_some(401)),
         ] {
             let answer = api.open(route.method.as_str(), &format!("{path}?{room}&token={token}"), "").await;
             let status = answer.status().as_u16();

@@ -1,12 +1,13 @@
 // The real binaries, on loopback, for as long as one test runs.
 
-import { spawn } from "node:child_process";
+import { execFile, spawn } from "node:child_process";
 import { once } from "node:events";
 import { mkdtemp, readFile, rm } from "node:fs/promises";
 import { createServer } from "node:http";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { createInterface } from "node:readline";
+import { promisify } from "node:util";
 
 const binaries = resolve(process.env.BINARIES ?? "target/debug");
 
@@ -73,6 +74,10 @@ export async function stage(t, { rate = 100, flags = "", pollInterval = "50ms" }
       await stop(server.child, signal);
       await meanwhile?.();
       server = await serve(server.address);
+    },
+    async signInLink() {
+      const { stdout } = await promisify(execFile)(join(binaries, "chatspool"), ["dashboard", "--data-dir", folder]);
+      return stdout.trim();
     },
     newKey: async (name) => (await admin("POST", "/v1/keys", JSON.stringify({ name }))).token,
 

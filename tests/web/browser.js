@@ -7,23 +7,35 @@ import { setTimeout } from "node:timers/promises";
 
 import { chromium } from "playwright-core";
 
-export function launch() {
+/** Made-up names that lead to loopback. Unlike with localhost, a browser does not count them as secure. */
+export const LAN_NAME = "pi.lan";
+export const OTHER_LAN_NAME = "home.local";
+export const FOREIGN_NAME = "elsewhere.test";
+const MADE_UP = [LAN_NAME, OTHER_LAN_NAME, FOREIGN_NAME];
+
+function launchOptions() {
   const onPath = process.env.PATH.split(delimiter).map((folder) => join(folder, "chromium"));
   const executablePath = process.env.CHROMIUM ?? onPath.find(existsSync);
   assert.ok(executablePath, "Put chromium on PATH, or name a browser in the variable CHROMIUM.");
-  const onlyLoopback = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost";
-  return chromium.launch({
+  const mapped = MADE_UP.map((name) => `MAP ${name} 127.0.0.1`).join(", ");
+  const onlyLoopback = `--host-resolver-rules=${mapped}, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost`;
+  return {
     executablePath,
     args: ["--disable-gpu", "--disable-quic", "--no-proxy-server", onlyLoopback],
-  });
+  };
 }
+
+export const launch = (options) => chromium.launch({ ...launchOptions(), ...options });
+
+/** As people have it: with its history and its cache in `folder`. */
+export const launchWithProfile = (folder) => chromium.launchPersistentContext(folder, launchOptions());
 
 /** A page in a fresh profile. The test fails if a script throws, or the Content-Security-Policy has to stop one. */
 export async function newPage(t, browser, options) {
   const context = await browser.newContext({ viewport: { width: 1280, height: 800 }, ...options });
   context.setDefaultTimeout(20_000);
   await context.route(
-    ({ hostname }) => !["127.0.0.1", "localhost"].includes(hostname),
+    ({ hostname }) => !["127.0.0.1", "localhost", ...MADE_UP].includes(hostname),
     (route) => route.abort(),
   );
   const faults = [];

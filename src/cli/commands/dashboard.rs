@@ -2,6 +2,7 @@
 
 use clap::Args;
 use reqwest::Method;
+use serde::Deserialize;
 
 use crate::cli::{
     client,
@@ -10,7 +11,7 @@ use crate::cli::{
 };
 
 const EXAMPLES: &str = "\
-The link holds the admin token, so keep it to yourself.
+The link works once, for five minutes. Whoever opens it first is signed in as the admin.
 
 Example:
   xdg-open \"$(chatspool dashboard)\"";
@@ -22,14 +23,17 @@ pub struct Dashboard {
     connection: Connection,
 }
 
+#[derive(Deserialize)]
+struct SignInCode {
+    code: String,
+}
+
 impl Dashboard {
     pub fn run(self) -> anyhow::Result<()> {
         client::run(&self.connection, Need::Server, async |client| {
-            // Only the admin may ask this, so a link that is printed works.
-            client.send(Method::GET, "/v1/status", None).await?;
-            let link = client.with_link(|link| {
-                format!("{}/#token={}\n", link.base, client::escaped(link.token.as_deref().unwrap_or_default()))
-            });
+            let response = client.send(Method::POST, "/v1/sign-in-codes", None).await?;
+            let SignInCode { code } = client::json(response).await?;
+            let link = client.with_link(|link| format!("{}/#code={}\n", link.base, client::escaped(code)));
             output::print(link.await?).await
         })
     }

@@ -10,5 +10,6 @@ pub mod messages;
 pub mod metrics;
 mod params;
 pub mod rooms;
+pub mod sign_in;
 pub mod status;
 pub mod stream;

@@ -58,6 +58,7 @@ fn security(access: Access) -> Value {
     match access {
         Access::File | Access::Open => json!([]),
         Access::Room => json!([{}, { "key": [] }, { "keyInUrl": [] }, { "admin": [] }]),
+        Access::SignInCode => json!([{ "signInCode": [] }]),
         Access::Key => json!([{ "key": [] }, { "admin": [] }]),
         Access::Admin => json!([{ "admin": [] }]),
     }

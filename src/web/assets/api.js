@@ -100,7 +100,8 @@ export class Api {
     if (token && tokenInUrl) url.searchParams.set("token", token);
     const headers = token && !tokenInUrl ? { authorization: `Bearer ${token}` } : undefined;
     try {
-      const response = await fetch(url, { ...init, headers, signal: this.#signal });
+      // As in client.js, the referrer tells the server that the page is its own.
+      const response = await fetch(url, { ...init, headers, referrerPolicy: "origin", signal: this.#signal });
       if (!response.ok) throw await ChatError.from(response);
       return await read(response);
     } catch (cause) {

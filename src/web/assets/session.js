@@ -3,9 +3,9 @@
 /** Where the signed-in page keeps its token. A proxy may put several servers on one origin. */
 export const TOKEN_ITEM = `chatspool token ${new URL(".", location.href).pathname}`;
 
-/** Takes a `#token=` out of the address bar, and so out of history and off a shared screen. */
-export function takeLinkToken() {
-  const given = /^#token=(.+)/.exec(location.hash)?.[1];
-  if (given) history.replaceState(null, "", location.pathname + location.search);
-  return given;
+/** Takes a sign-in link's fragment out of the address bar, and gives it; or else an empty string. */
+export function takeSignInFragment() {
+  const fragment = /^#(code|token)=./.test(location.hash) ? location.hash : "";
+  if (fragment) history.replaceState(null, "", location.pathname + location.search);
+  return fragment;
 }

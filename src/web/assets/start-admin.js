@@ -3,7 +3,7 @@
 import { Api } from "./api.js";
 import { fill, h } from "./dom.js";
 import { Notice } from "./notice.js";
-import { TOKEN_ITEM, takeLinkToken } from "./session.js";
+import { TOKEN_ITEM, takeSignInFragment } from "./session.js";
 import { start } from "./shell.js";
 import { follows } from "./view-follows.js";
 import { keys } from "./view-keys.js";
@@ -63,11 +63,25 @@ function askForToken() {
   token.focus();
 }
 
+/**
+ * Resolves to the token that the address gives, if it gives one.
+ * @returns {Promise<string | undefined>}
+ */
+async function tokenFromLink() {
+  const params = new URLSearchParams(takeSignInFragment().slice(1).replaceAll("+", "%2B"));
+  const code = params.get("code");
+  if (!code) return params.get("token") ?? undefined;
+  // Escaped, since a mangled link may hold what no header can.
+  const answer = await notice.attempt(() => new Api({ token: encodeURIComponent(code) }).send("POST", "v1/sign-in"));
+  return answer?.token;
+}
+
 addEventListener("hashchange", () => location.reload());
-addEventListener("storage", ({ key }) => key === TOKEN_ITEM && location.reload());
-const given = takeLinkToken();
-const token = given
-  ? new URLSearchParams(`token=${given.replaceAll("+", "%2B")}`).get("token")
-  : localStorage.getItem(TOKEN_ITEM);
+addEventListener("storage", ({ key }) => (key === TOKEN_ITEM || key === null) && location.reload());
+// The Back button revives a page with its scripts' memory, token included, even after signing out. So it starts afresh.
+addEventListener("pagehide", () => fill(document.body));
+addEventListener("pageshow", ({ persisted }) => persisted && location.reload());
+
 fill(document.body, h("main", {}, h("div", "page", notice.element)));
+const token = (await tokenFromLink()) ?? localStorage.getItem(TOKEN_ITEM);
 if (!token || !(await signIn(token))) askForToken();

@@ -2,15 +2,15 @@
 
 import { Api } from "./api.js";
 import { h } from "./dom.js";
-import { TOKEN_ITEM, takeLinkToken } from "./session.js";
+import { TOKEN_ITEM, takeSignInFragment } from "./session.js";
 import { start } from "./shell.js";
 
 const key = new URLSearchParams(location.search).get("token") ?? undefined;
 
 function sendOwnerOn() {
-  const given = takeLinkToken();
-  const isOwner = top === self && Boolean(given || (!key && TOKEN_ITEM in localStorage));
-  if (isOwner) location.replace(`admin${location.search}${given ? `#token=${given}` : ""}`);
+  const fragment = takeSignInFragment();
+  const isOwner = top === self && Boolean(fragment || (!key && TOKEN_ITEM in localStorage));
+  if (isOwner) location.replace(`admin${location.search}${fragment}`);
   return isOwner;
 }
 
