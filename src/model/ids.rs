@@ -74,19 +74,45 @@ impl ChannelId {
 #[derive(Clone, Debug, PartialEq, Eq, Hash, SerializeDisplay, DeserializeFromStr)]
 pub enum ChannelRef {
     Id(ChannelId),
-    /// `@handle`, `c/name` or `user/name`, in lower case: a path on YouTube that only YouTube can resolve.
+    /// `@handle`, `c/name`, `user/name` or a bare `name`, in lower case: a path on YouTube that only YouTube can resolve.
     Name(String),
 }
 
+/// YouTube's own pages, whose links look like `youtube.com/name`.
+const NOT_CHANNELS: &str = "about account ads attribution_link browse c channel clip creators e embed feed gaming \
+    hashtag howyoutubeworks kids live live_chat live_chat_replay live_dashboard logout movies music oembed playables \
+    playlist podcasts post premium redirect results s shared shorts signin source t upload user v video watch \
+    watch_popup watch_videos youtubei";
+
 impl ChannelRef {
+    fn from_link(link: &Url) -> Option<Self> {
+        let path = percent_decode_str(link.path()).decode_utf8_lossy();
+        match segments(&path)[..] {
+            ["embed", "live_stream", ..] => {
+                let (_, id) = link.query_pairs().find(|(name, _)| name == "channel")?;
+                ChannelId::exact(id.trim()).map(Self::Id)
+            }
+            [name, ..]
+                if !name.starts_with('@') && !NOT_CHANNELS.split(' ').any(|it| it.eq_ignore_ascii_case(name)) =>
+            {
+                let has_channels = matches!(link.host_str()?, "youtube.com" | "www.youtube.com" | "m.youtube.com");
+                Self::named("", name).filter(|_| has_channels)
+            }
+            ref path => Self::from_path(path),
+        }
+    }
+
     fn from_path(path: &[&str]) -> Option<Self> {
-        let (prefix, name) = match *path {
-            ["channel", id, ..] => return ChannelId::exact(id).map(Self::Id),
-            ["c", name, ..] => ("c/", name),
-            ["user", name, ..] => ("user/", name),
-            [handle, ..] => ("@", handle.strip_prefix('@')?),
-            [] => return None,
-        };
+        match *path {
+            ["channel", id, ..] => ChannelId::exact(id).map(Self::Id),
+            ["c", name, ..] => Self::named("c/", name),
+            ["user", name, ..] => Self::named("user/", name),
+            [handle, ..] => Self::named("@", handle.strip_prefix('@')?),
+            [] => None,
+        }
+    }
+
+    fn named(prefix: &str, name: &str) -> Option<Self> {
         // Lower case can be longer, and a name must pass again when it is read back.
         let name = name.to_lowercase();
         // Handles come in every script, combining marks included, so only ASCII is held to a list.
@@ -106,12 +132,18 @@ impl FromStr for ChannelRef {
         let input = input.trim();
         // As a link, `@youtube.com` would be that host with an empty user name.
         let link = youtube_link(input).filter(|_| !input.starts_with('@'));
-        let path = percent_decode_str(link.as_ref().map_or(input, Url::path)).decode_utf8_lossy();
-        let path: Vec<&str> = path.trim_start_matches('/').split('/').collect();
-        ChannelId::exact(input).map(Self::Id).or_else(|| Self::from_path(&path)).ok_or_else(|| {
+        let channel = match link {
+            Some(link) => Self::from_link(&link),
+            None => Self::from_path(&segments(&percent_decode_str(input).decode_utf8_lossy())),
+        };
+        ChannelId::exact(input).map(Self::Id).or(channel).ok_or_else(|| {
             Error::invalid("That is not a YouTube channel. Give its @handle, its id (UC…) or a link to it.")
         })
     }
+}
+
+fn segments(path: &str) -> Vec<&str> {
+    path.trim_start_matches('/').split('/').collect()
 }
 
 fn id_bytes<const N: usize>(id: &[u8]) -> Option<[u8; N]> {
@@ -156,7 +188,9 @@ impl fmt::Display for ChannelRef {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Id(id) => id.fmt(f),
-            Self::Name(name) => f.pad(name),
+            Self::Name(name) if name.contains(['@', '/']) => f.pad(name),
+            // By itself the name could pass for a video's id.
+            Self::Name(name) => f.pad(&format!("youtube.com/{name}")),
         }
     }
 }
@@ -198,6 +232,7 @@ mod tests {
             "https://youtube.com@example.com/watch?v=zvwJ29RFVww",
             "https://www.youtube.com/embed/live_stream?channel=UCJ9Zv4ucT2nm3JuibSF_ylg",
             "https://www.youtube.com/@handle/live",
+            "https://www.youtube.com/elevenchars/live",
         ] {
             assert_eq!(input.parse::<VideoId>().map_err(|e| e.code), Err(ErrorCode::InvalidVideoId), "{input}");
         }
@@ -214,6 +249,17 @@ mod tests {
             ("user/name", Some("user/name")),
             ("UCJ9Zv4ucT2nm3JuibSF_ylg", Some("UCJ9Zv4ucT2nm3JuibSF_ylg")),
             ("m.youtube.com/channel/UCJ9Zv4ucT2nm3JuibSF_ylg/live", Some("UCJ9Zv4ucT2nm3JuibSF_ylg")),
+            ("https://www.youtube.com/NASA/live", Some("youtube.com/nasa")),
+            ("youtube.com/nasa", Some("youtube.com/nasa")),
+            (
+                "youtube.com/embed/live_stream?autoplay=1&channel=UCJ9Zv4ucT2nm3JuibSF_ylg",
+                Some("UCJ9Zv4ucT2nm3JuibSF_ylg"),
+            ),
+            ("youtube.com/embed/live_stream", None),
+            ("youtube.com/watch?v=short", None),
+            ("youtube.com/feed/subscriptions", None),
+            ("youtube.com/", None),
+            ("youtu.be/short", None),
             ("@youtube.com", Some("@youtube.com")),
             (&format!("@{}", "İ".repeat(100)), None),
             ("@", None),

@@ -118,7 +118,7 @@ export class Api {
  */
 export function targetOf(text) {
   const target = text.trim();
-  return /^@|^UC[\w-]{22}$|youtube\.com\/(@|%40|channel\/|c\/|user\/)/i.test(target)
-    ? { channel: target }
-    : { videoId: target };
+  const namesVideo = /[?&]v=|\.com\/(live|shorts|embed|v|video|watch)\/(?!live_stream)/i.test(target);
+  const namesChannel = /^@|^UC[\w-]{22}$|youtube(-nocookie)?\.com\/./i.test(target);
+  return namesChannel && !namesVideo ? { channel: target } : { videoId: target };
 }
