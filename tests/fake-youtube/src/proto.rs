@@ -33,6 +33,12 @@ impl Proto {
         self
     }
 
+    pub fn fixed32(mut self, field: u64, value: u32) -> Self {
+        self.push(field << 3 | 5);
+        self.0.extend_from_slice(&value.to_le_bytes());
+        self
+    }
+
     fn push(&mut self, mut value: u64) {
         while value >= 0x80 {
             self.0.push(value as u8 | 0x80);

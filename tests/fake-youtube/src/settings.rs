@@ -101,6 +101,8 @@ pub struct VideoSettings {
     pub premiere: bool,
     /// The player data asks to "confirm you’re not a bot", which leaves the chat untouched.
     pub bot_check: bool,
+    /// `next` has no `results`, so only its description panel tells of the video.
+    pub without_results: bool,
     pub rewrite: Rewrite,
     /// A poll returns at most this many of the newest actions, and does not say what it left out. Default: no limit.
     pub reach: usize,
@@ -131,6 +133,7 @@ impl VideoSettings {
             started: SystemTime::now(),
             premiere: false,
             bot_check: false,
+            without_results: false,
             rewrite: Rewrite::default(),
             reach: usize::MAX,
             reach_time: Duration::MAX,

@@ -151,7 +151,7 @@ pub(crate) fn to_base64(bytes: impl AsRef<[u8]>) -> String {
     URL_SAFE.encode(bytes).replace('=', "%3D")
 }
 
-fn from_base64(text: &str) -> Option<Proto> {
+pub(crate) fn from_base64(text: &str) -> Option<Proto> {
     let text = percent_decode_str(text).decode_utf8().ok()?;
     Proto::parse(URL_SAFE_NO_PAD.decode(text.trim_end_matches('=')).ok()?)
 }

@@ -88,7 +88,9 @@ impl Action {
                 ]}});
                 ("liveChatSponsorshipsGiftRedemptionAnnouncementRenderer", self.signed(owner, body))
             }
-            Item::Jewels { gift, jewels } => return json!({"giftMessageViewModel": self.jewel_gift(gift, *jewels)}),
+            Item::Jewels { gift, jewels, combo } => {
+                return json!({"giftMessageViewModel": self.jewel_gift(gift, *jewels, *combo)});
+            }
             Item::Placeholder => ("liveChatPlaceholderItemRenderer", json!({})),
             Item::ModeChange { icon, subtext } => {
                 let body = json!({
@@ -129,17 +131,34 @@ impl Action {
         body
     }
 
-    fn jewel_gift(&self, gift: &str, jewels: Option<u32>) -> Value {
+    fn jewel_gift(&self, gift: &str, jewels: Option<u32>, combo: Option<u32>) -> Value {
+        let verb = combo.map_or("sent".into(), |combo| format!("comboed x{combo}"));
         let price = jewels.map(|count| format!(" for {count} Jewels")).unwrap_or_default();
         let image = format!("//www.gstatic.com/youtube/img/pdg/gift/assets/{}.png", ids::opaque(gift, 12));
         json!({
             "id": self.id,
-            "text": {"content": format!("sent {gift}{price}")},
+            "text": {"content": format!("{verb} {gift}{price}")},
             "authorName": {"content": format!("{} ", self.author.name)},
             "authorAvatar": {"avatarViewModel": {"image": {"sources": self.author.photo()["thumbnails"]}}},
             "giftImage": {"sources": thumbnails(&image, &[480, 640], "")["thumbnails"]},
             "giftImageA11yLabel": format!("{} sent a gift, {gift}", self.author.name),
         })
+    }
+
+    pub(super) fn card(&self, id: &str, gift: &str, combo: u32) -> Value {
+        let card = json!({
+            "id": id,
+            "authorName": {"content": self.author.name},
+            "detailText": {"content": "Sent a gift"},
+            "giftA11yLabel": format!("{} sent a gift, Image of a {}", self.author.name, gift.to_lowercase()),
+            "comboCount": combo,
+            "elementRenderer": {
+                "compatibilityOptions": {"liveChatId": id, "liveChatAuthorExternalChannelId": self.author.channel_id},
+            },
+        });
+        let widget =
+            json!({"interactivityWidgetRenderer": {"id": id, "content": {"giftAttributionItemViewModel": card}}});
+        json!({"updateOrAddInteractivityWidgetAction": {"widgetRenderer": widget}})
     }
 
     /// The ticker has the item's id, and a copy of the item.

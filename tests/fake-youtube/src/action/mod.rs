@@ -39,6 +39,7 @@ enum Kind {
     Unpin(String),
     Raid { to_video: Option<String> },
     Summary,
+    GiftCard { gift_id: String, gift: String, combo: u32 },
     PollOpen(Poll),
     PollUpdate(Poll, Vec<u64>),
     PollClose(Poll, Vec<u64>),
@@ -55,7 +56,7 @@ enum Item {
     Milestone { months: u32, level: String },
     GiftPurchase { count: u32 },
     GiftRedemption { giver: String },
-    Jewels { gift: String, jewels: Option<u32> },
+    Jewels { gift: String, jewels: Option<u32>, combo: Option<u32> },
     Placeholder,
     ModeChange { icon: String, subtext: String },
     Notice,
@@ -67,7 +68,7 @@ impl Action {
     fn new(kind: Kind, text: &str) -> Self {
         Self {
             kind,
-            id: ids::new_item_id(),
+            id: ids::new_item_id(crate::now_usec()),
             author: Author::new("@viewer"),
             message: if text.is_empty() { Vec::new() } else { vec![Run::Text(text.into())] },
             timestamp_usec: None,
@@ -126,9 +127,19 @@ impl Action {
         Self::item(Item::GiftRedemption { giver: giver.into() }, "")
     }
 
-    /// A gift bought with Jewels. It has no time and no channel id.
+    /// A gift bought with Jewels. It has no channel id, and no time but that in its id.
     pub fn jewels(gift: &str, jewels: Option<u32>) -> Self {
-        Self::item(Item::Jewels { gift: gift.into(), jewels }, "")
+        Self::item(Item::Jewels { gift: gift.into(), jewels, combo: None }, "")
+    }
+
+    /// One gift of a combo, which reads "comboed x8 Heart for 80 Jewels". It may repeat the id of the combo's first.
+    pub fn jewels_combo(gift: &str, combo: u32, jewels: u32) -> Self {
+        Self::item(Item::Jewels { gift: gift.into(), jewels: Some(jewels), combo: Some(combo) }, "")
+    }
+
+    /// The card over the video for the gift with this id. Only it has the giver's channel id.
+    pub fn gift_card(gift_id: &str, gift: &str, combo: u32) -> Self {
+        Self::new(Kind::GiftCard { gift_id: gift_id.into(), gift: gift.into(), combo }, "")
     }
 
     pub fn placeholder() -> Self {
@@ -245,7 +256,11 @@ impl Action {
     }
 
     /// Sets `timestampUsec`, which is otherwise the time of posting. The order of delivery is not affected.
-    pub fn at(self, timestamp_usec: u64) -> Self {
+    /// A Jewels gift and a poll's result get a new id, which holds the time.
+    pub fn at(mut self, timestamp_usec: u64) -> Self {
+        if matches!(self.kind, Kind::Item(Item::Jewels { .. }) | Kind::PollClose(..)) {
+            self.id = ids::new_item_id(timestamp_usec);
+        }
         Self { timestamp_usec: Some(timestamp_usec), ..self }
     }
 
@@ -301,7 +316,7 @@ pub struct Poll {
 impl Poll {
     pub fn new(question: &str, choices: &[&str]) -> Self {
         let choices = choices.iter().map(|choice| choice.to_string()).collect();
-        Self { id: ids::new_item_id(), question: question.into(), choices }
+        Self { id: ids::new_item_id(crate::now_usec()), question: question.into(), choices }
     }
 
     pub fn id(&self) -> &str {

@@ -59,6 +59,7 @@ impl Action {
             }
             Kind::Raid { to_video } => (Role::Passing, banners::raid(&self.id, &self.author, to_video.as_deref())),
             Kind::Summary => (Role::Passing, banners::summary(&self.id, &self.plain_text())),
+            Kind::GiftCard { gift_id, gift, combo } => (Role::Passing, self.card(gift_id, gift, *combo)),
             Kind::PollOpen(poll) => (Role::PollOpen, poll.opening(owner)),
             Kind::PollUpdate(poll, votes) => (Role::PollUpdate, poll.standing(owner, votes)),
             Kind::PollClose(poll, votes) => {

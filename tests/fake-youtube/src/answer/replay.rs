@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::chat::{self, REPLAY_ON, Script};
 use super::{Outcome, page};
-use crate::action::{Action, Role, serialise};
+use crate::action::{Action, Role, serialise, text_runs};
 use crate::settings::State;
 use crate::token::{Purpose, Token};
 use crate::world::chat::Entry;
@@ -14,7 +14,8 @@ use crate::{ids, usec};
 
 /// How many actions before the offset a seek starts.
 const SEEK_OVERLAP: usize = 50;
-const ID_KEYS: [&str; 6] = ["id", "targetItemId", "actionId", "targetActionId", "targetPanelId", "liveChatPollId"];
+const ID_KEYS: [&str; 7] =
+    ["id", "liveChatId", "targetItemId", "actionId", "targetActionId", "targetPanelId", "liveChatPollId"];
 
 pub(super) fn answer(world: &mut World, request: &Request, script: Script) -> Outcome {
     let is_page = request.endpoint == Endpoint::ReplayPage;
@@ -82,13 +83,23 @@ fn replayed(video: &Broadcast, group: &[&Entry]) -> String {
     let rewrite = |entry: &&Entry| match serde_json::from_str(&entry.json) {
         Ok(Value::Object(mut action)) => {
             action.remove("clickTrackingParams");
-            let mut action = action.into();
+            let mut action = as_replayed(action.into());
             age(&mut action, &clock_text(aired), video.settings.replay_changes_ids);
             serialise(&action, entry.position)
         }
         _ => entry.json.to_string(),
     };
     wrap(&group.iter().map(rewrite).collect::<Vec<_>>().join(","), aired.max(0))
+}
+
+/// A replay tells of a mode by what stands in place of the input box, with no id and no time.
+fn as_replayed(action: Value) -> Value {
+    let Some(mode) = action.pointer("/addChatItemAction/item/liveChatModeChangeMessageRenderer") else { return action };
+    let words = mode["text"]["runs"][0]["text"].as_str().unwrap_or_default().replace("is on", "was enabled");
+    let notice = json!({"message": text_runs(&[&words]), "icon": mode["icon"]});
+    json!({"replaceLiveChatRendererAction": {
+        "toReplace": "REPLACE_LIVE_CHAT_ACTION_PANEL", "replacement": {"liveChatRestrictedParticipationRenderer": notice},
+    }})
 }
 
 /// Gives each timed item its `timestampText`, and perhaps changes the ids.

@@ -28,13 +28,20 @@ pub(super) fn next(video: Option<&Broadcast>) -> Value {
         {"videoSecondaryInfoRenderer": {"owner": {"videoOwnerRenderer": owner(video)}}},
         comments,
     ]);
-    let mut columns = json!({"results": {"results": {"contents": contents}}});
+    let mut columns = json!({"secondaryResults": {"secondaryResults": {"targetId": "watch-next-feed"}}});
+    if !video.settings.without_results {
+        columns["results"] = json!({"results": {"contents": contents}});
+    }
+    let header = json!({"title": text_runs(&[&video.settings.title]), "publishDate": {"simpleText": date_text(video)}});
+    let description =
+        json!({"structuredDescriptionContentRenderer": {"items": [{"videoDescriptionHeaderRenderer": header}]}});
     if let Some(bar) = conversation_bar(video) {
         columns["conversationBar"] = bar;
     }
     json!({
         "contents": {"twoColumnWatchNextResults": columns},
         "currentVideoEndpoint": {"watchEndpoint": {"videoId": video.id}},
+        "engagementPanels": [{"engagementPanelSectionListRenderer": {"content": description}}],
     })
 }
 
@@ -71,6 +78,16 @@ fn primary_info(video: &Broadcast) -> Value {
         "viewCount": {"videoViewCountRenderer": count},
         "dateText": {"simpleText": date_text(video)},
     });
+    // Fresh uploads have it too, and very likely a stream that has just ended.
+    let refresh_ms = match video.state {
+        State::Upload | State::Upcoming(_) | State::UpcomingChatDisabled(_) => Some(300_000),
+        state if state.is_on_air() || state == State::Processing => Some(5000),
+        _ => None,
+    };
+    if let Some(ms) = refresh_ms {
+        info["updatedMetadataEndpoint"] =
+            json!({"updatedMetadataEndpoint": {"videoId": video.id, "initialDelayMs": ms}});
+    }
     if video.state == State::MembersOnly {
         info["badges"] = members_badges();
     }

@@ -13,10 +13,12 @@ use serde_json::{Value, json};
 
 use crate::client::*;
 
-/// No recording holds these: two that other clients' code describes, a decoy, and the demo's unknown renderer.
+/// No recording holds these: some that other clients' code describes, a decoy, and the demo's unknown renderer.
 const UNRECORDED: &[&str] = &[
     "liveChatSponsorshipsGiftRedemptionAnnouncementRenderer",
     "removeChatItemByAuthorAction",
+    "replaceLiveChatRendererAction",
+    "liveChatRestrictedParticipationRenderer",
     "channelVideoPlayerRenderer",
     "liveChatNotInventedYetRenderer",
 ];
@@ -161,7 +163,7 @@ async fn all_answers() -> Vec<Value> {
 async fn every_key_path_occurs_in_a_recording() {
     let Some(corpus) = corpus() else { return };
     let (mut ours, mut recorded) = (BTreeSet::new(), BTreeSet::new());
-    for folder in ["actions", "dumps", "live", "next", "pages", "replay"] {
+    for folder in ["actions", "dumps", "live", "next", "pages", "rare", "replay"] {
         for file in fs::read_dir(corpus.join(folder)).unwrap() {
             read(&file.unwrap().path()).iter().for_each(|value| key_paths(value, "", &mut recorded));
         }
