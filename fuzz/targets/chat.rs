@@ -2,7 +2,7 @@
 
 #![no_main]
 
-use chatspool::youtube::parse::{chat_answer, dump_line};
+use chatspool::youtube::parse::{Dump, chat_answer};
 use chatspool_fuzz::{assert_sound_answer, assert_sound_events, received};
 use serde_json::Value;
 
@@ -10,8 +10,9 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     if let Ok(answer) = chat_answer(input, received()) {
         assert_sound_answer(&answer);
     }
-    let Ok(events) = dump_line(input, received()) else { return };
-    assert_sound_events(&events);
+    let mut dump = Dump::new(received());
+    let Ok(events) = dump.read_line(input) else { return };
+    assert_sound_events(&[events, dump.flush()].concat());
 
     // Whatever an action holds, it does not cost the next one in its answer.
     if serde_json::from_slice::<Value>(input).is_ok() {

@@ -23,6 +23,10 @@ pub fn label(message: &Message) -> Option<String> {
         MessageType::Milestone => {
             message.membership.as_ref().and_then(|member| Some(format!("{} months", member.months?)))
         }
+        MessageType::Jewels => message.gift.as_ref().and_then(|gift| {
+            let count = gift.count.map(|count| format!("{count} ×"));
+            [count, gift.name.clone()].into_iter().flatten().reduce(|count, name| format!("{count} {name}"))
+        }),
         MessageType::Delete | MessageType::Unpin => message.target_id.as_deref().map(String::from),
         MessageType::Ban => message.target_author_id.as_deref().map(String::from),
         MessageType::Poll => message.poll.as_ref().map(|poll| {

@@ -62,7 +62,21 @@ impl Message {
     /// YouTube may repeat it in a ticker or banner for hours after it has scrolled out of the chat.
     pub fn lingers(&self) -> bool {
         use MessageType::{Notice, Pin, Raid};
-        self.r#type.is_payment() || (matches!(self.r#type, Pin | Raid | Notice) && !self.replaces)
+        self.counts_as_payment() || (matches!(self.r#type, Pin | Raid | Notice) && !self.replaces)
+    }
+
+    /// How many gifts it stands for, if it is a gift.
+    pub fn gift_count(&self) -> u32 {
+        self.gift.as_ref().and_then(|gift| gift.count).unwrap_or(1)
+    }
+
+    pub fn gift_name(&self) -> &str {
+        self.gift.as_ref().and_then(|gift| gift.name.as_deref()).unwrap_or_default()
+    }
+
+    /// A Jewels gift is replaced as its combo grows, and stays one payment.
+    pub fn counts_as_payment(&self) -> bool {
+        self.r#type.is_payment() && !(self.r#type == MessageType::Jewels && self.replaces)
     }
 }
 
@@ -114,7 +128,8 @@ pub struct Membership {
     pub upgrade: bool,
 }
 
-/// `count` for memberships bought, `from` for one received, the rest for Jewels.
+/// Memberships bought have a `count`, and one received a `from`. A Jewels gift has the rest, with `jewels` the price of
+/// one, and a `count` if the message stands for several.
 #[serde_with::skip_serializing_none]
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Gift {

@@ -13,7 +13,7 @@ mod time;
 
 pub use backoff::Backoff;
 pub use error::{Error, ErrorCode};
-pub use hash::hash;
+pub use hash::StableHash;
 pub use ids::{ChannelId, ChannelRef, VideoId};
 pub use json::{api_name, write_json};
 pub use message::*;

@@ -1,13 +1,19 @@
 //! Decides which events are new. It remembers only stored messages, so the log's tail rebuilds it after a restart.
 
-use std::mem;
+mod jewels;
+#[cfg(test)]
+mod tests;
+
+use std::{mem, time::Duration};
 
 use foldhash::HashMap;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
+use self::jewels::Gifts;
+pub(super) use self::jewels::is_same_gift;
 use crate::{
-    model::{Gap, Message, MessageType, Poll, Timestamp, hash},
-    youtube::{Event, Source},
+    model::{Gap, Message, MessageType, Poll, StableHash, Timestamp},
+    youtube::{ChatClock, Event, Source},
 };
 
 /// At least this many entries are kept, and always the whole of the last answer. A backlog has about 75.
@@ -30,6 +36,8 @@ pub struct Dedup {
     recent: HashMap<u64, u64>,
     older: HashMap<u64, u64>,
     poll: Option<Poll>,
+    gifts: Gifts,
+    clock: ChatClock,
     /// Of the last message. An event without an id gets one made from this, which is unique in the room, and the
     /// same each time that one file is imported.
     last: u64,
@@ -55,16 +63,23 @@ impl Dedup {
     }
 
     /// The messages of one answer that are to be stored.
-    pub fn admit(&mut self, events: Vec<Event>) -> Vec<Message> {
+    pub fn admit(&mut self, mut events: Vec<Event>) -> Vec<Message> {
         if self.recent.len() >= MEMORY {
             self.older = mem::take(&mut self.recent);
         }
         let repeats_until = self.last_known_item(&events);
+        self.date_replayed(&mut events);
+        let mut gifts = self.admit_gifts(&events).into_iter().peekable();
         let mut admitted = Vec::with_capacity(events.len());
         for (index, Event { mut message, source }) in events.into_iter().enumerate() {
             // What comes before a stored item has been through here before.
             let is_old = repeats_until.is_some_and(|last| index < last);
+            while let Some((_, mut gift)) = gifts.next_if(|(place, _)| *place == index) {
+                self.enter(&mut gift);
+                admitted.push(gift);
+            }
             let is_new = match message.r#type {
+                MessageType::Jewels => false,
                 MessageType::Ban => self.is_new_ban(&message, is_old),
                 MessageType::Poll => self.complete_poll(&mut message, repeats_until.is_some()),
                 MessageType::Unpin => self.name_unpin(&mut message),
@@ -81,12 +96,33 @@ impl Dedup {
         admitted
     }
 
+    fn admit_gifts(&mut self, events: &[Event]) -> Vec<(usize, Message)> {
+        let mut gifts = mem::take(&mut self.gifts);
+        let admitted = gifts.admit(events, |id| self.holds_any(MessageType::is_payment, id));
+        self.gifts = gifts;
+        admitted
+    }
+
+    /// The events of a replay page on which nothing has a time bear that of the download.
+    fn date_replayed(&self, events: &mut [Event]) {
+        const TOLERANCE: Duration = Duration::from_secs(60);
+
+        if !self.clock.follows_the_video() || events.iter().any(|event| event.message.r#type.is_timed()) {
+            return;
+        }
+        for Event { message, .. } in events.iter_mut().filter(|event| event.message.offset_ms.is_some()) {
+            let time = self.clock.time_at(message.offset_ms);
+            message.timestamp =
+                time.filter(|time| message.timestamp.since(*time) > TOLERANCE).unwrap_or(message.timestamp);
+        }
+    }
+
     /// Announces that messages may be missing before `next`. Two in a row would say no more than one.
     /// With nothing after it, it reaches to `now`.
     pub fn gap(&mut self, next: &[Event], now: Timestamp) -> Option<Message> {
         let resumed = next.iter().find(|event| event.source == Source::Item).map(|event| event.message.timestamp);
         let to = resumed.unwrap_or(now);
-        let gap = Gap { from: self.last_chat_at.unwrap_or(now).min(to), to };
+        let gap = Gap { from: self.clock.time_at(None).unwrap_or(now).min(to), to };
         let mut message =
             Message { r#type: MessageType::Gap, timestamp: gap.from, gap: Some(gap.into()), ..Message::default() };
         (!self.last_was_gap).then(|| {
@@ -97,14 +133,24 @@ impl Dedup {
 
     fn enter(&mut self, message: &mut Message) {
         if message.id.is_empty() {
-            let subject = (self.last, &message.target_author_id, message.poll.as_deref().map(figures));
-            message.id = format!("{}:{:016x}", message.r#type.name(), hash(subject));
+            let hash = StableHash::default()
+                .number(self.last)
+                .optional(message.target_author_id.as_deref(), StableHash::text)
+                .optional(message.poll.as_deref().map(figures), StableHash::number);
+            message.id = format!("{}:{:016x}", message.r#type.name(), hash.finish());
         }
-        self.remember(message);
+        self.note(message);
     }
 
     /// Takes note of a stored message.
     pub fn remember(&mut self, message: &Message) {
+        if message.r#type == MessageType::Jewels {
+            self.gifts.remember(message);
+        }
+        self.note(message);
+    }
+
+    fn note(&mut self, message: &Message) {
         let content = content(message);
         self.recent.entry(key(message.r#type as u8, &message.id)).or_insert(content);
         if message.replaces {
@@ -127,7 +173,9 @@ impl Dedup {
         if message.r#type == MessageType::Chat {
             self.last_chat_at = Some(message.timestamp);
         }
-        (self.last, self.last_was_gap) = (content, message.r#type == MessageType::Gap);
+        self.clock.note(message);
+        self.last = content;
+        self.last_was_gap = message.r#type == MessageType::Gap;
     }
 
     fn get(&self, key: u64) -> Option<u64> {
@@ -168,7 +216,11 @@ impl Dedup {
             return true;
         }
         let is_repeat = may_repeat && self.get(Fact::PollFigures as u64 ^ figures(poll)).is_some();
-        figures(poll) != figures(last) && !is_repeat
+        // Each backlog repeats the poll as it opened. Votes are never taken back.
+        let has_votes = |poll: &Poll| poll.choices.iter().any(|choice| choice.ratio > Some(0.0));
+        let is_earlier = poll.votes.zip(last.votes).is_some_and(|(votes, before)| votes < before)
+            || (has_votes(last) && !has_votes(poll));
+        figures(poll) != figures(last) && !is_repeat && !is_earlier
     }
 
     /// YouTube removes every kind of banner in the same words, and only a pin's removal is an event.
@@ -191,8 +243,9 @@ impl Dedup {
     }
 }
 
+/// Not the other way round: under small seeds, short ids collide.
 fn key(kind: u8, id: &str) -> u64 {
-    xxh3_64_with_seed(id.as_bytes(), kind.into())
+    xxh3_64_with_seed(&[kind], xxh3_64(id.as_bytes()))
 }
 
 fn content(message: &Message) -> u64 {
@@ -200,98 +253,7 @@ fn content(message: &Message) -> u64 {
 }
 
 fn figures(poll: &Poll) -> u64 {
-    let ratios: Vec<u64> = poll.choices.iter().map(|choice| choice.ratio.unwrap_or(0.0).to_bits()).collect();
-    hash((&poll.id, ratios, poll.votes.unwrap_or(0), poll.closed))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::model::Choice;
-
-    /// `a1` is item `a1` by author `a`; `a1=x` replaces it; `!a` bans; `?7` is a poll with seven votes; `?.` closes it.
-    fn events(script: &str) -> Vec<Event> {
-        let event = |word: &str| {
-            let (mark, rest) = word.split_at(1);
-            let mut message = Message::default();
-            let source = match mark {
-                "!" => {
-                    (message.r#type, message.target_author_id) = (MessageType::Ban, Some(rest.into()));
-                    Source::Aside
-                }
-                "?" => {
-                    let choices = if rest == "." { vec![] } else { vec![Choice::default()] };
-                    let poll =
-                        Poll { id: "p".into(), votes: rest.parse().ok(), closed: rest == ".", choices, question: None };
-                    (message.r#type, message.poll) = (MessageType::Poll, Some(poll.into()));
-                    Source::Aside
-                }
-                _ => {
-                    let (id, text) = word.split_once('=').unwrap_or((word, ""));
-                    message = Message { id: id.into(), message: text.into(), author_id: Some(mark.into()), ..message };
-                    message.r#type = if mark == "$" { MessageType::Superchat } else { MessageType::Chat };
-                    if text.is_empty() { Source::Item } else { Source::Replacement }
-                }
-            };
-            Event { message, source }
-        };
-        script.split_whitespace().map(event).collect()
-    }
-
-    fn spell(message: &Message) -> String {
-        match (&message.target_author_id, &message.poll) {
-            (Some(author), _) => format!("!{author}"),
-            (_, Some(poll)) => format!("?{}{}", poll.votes.unwrap_or(0), if poll.closed { "." } else { "" }),
-            _ if message.replaces => format!("{}={}", message.id, message.message),
-            _ => message.id.clone(),
-        }
-    }
-
-    /// The same must be stored whether or not the server restarts between answers.
-    fn assert_stored(answers: &[&str], expected: &str) {
-        for restarts in [false, true] {
-            let (mut dedup, mut stored) = (Dedup::default(), Vec::<Message>::new());
-            for answer in answers {
-                if restarts {
-                    dedup = Dedup::default();
-                    stored.iter().for_each(|message| dedup.remember(message));
-                }
-                stored.extend(dedup.admit(events(answer)));
-            }
-            assert_eq!(stored.iter().map(spell).collect::<Vec<_>>().join(" "), expected, "restarts: {restarts}");
-            let ids: Vec<_> = stored.iter().filter(|message| !message.replaces).map(|message| &message.id).collect();
-            assert_eq!(ids.len(), ids.iter().collect::<std::collections::HashSet<_>>().len());
-        }
-    }
-
-    #[test]
-    fn a_backlog_adds_only_what_is_new() {
-        assert_stored(&["a1 b1", "a1 b1 c1 c1"], "a1 b1 c1");
-    }
-
-    #[test]
-    fn a_ban_is_new_only_after_its_author_wrote_again() {
-        assert_stored(&["a1 !a", "!a", "a2", "!a a2", "!a", "b1 !a"], "a1 !a a2 !a b1");
-    }
-
-    #[test]
-    fn a_replacement_is_stored_when_it_changes_something_and_is_no_payment() {
-        assert_stored(&["a1 $1 b1=x", "a1=y a1=z $1=y", "a1=y a1=z b1=x b1"], "a1 $1 b1 a1=y a1=z");
-    }
-
-    #[test]
-    fn a_poll_is_stored_when_its_figures_change_and_closes_with_its_last_ones() {
-        assert_stored(&["a1 ?0 ?0 ?5", "a1 ?0 ?5 ?9", "?. ?9 ?."], "a1 ?0 ?5 ?9 ?9.");
-    }
-
-    #[test]
-    fn memory_is_bounded_yet_holds_the_whole_of_the_last_answer() {
-        let mut dedup = Dedup::default();
-        for round in 0..10 {
-            let answer: String = (0..2 * MEMORY).map(|n| format!("a{round}-{n} ")).collect();
-            assert_eq!(dedup.admit(events(&answer)).len(), 2 * MEMORY);
-            assert_eq!(dedup.admit(events(&answer)).len(), 0);
-            assert!(dedup.recent.len() + dedup.older.len() <= 4 * MEMORY);
-        }
-    }
+    let hash = StableHash::default().text(&poll.id).number(poll.choices.len() as u64);
+    let hash = poll.choices.iter().fold(hash, |hash, choice| hash.number(choice.ratio.unwrap_or(0.0).to_bits()));
+    hash.number(poll.votes.unwrap_or(0)).flag(poll.closed).finish()
 }

@@ -1,104 +1,122 @@
 //! Knows all of a room's messages by hash, and lets through only what it lacks. Imports and repairs go through it.
+//!
+//! Another source of the same chat may use other ids, so messages are also matched by what they say and when.
 
-use foldhash::{HashMap, HashSet, HashSetExt};
+mod untimed;
 
+use std::hash::{BuildHasher, Hash};
+
+use foldhash::{HashSet, HashSetExt, quality::FixedState};
+
+use self::untimed::Untimed;
 use crate::{
-    model::{Error, ErrorCode, Message, MessageType, Timestamp, VideoId, hash},
+    model::{Error, ErrorCode, Message, MessageType, Timestamp, VideoId},
     store::{Log, Record, RoomRecord},
 };
 
-/// Each takes 10 to 20 bytes, and twice that when filling. The busiest recorded streams have a few million.
+/// Each takes 20 to 40 bytes. The busiest recorded streams have a few million.
 const MOST_MESSAGES: usize = 25_000_000;
 
 pub struct RoomDedup {
+    /// Of what the room held, and of what was let through.
     ids: HashSet<u64>,
-    /// When a live recording is filled from another source, in which ids may differ.
-    filling: Option<Likenesses>,
-}
-
-#[derive(Default)]
-struct Likenesses {
-    /// By author, time and text.
+    /// What the room held, by author, time and text.
     timed: HashSet<u64>,
-    /// What has no time can only be counted.
-    untimed: HashMap<u64, u32>,
+    untimed: Untimed,
+    /// While what is let through belongs among the room's messages: the time at which those end.
+    filling_until: Option<Timestamp>,
     removed_until: Option<Timestamp>,
 }
 
 impl RoomDedup {
+    /// If `is_filling`, all that is added counts as recovered. Otherwise only what belongs before the room's end does.
     /// Nothing else may append to the room meanwhile.
     pub async fn load(log: &dyn Log, video: VideoId, record: &RoomRecord, is_filling: bool) -> Result<Self, Error> {
         let held =
             usize::try_from(record.totals.messages).ok().filter(|held| *held <= MOST_MESSAGES).ok_or_else(too_large)?;
-        let filling = is_filling.then(|| Likenesses { removed_until: record.removed_until, ..Likenesses::default() });
-        let mut room_dedup = Self { ids: HashSet::with_capacity(held), filling };
+        let mut known = Self {
+            ids: HashSet::with_capacity(held),
+            timed: HashSet::with_capacity(held),
+            untimed: Untimed::default(),
+            filling_until: is_filling.then_some(Timestamp::MAX),
+            removed_until: record.removed_until.filter(|_| is_filling),
+        };
         let remember = |stored: Record| {
-            room_dedup.ids.insert(id_key(stored.r#type, stored.id, stored.flags()?.replaces.then_some(stored.text)));
-            if let Some(known) = &mut room_dedup.filling {
+            if stored.r#type.is_timed() {
                 let author = stored.author_id.unwrap_or(stored.author);
-                let likeness = likeness(stored.r#type, author, stored.timestamp, stored.text);
-                match stored.r#type.is_timed() {
-                    true => drop(known.timed.insert(likeness)),
-                    false => *known.untimed.entry(likeness).or_default() += 1,
-                }
+                known.ids.insert(id_key(stored.r#type, stored.id, stored.flags()?.replaces.then_some(stored.text)));
+                known.timed.insert(likeness(stored.r#type, author, stored.timestamp, stored.text));
+                known.filling_until = known.filling_until.max(Some(stored.timestamp));
+            } else {
+                let message = stored.message()?;
+                known.ids.insert(key_of(&message));
+                known.untimed.remember(&message);
             }
             Ok(())
         };
         log.for_each(video, record.removed + 1..=record.head, remember).await?;
-        Ok(room_dedup)
+        known.untimed.sort();
+        Ok(known)
     }
 
-    /// Keeps the messages that the room lacks. Those that fill a live recording are marked `recovered`.
+    /// Keeps the messages that the room lacks. Those that fill in its past are marked `recovered`.
     pub fn retain_new(&mut self, messages: &mut Vec<Message>) -> Result<(), Error> {
         if self.ids.len() + messages.len() > MOST_MESSAGES {
             return Err(too_large());
         }
+        self.untimed.retain_new(messages);
         messages.retain_mut(|message| {
-            let id = id_key(message.r#type, &message.id, message.replaces.then_some(&message.message));
-            let is_new = match &mut self.filling {
-                None => true,
-                Some(known) => {
-                    message.recovered = true;
-                    !known.holds(message) && has_its_target(&self.ids, message)
-                }
-            };
-            is_new && self.ids.insert(id)
+            if message.r#type.is_timed() && Some(message.timestamp) >= self.filling_until {
+                self.filling_until = None;
+            }
+            message.recovered |= self.filling_until.is_some();
+            self.is_new(message)
         });
         Ok(())
     }
-}
 
-impl Likenesses {
-    fn holds(&mut self, message: &Message) -> bool {
-        let author = message.author_id.as_deref().unwrap_or(&message.author);
-        let likeness = likeness(message.r#type, author, message.timestamp, &message.message);
-        match message.r#type {
-            // These say how things stood at one moment. Appended later they would be wrong, and they have no id.
-            MessageType::Ban | MessageType::Poll | MessageType::Gap => true,
-            MessageType::Delete | MessageType::Unpin => false,
+    fn is_new(&mut self, message: &Message) -> bool {
+        let is_filling = self.filling_until.is_some();
+        let is_wanted = match message.r#type {
+            // These say how things stood at one moment. Appended later they would be wrong.
+            MessageType::Ban | MessageType::Poll | MessageType::Gap => !is_filling,
+            MessageType::Delete | MessageType::Unpin => !is_filling || self.has_target_of(message),
+            // A gift's count can come back to an earlier one.
+            MessageType::Jewels if message.replaces => return true,
             timed if timed.is_timed() => {
-                self.timed.contains(&likeness) || Some(message.timestamp) <= self.removed_until
+                let author = message.author_id.as_deref().unwrap_or(&message.author);
+                !self.timed.contains(&likeness(timed, author, message.timestamp, &message.message))
+                    && Some(message.timestamp) > self.removed_until
             }
-            _ => self.untimed.get_mut(&likeness).filter(|count| **count > 0).map(|count| *count -= 1).is_some(),
-        }
+            _ => true,
+        };
+        is_wanted && self.ids.insert(key_of(message))
+    }
+
+    /// A removal that names an id of the other source would be stored twice, and remove nothing.
+    fn has_target_of(&self, removal: &Message) -> bool {
+        let is_stored =
+            |id| MessageType::NAMED.iter().any(|(message_type, _)| self.ids.contains(&id_key(*message_type, id, None)));
+        removal.target_id.as_deref().is_some_and(is_stored)
     }
 }
 
-/// A removal that names an id of the other source would be stored twice, and remove nothing.
-fn has_its_target(ids: &HashSet<u64>, message: &Message) -> bool {
-    let is_removal = matches!(message.r#type, MessageType::Delete | MessageType::Unpin);
-    let is_stored =
-        |id| MessageType::NAMED.iter().any(|(message_type, _)| ids.contains(&id_key(*message_type, id, None)));
-    !is_removal || message.target_id.as_deref().is_some_and(is_stored)
+fn hash(value: impl Hash) -> u64 {
+    FixedState::default().hash_one(value)
 }
 
-/// A replacement shares its id, and differs by its text.
+fn key_of(message: &Message) -> u64 {
+    id_key(message.r#type, &message.id, message.replaces.then_some(&message.message))
+}
+
+/// A replacement shares its id, and differs by its text. A ticker need not say which kind of payment it stands for.
 fn id_key(message_type: MessageType, id: &str, replacement: Option<&str>) -> u64 {
-    hash((message_type, id, replacement))
+    hash(((!message_type.is_payment()).then_some(message_type), id, replacement))
 }
 
+/// The words of a payment can be YouTube's, in the language of whoever asked.
 fn likeness(message_type: MessageType, author: &str, time: Timestamp, text: &str) -> u64 {
-    hash((message_type, author, message_type.is_timed().then_some(time), text))
+    hash((message_type, author, time, (message_type == MessageType::Chat).then_some(text)))
 }
 
 fn too_large() -> Error {

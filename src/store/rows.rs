@@ -114,7 +114,7 @@ impl Figures {
         Self {
             messages: 1,
             gaps: (message.r#type == MessageType::Gap).into(),
-            payments: message.r#type.is_payment().into(),
+            payments: message.counts_as_payment().into(),
             paid: amount.and_then(|amount| amount.currency.clone().zip(amount.micros)).into_iter().collect(),
         }
     }

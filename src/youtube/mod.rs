@@ -3,6 +3,7 @@
 mod answer;
 mod budget;
 mod channel;
+mod clock;
 pub mod diagnose;
 mod fault;
 mod merge;
@@ -12,6 +13,7 @@ mod visit;
 
 pub use answer::*;
 pub use budget::{Pace, Priority};
+pub use clock::ChatClock;
 pub use fault::Fault;
 pub use merge::merge;
 pub use transport::{Settings, Stats, YouTube};

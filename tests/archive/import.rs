@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use crate::support::*;
 
 /// As yt-dlp writes it while a stream is on.
-fn live_capture(actions: impl IntoIterator<Item = Action>) -> String {
+pub fn live_capture(actions: impl IntoIterator<Item = Action>) -> String {
     let line =
         |action| json!({"replayChatItemAction": {"actions": [action]}, "videoOffsetTimeMsec": "-1500", "isLive": true});
     lines(actions.into_iter().flat_map(|action| action.to_json()).map(line))
@@ -45,6 +45,71 @@ async fn an_export_of_every_kind_of_message_imports_as_the_same_messages() {
     stage.fill(B, exported.clone()).await;
     exported.iter_mut().for_each(|row| row["videoId"] = json!(B));
     assert_eq!(stage.export(B, "").await, exported);
+}
+
+#[tokio::test]
+async fn a_live_capture_gives_no_position_in_the_video() {
+    let stage = Stage::new("").await;
+    stage.import(A, live_capture(numbered(1..=1)).replace("-1500", "5000")).await.ok();
+    assert_has(&stage.export(A, "").await[0], json!({"message": "1", "offsetMs": null}));
+}
+
+/// A file that is imported again after an upgrade must add nothing.
+#[tokio::test]
+async fn events_without_an_id_get_the_ids_that_the_first_release_gave_them() {
+    let stage = Stage::new("").await;
+    let hello = json!({"id": "m1", "timestampUsec": NOON.to_string(), "message": {"simpleText": "héllo"}});
+    let poll = json!({"liveChatPollId": "p", "choices": [{"voteRatio": 0.25}, {}],
+        "header": {"pollHeaderRenderer": {"metadataText": "4 votes"}}});
+    let file = lines([
+        json!({"addChatItemAction": {"item": {"liveChatTextMessageRenderer": hello}}}),
+        json!({"removeChatItemByAuthorAction": {"externalChannelId": "UCtroll"}}),
+        json!({"updateLiveChatPollAction": {"pollToUpdate": {"pollRenderer": poll}}}),
+        json!({"closeLiveChatActionPanelAction": {"targetPanelId": "p"}}),
+        json!({"newAction": {"a": [1, "é"]}}),
+    ]);
+    stage.import(A, file).await.ok();
+    let ids: Vec<Value> = stage.export(A, "").await.iter().map(|row| row["id"].clone()).collect();
+    let made = ["ban:497309ce084c9283", "poll:36e4b90b1abe2205", "poll:6b80b5c0215591c8", "unknown:aa9a5bd5d0ec6195"];
+    assert_eq!(ids[1..], made);
+}
+
+fn said_with(second: u64, fields: Value) -> Value {
+    let mut message = said(second, "hello");
+    message.as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
+    message
+}
+
+#[tokio::test]
+async fn an_export_that_has_been_through_a_data_frame_imports_as_it_was() {
+    let stage = Stage::new("").await;
+    let clean =
+        json!({"rank": 2, "amount": {"text": "$2", "micros": 2_000_000}, "recovered": true, "raw": {"a": null}});
+    let framed = json!({"rank": 2.0, "amount": {"text": "$2", "micros": 2e6, "currency": null}, "recovered": 1.0,
+        "raw": {"a": null}, "roles": null, "parts": null, "replaces": null});
+    stage.fill(A, [said_with(1, framed)]).await;
+    assert_has(&stage.export(A, "").await[0], clean);
+}
+
+#[tokio::test]
+async fn a_wrong_field_in_our_own_format_is_named_with_its_line() {
+    let stage = Stage::new("").await;
+    for (fields, named) in [
+        (json!({"rank": 2.5}), "`rank`"),
+        (json!({"timestamp": "17/02/2026"}), "`timestamp`"),
+        (json!({"timestamp": null}), "`timestamp`"),
+        (json!({"type": "shout"}), "`type`"),
+        (json!({"id": ""}), "`id`"),
+        (json!({"amount": {"text": "$2", "micros": "2"}}), "`amount.micros`"),
+    ] {
+        let wrong = said_with(2, fields);
+        let report = stage.import(A, lines([said(1, "hello"), wrong.clone()])).await.ok();
+        assert_eq!(bad_lines(&report), [2]);
+        assert!(report["errors"][0]["message"].as_str().unwrap().contains(named), "{report}");
+        let refusal = stage.import(B, lines([wrong])).await;
+        let words = refusal.assert_error(400, "INVALID_REQUEST").text();
+        assert!(words.contains("Line 1") && words.contains(named), "{words}");
+    }
 }
 
 #[tokio::test]

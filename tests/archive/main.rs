@@ -7,6 +7,7 @@ mod corpus;
 mod export;
 mod follows;
 mod import;
+mod merge;
 mod pages;
 mod removal;
 mod repair;

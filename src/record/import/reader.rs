@@ -1,15 +1,17 @@
 //! Reads a yt-dlp `live_chat.json` or our own JSON Lines, as it arrives.
 
-use std::mem;
+use std::{borrow::Cow, mem};
 
 use encoding_rs::{Decoder, DecoderResult, UTF_8};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
+use super::exported;
 use crate::{
     model::{Error, Message, Timestamp},
     record::{Dedup, RoomDedup},
-    youtube::parse,
+    youtube::parse::Dump,
 };
 
 /// A real line has 1 to 10 KB.
@@ -49,10 +51,11 @@ pub struct Reader {
     messages: u64,
     /// What the first line that could not be read looked like.
     looks_like: &'static str,
+    /// A line was meant to be one of our messages, and has a wrong field.
+    first_wrong_field: Option<String>,
     /// Which of the two kinds the last good line was.
     is_our_own: bool,
-    /// Given to events that have no time of their own.
-    chat_time: Timestamp,
+    dump: Dump,
     dedup: Dedup,
     room_dedup: RoomDedup,
     report: ImportReport,
@@ -68,8 +71,9 @@ impl Reader {
             good_lines: 0,
             messages: 0,
             looks_like: "empty",
+            first_wrong_field: None,
             is_our_own: false,
-            chat_time: Timestamp::now(),
+            dump: Dump::new(Timestamp::now()),
             dedup: Dedup::default(),
             room_dedup,
             report: ImportReport::default(),
@@ -107,20 +111,22 @@ impl Reader {
         for line in text[..whole].split_inclusive('\n').chain((is_last && whole == 0).then_some("")) {
             self.lines += 1;
             let outcome = match mem::take(&mut self.is_overlong) || line.len() > LONGEST_LINE {
-                true => Err("it is longer than 1 MiB"),
+                true => Err("it is longer than 1 MiB".into()),
                 // Files that were joined with `cat` have marks in the middle too.
                 false => self.read_line(line.trim().trim_start_matches('\u{feff}'), &mut messages),
             };
             if let Err(why) = outcome {
-                self.refuse(line, why);
+                self.refuse(line, &why);
             }
             if self.good_lines == 0 && self.report.unreadable >= LINES_TO_RECOGNISE {
                 break;
             }
         }
         if self.good_lines == 0 && (is_last || self.report.unreadable >= LINES_TO_RECOGNISE) {
-            let expected = "Import takes a live_chat.json from yt-dlp, or chatspool's own jsonl export.";
-            return Err(Error::invalid(format!("Nothing was imported: the file is {}. {expected}", self.looks_like)));
+            return Err(self.no_chat());
+        }
+        if is_last {
+            messages.extend(self.dedup.admit(self.dump.flush()));
         }
         text.drain(..whole);
         if text.len() > LONGEST_LINE {
@@ -136,35 +142,46 @@ impl Reader {
         Ok(messages)
     }
 
-    fn read_line(&mut self, line: &str, messages: &mut Vec<Message>) -> Result<(), &'static str> {
+    fn read_line(&mut self, line: &str, messages: &mut Vec<Message>) -> Result<(), Cow<'static, str>> {
         if line.is_empty() {
             return Ok(());
         }
         if memchr::memchr(NOT_TEXT as u8, line.as_bytes()).is_some() {
-            return Err("it is not UTF-8 text");
+            return Err("it is not UTF-8 text".into());
         }
         let is_read = [self.is_our_own, !self.is_our_own].into_iter().any(|our_own| {
             self.is_our_own = our_own;
             if our_own {
-                let message = serde_json::from_str::<Message>(line).ok().filter(|message| !message.id.is_empty());
-                return message.map(|message| messages.push(message)).is_some();
+                return exported::exact(line).map(|message| messages.push(message)).is_some();
             }
-            let Ok(events) = parse::dump_line(line.as_bytes(), self.chat_time) else { return false };
-            if let Some(timed) = events.iter().rfind(|event| event.message.r#type.is_timed()) {
-                self.chat_time = timed.message.timestamp;
-            }
-            messages.extend(self.dedup.admit(events));
-            true
+            self.dump.read_line(line.as_bytes()).map(|events| messages.extend(self.dedup.admit(events))).is_ok()
         });
-        self.good_lines += u64::from(is_read);
-        match is_read {
-            true => Ok(()),
-            false => Err(match serde_json::from_str::<serde::de::IgnoredAny>(line) {
-                Ok(_) => "it is JSON, but no chat action and no exported message",
-                Err(error) if error.is_eof() => "it is cut off",
-                Err(_) => "it is not JSON",
-            }),
+        if !is_read {
+            messages.push(self.read_edited(line)?);
         }
+        self.good_lines += 1;
+        Ok(())
+    }
+
+    /// A line that is not just as yt-dlp or we write it.
+    fn read_edited(&mut self, line: &str) -> Result<Message, Cow<'static, str>> {
+        match serde_json::from_str::<Value>(line) {
+            Ok(json) if exported::resembles(&json) => exported::lenient(json).map_err(|why| {
+                self.first_wrong_field.get_or_insert_with(|| format!("Line {} cannot be read: {why}.", self.lines));
+                why.into()
+            }),
+            Ok(_) => Err("it is JSON, but no chat action and no exported message".into()),
+            Err(error) if error.is_eof() => Err("it is cut off".into()),
+            Err(_) => Err("it is not JSON".into()),
+        }
+    }
+
+    fn no_chat(&self) -> Error {
+        let expected = "Import takes a live_chat.json from yt-dlp, or chatspool's own jsonl export.";
+        Error::invalid(match &self.first_wrong_field {
+            Some(wrong) => format!("Nothing was imported. {wrong}"),
+            None => format!("Nothing was imported: the file is {}. {expected}", self.looks_like),
+        })
     }
 
     fn refuse(&mut self, line: &str, why: &str) {

@@ -40,10 +40,10 @@ export class Activity {
   }
 
   /** @param {import("../client.js").Message} message */
-  add({ type, cursor, timestamp }) {
+  add({ type, cursor, timestamp, replaces }) {
     if (cursor <= this.#counted) return;
     const start = Math.floor(Date.parse(timestamp) / this.#width) * this.#width;
-    merge(this.#buckets, start, { messages: 1, payments: Number(PAYMENTS.includes(type)), cursor });
+    merge(this.#buckets, start, { messages: 1, payments: Number(PAYMENTS.includes(type) && !replaces), cursor });
     if (!this.#timer) this.#timer = setTimeout(() => this.#draw(), 2000);
   }
 

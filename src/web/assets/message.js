@@ -72,6 +72,7 @@ function speech(message) {
     type === "pin" && h("span", "tag", "pinned"),
     message.recovered && h("span", "tag", "recovered"),
     amount && h("span", "amount", amount.text),
+    type === "jewels" && gift?.count && h("span", "amount", `${gift.count} × ${gift.name ?? "gift"}`),
     type === "milestone" && h("span", "amount", plural(message.membership?.months ?? 0, "month")),
   );
   const body = h(

@@ -1,45 +1,48 @@
 //! Chat actions: what is added, removed, pinned and asked.
 
 use super::{
-    item,
+    item, jewels,
     json::Json,
     limit,
     text::{self, label},
+    token,
 };
 use crate::{
-    model::{Choice, Direction, Message, MessageType, Poll, Raid, Timestamp, VideoId},
+    model::{Choice, Direction, Message, MessageType, Poll, Raid, StableHash, VideoId},
     youtube::{Event, Source},
 };
 
 /// Reads an action by the key that it is under. Gives nothing for one that only drives YouTube's interface.
-pub fn read(action: Json, received: Timestamp) -> Option<Event> {
+/// An event for which YouTube gives no time has the default one.
+pub fn read(action: Json, offset_ms: Option<u64>) -> Option<Event> {
     let source = match action.key() {
         b"addChatItemAction" => Source::Item,
         b"replaceChatItemAction" => Source::Replacement,
         _ => Source::Aside,
     };
-    let mut message = if action.raw().len() > limit::ACTION {
-        item::unknown(action, received)
-    } else {
-        understand(action, received)?
-    };
+    let mut message =
+        if action.raw().len() > limit::ACTION { item::unknown(action) } else { understand(action, offset_ms)? };
     if message.id.is_empty() && !matches!(message.r#type, MessageType::Ban | MessageType::Unpin | MessageType::Poll) {
         // An item's wrapper has a `clientId` that need not be the same in the next answer.
         let content = if action.raw().len() > limit::ACTION { action } else { action.at("item").or(action) };
         message.id = format!("{}:{:016x}", message.r#type.name(), content.fingerprint());
     }
+    if message.timestamp == Default::default() {
+        message.timestamp = token::time_in_id(&message.id).unwrap_or_default();
+    }
+    message.offset_ms = offset_ms;
     Some(Event { message, source })
 }
 
-/// Whether the action may show a second time what is also an item of the chat list.
+/// Whether the action says nothing that an item of the same id does not.
 pub fn is_copy(action: Json) -> bool {
-    matches!(action.key(), b"addLiveChatTickerItemAction" | b"updateOrAddInteractivityWidgetAction")
+    action.key() == b"addLiveChatTickerItemAction"
 }
 
-fn understand(action: Json, received: Timestamp) -> Option<Message> {
-    let blank = |r#type| Message { r#type, timestamp: received, ..Message::default() };
+fn understand(action: Json, offset_ms: Option<u64>) -> Option<Message> {
+    let blank = |r#type| Message { r#type, ..Message::default() };
     // An action that lacks the one thing it is about is not understood.
-    let unknown = || Some(item::unknown(action, received));
+    let unknown = || Some(item::unknown(action));
     let inside = |path, read: &dyn Fn(Json) -> Option<Message>| match action.at(path).typed() {
         renderer if renderer.exists() => read(renderer),
         _ => unknown(),
@@ -47,14 +50,22 @@ fn understand(action: Json, received: Timestamp) -> Option<Message> {
     let naming = |key, make: &dyn Fn(String) -> Message| action.at(key).id().map(make).or_else(unknown);
 
     match action.key() {
-        b"addChatItemAction" => inside("item", &|it| item::read(it, received)),
+        b"addChatItemAction" => inside("item", &item::read),
         b"replaceChatItemAction" => {
-            inside("replacementItem", &|it| Some(or_id(item::read(it, received)?, action.at("targetItemId"))))
+            inside("replacementItem", &|it| Some(or_id(item::read(it)?, action.at("targetItemId"))))
         }
-        b"addLiveChatTickerItemAction" => inside("item", &|it| Some(or_id(item::ticker(it, received)?, it.at("id")))),
+        b"addLiveChatTickerItemAction" => inside("item", &|it| Some(or_id(item::ticker(it)?, it.at("id")))),
         b"updateOrAddInteractivityWidgetAction" => {
-            inside("widgetRenderer.interactivityWidgetRenderer.content", &|it| item::read(it, received))
+            const CONTENT: &str = "widgetRenderer.interactivityWidgetRenderer.content";
+            let card = action.at(CONTENT).at("giftAttributionItemViewModel");
+            if !card.exists() {
+                return inside(CONTENT, &item::read);
+            }
+            let mut message = item::common(card);
+            jewels::card(&mut message, card, action.at(CONTENT));
+            Some(message)
         }
+        b"replaceLiveChatRendererAction" => mode_change(action, offset_ms?),
         b"removeChatItemAction" | b"markChatItemAsDeletedAction" => naming("targetItemId", &|id| Message {
             id: format!("delete:{id}"),
             target_id: Some(id.into()),
@@ -68,15 +79,15 @@ fn understand(action: Json, received: Timestamp) -> Option<Message> {
             if holder.is_object() && !holder.typed().exists() {
                 return None;
             }
-            inside("bannerRenderer", &|it| banner(it, received))
+            inside("bannerRenderer", &banner)
         }
         b"removeBannerForLiveChatCommand" => {
             naming("targetActionId", &|id| Message { target_id: Some(id.into()), ..blank(MessageType::Unpin) })
         }
         b"showLiveChatActionPanelAction" => {
-            inside("panelToShow", &|panel| Some(poll(panel.at("contents").typed().or(panel), panel.at("id"), received)))
+            inside("panelToShow", &|panel| Some(poll(panel.at("contents").typed().or(panel), panel.at("id"))))
         }
-        b"updateLiveChatPollAction" => inside("pollToUpdate", &|it| Some(poll(it, Json::default(), received))),
+        b"updateLiveChatPollAction" => inside("pollToUpdate", &|it| Some(poll(it, Json::default()))),
         b"closeLiveChatActionPanelAction" => naming("targetPanelId", &|id| Message {
             poll: Some(Box::new(Poll { id, closed: true, ..Poll::default() })),
             ..blank(MessageType::Poll)
@@ -84,12 +95,27 @@ fn understand(action: Json, received: Timestamp) -> Option<Message> {
         b"liveChatReportModerationStateCommand"
         | b"showLiveChatTooltipCommand"
         | b"showCreatorGoalTickerChipCommand"
-        | b"replaceLiveChatRendererAction"
+        | b"showFanzoneTickerChipCommand"
+        | b"removeFanzoneTickerChipCommand"
+        | b"addInteractivityWidgetAction"
         | b"elementsCommand"
         | b"showLiveChatDialogAction"
         | b"dimChatItemAction" => None,
         _ => unknown(),
     }
+}
+
+/// A replay has no item for slow or subscribers-only mode, and says so where the input box would be. Live, that place
+/// only tells one viewer what they may write.
+fn mode_change(action: Json, offset_ms: u64) -> Option<Message> {
+    let words = label(action.at("replacement.liveChatRestrictedParticipationRenderer.message"))?;
+    Some(Message {
+        r#type: MessageType::Notice,
+        id: format!("notice:{:016x}", StableHash::default().number(offset_ms).text(&words).finish()),
+        kind: Some("mode_change".into()),
+        message: words,
+        ..Message::default()
+    })
 }
 
 fn or_id(mut message: Message, id: Json) -> Message {
@@ -100,23 +126,24 @@ fn or_id(mut message: Message, id: Json) -> Message {
 }
 
 /// A banner goes by its `actionId`, since that is what its removal names.
-fn banner(banner: Json, received: Timestamp) -> Option<Message> {
-    let (content, id) = (banner.at("contents").typed().or(banner), banner.at("actionId"));
+fn banner(banner: Json) -> Option<Message> {
+    let content = banner.at("contents").typed().or(banner);
+    let id = banner.at("actionId");
     let mut message = match content.key() {
-        b"liveChatBannerPollRenderer" => return Some(poll(content, id, received)),
-        b"liveChatBannerRedirectRenderer" => raid(content, received),
-        _ => item::read(content, received)?,
+        b"liveChatBannerPollRenderer" => return Some(poll(content, id)),
+        b"liveChatBannerRedirectRenderer" => raid(content),
+        _ => item::read(content)?,
     };
     // A payment in a banner is a pinned one, and must not count again.
     if message.r#type == MessageType::Chat || message.r#type.is_payment() {
         let target_id = content.at("id").id().map(Into::into);
-        message = Message { r#type: MessageType::Pin, id: String::new(), target_id, ..item::common(content, received) };
+        message = Message { r#type: MessageType::Pin, id: String::new(), target_id, ..item::common(content) };
     }
     message.id = id.id().unwrap_or(message.id);
     Some(message)
 }
 
-fn raid(redirect: Json, received: Timestamp) -> Message {
+fn raid(redirect: Json) -> Message {
     let line = redirect.at("bannerMessage");
     let watch = redirect.at("inlineActionButton.buttonRenderer.command.watchEndpoint");
     let raid = Raid {
@@ -125,22 +152,16 @@ fn raid(redirect: Json, received: Timestamp) -> Message {
         video_id: VideoId::exact(watch.at("videoId").word()).map(|id| id.to_string()),
     };
     let (message, parts) = text::rich(line);
-    Message {
-        r#type: MessageType::Raid,
-        message,
-        parts,
-        raid: Some(Box::new(raid)),
-        ..item::common(redirect, received)
-    }
+    Message { r#type: MessageType::Raid, message, parts, raid: Some(Box::new(raid)), ..item::common(redirect) }
 }
 
 /// What a panel or banner with the id `holder_id` shows, which is a poll unless YouTube has thought of something new.
-fn poll(poll: Json, holder_id: Json, received: Timestamp) -> Message {
+fn poll(poll: Json, holder_id: Json) -> Message {
     const MOST_CHOICES: usize = 16;
 
     let is_poll = matches!(poll.key(), b"pollRenderer" | b"liveChatBannerPollRenderer");
     let Some(id) = poll.at("liveChatPollId").or(holder_id).id().filter(|_| is_poll) else {
-        return or_id(item::unknown(poll, received), holder_id);
+        return or_id(item::unknown(poll), holder_id);
     };
     let header = poll.at("header").typed().or(poll);
     let question = label(header.at("pollQuestion"));
@@ -153,7 +174,7 @@ fn poll(poll: Json, holder_id: Json, received: Timestamp) -> Message {
     let votes = byline.rsplit('•').next().filter(|last| !last.ends_with("ago")).and_then(text::count);
     Message {
         r#type: MessageType::Poll,
-        timestamp: received,
+
         author: byline.rsplitn(3, " • ").nth(2).unwrap_or_default().to_owned(),
         message: question.clone().unwrap_or_default(),
         poll: Some(Box::new(Poll { id, question, choices: choices.collect(), votes, closed: false })),

@@ -1,4 +1,4 @@
-//! Chat answers, chat pages and dump files: what surrounds the actions.
+//! Chat answers and chat pages: what surrounds the actions.
 
 use std::collections::HashSet;
 
@@ -8,12 +8,12 @@ use super::{
     limit, page, token,
 };
 use crate::{
-    model::{Part, Timestamp},
-    youtube::{ChatAnswer, Event, Next, Source, Unreadable, View},
+    model::{Message, Part, Timestamp},
+    youtube::{ChatAnswer, ChatClock, Event, Next, Source, Unreadable, View},
 };
 
 /// Reads an answer of `get_live_chat` or `get_live_chat_replay`, or a chat page's data.
-/// `received` is the time of the events that have none.
+/// `received` is the time of the events that have none, and no place in a replay.
 pub fn chat_answer(body: &[u8], received: Timestamp) -> Result<ChatAnswer, Unreadable> {
     answer(Document::whole(body)?.root(), received)
 }
@@ -23,24 +23,19 @@ pub fn chat_page(html: &[u8], received: Timestamp) -> Result<ChatAnswer, Unreada
     answer(page::initial_data(html)?.root(), received)
 }
 
-/// Reads one action, bare or in a replay wrapper, such as a line of yt-dlp's `live_chat.json`.
-pub fn dump_line(line: &[u8], received: Timestamp) -> Result<Vec<Event>, Unreadable> {
-    let document = Document::whole(line)?;
-    let key = document.root().typed().key();
-    if !key.ends_with(b"Action") && !key.ends_with(b"Command") {
-        return Err(Unreadable("not a chat action"));
-    }
-    events([document.root()], received)
-}
-
 fn answer(root: Json, received: Timestamp) -> Result<ChatAnswer, Unreadable> {
     let chat = root.at("continuationContents.liveChatContinuation").or(root.at("contents.liveChatRenderer"));
     let says_over = page::is_bare(root) || root.at("contents.messageRenderer").is_object();
     if !root.is_object() || !(chat.is_object() || says_over) {
         return Err(Unreadable("no chat in the answer"));
     }
+    let mut events = events(chat.at("actions").items())?;
+    if events.iter().any(|event| event.message.offset_ms.is_some()) {
+        date(&mut events, &mut ChatClock::default(), received);
+    }
+    events.iter_mut().filter(|event| is_undated(&event.message)).for_each(|event| event.message.timestamp = received);
     Ok(ChatAnswer {
-        events: events(chat.at("actions").items(), received)?,
+        events,
         next: next(chat.at("continuations"))?,
         view: view(chat.at("header.liveChatHeaderRenderer.viewSelector.sortFilterSubMenuRenderer.subMenuItems")),
         visitor_data: page::visitor_data(root),
@@ -77,14 +72,36 @@ fn view(choices: Json) -> Option<View> {
     Some(View::TopChat { all_chat: token.filter(|token| token.len() >= SHORTEST_TOKEN) })
 }
 
-fn events<'a>(entries: impl IntoIterator<Item = Json<'a>>, received: Timestamp) -> Result<Vec<Event>, Unreadable> {
-    let (mut events, mut copies, mut text) = (Vec::new(), Vec::new(), 0);
+pub fn is_undated(message: &Message) -> bool {
+    message.timestamp == Timestamp::default()
+}
+
+/// Gives each event without a time that of its place in the chat, going by the message before it, or else the one after.
+pub fn date(events: &mut [Event], clock: &mut ChatClock, otherwise: Timestamp) {
+    for event in events.iter() {
+        if clock.time_at(None).is_none() {
+            clock.note(&event.message);
+        }
+    }
+    for Event { message, .. } in events {
+        if is_undated(message) {
+            message.timestamp = clock.time_at(message.offset_ms).unwrap_or(otherwise);
+        } else {
+            clock.note(message);
+        }
+    }
+}
+
+/// Some may be undated.
+pub fn events<'a>(entries: impl IntoIterator<Item = Json<'a>>) -> Result<Vec<Event>, Unreadable> {
+    let mut events = Vec::new();
+    let mut copies = Vec::new();
+    let mut text = 0;
     for (index, (action, offset_ms)) in entries.into_iter().flat_map(unwrap_replay).enumerate() {
         if index == limit::ACTIONS {
             return Err(Unreadable("too many actions"));
         }
-        let Some(mut event) = action.exists().then(|| action::read(action, received)).flatten() else { continue };
-        event.message.offset_ms = offset_ms;
+        let Some(event) = action.exists().then(|| action::read(action, offset_ms)).flatten() else { continue };
         text += text_size(&event);
         if text > limit::EVENT_TEXT {
             return Err(Unreadable("too much text"));
@@ -101,9 +118,9 @@ fn events<'a>(entries: impl IntoIterator<Item = Json<'a>>, received: Timestamp) 
 /// The actions in one entry of the list, each with its position in the video.
 fn unwrap_replay(entry: Json<'_>) -> impl Iterator<Item = (Json<'_>, Option<u64>)> {
     let replay = entry.at("replayChatItemAction");
-    // yt-dlp's live captures have the offset beside the wrapper, and count back from the start where YouTube gives 0.
-    let offset = replay.at("videoOffsetTimeMsec").or(entry.at("videoOffsetTimeMsec"));
-    let offset_ms = offset.number::<i64>().map(|ms| ms.max(0).unsigned_abs());
+    // yt-dlp's live captures have an offset beside the wrapper. It counts from the start of the download, and is no use.
+    let offset = replay.at("videoOffsetTimeMsec").number::<i64>().filter(|_| !entry.at("isLive").is_true());
+    let offset_ms = offset.map(|ms| ms.max(0).unsigned_abs());
     let wrapped = replay.at("actions");
     let actions = wrapped.items().chain((!wrapped.raw().starts_with(b"[")).then_some(entry));
     actions.map(move |action| (if action.is_object() { action.typed() } else { action }, offset_ms))

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::{
-    amount,
+    amount, jewels,
     json::{Json, lossy},
     limit,
     link::image,
@@ -12,8 +12,8 @@ use super::{
 use crate::model::{Gift, Image, Membership, Message, MessageType, RawJson, Role, Timestamp};
 
 /// Reads a renderer by the key that it is under. Gives nothing for one that is not part of the chat's record.
-pub fn read(item: Json, received: Timestamp) -> Option<Message> {
-    let mut message = common(item, received);
+pub fn read(item: Json) -> Option<Message> {
+    let mut message = common(item);
     match item.key() {
         b"liveChatTextMessageRenderer" => {}
         b"liveChatPaidMessageRenderer" => paid(&mut message, MessageType::Superchat, item),
@@ -24,7 +24,7 @@ pub fn read(item: Json, received: Timestamp) -> Option<Message> {
             let from = text::runs(item.at("message")).nth(1).and_then(|run| label(run.at("text")));
             gift(&mut message, MessageType::GiftReceived, Gift { from, ..Gift::default() });
         }
-        b"giftMessageViewModel" | b"giftAttributionItemViewModel" => jewels(&mut message, item),
+        b"giftMessageViewModel" => jewels::item(&mut message, item),
         b"liveChatPlaceholderItemRenderer" => return None,
         b"liveChatViewerEngagementMessageRenderer" => {
             let kind = match item.at("icon.iconType").word() {
@@ -48,38 +48,38 @@ pub fn read(item: Json, received: Timestamp) -> Option<Message> {
             message.avatar = image(item.at("creatorAvatar"));
             notice(&mut message, "question", item, &["questionMessage"]);
         }
-        _ => return Some(unknown(item, received)),
+        _ => return Some(unknown(item)),
     }
     Some(message)
 }
 
 /// A ticker stands for a chat item, and usually holds a copy of it.
-pub fn ticker(ticker: Json, received: Timestamp) -> Option<Message> {
+pub fn ticker(ticker: Json) -> Option<Message> {
     let r#type = match ticker.key() {
         b"liveChatTickerPaidMessageItemRenderer" => MessageType::Superchat,
         b"liveChatTickerPaidStickerItemRenderer" => MessageType::Sticker,
         b"liveChatTickerSponsorItemRenderer" => MessageType::Membership,
         b"liveChatTickerCreatorGoalViewModel" => return None,
-        _ => return Some(unknown(ticker, received)),
+        _ => return Some(unknown(ticker)),
     };
     let copy = ticker.at("showItemEndpoint.showLiveChatItemEndpoint.renderer").typed();
     if copy.exists() {
-        return read(copy, received);
+        return read(copy);
     }
     Some(Message {
         r#type,
         author: label(ticker.at("authorUsername")).unwrap_or_default(),
         avatar: image(ticker.at("authorPhoto").or(ticker.at("sponsorPhoto"))),
         amount: label(ticker.at("amount")).map(|text| Box::new(amount(&text))),
-        ..common(ticker, received)
+        ..common(ticker)
     })
 }
 
 /// Keeps a value that is not understood, with whatever it has in common with known items. Its JSON is left out
 /// if a strict parser would refuse it: a stored message that a client cannot read would stop that client for good.
-pub fn unknown(value: Json, received: Timestamp) -> Message {
+pub fn unknown(value: Json) -> Message {
     let kind = text::clipped(&lossy(value.key())).unwrap_or_else(|| "action".to_owned());
-    let mut message = Message { r#type: MessageType::Unknown, kind: Some(kind.into()), ..heading(value, received) };
+    let mut message = Message { r#type: MessageType::Unknown, kind: Some(kind.into()), ..heading(value) };
     if value.raw().len() <= limit::ACTION {
         (message.message, message.parts) = text::rich(value.at("message"));
         let raw = lossy(value.raw());
@@ -98,17 +98,17 @@ fn depth(json: &Value) -> usize {
 }
 
 /// A `chat` message of the fields that most items share.
-pub fn common(item: Json, received: Timestamp) -> Message {
-    let mut message = heading(item, received);
+pub fn common(item: Json) -> Message {
+    let mut message = heading(item);
     (message.message, message.parts) = text::rich(item.at("message"));
     message
 }
 
-fn heading(item: Json, received: Timestamp) -> Message {
+fn heading(item: Json) -> Message {
     let sent = item.at("timestampUsec").number::<u64>().and_then(|micros| Timestamp::from_millis(micros / 1000));
     let mut message = Message {
         id: item.at("id").id().unwrap_or_default(),
-        timestamp: sent.unwrap_or(received),
+        timestamp: sent.unwrap_or_default(),
         author_id: item.at("authorExternalChannelId").id(),
         ..Message::default()
     };
@@ -181,30 +181,15 @@ fn gift_bought(message: &mut Message, item: Json) {
     gift(message, MessageType::Gift, Gift { count: figure(header.at("primaryText")), ..Gift::default() });
 }
 
-/// A gift in the chat list, or its overlay. Both read "sent Rose" or "sent Rose for 10 Jewels".
-fn jewels(message: &mut Message, item: Json) {
-    let options = item.at("elementRenderer.compatibilityOptions");
-    message.id = item.at("id").or(options.at("liveChatId")).id().unwrap_or_default();
-    message.author_id = message.author_id.take().or(options.at("liveChatAuthorExternalChannelId").id());
-    message.avatar = image(item.at("authorAvatar.avatarViewModel.image"));
-    let line = label(item.at("text").or(item.at("detailText")).or(item.at("giftA11yLabel"))).unwrap_or_default();
-    let (sent, jewels) = match line.rsplit_once(" for ") {
-        Some((sent, price)) if price.contains("Jewel") => (sent, count(price)),
-        _ => (line.as_str(), None),
-    };
-    let name = sent.strip_prefix("sent ").or(sent.strip_prefix("Sent ")).map(str::to_owned);
-    let url = image(item.at("giftImage").or(item.at("attributionImage")));
-    (message.message, message.parts) = (line, Vec::new());
-    gift(message, MessageType::Jewels, Gift { name, jewels, url, ..Gift::default() });
-}
-
 fn gift(message: &mut Message, r#type: MessageType, gift: Gift) {
-    (message.r#type, message.gift) = (r#type, Some(Box::new(gift)));
+    message.r#type = r#type;
+    message.gift = Some(Box::new(gift));
 }
 
 /// Unless the item has a `message`, its text is that of `fields`, one to a line.
 fn notice(message: &mut Message, kind: &str, item: Json, fields: &[&str]) {
-    (message.r#type, message.kind) = (MessageType::Notice, Some(kind.into()));
+    message.r#type = MessageType::Notice;
+    message.kind = Some(kind.into());
     if message.message.is_empty() {
         let lines = fields.iter().map(|field| text::rich(item.at(field)).0).filter(|line| !line.is_empty());
         message.message = lines.collect::<Vec<_>>().join("\n");

@@ -8,7 +8,9 @@ mod amount;
 mod channel;
 mod chat;
 mod date;
+mod dump;
 mod item;
+mod jewels;
 mod json;
 mod link;
 mod page;
@@ -20,10 +22,11 @@ mod video;
 
 pub use amount::amount;
 pub use channel::{live_page, resolved_channel, streams_tab};
-pub use chat::{chat_answer, chat_page, dump_line};
+pub use chat::{chat_answer, chat_page};
+pub use dump::Dump;
 pub use link::link_target;
 pub use page::{Wall, client_version, wall};
-pub use token::all_chat_token;
+pub use token::{all_chat_token, time_in_id};
 pub use video::{next_answer, watch_page};
 
 /// Each is far above what YouTube sends. Sizes are in bytes.

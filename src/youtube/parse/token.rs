@@ -1,11 +1,11 @@
-//! Continuation tokens: protobuf in URL-safe base64, with padding that is absent or percent-encoded.
+//! Continuation tokens and item ids: protobuf in URL-safe base64, with padding that is absent or percent-encoded.
 
 use std::ops::Range;
 
 use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD};
 
 use super::{json::Json, limit};
-use crate::model::ChannelId;
+use crate::model::{ChannelId, Timestamp};
 
 /// The one field of a live chat's token, and of a replay's.
 const LIVE: u64 = 119_693_434;
@@ -34,6 +34,17 @@ pub fn channel(token: &str) -> Option<ChannelId> {
     let header = field(&message, &[LIVE, 3]).or_else(|| field(&message, &[REPLAY, 3]))?;
     let (header, _) = decode(str::from_utf8(&message[header]).ok()?)?;
     ChannelId::exact(&header[field(&header, &[1, 5, 1])?])
+}
+
+/// The time at which YouTube made an item's id. A gift or a poll's result has no other.
+pub fn time_in_id(id: &str) -> Option<Timestamp> {
+    /// The years 2010 to 2100. Anything else is a number in an id of another form.
+    const PLAUSIBLE_MICROS: Range<u64> = 1_262_304_000_000_000..4_102_444_800_000_000;
+
+    let (id, _) = decode(id)?;
+    let (key, _) = decode(str::from_utf8(&id[field(&id, &[1, 1])?]).ok()?)?;
+    let micros = varint(&key, &mut field(&key, &[1])?.start).filter(|micros| PLAUSIBLE_MICROS.contains(micros))?;
+    Timestamp::from_millis(micros / 1000)
 }
 
 /// Gives the bytes, and the padding as it was spelled.
@@ -91,6 +102,15 @@ mod tests {
         ] {
             assert_eq!(all_chat_token(top).as_deref(), Some(all));
             assert_eq!(all_chat_token(all).as_deref(), Some(all));
+        }
+    }
+
+    #[test]
+    fn an_id_holds_its_time_unless_it_is_of_another_form() {
+        let time = time_in_id("ChwKGkNJZW0yOTdwX1kwREZYSXUxZ0FkZ1BVdGRn");
+        assert_eq!(time.unwrap().to_string(), "2025-06-19T15:43:36.555Z");
+        for id in ["", "g1", "delete:ChwKGkNJZW0yOTdwX1kwREZYSXUxZ0FkZ1BVdGRn", "CgYKBENBUUE"] {
+            assert_eq!(time_in_id(id), None, "{id}");
         }
     }
 

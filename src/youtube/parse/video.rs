@@ -32,6 +32,8 @@ pub struct Watch<'a> {
     root: Json<'a>,
     results: Json<'a>,
     info: Json<'a>,
+    /// The panel beside the video, which repeats the title and date. Some answers have only that.
+    description: Json<'a>,
     date: String,
     playability: Json<'a>,
     details: Json<'a>,
@@ -43,11 +45,13 @@ impl<'a> Watch<'a> {
         let player = player.map(Document::root).unwrap_or_default();
         let results = root.at("contents.twoColumnWatchNextResults.results.results.contents");
         let info = results.at("videoPrimaryInfoRenderer");
+        let description = root.at("engagementPanels").find("videoDescriptionHeaderRenderer").next().unwrap_or_default();
         Self {
             root,
             results,
             info,
-            date: label(info.at("dateText")).unwrap_or_default(),
+            description,
+            date: label(info.at("dateText").or(description.at("publishDate"))).unwrap_or_default(),
             playability: player.at("playabilityStatus"),
             details: player.at("videoDetails"),
             broadcast: player.at("microformat.playerMicroformatRenderer.liveBroadcastDetails"),
@@ -62,7 +66,8 @@ impl<'a> Watch<'a> {
         let scheduled = self.playability.find("scheduledStartTime").find_map(date::epoch_seconds);
         Ok(Video {
             id: VideoId::exact(id.word()),
-            title: label(self.info.at("title")).or_else(|| label(self.details.at("title"))),
+            title: label(self.info.at("title").or(self.description.at("title")))
+                .or_else(|| label(self.details.at("title"))),
             channel: label(owner.at("title")).or_else(|| label(self.details.at("author"))),
             channel_id: ChannelId::exact(channel_id.word()).or_else(|| match &chat {
                 Chat::Live(token) | Chat::Upcoming(token) | Chat::Replay(token) => token::channel(token),
@@ -107,7 +112,7 @@ impl<'a> Watch<'a> {
             let is_over = self.phase().map_or(notice.contains("replay"), |phase| phase == Phase::Over);
             return Some(if is_over { Closed::NoReplay } else { Closed::Disabled });
         }
-        if !self.info.is_object() {
+        if !self.info.is_object() && !self.description.is_object() {
             let is_private = self.playability.at("messages").exists() || reason.to_lowercase().contains("private");
             let player_agrees = !self.playability.exists() || self.playability.at("status").is("ERROR") || is_private;
             let shows_promo = self.results.at("itemSectionRenderer.contents.backgroundPromoRenderer").exists();
@@ -115,6 +120,8 @@ impl<'a> Watch<'a> {
             return is_gone.then_some(Closed::NotFound);
         }
         match self.phase() {
+            // A stream that runs with its chat off says so. The count of viewers can lag behind the end.
+            _ if self.is_dated_as_over() && !self.player_says_live() => Some(Closed::Processing),
             Some(Phase::Upcoming | Phase::Live) => Some(Closed::Disabled),
             Some(Phase::Over) => Some(Closed::Processing),
             None => {
@@ -128,33 +135,43 @@ impl<'a> Watch<'a> {
         has_members_badge(self.info) || self.playability.at("errorScreen.playerLegacyDesktopYpcOfferRenderer").exists()
     }
 
-    /// Nothing for a video that shows no sign of a broadcast. Any sign that it is on outweighs all that it is over.
+    /// Nothing for a video that shows no sign of a broadcast.
     pub fn phase(&self) -> Option<Phase> {
         let count = self.info.at("viewCount.videoViewCountRenderer");
-        // The page refreshes its figures every few seconds during a broadcast, and every few minutes before it.
-        let refresh = self.info.at("updatedMetadataEndpoint.updatedMetadataEndpoint.initialDelayMs").number::<u64>();
-        let date_starts = |words: [&str; 2]| words.iter().any(|words| self.date.starts_with(words));
-
         if self.details.at("isUpcoming").is_true() {
             Some(Phase::Upcoming)
-        } else if self.details.at("isLive").is_true()
-            || self.broadcast.at("isLiveNow").is_true()
-            || date_starts(["Started streaming", "Premiere in progress"])
-        {
+        } else if self.player_says_live() {
             Some(Phase::Live)
-        } else if self.playability.at("status").is("LIVE_STREAM_OFFLINE")
-            || date::announced(&self.date).is_some()
+        } else if self.details.at("isPostLiveDvr").is_true() || self.broadcast.at("endTimestamp").exists() {
+            Some(Phase::Over)
+        } else if self.date_starts(["Started streaming", "Premiere in progress"]) {
+            Some(Phase::Live)
+        } else if date::announced(&self.date).is_some()
             || label(count.at("viewCount")).is_some_and(|count| count.contains("waiting"))
-            || refresh.is_some_and(|ms| ms >= 60_000)
+            || (self.playability.at("status").is("LIVE_STREAM_OFFLINE") && !self.is_dated_as_over())
         {
             Some(Phase::Upcoming)
-        } else if count.at("isLive").is_true() || refresh.is_some() {
-            Some(Phase::Live)
+        } else if count.at("isLive").is_true() {
+            // The page refreshes its figures every few seconds during a broadcast, and every few minutes before it.
+            // It does so for a fresh upload too, so this alone is no sign of a broadcast.
+            let refresh = self.info.at("updatedMetadataEndpoint.updatedMetadataEndpoint.initialDelayMs");
+            let is_waiting = refresh.number::<u64>().is_some_and(|ms| ms >= 60_000) && !self.is_dated_as_over();
+            Some(if is_waiting { Phase::Upcoming } else { Phase::Live })
         } else {
-            let was_live = ["isLiveContent", "isPostLiveDvr"].iter().any(|flag| self.details.at(flag).is_true());
-            let has_ended = self.broadcast.at("endTimestamp").exists() || date_starts(["Streamed", "Premiered"]);
-            (was_live || has_ended).then_some(Phase::Over)
+            (self.details.at("isLiveContent").is_true() || self.is_dated_as_over()).then_some(Phase::Over)
         }
+    }
+
+    fn player_says_live(&self) -> bool {
+        self.details.at("isLive").is_true() || self.broadcast.at("isLiveNow").is_true()
+    }
+
+    fn is_dated_as_over(&self) -> bool {
+        self.date_starts(["Streamed", "Premiered"])
+    }
+
+    fn date_starts(&self, words: [&str; 2]) -> bool {
+        words.iter().any(|words| self.date.starts_with(words))
     }
 }
 

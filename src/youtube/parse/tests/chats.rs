@@ -72,12 +72,12 @@ fn a_ticker_gives_way_to_its_item_but_not_to_a_placeholder() {
 }
 
 #[test]
-fn a_dump_line_has_its_offset_in_or_beside_the_wrapper() {
+fn a_dump_line_has_a_position_in_the_video_only_if_it_is_from_a_replay() {
     let actions = json!([said("a"), said("b")]);
     for (line, offset) in [
         (json!({"replayChatItemAction": {"actions": actions, "videoOffsetTimeMsec": "12"}}), Some(12)),
-        (json!({"isLive": true, "replayChatItemAction": {"actions": actions}, "videoOffsetTimeMsec": 34}), Some(34)),
-        (json!({"replayChatItemAction": {"actions": actions}, "videoOffsetTimeMsec": "-56"}), Some(0)),
+        (json!({"isLive": true, "replayChatItemAction": {"actions": actions}, "videoOffsetTimeMsec": 34}), None),
+        (json!({"replayChatItemAction": {"actions": actions}, "videoOffsetTimeMsec": "-56"}), None),
         (json!({"replayChatItemAction": {"actions": actions}}), None),
     ] {
         let events = dump_line(&bytes(&line), received()).unwrap();

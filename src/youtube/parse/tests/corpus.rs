@@ -168,6 +168,8 @@ fn every_recorded_video_has_its_state() {
         ("pages/watch-private-2021.html", "Closed(NotFound)", "", ""),
         ("pages/watch-replay-2022.html", "Replay", "CxNm-3EedyA", "2021-08-11T13:55:25Z"),
         ("pages/watch-upcoming-2026.html", "Upcoming", "c2lb7tb1SEA", "2026-02-17T13:00:00Z"),
+        ("rare/next-fresh-upload-2026.json", "Closed(OrdinaryUpload)", "RwTdoQNVMTY", ""),
+        ("rare/next-no-results-2026.json", "Closed(OrdinaryUpload)", "An8vtD1FDqs", ""),
     ];
     for (name, state, id, starts_at) in states {
         let body = corpus.read(name);
@@ -175,7 +177,8 @@ fn every_recorded_video_has_its_state() {
         assert!(format!("{:?}", video.chat).starts_with(state), "{name}: {video:?}");
         assert_eq!((video.id, video.starts_at), (id.parse().ok(), starts_at.parse().ok()), "{name}");
         let details = [video.title.is_some(), video.channel.is_some(), video.channel_id.is_some()];
-        assert_eq!(details, [!id.is_empty(); 3], "{name}");
+        let names_channel = !id.is_empty() && !name.contains("no-results");
+        assert_eq!(details, [!id.is_empty(), names_channel, names_channel], "{name}");
         if let Chat::Live(token) | Chat::Upcoming(token) | Chat::Replay(token) = &video.chat {
             assert_eq!(token::channel(token), video.channel_id, "{name}");
             assert_ne!(&all_chat_token(token).expect(name), token);
@@ -184,7 +187,7 @@ fn every_recorded_video_has_its_state() {
             }
         }
     }
-    let recorded = corpus.names("next").chain(corpus.names("pages"));
+    let recorded = corpus.names("next").chain(corpus.names("pages")).chain(corpus.names("rare"));
     let recorded: BTreeSet<_> = recorded.filter(|name| name.contains("/next-") || name.contains("/watch-")).collect();
     assert_eq!(recorded, states.iter().map(|state| state.0.to_owned()).collect());
 }

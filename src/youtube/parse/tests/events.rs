@@ -114,8 +114,75 @@ fn gifts_say_what_was_given() {
     check(
         under("updateOrAddInteractivityWidgetAction.widgetRenderer", widget),
         Source::Aside,
-        json!({"type": "jewels", "id": "g", "authorId": CHANNEL, "message": "sent Rose", "gift": {"name": "Rose"}}),
+        json!({"type": "jewels", "id": "g", "authorId": CHANNEL, "message": "sent Rose", 
+            "gift": {"name": "Rose", "count": 1}}),
     );
+}
+
+#[test]
+fn a_combo_item_is_one_gift_whose_figure_is_no_price() {
+    let words = "comboed x8 Gold coin for 80 Jewels";
+    let expected = json!({"type": "jewels", "message": words, "gift": {"name": "Gold coin"}});
+    check_item("giftMessageViewModel", json!({"text": {"content": words}}), expected);
+    let fields =
+        json!({"text": {"content": "hat Rose gesendet"}, "giftImageA11yLabel": "@ann hat etwas gesendet, Rose"});
+    let expected = json!({"type": "jewels", "message": "hat Rose gesendet", "gift": {"name": "Rose"}});
+    check_item("giftMessageViewModel", fields, expected);
+}
+
+#[test]
+fn a_gift_card_has_its_giver_inside_or_beside_it() {
+    let giver = json!({"compatibilityOptions": {"liveChatId": "g", "liveChatAuthorExternalChannelId": CHANNEL}});
+    let card =
+        json!({"detailText": {"content": "Sent a gift"}, "giftA11yLabel": "@ann sent a gift, Star", "comboCount": 3});
+    let mut holding = card.clone();
+    holding["elementRenderer"] = giver.clone();
+    for content in [
+        json!({"giftAttributionItemViewModel": holding}),
+        json!({"elementRenderer": giver, "giftAttributionItemViewModel": card}),
+    ] {
+        check(
+            under("updateOrAddInteractivityWidgetAction.widgetRenderer.interactivityWidgetRenderer.content", content),
+            Source::Aside,
+            json!({"type": "jewels", "id": "g", "authorId": CHANNEL, "message": "Sent a gift",
+                "gift": {"name": "Star", "count": 3}}),
+        );
+    }
+}
+
+#[test]
+fn each_mode_change_in_a_replay_is_a_notice_but_the_live_input_box_is_none() {
+    let path = "replaceLiveChatRendererAction.replacement.liveChatRestrictedParticipationRenderer.message";
+    let action = under(path, runs(&["Slow mode was enabled"]));
+    let at = |offset| dump_line(&bytes(&replayed(offset, action.clone())), received()).unwrap().remove(0).message;
+    let notice = at(1000);
+    assert_eq!((notice.kind.as_deref(), &*notice.message), (Some("mode_change"), "Slow mode was enabled"));
+    assert_eq!(notice.id, at(1000).id);
+    assert_ne!(notice.id, at(9000).id);
+    assert_eq!(dump_line(&bytes(&action), received()).unwrap(), []);
+}
+
+#[test]
+fn a_bare_dollar_is_the_us_one_only_in_an_english_file() {
+    let paid = |amount: &str, menu: Option<&str>| {
+        let menu = menu.map(|label| under("accessibilityData.label", json!(label)));
+        let fields = json!({"timestampUsec": "1771329600000000", "purchaseAmountText": runs(&[amount]),
+            "contextMenuAccessibility": menu});
+        bytes(&added("liveChatPaidMessageRenderer", fields))
+    };
+    let mut dump = Dump::new(received());
+    for (amount, menu, currency) in [
+        ("$75.00", None, Some("USD")),
+        ("$75.00", Some("Chat actions"), Some("USD")),
+        ("$75.00", Some("Comment actions"), Some("USD")),
+        ("$75.00", Some("聊天室活動"), None),
+        ("$75.00", Some("Acciones del chat"), None),
+        ("$75.00", None, None),
+        ("US$75.00", Some("聊天室活動"), Some("USD")),
+    ] {
+        let read = dump.read_line(&paid(amount, menu)).unwrap().remove(0).message.amount.unwrap();
+        assert_eq!((read.currency.as_deref(), read.micros), (currency, Some(75_000_000)), "{amount} {menu:?}");
+    }
 }
 
 #[test]
@@ -207,6 +274,9 @@ fn what_is_no_part_of_the_record_yields_nothing() {
         json!({"addBannerToLiveChatCommand": {"bannerRenderer": {}}}),
         json!({"showCreatorGoalTickerChipCommand": {}}),
         json!({"liveChatReportModerationStateCommand": {}}),
+        json!({"addInteractivityWidgetAction": {}}),
+        json!({"showFanzoneTickerChipCommand": {}}),
+        json!({"removeFanzoneTickerChipCommand": {}}),
     ] {
         assert_eq!(dump_line(&bytes(&action), received()).unwrap(), [], "{action}");
     }

@@ -5,6 +5,7 @@ mod chats;
 mod corpus;
 mod events;
 mod mutations;
+mod times;
 mod videos;
 
 use serde_json::{Value, json};
@@ -18,6 +19,12 @@ const RECEIVED: &str = "2026-01-01T00:00:00.000Z";
 
 fn received() -> Timestamp {
     RECEIVED.parse().unwrap()
+}
+
+/// Reads a file of one line.
+fn dump_line(line: &[u8], now: Timestamp) -> Result<Vec<Event>, Unreadable> {
+    let mut dump = Dump::new(now);
+    Ok([dump.read_line(line)?, dump.flush()].concat())
 }
 
 fn bytes(json: &Value) -> Vec<u8> {
@@ -40,6 +47,10 @@ fn added(renderer: &str, fields: Value) -> Value {
 fn ticker(id: &str, copy: Value) -> Value {
     let ticker = json!({"id": id, "showItemEndpoint": under("showLiveChatItemEndpoint.renderer", copy)});
     under("addLiveChatTickerItemAction.item.liveChatTickerPaidMessageItemRenderer", ticker)
+}
+
+fn replayed(offset_ms: u64, action: Value) -> Value {
+    json!({"replayChatItemAction": {"actions": [action], "videoOffsetTimeMsec": offset_ms.to_string()}})
 }
 
 fn chat(fields: Value) -> Vec<u8> {

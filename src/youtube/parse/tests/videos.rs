@@ -70,6 +70,38 @@ fn next_alone_tells_the_states_apart() {
 }
 
 #[test]
+fn figures_that_refresh_are_no_sign_of_a_broadcast() {
+    for refresh_ms in [5000, 300_000] {
+        for (date, has_viewers, bar, expected) in [
+            ("26 Jan 2026", false, json!(null), Closed::OrdinaryUpload),
+            ("Streamed live 2 minutes ago", false, json!(null), Closed::Processing),
+            ("Streamed live 2 minutes ago", true, json!(null), Closed::Processing),
+            ("Premiered 2 minutes ago", false, json!(null), Closed::Processing),
+            ("Streamed live 2 minutes ago", false, notice("Chat is disabled"), Closed::NoReplay),
+        ] {
+            let mut info = dated(date);
+            info["updatedMetadataEndpoint"] = under("updatedMetadataEndpoint.initialDelayMs", json!(refresh_ms));
+            info["viewCount"] = under("videoViewCountRenderer.isLive", json!(has_viewers));
+            assert_eq!(next_answer(&bytes(&watch(info, bar))).unwrap().chat, Chat::Closed(expected), "{date}");
+        }
+    }
+}
+
+#[test]
+fn without_results_the_description_tells_the_state() {
+    for (date, expected) in [
+        ("16 May 2017", Closed::OrdinaryUpload),
+        ("Streamed live 2 minutes ago", Closed::Processing),
+        ("Started streaming 2 minutes ago", Closed::Disabled),
+    ] {
+        let header = json!({"videoDescriptionHeaderRenderer": {"title": runs(&["Tea"]), "publishDate": runs(&[date])}});
+        let answer = json!({"contents": {"twoColumnWatchNextResults": {}}, "engagementPanels": [header]});
+        let video = next_answer(&bytes(&answer)).unwrap();
+        assert_eq!((video.chat, video.title.as_deref()), (Chat::Closed(expected), Some("Tea")));
+    }
+}
+
+#[test]
 fn a_shape_we_do_not_know_closes_nothing() {
     for answer in [
         json!({}),

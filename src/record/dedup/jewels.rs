@@ -1,0 +1,194 @@
+//! Counts each Jewels gift once, however YouTube tells of it.
+//!
+//! A gift comes as an item, a card, or both under one id. In a combo the card's count grows, and the further gifts may
+//! or may not be items of their own. So a combo's first message stands for all that no other message does, and is
+//! replaced when that number changes.
+
+#[cfg(test)]
+mod tests;
+
+use std::{collections::VecDeque, time::Duration};
+
+use crate::{
+    model::{Gift, Message, MessageType},
+    youtube::Event,
+};
+
+const MOST_REMEMBERED: usize = 256;
+/// The gifts of a combo are a few seconds apart.
+const LONGEST_PAUSE: Duration = Duration::from_secs(30);
+
+#[derive(Debug, Default)]
+pub struct Gifts {
+    recent: VecDeque<Given>,
+}
+
+#[derive(Debug)]
+struct Given {
+    /// After all replacements.
+    message: Message,
+    /// The highest count on its cards, or 0 if it had none.
+    announced: u32,
+    begins_combo: bool,
+    /// Earlier gifts of its combo that are no longer remembered.
+    forgotten: u32,
+    change: Option<Change>,
+}
+
+/// Made by the answer that is being admitted.
+#[derive(Debug)]
+struct Change {
+    /// Of the first event that caused it.
+    index: usize,
+    stored: Option<Message>,
+}
+
+impl Gifts {
+    /// The messages that an answer's gifts add or replace, each with the index of the event whose place it takes.
+    pub fn admit(&mut self, events: &[Event], is_stored: impl Fn(&str) -> bool) -> Vec<(usize, Message)> {
+        let mut changed = Vec::new();
+        for (index, Event { message, .. }) in events.iter().enumerate() {
+            if message.r#type != MessageType::Jewels {
+                continue;
+            }
+            let place = match self.find(&message.id) {
+                Some(place) => place,
+                None if is_stored(&message.id) => continue,
+                None => {
+                    changed.extend(self.make_room());
+                    self.push(message, Some(Change { index, stored: None }))
+                }
+            };
+            self.recent[place].take_in(message, index);
+            self.recount(place, index);
+        }
+        changed.extend(self.recent.iter_mut().filter_map(Given::take_change));
+        changed.sort_by_key(|(index, _)| *index);
+        changed
+    }
+
+    /// Takes note of a stored gift.
+    pub fn remember(&mut self, message: &Message) {
+        let place = self.find(&message.id).unwrap_or_else(|| {
+            self.make_room();
+            self.push(message, None)
+        });
+        self.recent[place].message = Message { replaces: false, ..message.clone() };
+        if message.gift_count() > 1 {
+            self.recent[place].begins_combo |= names_its_gift(message);
+            let others = if names_its_gift(message) { self.combo(place).len() as u32 - 1 } else { 0 };
+            let announced = message.gift_count().saturating_add(others);
+            self.recent[place].announced = self.recent[place].announced.max(announced);
+        }
+    }
+
+    fn find(&self, id: &str) -> Option<usize> {
+        self.recent.iter().rposition(|given| given.message.id == id)
+    }
+
+    fn push(&mut self, message: &Message, change: Option<Change>) -> usize {
+        self.recent.push_back(Given {
+            message: message.clone(),
+            announced: 0,
+            begins_combo: false,
+            forgotten: 0,
+            change,
+        });
+        self.recent.len() - 1
+    }
+
+    /// Gives the change that the forgotten gift was still owed.
+    fn make_room(&mut self) -> Option<(usize, Message)> {
+        if self.recent.len() < MOST_REMEMBERED {
+            return None;
+        }
+        if let Some(&next) = self.combo(0).get(1) {
+            self.recent[next].forgotten = self.recent[0].forgotten.saturating_add(self.recent[0].message.gift_count());
+        }
+        self.recent.pop_front()?.take_change()
+    }
+
+    /// The places of the gifts that are one combo with this one, in order.
+    fn combo(&self, place: usize) -> Vec<usize> {
+        let author = &self.recent[place].message.author;
+        let own: Vec<usize> = (0..self.recent.len()).filter(|at| self.recent[*at].message.author == *author).collect();
+        let mut combos = own.chunk_by(|earlier, later| self.recent[*later].continues(&self.recent[*earlier]));
+        combos.find(|combo| combo.contains(&place)).unwrap_or_default().to_vec()
+    }
+
+    /// Also recounts the giver's combo before this one, which the gift may just have left.
+    fn recount(&mut self, place: usize, index: usize) {
+        let combo = self.combo(place);
+        let author = &self.recent[place].message.author;
+        let before = self.recent.range(..combo[0]).rposition(|given| given.message.author == *author);
+        for combo in before.map(|before| self.combo(before)).into_iter().chain([combo]) {
+            let members = combo.iter().map(|place| &self.recent[*place]);
+            let announced = members.clone().map(|given| given.announced).max().unwrap_or(0);
+            let price = members.clone().find_map(|given| given.message.gift.as_ref()?.jewels);
+            let others = self.recent[combo[0]].forgotten.saturating_add(combo.len() as u32 - 1);
+            for &place in &combo {
+                let count = Some(announced.saturating_sub(others)).filter(|count| place == combo[0] && *count > 1);
+                let given = &mut self.recent[place];
+                if given.message.gift.as_ref().is_some_and(|gift| gift.count != count || gift.jewels < price) {
+                    let gift = given.edit(index).gift.get_or_insert_default();
+                    gift.count = count;
+                    gift.jewels = gift.jewels.or(price);
+                }
+            }
+        }
+    }
+}
+
+impl Given {
+    fn edit(&mut self, index: usize) -> &mut Message {
+        self.change.get_or_insert_with(|| Change { index, stored: Some(self.message.clone()) });
+        &mut self.message
+    }
+
+    /// Adds what another item or card of the same id knows.
+    fn take_in(&mut self, other: &Message, index: usize) {
+        let Gift { count, name, jewels, url, .. } = other.gift.as_deref().cloned().unwrap_or_default();
+        self.announced = self.announced.max(count.unwrap_or(0));
+        self.begins_combo |= count == Some(1);
+
+        let message = self.edit(index);
+        let has_better_words = !names_its_gift(message) && names_its_gift(other);
+        message.author_id = message.author_id.take().or(other.author_id.clone());
+        message.avatar = message.avatar.take().or(other.avatar.clone());
+        let gift = message.gift.get_or_insert_default();
+        gift.jewels = gift.jewels.or(jewels);
+        if has_better_words {
+            gift.name = name;
+            gift.url = url.or(gift.url.take());
+            message.message.clone_from(&other.message);
+        } else {
+            gift.name = gift.name.take().or(name);
+            gift.url = gift.url.take().or(url);
+        }
+    }
+
+    /// A card under a new id, with no item, is a combo of its own.
+    fn continues(&self, earlier: &Self) -> bool {
+        let times = [self.message.timestamp, earlier.message.timestamp];
+        let is_soon = times[0].since(times[1]).max(times[1].since(times[0])) <= LONGEST_PAUSE;
+        let is_item = self.announced == 0 || names_its_gift(&self.message);
+        is_soon && is_item && !self.begins_combo && is_same_gift(earlier.message.gift_name(), self.message.gift_name())
+    }
+
+    fn take_change(&mut self) -> Option<(usize, Message)> {
+        let Change { index, stored } = self.change.take()?;
+        let is_changed = stored.as_ref() != Some(&self.message);
+        is_changed.then(|| (index, Message { replaces: stored.is_some(), ..self.message.clone() }))
+    }
+}
+
+/// An item reads "sent Rose", and a card only "Sent a gift".
+fn names_its_gift(message: &Message) -> bool {
+    !message.gift_name().is_empty() && message.message.contains(message.gift_name())
+}
+
+/// A card may call a "Rose" "Picture of a rose".
+pub fn is_same_gift(name: &str, other: &str) -> bool {
+    let contains = |whole: &str, part: &str| whole.to_lowercase().contains(&part.to_lowercase());
+    name == other || contains(name, other) || contains(other, name)
+}

@@ -1,0 +1,149 @@
+//! Two sources of one chat make one room, in order, with nothing counted twice.
+
+use std::{
+    collections::BTreeMap,
+    time::{Duration, UNIX_EPOCH},
+};
+
+use fake_youtube::{Action, Author, State};
+use serde_json::{Value, json};
+
+use crate::{import::live_capture, support::*};
+
+fn at(second: u64, action: Action) -> (u64, Action) {
+    (second, action.at(NOON + second * SECOND))
+}
+
+/// As yt-dlp writes it for a stream that began at noon.
+fn replay_file(actions: &[(u64, Action)], has_other_ids: bool) -> String {
+    let line = |(second, action): &(u64, Action)| {
+        let action = if has_other_ids { action.clone().with_id(&format!("r{second}")) } else { action.clone() };
+        json!({"replayChatItemAction": {"actions": action.to_json(), "videoOffsetTimeMsec": (second * 1000).to_string()}})
+    };
+    lines(actions.iter().map(line))
+}
+
+fn capture_file(actions: &[(u64, Action)]) -> String {
+    live_capture(actions.iter().map(|(_, action)| action.clone()))
+}
+
+/// The room's Jewels gifts, after replacements.
+async fn gifts(stage: &Stage, video: &str) -> Vec<Value> {
+    let by_id = stage.export(video, "types=jewels").await.into_iter().map(|row| (row["id"].to_string(), row));
+    let mut gifts: Vec<Value> = by_id.collect::<BTreeMap<_, _>>().into_values().collect();
+    gifts.sort_by_key(|row| row["timestamp"].to_string());
+    gifts
+}
+
+#[tokio::test]
+async fn a_live_capture_and_a_replay_merge_in_either_order_with_any_ids() {
+    let stage = Stage::new("").await;
+    let both = [at(20, Action::super_chat("$5.00", "both")), at(21, Action::jewels("Rose", None))];
+    let capture = capture_file(&[&both[..], &[at(30, Action::text("live only"))]].concat());
+    let replayed = [&[at(10, Action::text("early"))], &both[..], &[at(40, Action::text("late"))]].concat();
+    for (index, (has_other_ids, first)) in [(false, 0), (false, 1), (true, 0), (true, 1)].into_iter().enumerate() {
+        let video = format!("{index:011}");
+        let mut files = [capture.clone(), replay_file(&replayed, has_other_ids)];
+        files.rotate_left(first);
+        for file in &files {
+            stage.import(&video, &**file).await.ok();
+        }
+        let merged = texts(&stage.export(&video, "").await);
+        assert_eq!(merged, ["early", "<superchat>", "<jewels>", "live only", "late"], "{has_other_ids} {first}");
+        assert_has(&stage.get(&format!("/v1/rooms/{video}")).await, json!({"paid": {"USD": 5_000_000}}));
+        for file in files {
+            assert_eq!(stage.import(&video, file).await.ok()["added"], 0);
+        }
+    }
+}
+
+#[tokio::test]
+async fn the_rest_of_a_file_follows_its_start_as_if_it_had_come_whole() {
+    let stage = Stage::new("").await;
+    let first = Action::text("first").at(NOON);
+    let card = |combo| Action::gift_card("combo", "Rose", combo);
+    let last = Action::text("last").at(NOON + SECOND);
+    let whole = live_capture([first, card(1), Action::ban("@troll"), card(7), Action::delete("unseen"), last]);
+    stage.import(A, &*whole).await.ok();
+    for cut in 1..=6 {
+        let video = format!("{cut:011}");
+        stage.import(&video, whole.split_inclusive('\n').take(cut).collect::<String>()).await.ok();
+        stage.import(&video, &*whole).await.ok();
+        let mut exported = stage.export(&video, "").await;
+        exported.iter_mut().for_each(|row| row["videoId"] = json!(A));
+        assert_eq!(exported, stage.export(A, "").await, "cut after line {cut}");
+    }
+}
+
+#[tokio::test]
+async fn a_combo_counts_each_gift_and_is_one_payment() {
+    let stage = Stage::new("").await;
+    let video = stage.ann.live(A);
+    let mut stream = stage.admin().stream(&format!("videoId={A}")).await;
+    let rose = Action::jewels("Rose", Some(10));
+    let card = |combo| Action::gift_card(rose.id(), "Rose", combo);
+    for answer in [vec![rose.clone(), card(1)], vec![card(2)], vec![card(2), card(7)]] {
+        video.post_all(answer);
+        stream.messages(1).await;
+    }
+    let [gift] = &gifts(&stage, A).await[..] else { panic!("not one gift") };
+    assert_has(gift, json!({"authorId": Author::new("@viewer").channel_id, "replaces": true}));
+    assert_has(&gift["gift"], json!({"name": "Rose", "jewels": 10, "count": 7}));
+    let text = stage.admin().get(&format!("/v1/rooms/{A}/export?format=txt")).await.text().to_owned();
+    assert!(text.contains("[jewels 7 × Rose] @viewer"), "{text}");
+    let activity = stage.get(&format!("/v1/rooms/{A}/activity")).await;
+    assert_eq!(activity["buckets"][0]["payments"], 1);
+}
+
+#[tokio::test]
+async fn repair_brings_the_first_of_two_equal_gifts_and_no_mode_change_twice() {
+    for changes_ids in [false, true] {
+        let stage = Stage::new("").await;
+        let video = stage.ann.live(A);
+        video.set(|video| {
+            video.started = UNIX_EPOCH + Duration::from_micros(NOON);
+            video.replay_changes_ids = changes_ids;
+            video.replay_page = 3;
+        });
+        let slow_mode = || Action::mode_change("SLOW_MODE", "Slow mode is on", "60 s");
+        let rose = || Action::jewels("Rose", Some(10));
+        let opening = [at(1, Action::text("a")), at(2, slow_mode()), at(3, rose()), at(4, rose())];
+        video.post_all(opening.map(|(_, action)| action));
+        video.post_all(numbered(5..=77).chain([at(600, slow_mode()).1]));
+        stage.follow(A).await;
+        stage.until_room(A, json!({"messages": 75})).await;
+        video.set_state(State::Processing);
+        stage.until_room(A, json!({"state": "ended"})).await;
+        video.finish();
+        stage.until_follow(json!({"state": "done"})).await;
+
+        for kind in ["jewels", "notice"] {
+            let mut rows = stage.export(A, &format!("types={kind}")).await;
+            rows.retain(|row| row["type"] == kind);
+            rows.sort_by_key(|row| row["timestamp"].to_string());
+            let recovered: Vec<bool> = rows.iter().map(|row| row["recovered"] == true).collect();
+            assert_eq!(recovered, [true, false], "{changes_ids}: {rows:?}");
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_replay_has_no_event_on_the_day_of_its_download() {
+    let stage = Stage::new("").await;
+    let video = stage.ann.add(A, State::Replay);
+    video.set(|video| {
+        video.started = UNIX_EPOCH + Duration::from_micros(NOON);
+        video.replay_page = 2;
+    });
+    let actions = [
+        at(1, Action::mode_change("SLOW_MODE", "Slow mode is on", "60 s")),
+        at(2, Action::text("hello")),
+        at(3, Action::ban("@troll")),
+        at(4, Action::delete("unseen")),
+        at(5, Action::jewels("Rose", None)),
+    ];
+    video.post_all(actions.map(|(_, action)| action));
+    stage.admin().stream(&format!("videoId={A}")).await.rest().await;
+    let times: Vec<Value> = stage.export(A, "").await.iter().map(|row| row["timestamp"].clone()).collect();
+    assert_eq!(times, [1, 2, 3, 4, 5].map(|second| json!(format!("2026-02-17T12:00:0{second}.000Z"))));
+}
