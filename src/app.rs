@@ -12,12 +12,13 @@ use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use crate::{
     access::{self, Limits},
-    archive::{self, Channels, Follows},
     config::{Config, variables::setting_name},
     folder::Folder,
     http::{self, Browsers, Services},
-    relay::{self, Hub},
+    model::Timestamp,
+    record::{self, Recorder, retention},
     store::{Disk, FILE_NAME, FileDisk, Pacing, Store, StoreError},
+    stream::Hub,
     youtube::YouTube,
 };
 
@@ -75,8 +76,9 @@ pub async fn start_on(config: Config, disk: Arc<dyn Disk>) -> anyhow::Result<Ser
 pub(crate) async fn start_with(listener: TcpListener, config: Config, disk: Arc<dyn Disk>) -> anyhow::Result<Server> {
     let folder = Folder(config.folder.path()?);
     folder.remove_address();
-    let pacing =
-        Pacing { poll_interval: config.upstream.poll_interval, min_free_space: config.min_free_space.as_u64() };
+    // No chat is polled more slowly than this, so no commit should wait as if one were.
+    let poll_interval = config.upstream.poll_interval.min(Duration::from_secs(8));
+    let pacing = Pacing { poll_interval, min_free_space: config.min_free_space.as_u64() };
     let opened = tokio::task::spawn_blocking(move || Store::open(disk, pacing)).await?;
     let store = opened.with_context(|| cannot_open(&folder))?;
     let server = serve(listener, config, folder, store.clone()).await;
@@ -91,37 +93,32 @@ pub(crate) fn cannot_open(folder: &Folder) -> String {
 }
 
 async fn serve(listener: TcpListener, config: Config, folder: Folder, store: Store) -> anyhow::Result<Server> {
+    let recording = recording_settings(&config);
     let Config { min_free_space, archive, upstream, streams, limits, access, paused, .. } = config;
     let admin_token = folder.admin_token_or_new()?;
     let address = listener.local_addr()?;
     let stop = CancellationToken::new();
     let tasks = TaskTracker::new();
 
-    let youtube = YouTube::new(upstream.settings());
-    let relay_settings = relay::Settings {
-        poll_interval: upstream.poll_interval,
-        patience: upstream.upstream_patience,
-        grace: streams.grace,
-        max_rooms: limits.max_rooms as usize,
-    };
-    let hub = Hub::new(store.clone(), youtube.context("cannot set up requests to YouTube")?, relay_settings);
-
+    let youtube = YouTube::new(upstream.settings()).context("cannot set up requests to YouTube")?;
     let (max_connections, max_streams) = connection_limits(limits.max_streams);
     let limit_settings = access::Settings {
         rates: limits.limit.into_iter().collect(),
         max_streams,
         max_client_streams: limits.max_client_streams,
         room_quota: limits.room_quota,
+        replay_quota: limits.replay_quota,
         trusted_proxies: limits.trusted_proxy,
         exempt: limits.exempt,
     };
-    let archive_settings = archive::Settings {
+    let limits = Limits::load(limit_settings, &admin_token, &store, stop.clone()).await?;
+    let retention = retention::Settings {
         retain: archive.retain,
         max_store_size: archive.max_store_size.map(|size| size.as_u64()),
-        min_free_space: min_free_space.as_u64(),
-        folder: folder.0.clone(),
+        poll_interval: upstream.poll_interval,
     };
-    let channels = Channels::new(hub.clone(), archive.follow_interval);
+    let log = Arc::new(store.clone());
+    let recorder = Recorder::start(log.clone(), Arc::new(youtube.clone()), recording, archive.follow, paused).await?;
     let services = Arc::new(Services {
         settings: http::Settings {
             keepalive: streams.keepalive,
@@ -130,24 +127,39 @@ async fn serve(listener: TcpListener, config: Config, folder: Folder, store: Sto
             private: access.private,
         },
         browsers: Browsers::new(access.allow_origin, access.allow_host),
-        limits: Limits::load(limit_settings, &admin_token, &store, stop.clone()).await?,
-        follows: Follows::start(channels.clone(), archive.follow, paused).await?,
-        hub: hub.clone(),
-        archive: archive_settings.clone(),
-        channels,
+        limits,
+        store: store.clone(),
+        youtube,
+        hub: Hub::start(log, recorder.clone()),
+        recorder,
+        retention,
+        min_free_space: min_free_space.as_u64(),
+        folder: folder.0.clone(),
         started: Instant::now(),
     });
 
     tasks.spawn(http::serve(listener, services.clone(), stop.clone()));
     tasks.spawn(stop.clone().run_until_cancelled_owned(run_maintenance(services.clone())));
     if !paused {
-        tasks.spawn(stop.clone().run_until_cancelled_owned(archive::keep_within_limits(hub, archive_settings)));
+        tasks.spawn(stop.clone().run_until_cancelled_owned(retention::keep_within_limits(store, retention)));
     }
     if let Err(error) = folder.write_address(address) {
         tracing::warn!(%error, "cannot note this server's address in the data folder; commands will need --server");
     }
     tracing::info!(folder = %folder.0.display(), max_streams, "listening on http://{address}");
     Ok(Server { address, admin_token, folder, services, stop, tasks })
+}
+
+pub fn recording_settings(config: &Config) -> record::Settings {
+    record::Settings {
+        upstream_rate: config.upstream.upstream_rate,
+        poll_interval: config.upstream.poll_interval,
+        follow_interval: config.archive.follow_interval,
+        patience: config.upstream.upstream_patience,
+        grace: config.streams.grace,
+        max_rooms: config.limits.max_rooms as usize,
+        wall_clock: Timestamp::now,
+    }
 }
 
 impl Server {
@@ -167,12 +179,10 @@ impl Server {
     pub async fn shut_down(self) {
         self.folder.remove_address();
         self.stop.cancel();
-        self.services.follows.stop();
         self.tasks.close();
-        let hub = &self.services.hub;
         let store_what_is_pending = async {
-            hub.shut_down().await;
-            hub.store().close().await;
+            self.services.recorder.shut_down().await;
+            self.services.store.close().await;
         };
         tokio::join!(store_what_is_pending, self.tasks.wait());
     }
@@ -202,7 +212,7 @@ async fn run_maintenance(services: Arc<Services>) {
     loop {
         tokio::select! {
             _ = sweeps.tick() => services.limits.sweep(),
-            _ = minutes.tick() => services.limits.refusals.close_minute(services.hub.youtube().stats().rate_limited.get()),
+            _ = minutes.tick() => services.limits.refusals.close_minute(services.youtube.stats().rate_limited.get()),
         }
     }
 }

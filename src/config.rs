@@ -13,9 +13,8 @@ use url::Url;
 use self::{values::*, variables::Variables};
 use crate::{
     access::{Class, Limit, parse_range},
-    archive::Target,
     http::{parse_host, parse_origin},
-    model::{Error, Rate, parse_duration},
+    model::{Error, Rate, Target, parse_duration},
     youtube,
 };
 
@@ -131,7 +130,7 @@ pub struct Upstream {
     #[arg(long, env = "CHATSPOOL_UPSTREAM_CLIENT_VERSION", value_name = "VERSION", value_parser = parse_version)]
     pub upstream_client_version: Option<String>,
 
-    /// Time between polls of a busy chat; a quiet one eases to five times this
+    /// Time between polls of a busy chat; a very fast one takes down to a quarter of it, and a quiet one five times
     #[arg(long, env = "CHATSPOOL_POLL_INTERVAL", value_name = "DURATION", default_value = "1s", value_parser = parse_interval)]
     pub poll_interval: Duration,
 }
@@ -141,7 +140,6 @@ impl Upstream {
         youtube::Settings {
             url: self.upstream_url.clone(),
             proxy: self.upstream_proxy.clone(),
-            rate: self.upstream_rate,
             client_version: self.upstream_client_version.clone(),
         }
     }

@@ -8,13 +8,14 @@ mod app;
 pub mod archive;
 pub mod cli;
 mod config;
+pub mod demand;
 pub mod folder;
 pub mod http;
 pub mod model;
 pub mod record;
-pub mod relay;
 pub mod store;
+pub mod stream;
 pub mod youtube;
 
-pub use app::{Server, listen, start, start_on};
+pub use app::{Server, listen, recording_settings, start, start_on};
 pub use config::Config;

@@ -16,7 +16,7 @@ use self::sign_in::SignInCodes;
 use super::{Class, Client, rates::Limiter};
 use crate::{
     model::{Error, ErrorCode, Timestamp},
-    store::{KeyRow, Store, StoreError},
+    store::{KeyRow, Log, RowAction, RowChange, Store, StoreError},
 };
 
 const MAX_KEYS: usize = 1000;
@@ -84,7 +84,7 @@ fn sha256(token: &str) -> [u8; 32] {
 
 impl Keyring {
     pub async fn load(admin_token: &str, store: Store, stop: CancellationToken) -> Result<Self, StoreError> {
-        let rows = store.read(|snapshot| snapshot.rows::<KeyRow>()).await?;
+        let rows = <dyn Log>::rows::<KeyRow>(&store).await?;
         let keys = rows.into_iter().map(|(name, row)| Ok((name, Key::new(row, &stop).map_err(StoreError::Damaged)?)));
         let keys = RwLock::new(keys.collect::<Result<_, StoreError>>()?);
         Ok(Self(Arc::new(Shared {
@@ -147,8 +147,7 @@ impl Keyring {
             if ring.keys.read().len() >= MAX_KEYS {
                 return Err(Error::invalid(format!("A server can have {MAX_KEYS} keys. Revoke one first.")));
             }
-            let stored_name = name.clone();
-            ring.store.write(move |transaction| transaction.put(&stored_name, &row)).await?;
+            ring.store.change_rows(vec![RowChange::put(&name, &row)]).await?;
             ring.keys.write().insert(name, key);
             Ok(token)
         })
@@ -160,8 +159,7 @@ impl Keyring {
         self.change(async move |ring| {
             let key = ring.keys.read().get(&name).cloned();
             let key = key.ok_or_else(|| Error::new(ErrorCode::NotFound, "There is no key of that name."))?;
-            let stored_name = name.clone();
-            ring.store.write(move |transaction| transaction.delete::<KeyRow>(&stored_name)).await?;
+            ring.store.change_rows(vec![RowChange::new::<KeyRow>(&name, RowAction::Delete)]).await?;
             ring.keys.write().remove(&name);
             key.revoked.cancel();
             Ok(())

@@ -7,10 +7,12 @@ mod rates;
 mod refusals;
 mod slots;
 
-use std::{collections::BTreeMap, net::IpAddr, sync::Arc, time::Duration};
+use std::{collections::BTreeMap, hash::BuildHasher, net::IpAddr, sync::Arc, time::Duration};
 
 use ipnet::IpNet;
 use tokio_util::sync::CancellationToken;
+
+use foldhash::quality::FixedState;
 
 use self::{address::Proxies, keys::Key, quota::Quota, rates::Limiter, slots::Slots};
 pub use self::{
@@ -21,9 +23,9 @@ pub use self::{
     slots::Slot,
 };
 use crate::{
+    demand::{ClientId, Reservation},
     model::{Error, ErrorCode},
-    relay::Toll,
-    store::{Store, StoreError},
+    store::{RowChange, Store, StoreError},
 };
 
 const HEAVY_REQUESTS: u32 = 2;
@@ -35,6 +37,7 @@ pub struct Settings {
     pub max_streams: u32,
     pub max_client_streams: u32,
     pub room_quota: u32,
+    pub replay_quota: u32,
     pub trusted_proxies: Vec<IpNet>,
     pub exempt: Vec<IpNet>,
 }
@@ -60,6 +63,17 @@ pub struct Caller {
     client: Client,
     key: Option<Arc<Key>>,
     is_exempt: bool,
+}
+
+impl Caller {
+    pub fn id(&self) -> ClientId {
+        ClientId(FixedState::default().hash_one(self.client))
+    }
+
+    /// Whether the rooms that it opens are the owner's.
+    pub fn is_owner(&self) -> bool {
+        self.is_exempt || self.role > Role::Anyone
+    }
 }
 
 /// A rate's answer: where the caller stands with it, and the refusal if it is one.
@@ -165,13 +179,21 @@ impl Limits {
     }
 
     /// Reserves one of the caller's new rooms for today.
-    pub fn reserve_room(&self, caller: &Caller) -> Result<Option<Box<dyn Toll>>, Error> {
+    pub fn reserve_room(&self, caller: &Caller) -> Result<Option<Box<dyn Reservation>>, Error> {
         let allowed = caller.key.as_ref().and_then(|key| key.row.room_quota).unwrap_or(self.settings.room_quota);
-        (!caller.is_exempt).then(|| self.quota.reserve(caller.client, allowed)).transpose()
+        (!caller.is_exempt).then(|| self.quota.reserve_room(caller.client, allowed)).transpose()
+    }
+
+    /// Spends this many of the replay messages that a caller without a token may have stored today.
+    pub fn spend_replay(&self, caller: &Caller, messages: usize) -> Result<Vec<RowChange>, Error> {
+        match caller.is_owner() {
+            true => Ok(Vec::new()),
+            false => self.quota.spend_replay(caller.client, messages, self.settings.replay_quota),
+        }
     }
 
     /// Cancelled when the caller's streams must close: at shutdown, or when its key is revoked.
-    pub fn dismissal(&self, caller: &Caller) -> CancellationToken {
+    pub fn cancellation(&self, caller: &Caller) -> CancellationToken {
         caller.key.as_ref().map_or(&self.stop, |key| &key.revoked).clone()
     }
 

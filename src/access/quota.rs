@@ -1,76 +1,108 @@
-//! New rooms per client per UTC day.
+//! What one client may cause in a UTC day: new rooms, and messages of replays.
 //!
-//! A slot is reserved in memory, so a request that is refused or finds nothing never touches the disk. It is stored
-//! in the transaction that makes the room, so a crash can separate the two neither way.
+//! A quota is spent in memory, so a request that is refused or finds nothing never touches the disk. It is stored in
+//! the commit that it pays for, so a crash can separate the two neither way.
 
-use std::{cell::Cell, collections::HashMap, sync::Arc, time::Duration};
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use parking_lot::Mutex;
 
-use super::Client;
+use super::address::Client;
 use crate::{
+    demand::Reservation,
     model::{Error, ErrorCode, Timestamp},
-    relay::Toll,
-    store::{Append, QuotaRow, Store, StoreError},
+    store::{Log, QuotaRow, RowAction, RowChange, StoreError},
 };
 
 const DAY_MS: u64 = 86_400_000;
 
-/// By the name of the stored row: the day, then the client.
-pub struct Quota(Mutex<HashMap<String, u32>>);
+/// By the name of the stored row: the day, the client, and for replays that word.
+pub struct Quota(Mutex<BTreeMap<String, u32>>);
+
+struct Today {
+    /// It sorts before the day's rows, and after those of earlier days.
+    name: String,
+    left: Duration,
+}
+
+impl Today {
+    fn now() -> Self {
+        let now = Timestamp::now().millis();
+        Self { name: format!("{:07}", now / DAY_MS), left: Duration::from_millis(DAY_MS - now % DAY_MS) }
+    }
+
+    fn refuse(&self, message: String) -> Error {
+        Error::new(ErrorCode::QuotaExceeded, message).retry_after(self.left)
+    }
+}
 
 impl Quota {
-    pub async fn load(store: &Store) -> Result<Self, StoreError> {
-        let rows = store.read(|snapshot| snapshot.rows::<QuotaRow>()).await?;
+    pub async fn load(log: &dyn Log) -> Result<Self, StoreError> {
+        let rows = log.rows::<QuotaRow>().await?;
         Ok(Self(Mutex::new(rows.into_iter().map(|(name, QuotaRow(used))| (name, used)).collect())))
     }
 
-    pub fn reserve(self: &Arc<Self>, client: Client, allowed: u32) -> Result<Box<dyn Toll>, Error> {
-        let now = Timestamp::now().millis();
-        let day = format!("{:07}", now / DAY_MS);
-        let name = format!("{day} {client}");
+    pub fn reserve_room(self: &Arc<Self>, client: Client, allowed: u32) -> Result<Box<dyn Reservation>, Error> {
+        let today = Today::now();
+        let name = format!("{} {client}", today.name);
         let mut used = self.0.lock();
         if used.get(&name).copied().unwrap_or(0) >= allowed {
-            let message = format!(
+            return Err(today.refuse(format!(
                 "You can start {allowed} new rooms a day (--room-quota). Stored rooms still open; new ones after midnight UTC."
-            );
-            return Err(
-                Error::new(ErrorCode::QuotaExceeded, message).retry_after(Duration::from_millis(DAY_MS - now % DAY_MS))
-            );
+            )));
         }
         *used.entry(name.clone()).or_default() += 1;
-        Ok(Box::new(Reservation { quota: self.clone(), day, name, is_paid: Cell::new(false) }))
+        Ok(Box::new(RoomReservation { quota: self.clone(), today, name: Some(name) }))
+    }
+
+    pub fn spend_replay(&self, client: Client, messages: usize, allowed: u32) -> Result<Vec<RowChange>, Error> {
+        let today = Today::now();
+        let name = format!("{} {client} replay", today.name);
+        let messages = u32::try_from(messages).unwrap_or(u32::MAX);
+        let mut all = self.0.lock();
+        let used = all.entry(name.clone()).or_default();
+        if used.saturating_add(messages) > allowed {
+            return Err(today.refuse(format!(
+                "You can have {allowed} messages of replays stored a day (--replay-quota). The rest can be read after midnight UTC."
+            )));
+        }
+        *used += messages;
+        drop(all);
+        Ok(self.rows(&today, name, messages))
+    }
+
+    /// Stores what was spent, and forgets earlier days. Later days stay: a machine that boots without a clock thinks
+    /// for a while that it is long ago.
+    fn rows(&self, today: &Today, name: String, amount: u32) -> Vec<RowChange> {
+        let mut used = self.0.lock();
+        *used = used.split_off(&today.name);
+        vec![
+            RowChange::new::<QuotaRow>(&today.name, RowAction::DeleteEarlier),
+            RowChange::new::<QuotaRow>(name, RowAction::Add(amount)),
+        ]
     }
 }
 
-struct Reservation {
+struct RoomReservation {
     quota: Arc<Quota>,
-    day: String,
-    name: String,
-    is_paid: Cell<bool>,
+    today: Today,
+    /// Until it is confirmed.
+    name: Option<String>,
 }
 
-impl Toll for Reservation {
-    fn pay(self: Box<Self>, append: Append) -> Append {
-        // Later days stay: a machine that boots without a clock thinks for a while that it is long ago.
-        self.quota.0.lock().retain(|name, _| *name > self.day);
-        // The append carries the reservation, so one that never reaches the store is refunded too.
-        append.with(move |transaction| {
-            self.is_paid.set(true);
-            transaction.delete_before::<QuotaRow>(&self.day)?;
-            let QuotaRow(used) = transaction.row(&self.name)?.unwrap_or_default();
-            transaction.put(&self.name, &QuotaRow(used.saturating_add(1)))
-        })
+impl Reservation for RoomReservation {
+    fn confirm(mut self: Box<Self>) -> Vec<RowChange> {
+        self.name.take().map(|name| self.quota.rows(&self.today, name, 1)).unwrap_or_default()
     }
 }
 
-impl Drop for Reservation {
+impl Drop for RoomReservation {
     fn drop(&mut self) {
         let mut used = self.quota.0.lock();
-        if !self.is_paid.get()
-            && let Some(left @ 1..) = used.remove(&self.name).map(|count| count - 1)
+        if let Some(name) = self.name.take()
+            && let Some(left @ 1..) = used.remove(&name).map(|count| count - 1)
         {
-            used.insert(self.name.clone(), left);
+            used.insert(name, left);
         }
     }
 }

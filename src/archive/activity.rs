@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, time::Duration};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{Filter, stored_room};
+use super::{Filter, rooms::stored_room};
 use crate::{
     model::{Cursor, Error, Timestamp, VideoId},
     store::{Minute, Store},

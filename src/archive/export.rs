@@ -13,7 +13,7 @@ use std::{
 
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::{Filter, Format, pages::Row, stored_room};
+use super::{Filter, Format, pages::Row, rooms::stored_room};
 use crate::{
     model::{Cursor, Error, ErrorCode, Message, MessageType, Timestamp, VideoId},
     store::{Store, StoreError},

@@ -1,18 +1,14 @@
 //! What is known of stored rooms. Every figure is kept as messages are written; nothing here scans them.
 
-use std::{
-    collections::BTreeMap,
-    ops::{Bound, ControlFlow::Continue},
-};
+use std::collections::BTreeMap;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::stored_room;
 use crate::{
-    model::{Coverage, Cursor, Error, RoomState, Timestamp, VideoId},
-    relay::Hub,
-    store::{RoomRecord, Store},
+    demand::{Demand, RoomActivity},
+    model::{Coverage, Cursor, Error, ErrorCode, RoomState, Timestamp, VideoId},
+    store::{Log, RoomRecord},
 };
 
 /// Every field is always there, `null` if need be, for dashboards that cannot ask whether it is.
@@ -40,80 +36,59 @@ pub struct RoomInfo {
 }
 
 impl RoomInfo {
-    fn new(hub: &Hub, video: VideoId, record: RoomRecord) -> Self {
-        let mut info = Self {
-            coverage: record.coverage(),
+    /// The activity is taken first, so that a room is never shown as ended with older figures.
+    async fn read(log: &dyn Log, demand: &dyn Demand, video: VideoId) -> Result<Self, Error> {
+        let activity = demand.activity(video);
+        let record = stored_room(log, video).await?;
+        let at_rest = if record.ending.is_some() { RoomState::Ended } else { RoomState::Idle };
+        let RoomActivity { status, viewers, messages_per_minute } = activity.unwrap_or_default();
+        Ok(Self {
             video_id: video,
+            coverage: record.coverage(),
             title: record.title,
             channel: record.channel,
             channel_id: record.channel_id.map(|id| id.to_string()),
-            state: if record.ending.is_some() { RoomState::Ended } else { RoomState::Idle },
+            state: if status.state == RoomState::Idle { at_rest } else { status.state },
             cursor: record.head,
             messages: record.totals.messages,
-            viewers: 0,
-            messages_per_minute: 0,
+            viewers,
+            messages_per_minute,
             last_message_at: record.last_message_at,
             gaps: record.totals.gaps,
             complete: record.complete,
             paid: record.totals.paid,
-            error: None,
-        };
-        if let Some(room) = hub.open_room(video) {
-            info.viewers = room.demand().viewers;
-            let feed = room.feed();
-            // A room that has ended since the record was read must not be shown as ended with older figures.
-            if feed.state != RoomState::Ended
-                || (feed.record.head, feed.record.complete) == (info.cursor, info.complete)
-            {
-                info.state = feed.state;
-            }
-            info.messages_per_minute = feed.messages_per_minute();
-            info.error = feed.trouble.clone().or(feed.failure.clone());
-        }
-        info
+            error: status.error,
+        })
     }
 }
 
-pub async fn room_info(hub: &Hub, video: VideoId) -> Result<RoomInfo, Error> {
-    Ok(RoomInfo::new(hub, video, stored_room(hub.store(), video).await?))
+pub async fn room_info(log: &dyn Log, demand: &dyn Demand, video: VideoId) -> Result<RoomInfo, Error> {
+    RoomInfo::read(log, demand, video).await
 }
 
 /// Up to `limit` rooms, newest first, that were made before the room `before`; and whether there are more.
-pub async fn list_rooms(hub: &Hub, before: Option<VideoId>, limit: usize) -> Result<(Vec<RoomInfo>, bool), Error> {
-    let directory = hub.store().directory().await?;
+pub async fn list_rooms(
+    log: &dyn Log,
+    demand: &dyn Demand,
+    before: Option<VideoId>,
+    limit: usize,
+) -> Result<(Vec<RoomInfo>, bool), Error> {
+    let directory = log.directory().await?;
     let end = before.map_or(Some(directory.len()), |before| directory.iter().position(|entry| entry.video == before));
     let end = end.ok_or_else(|| Error::invalid("`before` takes the id of a stored room."))?;
-    let mut listed = directory[..end].iter().rev().filter(|entry| !entry.deleted).map(|entry| entry.video);
-    let videos: Vec<VideoId> = listed.by_ref().take(limit).collect();
-    let has_more = listed.next().is_some();
-
-    let read = hub.store().read(move |snapshot| {
-        videos
-            .iter()
-            .map(|video| Ok((*video, snapshot.room(*video)?.unwrap_or_default())))
-            .collect::<Result<Vec<_>, _>>()
-    });
-    Ok((read.await?.into_iter().map(|(video, record)| RoomInfo::new(hub, video, record)).collect(), has_more))
+    let mut listed = directory[..end].iter().rev().filter(|entry| !entry.deleted);
+    let mut rooms = Vec::new();
+    for entry in listed.by_ref().take(limit) {
+        match RoomInfo::read(log, demand, entry.video).await {
+            // It has been deleted meanwhile.
+            Err(error) if error.code == ErrorCode::NotFound => {}
+            room => rooms.push(room?),
+        }
+    }
+    Ok((rooms, listed.next().is_some()))
 }
 
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Usage {
-    pub rooms: u64,
-    pub messages: u64,
-    /// What `--max-store-size` is held against.
-    pub footprint: u64,
-}
-
-pub async fn usage(store: &Store) -> Result<Usage, Error> {
-    let sum = store.read(|snapshot| {
-        let mut usage = Usage::default();
-        snapshot.rooms(Bound::Unbounded, |_, room| {
-            usage.rooms += u64::from(!room.deleted);
-            usage.messages += room.totals.messages;
-            usage.footprint += room.footprint();
-            Ok(Continue(()))
-        })?;
-        Ok(usage)
-    });
-    Ok(sum.await?)
+/// The record of a room that must be there.
+pub(super) async fn stored_room(log: &dyn Log, video: VideoId) -> Result<RoomRecord, Error> {
+    Some(log.room(video).await?).filter(|room| !room.deleted).ok_or_else(|| Error::no_such_room(video))
 }

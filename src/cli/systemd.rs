@@ -111,7 +111,7 @@ impl<Notify: Fn(&[NotifyState]) + Clone + Send + Sync + 'static> Systemd<Notify>
 /// What `systemctl status` shows. Any user can read it, so it names no room.
 fn summary(server: &Server) -> String {
     let services = server.services();
-    let chats = count(services.hub.polled_rooms().len() as u64, "chat");
+    let chats = count(services.recorder.polled_states().len() as u64, "chat");
     let viewers = count(services.limits.open_streams().into(), "viewer");
     let health = match services.problems().join(", ") {
         problems if problems.is_empty() => "Healthy".into(),

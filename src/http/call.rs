@@ -1,11 +1,13 @@
 //! What a handler is given.
 
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 use super::{guard::SharedStanding, query::NoQuery, reply, request::Request, services::Services};
 use crate::{
     access::{Caller, Class},
+    demand::{Client, ClientId, Reservation},
     model::Error,
+    store::RowChange,
 };
 
 /// A request that the guard has let in, read into the types that its handler names.
@@ -26,13 +28,47 @@ impl<Path, Query, Body> Call<Path, Query, Body> {
         spend(&self.services, &self.caller, &self.standing, class)
     }
 
-    /// A function that spends the `start` rate, for asking YouTube about something that the store does not know.
-    /// It borrows nothing, so that it can be called later.
-    pub fn start_rate_check(&self) -> impl Fn() -> Result<(), Error> + Clone + use<Path, Query, Body> {
-        let services = self.services.clone();
-        let caller = self.caller.clone();
-        let standing = self.standing.clone();
-        move || spend(&services, &caller, &standing, Class::Start)
+    /// The caller as recording sees it. It borrows nothing, so that a room can keep it.
+    pub fn client(&self) -> Arc<dyn Client> {
+        let services = Arc::downgrade(&self.services);
+        Arc::new(Limited { services, caller: self.caller.clone(), standing: self.standing.clone() })
+    }
+}
+
+struct Limited {
+    /// Weak, since the recorder that keeps this is one of them.
+    services: Weak<Services>,
+    caller: Caller,
+    standing: SharedStanding,
+}
+
+impl Limited {
+    fn services(&self) -> Result<Arc<Services>, Error> {
+        self.services.upgrade().ok_or_else(reply::internal_error)
+    }
+}
+
+impl Client for Limited {
+    fn id(&self) -> ClientId {
+        self.caller.id()
+    }
+
+    fn is_owner(&self) -> bool {
+        self.caller.is_owner()
+    }
+
+    fn pay_for_lookup(&self) -> Result<(), Error> {
+        spend(&*self.services()?, &self.caller, &self.standing, Class::Start)
+    }
+
+    /// The quota first: it is given back if the rate refuses, while a token of the rate never is.
+    fn reserve_room(&self) -> Result<Option<Box<dyn Reservation>>, Error> {
+        let reservation = self.services()?.limits.reserve_room(&self.caller)?;
+        self.pay_for_lookup().map(|()| reservation)
+    }
+
+    fn pay_for_replay(&self, messages: usize) -> Result<Vec<RowChange>, Error> {
+        self.services()?.limits.spend_replay(&self.caller, messages)
     }
 }
 

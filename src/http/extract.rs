@@ -12,10 +12,7 @@ use super::{
     answer::{Json, json_content},
     request::Body,
 };
-use crate::{
-    archive::Target,
-    model::{ChannelRef, Error, ErrorCode, VideoId},
-};
+use crate::model::{ChannelRef, Error, ErrorCode, Target, VideoId};
 
 const MAX_JSON_BYTES: usize = 16 << 10;
 const DRAIN_TIMEOUT: Duration = Duration::from_secs(10);

@@ -10,7 +10,7 @@ pub use warp::reply::Response;
 use crate::{
     access::Standing,
     model::{Error, ErrorCode, write_json},
-    relay::Piece,
+    stream::Piece,
 };
 
 /// For an error that waiting may cure and that knows no better. A failed lookup is remembered this long.

@@ -1,12 +1,14 @@
 //! What the HTTP interface is given.
 
-use std::time::Duration;
+use std::{path::PathBuf, sync::Arc, time::Duration};
 
 use super::browsers::Browsers;
 use crate::{
     access::Limits,
-    archive::{self, Channels, Follows},
-    relay::Hub,
+    record::{Recorder, retention},
+    store::Store,
+    stream::Hub,
+    youtube::YouTube,
 };
 
 #[derive(Clone, Copy, Debug)]
@@ -22,9 +24,12 @@ pub struct Services {
     pub settings: Settings,
     pub browsers: Browsers,
     pub limits: Limits,
+    pub store: Store,
+    pub youtube: YouTube,
+    pub recorder: Arc<Recorder>,
     pub hub: Hub,
-    pub archive: archive::Settings,
-    pub channels: Channels,
-    pub follows: Follows,
+    pub retention: retention::Settings,
+    pub min_free_space: u64,
+    pub folder: PathBuf,
     pub started: tokio::time::Instant,
 }

@@ -11,7 +11,7 @@ use smallvec::SmallVec;
 use tokio::net::TcpStream;
 
 use super::connection_limit::ConnectionPermit;
-use crate::relay::{Chunk, Pieces};
+use crate::stream::{Chunk, Pieces};
 
 /// No name and no time.
 const GZIP_HEADER: [u8; 10] = [0x1f, 0x8b, 8, 0, 0, 0, 0, 0, 0, 0xff];

@@ -11,7 +11,7 @@ use tokio_util::sync::CancellationToken;
 use super::{services::Settings, socket::Socket};
 use crate::{
     access::Slot,
-    relay::{Piece, Pieces, Viewer},
+    stream::{Piece, Pieces, Viewer},
 };
 
 pub enum Source {

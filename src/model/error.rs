@@ -81,6 +81,10 @@ impl Error {
         Self::new(ErrorCode::InvalidRequest, message)
     }
 
+    pub fn no_such_room(video: impl std::fmt::Display) -> Self {
+        Self::new(ErrorCode::NotFound, format!("Nothing is stored for {video}. Stream, follow or fetch it first."))
+    }
+
     /// Rounds up, so that waiting the stated time is enough.
     pub fn retry_after(self, wait: Duration) -> Self {
         let seconds = wait.as_secs().saturating_add(u64::from(wait.subsec_nanos() > 0));

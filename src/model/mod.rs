@@ -1,25 +1,31 @@
 //! The vocabulary that every other module shares.
 
 mod backoff;
+mod channel;
 mod error;
 mod hash;
 mod ids;
 mod json;
 mod message;
 mod message_type;
+mod position;
 mod rate;
 mod room;
+mod target;
 mod time;
 
 pub use backoff::Backoff;
+pub use channel::{ChannelStatus, Listed, Listing, OnAir, is_near};
 pub use error::{Error, ErrorCode};
 pub use hash::StableHash;
 pub use ids::{ChannelId, ChannelRef, VideoId};
 pub use json::{api_name, write_json};
 pub use message::*;
 pub use message_type::{MessageType, TypeSet};
+pub use position::Position;
 pub use rate::{Rate, parse_duration};
 pub use room::{Coverage, Ending, RoomState};
+pub use target::Target;
 pub use time::Timestamp;
 
 /// Numbers a room's stored messages 1, 2, 3… with no holes. 0 is the position before the first.

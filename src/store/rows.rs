@@ -76,6 +76,11 @@ impl RoomRecord {
         Self { deleted: true, ..Self::default() }
     }
 
+    /// Whether no replay could add anything to it.
+    pub fn is_settled(&self) -> bool {
+        self.ending.is_some() && (self.complete || self.beyond_repair || self.removed_until.is_some())
+    }
+
     pub fn coverage(&self) -> Coverage {
         match self.complete {
             false => Coverage::Partial,

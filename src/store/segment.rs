@@ -40,6 +40,11 @@ impl Segment {
         Some(one.min(other)..=one.max(other))
     }
 
+    /// Whether a stored `delete` or `ban` has removed this message. Format 1 has no index to tell by.
+    pub fn is_deleted(&self, _cursor: Cursor) -> bool {
+        false
+    }
+
     /// In the order that was asked for.
     pub fn records(&self) -> impl Iterator<Item = Result<(Cursor, Record<'_>), StoreError>> {
         self.index.iter().map(|(cursor, place)| Ok((*cursor, Record::read(&self.bytes[place.clone()])?)))

@@ -96,27 +96,6 @@ pub enum Closed {
     NotFound,
 }
 
-/// A channel's streams, in the order listed.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Listing {
-    pub channel_id: Option<ChannelId>,
-    pub channel: Option<String>,
-    /// Running, or still to come.
-    pub streams: Vec<Listed>,
-    /// The latest that have ended. Only the streams tab shows them.
-    pub over: Option<Vec<Listed>>,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct Listed {
-    pub video: VideoId,
-    pub title: Option<String>,
-    /// Else it is a waiting room, or over.
-    pub live: bool,
-    pub members_only: bool,
-    pub starts_at: Option<Timestamp>,
-}
-
 /// An answer that is not in any shape we know. The text says what was missing, and holds none of the answer.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{0}")]

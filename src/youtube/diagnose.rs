@@ -2,25 +2,18 @@
 
 mod scrub;
 
-use std::{collections::BTreeSet, time::SystemTime};
+use std::{collections::BTreeSet, sync::Arc, time::SystemTime};
 
 use serde::Serialize;
 use serde_json::{Value, json};
 
 pub use self::scrub::Scrubber;
-use super::{Chat, ChatAnswer, Fault, Next, Priority, Visit, YouTube};
+use super::{
+    Chat, ChatAnswer, Fault, Next, Upstream, Visit, YouTube,
+    asker::{Asker, Unpaced},
+    transport::Exchange,
+};
 use crate::model::{ChannelRef, Error, MessageType, VideoId};
-
-/// One request, and what came back.
-#[derive(Default)]
-pub struct Exchange {
-    pub(super) path: String,
-    pub(super) status: Option<u16>,
-    /// Ours and YouTube's, as the answer began.
-    pub(super) clocks: Option<(SystemTime, SystemTime)>,
-    pub(super) body: Vec<u8>,
-    pub(super) fault: Option<Fault>,
-}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 pub enum Cause {
@@ -69,13 +62,14 @@ impl Diagnosis {
 
     /// Looks up a video that does not exist, which meets any wall or block and needs no stream to be on air.
     pub async fn reach(&mut self) -> Option<()> {
-        let outcome = Visit::new(self.youtube.clone(), VideoId::exact("chatspool00")?).look_up(Priority::Lookup).await;
+        let outcome =
+            Visit::new(Arc::new(self.youtube.clone()), VideoId::exact("chatspool00")?).look_up(&asker()).await;
         let advice = "YouTube answers. To try a chat too, name a video or channel.";
         self.step("lookup", outcome, |_| Ok(advice.into())).map(drop)
     }
 
     pub async fn channel(&mut self, channel: &ChannelRef) -> Option<()> {
-        let outcome = self.youtube.streams(channel, Priority::Lookup).await;
+        let outcome = self.youtube.streams(&asker(), channel).await;
         let (_, listing) = self.step("channel", outcome, |found| match found {
             Some((id, listing)) => Ok(format!("{id}; streams live or to come: {}", listing.streams.len())),
             None => Err("YouTube has no such channel.".into()),
@@ -86,8 +80,8 @@ impl Diagnosis {
 
     /// It stops at the first step that fails.
     pub async fn video(&mut self, video: VideoId) -> Option<()> {
-        let mut visit = Visit::new(self.youtube.clone(), video);
-        let found = self.step("lookup", visit.look_up(Priority::Lookup).await, |found| {
+        let mut visit = Visit::new(Arc::new(self.youtube.clone()), video);
+        let found = self.step("lookup", visit.look_up(&asker()).await, |found| {
             let kind = match found.chat {
                 Chat::Live(_) => "is live",
                 Chat::Upcoming(_) => "has a waiting room",
@@ -99,9 +93,9 @@ impl Diagnosis {
         visit.replay = matches!(found.chat, Chat::Replay(_));
         let (Chat::Live(token) | Chat::Upcoming(token) | Chat::Replay(token)) = &found.chat else { return None };
 
-        let first = match visit.open(token).await {
+        let first = match visit.open(&asker(), token).await {
             Ok(ChatAnswer { next: Next::SeekOnly(seek), events, .. }) if events.is_empty() => {
-                visit.seek_start(&seek).await
+                visit.seek_start(&asker(), &seek).await
             }
             Ok(ChatAnswer { next: Next::Nothing, events, .. }) if events.is_empty() => {
                 Err(Fault::Changed("the chat that the lookup found is empty, and has no next token"))
@@ -117,7 +111,7 @@ impl Diagnosis {
 
         // A short replay is whole in its first page.
         let (Next::Continue(token) | Next::Reload(token)) = &first.next else { return Some(()) };
-        let outcome = visit.fetch(token, Priority::Lookup).await;
+        let outcome = visit.fetch(&asker(), token).await;
         let polled = self.step("poll", outcome, |answer| Ok(format!("new messages: {}", answer.events.len())))?;
         if polled.next == Next::Nothing && !visit.replay {
             self.warn(Cause::FormatChange, "There is no next token. Unless the stream has just ended, try again.");
@@ -186,13 +180,17 @@ impl Diagnosis {
     }
 }
 
+fn asker() -> Asker {
+    Asker::new(Unpaced).with_deadline()
+}
+
 fn cause(fault: &Fault, exchanges: &[Exchange]) -> Cause {
     let told = || exchanges.iter().filter(|exchange| exchange.fault.as_ref() == Some(fault));
     match fault {
         Fault::RateLimited(_) | Fault::Forbidden | Fault::Captcha | Fault::Refused(401 | 451) => Cause::Block,
         Fault::Consent => Cause::ConsentWall,
         // A 407 comes from a proxy.
-        Fault::Timeout | Fault::Refused(407) => Cause::Network,
+        Fault::Timeout | Fault::Busy | Fault::Refused(407) => Cause::Network,
         Fault::Changed(_) | Fault::Refused(_) => Cause::FormatChange,
         Fault::Failed(_) if told().any(|exchange| exchange.status >= Some(300)) => Cause::YouTubeError,
         // No request failed, so the fault is in what an answer said.

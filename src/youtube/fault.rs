@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{Closed, Unreadable};
+use super::answer::{Closed, Unreadable};
 use crate::model::{Error, ErrorCode};
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -19,8 +19,10 @@ pub enum Fault {
     Consent,
     #[error("YouTube's answer cannot be read ({0}). Its format may have changed; look for a newer chatspool.")]
     Changed(&'static str),
-    #[error("No answer came from YouTube in time. Try again shortly; a busy server may need a higher --upstream-rate.")]
+    #[error("No answer came from YouTube in time. Try again shortly.")]
     Timeout,
+    #[error("This server has more to ask of YouTube than its --upstream-rate allows. Try again shortly.")]
+    Busy,
     #[error("YouTube refused the request (HTTP {0}). Try again shortly.")]
     Refused(u16),
     #[error("The request to YouTube failed: {0}. Try again shortly.")]
@@ -35,6 +37,11 @@ impl Fault {
 
     pub fn is_block(&self) -> bool {
         matches!(self, Self::Forbidden | Self::Captcha | Self::Consent)
+    }
+
+    /// Another route to the same thing may do better.
+    pub fn has_fallback(&self) -> bool {
+        !matches!(self, Self::RateLimited(_) | Self::Busy)
     }
 
     /// Worth repeating the same request for, straight away.
@@ -65,6 +72,7 @@ impl From<Fault> for Error {
             Fault::RateLimited(wait) => told(ErrorCode::UpstreamRateLimited).retry_after(wait),
             Fault::Forbidden | Fault::Captcha | Fault::Consent => told(ErrorCode::UpstreamBlocked),
             Fault::Changed(_) => told(ErrorCode::UpstreamChanged),
+            Fault::Busy => told(ErrorCode::ServerBusy),
             Fault::Timeout => told(ErrorCode::UpstreamTimeout),
             Fault::Refused(_) | Fault::Failed(_) => told(ErrorCode::UpstreamError),
         }

@@ -1,20 +1,23 @@
 //! Everything that knows YouTube: its requests, its tokens and its JSON.
 
 mod answer;
-mod budget;
+mod asker;
 mod channel;
 mod clock;
 pub mod diagnose;
+mod endpoints;
 mod fault;
 mod merge;
 pub mod parse;
 mod transport;
+mod upstream;
 mod visit;
 
 pub use answer::*;
-pub use budget::{Pace, Priority};
+pub use asker::{Asker, Budget, LOOKUP_DEADLINE, Permit, Surface};
 pub use clock::ChatClock;
 pub use fault::Fault;
 pub use merge::merge;
 pub use transport::{Settings, Stats, YouTube};
-pub use visit::{LOOKUP_DEADLINE, Visit};
+pub use upstream::{ChatRequest, Upstream};
+pub use visit::Visit;

@@ -1,4 +1,4 @@
-//! One request to YouTube: its turn in the budget, its headers, its limits, and what its failure means.
+//! One request to YouTube: its headers, its limits, and what its failure means.
 
 use std::{
     sync::Arc,
@@ -12,16 +12,15 @@ use reqwest::{
     header::{self, HeaderMap, HeaderName, HeaderValue},
 };
 use serde_json::{Value, json};
-use tokio::time::{Instant, timeout, timeout_at};
+use tokio::time::Instant;
 use url::Url;
 
 use super::{
-    Fault, Pace, Priority, Unreadable,
-    budget::{Budget, Turn},
-    diagnose::Exchange,
+    answer::Unreadable,
+    asker::{Asker, Surface},
+    fault::Fault,
     parse::{self, Wall},
 };
-use crate::model::Rate;
 
 /// The newest that is known to work. Old ones last for years, and a page that names a newer one replaces it.
 const CLIENT_VERSION: &str = "2.20260708.00.00";
@@ -29,18 +28,19 @@ const USER_AGENT: &str =
     "Mozilla/5.0 (Windows NT 10.0; Win64; x64) AppleWebKit/537.36 (KHTML, like Gecko) Chrome/150.0.0.0 Safari/537.36";
 /// Once decompressed. The largest recorded answer, a watch page, is 2 MB.
 const LARGEST_ANSWER: usize = 16 << 20;
-/// For a whole answer. Two such waits fit in a lookup's deadline, so a route that hangs leaves time for its fallback.
-const ANSWER_TIMEOUT: Duration = Duration::from_secs(7);
+/// An HTTP/2 connection that is silent with a request open is pinged, and dropped if no answer comes. Together these
+/// leave time to poll again on a new one, within a poll's reach.
+const PING_AFTER: Duration = Duration::from_secs(1);
+const PING_TIMEOUT: Duration = Duration::from_secs(2);
 const MOST_REDIRECTS: usize = 3;
 /// YouTube counts as failing after this many failures in a row, until one succeeds or none has come for this long.
 const FAILING_AFTER: u32 = 3;
-const FAILING_FOR: Duration = Duration::from_secs(300);
+const FAILING_FOR: Duration = Duration::from_secs(30);
 
 #[derive(Clone)]
 pub struct Settings {
     pub url: Url,
     pub proxy: Option<Url>,
-    pub rate: Rate,
     pub client_version: Option<String>,
 }
 
@@ -50,7 +50,6 @@ pub struct YouTube(Arc<Shared>);
 struct Shared {
     http: reqwest::Client,
     settings: Settings,
-    budget: Budget,
     learned_version: Mutex<String>,
     stats: Stats,
     /// How many requests have failed in a row, and when the last did.
@@ -74,12 +73,15 @@ pub(super) enum Route {
     Page(String, Vec<(&'static str, String)>),
 }
 
-/// On whose behalf a request is sent.
-#[derive(Clone, Debug)]
-pub(super) struct Asker {
-    pub priority: Priority,
-    pub deadline: Option<Instant>,
-    pub visitor_data: Option<String>,
+/// One request, and what came back.
+#[derive(Default)]
+pub(super) struct Exchange {
+    pub path: String,
+    pub status: Option<u16>,
+    /// Ours and YouTube's, as the answer began.
+    pub clocks: Option<(SystemTime, SystemTime)>,
+    pub body: Vec<u8>,
+    pub fault: Option<Fault>,
 }
 
 enum Reply {
@@ -89,22 +91,7 @@ enum Reply {
 
 impl YouTube {
     pub fn new(settings: Settings) -> reqwest::Result<Self> {
-        let headers = [
-            (header::ORIGIN, "https://www.youtube.com"),
-            (header::REFERER, "https://www.youtube.com/"),
-            (header::ACCEPT_LANGUAGE, "en-US,en;q=0.9"),
-            // Answers the EU consent wall. No other cookie is kept, as a jar leads to consent loops.
-            (header::COOKIE, "SOCS=CAI"),
-        ];
-        let mut http = reqwest::Client::builder()
-            .user_agent(USER_AGENT)
-            .default_headers(headers.map(|(name, value)| (name, HeaderValue::from_static(value))).into_iter().collect())
-            .redirect(reqwest::redirect::Policy::none())
-            // A connection that died silently would otherwise be reused until TCP gives up on it.
-            .http2_keep_alive_interval(ANSWER_TIMEOUT)
-            .http2_keep_alive_timeout(ANSWER_TIMEOUT)
-            .http2_keep_alive_while_idle(true)
-            .no_proxy();
+        let mut http = client();
         if let Some(proxy) = &settings.proxy {
             http = http.proxy(reqwest::Proxy::all(proxy.clone())?);
         }
@@ -112,30 +99,23 @@ impl YouTube {
             // Reading the system's certificates is most of the start-up time, and fails where there are none.
             http = http.tls_certs_only([]);
         }
-        let (budget, learned_version) = (Budget::new(settings.rate), Mutex::new(CLIENT_VERSION.into()));
         let stats = Stats {
             request_seconds: Histogram::new([0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0]),
             failures: Counter::default(),
             rate_limited: Counter::default(),
         };
-        let (failing, transcript) = Default::default();
         Ok(Self(Arc::new(Shared {
             http: http.build()?,
             settings,
-            budget,
-            learned_version,
+            learned_version: Mutex::new(CLIENT_VERSION.into()),
             stats,
-            failing,
-            transcript,
+            failing: Mutex::default(),
+            transcript: Mutex::default(),
         })))
     }
 
     pub fn stats(&self) -> &Stats {
         &self.0.stats
-    }
-
-    pub fn pace(&self) -> Pace {
-        self.0.budget.pace()
     }
 
     pub fn is_failing(&self) -> bool {
@@ -156,16 +136,19 @@ impl YouTube {
         &self,
         asker: &Asker,
         route: Route,
+        visitor: Option<&str>,
         read: impl FnOnce(&[u8]) -> Result<T, Unreadable> + Send + 'static,
     ) -> Result<T, Fault> {
-        let outcome = self.fetch_and_read(asker, route, read).await;
+        let outcome = self.fetch_and_read(asker, route, visitor, read).await;
         if let Err(fault) = &outcome {
             self.note(|exchange| _ = exchange.fault.get_or_insert_with(|| fault.clone()));
         }
         let mut failing = self.0.failing.lock();
         *failing = match outcome {
-            // A 404 is the answer for an unknown channel, and a 429 has a state of its own.
-            Ok(_) | Err(Fault::Refused(404) | Fault::RateLimited(_)) => None,
+            // A 404 is the answer for an unknown channel.
+            Ok(_) | Err(Fault::Refused(404)) => None,
+            // Each of these has a problem of its own.
+            Err(Fault::RateLimited(_) | Fault::Busy) => *failing,
             Err(_) => Some((failing.map_or(1, |(count, _)| count.saturating_add(1)), Instant::now())),
         };
         outcome
@@ -175,22 +158,12 @@ impl YouTube {
         &self,
         asker: &Asker,
         route: Route,
+        visitor: Option<&str>,
         read: impl FnOnce(&[u8]) -> Result<T, Unreadable> + Send + 'static,
     ) -> Result<T, Fault> {
-        let body = match asker.deadline {
-            None => self.fetch(asker, &route).await?,
-            Some(deadline) => {
-                let out_of_time = || match self.0.budget.paused_until() {
-                    paused if paused > deadline => Fault::RateLimited(paused - Instant::now()),
-                    _ => Fault::Timeout,
-                };
-                if self.0.budget.paused_until().max(Instant::now()) >= deadline {
-                    return Err(out_of_time());
-                }
-                timeout_at(deadline, self.fetch(asker, &route)).await.map_err(|_| out_of_time())??
-            }
-        };
-        let (youtube, is_page) = (self.clone(), matches!(route, Route::Page(..)));
+        let body = self.fetch(asker, &route, visitor).await?;
+        let youtube = self.clone();
+        let is_page = matches!(route, Route::Page(..));
         let reading = tokio::task::spawn_blocking(move || {
             if let Some(version) = is_page.then(|| parse::client_version(&body)).flatten() {
                 let mut learned = youtube.0.learned_version.lock();
@@ -201,17 +174,23 @@ impl YouTube {
         reading.await.unwrap_or(Err(Fault::Changed("its parser failed")))
     }
 
-    async fn fetch(&self, asker: &Asker, route: &Route) -> Result<Vec<u8>, Fault> {
+    async fn fetch(&self, asker: &Asker, route: &Route, visitor: Option<&str>) -> Result<Vec<u8>, Fault> {
+        let surface = if matches!(route, Route::Page(..)) { Surface::Page } else { Surface::Api };
         let mut url = self.url(route);
         for _ in 0..=MOST_REDIRECTS {
-            let turn = self.0.budget.turn(asker.priority).await;
-            if let Some(transcript) = &mut *self.0.transcript.lock() {
-                transcript.push(Exchange { path: url.path().into(), ..Exchange::default() });
+            let mut sent = None;
+            let exchange = async {
+                sent = Some(Instant::now());
+                if let Some(transcript) = &mut *self.0.transcript.lock() {
+                    transcript.push(Exchange { path: url.path().into(), ..Exchange::default() });
+                }
+                self.receive(self.request(route, url, visitor).send().await?).await
+            };
+            let reply = asker.send(surface, exchange).await;
+            if let Some(sent) = sent {
+                self.0.stats.request_seconds.observe(sent.elapsed().as_secs_f64());
+                self.0.stats.failures.inc_by(reply.is_err().into());
             }
-            let exchange = async { self.receive(self.request(asker, route, url).send().await?, &turn).await };
-            let reply = timeout(ANSWER_TIMEOUT, exchange).await.unwrap_or(Err(Fault::Timeout));
-            self.0.stats.request_seconds.observe(turn.granted.elapsed().as_secs_f64());
-            self.0.stats.failures.inc_by(reply.is_err().into());
             match reply? {
                 Reply::Body(body) => return Ok(body),
                 Reply::Moved(to) => url = to,
@@ -236,7 +215,7 @@ impl YouTube {
         url
     }
 
-    fn request(&self, asker: &Asker, route: &Route, url: Url) -> reqwest::RequestBuilder {
+    fn request(&self, route: &Route, url: Url, visitor: Option<&str>) -> reqwest::RequestBuilder {
         let Route::Api(_, fields) = route else { return self.0.http.get(url) };
         let version = self.0.settings.client_version.clone().unwrap_or_else(|| self.0.learned_version.lock().clone());
         let mut request = (self.0.http.post(url))
@@ -248,10 +227,10 @@ impl YouTube {
             "clientName": "WEB", "clientVersion": version, "hl": "en", "gl": "US",
             "timeZone": "UTC", "utcOffsetMinutes": 0,
         });
-        if let Some(visitor) = &asker.visitor_data
+        if let Some(visitor) = visitor
             && let Ok(value) = HeaderValue::from_str(visitor)
         {
-            client["visitorData"] = visitor.as_str().into();
+            client["visitorData"] = visitor.into();
             request = request.header("x-goog-visitor-id", value);
         }
         let mut body = fields.clone();
@@ -259,7 +238,7 @@ impl YouTube {
         request.body(body.to_string())
     }
 
-    async fn receive(&self, response: Response, turn: &Turn) -> Result<Reply, Fault> {
+    async fn receive(&self, response: Response) -> Result<Reply, Fault> {
         self.note(|exchange| {
             exchange.status = Some(response.status().as_u16());
             exchange.clocks = date(response.headers(), header::DATE).map(|theirs| (SystemTime::now(), theirs));
@@ -269,11 +248,11 @@ impl YouTube {
             status if status.is_redirection() => self.redirect_target(&response).map(Reply::Moved),
             StatusCode::TOO_MANY_REQUESTS => {
                 self.0.stats.rate_limited.inc();
-                let pause = self.0.budget.back_off(turn, retry_after(response.headers()));
+                let wait = retry_after(response.headers()).unwrap_or_default();
                 if self.0.transcript.lock().is_some() {
                     let _kept_for_the_report = self.read_body(response).await;
                 }
-                Err(Fault::RateLimited(pause))
+                Err(Fault::RateLimited(wait))
             }
             status => Err(self.read_body(response).await.ok().and_then(|body| wall(&body)).unwrap_or(match status {
                 StatusCode::FORBIDDEN => Fault::Forbidden,
@@ -306,6 +285,23 @@ impl YouTube {
     }
 }
 
+fn client() -> reqwest::ClientBuilder {
+    let headers = [
+        (header::ORIGIN, "https://www.youtube.com"),
+        (header::REFERER, "https://www.youtube.com/"),
+        (header::ACCEPT_LANGUAGE, "en-US,en;q=0.9"),
+        // Answers the EU consent wall. No other cookie is kept, as a jar leads to consent loops.
+        (header::COOKIE, "SOCS=CAI"),
+    ];
+    reqwest::Client::builder()
+        .user_agent(USER_AGENT)
+        .default_headers(headers.map(|(name, value)| (name, HeaderValue::from_static(value))).into_iter().collect())
+        .redirect(reqwest::redirect::Policy::none())
+        .http2_keep_alive_interval(PING_AFTER)
+        .http2_keep_alive_timeout(PING_TIMEOUT)
+        .no_proxy()
+}
+
 fn wall(body: &[u8]) -> Option<Fault> {
     parse::wall(body).map(|wall| match wall {
         Wall::Consent => Fault::Consent,
@@ -324,4 +320,21 @@ fn retry_after(headers: &HeaderMap) -> Option<Duration> {
 
 fn date(headers: &HeaderMap, name: HeaderName) -> Option<SystemTime> {
     httpdate::parse_http_date(headers.get(name)?.to_str().ok()?.trim()).ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn a_dead_http2_connection_is_dropped_well_within_the_reach_of_a_poll() {
+        let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let client = client().tls_certs_only([]).http2_prior_knowledge().build().unwrap();
+        let request = tokio::spawn(client.get(format!("http://{}", listener.local_addr().unwrap())).send());
+        let (mut silent, _) = listener.accept().await.unwrap();
+        tokio::io::AsyncReadExt::read_u8(&mut silent).await.unwrap();
+        tokio::time::pause();
+        let failed = tokio::time::timeout(Duration::from_secs(4), request).await;
+        assert!(failed.expect("the request still waits").unwrap().is_err());
+    }
 }

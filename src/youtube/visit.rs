@@ -1,76 +1,95 @@
 //! Reading one video's chat: finding it, getting onto all chat rather than Top chat, and asking for more.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
-use percent_encoding::percent_decode_str;
-use serde_json::json;
-use tokio::time::{Instant, sleep};
+use tokio::time::Instant;
 
 use super::{
-    Chat, ChatAnswer, Closed, Fault, Next, Priority, Source, Video, View, YouTube, merge, parse,
-    transport::{Asker, Route},
+    answer::{Chat, ChatAnswer, Closed, Next, Source, Video, View},
+    asker::{Asker, Surface},
+    fault::Fault,
+    merge::merge,
+    parse,
+    upstream::{ChatRequest, Upstream},
 };
-use crate::model::{Backoff, Timestamp, VideoId};
+use crate::model::VideoId;
 
-/// Shared by a lookup, its retries, its fallback and the first chat answer.
-pub const LOOKUP_DEADLINE: Duration = Duration::from_secs(15);
-const TRIES: u32 = 3;
+/// While no page can be had to confirm it, `next` must say for this long that a video is gone.
+const GONE_AFTER: Duration = Duration::from_secs(10 * 60);
+/// After this, the pop-out page's chat is too old to stand for a backlog.
+const POPOUT_LASTS: Duration = Duration::from_secs(5);
 
 pub struct Visit {
-    youtube: YouTube,
+    upstream: Arc<dyn Upstream>,
     video: VideoId,
-    asker: Asker,
+    visitor_data: Option<String>,
     /// Which chat endpoint the tokens belong to.
     pub replay: bool,
     /// The pop-out page is a first answer already.
-    from_popout: Option<ChatAnswer>,
+    from_popout: Option<(Instant, ChatAnswer)>,
+    not_found_since: Option<Instant>,
     warned_of_top_chat: bool,
 }
 
 impl Visit {
-    pub fn new(youtube: YouTube, video: VideoId) -> Self {
-        let asker = Asker { priority: Priority::Lookup, deadline: None, visitor_data: None };
-        Self { youtube, video, asker, replay: false, from_popout: None, warned_of_top_chat: false }
+    pub fn new(upstream: Arc<dyn Upstream>, video: VideoId) -> Self {
+        Self {
+            upstream,
+            video,
+            visitor_data: None,
+            replay: false,
+            from_popout: None,
+            not_found_since: None,
+            warned_of_top_chat: false,
+        }
     }
 
-    /// Starts the deadline, which `open` shares.
-    pub async fn look_up(&mut self, priority: Priority) -> Result<Video, Fault> {
-        self.asker.priority = priority;
-        self.asker.deadline = Some(Instant::now() + LOOKUP_DEADLINE);
+    /// A copy for a lookup that runs beside the polls.
+    pub fn fork(&self) -> Self {
+        Self { upstream: self.upstream.clone(), visitor_data: self.visitor_data.clone(), from_popout: None, ..*self }
+    }
+
+    pub async fn look_up(&mut self, asker: &Asker) -> Result<Video, Fault> {
         self.from_popout = None;
-        let fields = json!({ "videoId": self.video, "contentCheckOk": true, "racyCheckOk": true });
-        let next = || self.youtube.ask(&self.asker, Route::Api("next", fields.clone()), parse::next_answer);
-        let video = match retry(&self.asker, next).await {
-            Err(fault) if !matches!(fault, Fault::RateLimited(_)) => self.look_up_by_page(fault).await,
+        let video = match asker.retry(|| self.describe(asker, Surface::Api)).await {
+            Err(fault) if fault.has_fallback() => self.look_up_by_page(asker, fault).await,
             outcome => outcome,
         }?;
-        self.asker.visitor_data = self.asker.visitor_data.take().or(video.visitor_data.clone());
+        self.visitor_data = self.visitor_data.take().or(video.visitor_data.clone());
         Ok(video)
     }
 
     /// For a video that had a chat. A hiccup of `next` looks just like a removed video, so the page must agree.
-    pub async fn look_up_again(&mut self, priority: Priority) -> Result<Video, Fault> {
-        let video = self.look_up(priority).await?;
-        match video.chat {
-            Chat::Closed(Closed::NotFound) => Ok(self.watch_page().await.unwrap_or(video)),
-            _ => Ok(video),
+    pub async fn look_up_again(&mut self, asker: &Asker) -> Result<Video, Fault> {
+        let video = self.look_up(asker).await?;
+        if video.chat != Chat::Closed(Closed::NotFound) {
+            self.not_found_since = None;
+            return Ok(video);
+        }
+        let since = *self.not_found_since.get_or_insert_with(Instant::now);
+        match self.describe(asker, Surface::Page).await {
+            Err(_) if since.elapsed() >= GONE_AFTER => Ok(video),
+            Err(_) => Err(Fault::Failed("it says that the video is gone, and no page confirms that".into())),
+            Ok(video) => {
+                self.not_found_since = None;
+                Ok(video)
+            }
         }
     }
 
-    async fn watch_page(&self) -> Result<Video, Fault> {
-        let page = Route::Page("watch".into(), vec![("v", self.video.to_string())]);
-        self.youtube.ask(&self.asker, page, parse::watch_page).await
+    async fn describe(&self, asker: &Asker, by: Surface) -> Result<Video, Fault> {
+        self.upstream.video(asker, self.video, by, self.visitor_data.as_deref()).await
     }
 
-    async fn look_up_by_page(&mut self, first_fault: Fault) -> Result<Video, Fault> {
+    async fn look_up_by_page(&mut self, asker: &Asker, first_fault: Fault) -> Result<Video, Fault> {
         tracing::debug!(video = %self.video, fault = %first_fault, "the lookup failed; trying the pages");
-        let watch_fault = match self.watch_page().await {
-            Err(fault) if !matches!(fault, Fault::RateLimited(_)) => fault,
-            outcome => return outcome,
+        let watch_fault = match self.describe(asker, Surface::Page).await {
+            Ok(video) => return Ok(video),
+            Err(fault) if !fault.has_fallback() => return Err(first_fault),
+            Err(fault) => fault,
         };
         // This page says that chat is off for every finished stream, so only a chat in it proves anything.
-        let popout = Route::Page("live_chat".into(), vec![("is_popout", "1".into()), ("v", self.video.to_string())]);
-        let answer = self.youtube.ask(&self.asker, popout, |page| parse::chat_page(page, Timestamp::now())).await;
+        let answer = self.ask(asker, ChatRequest::PopoutPage(self.video)).await;
         if let Ok(ChatAnswer { next: Next::Continue(poll) | Next::Reload(poll), view, visitor_data, .. }) = &answer {
             // The poller keeps this token to fetch backlogs with, which only the selector's can do.
             let token = if let Some(View::TopChat { all_chat: Some(reload) }) = view { reload } else { poll };
@@ -83,22 +102,22 @@ impl Visit {
                 starts_at: None,
                 visitor_data: visitor_data.clone(),
             };
-            self.from_popout = answer.ok();
+            self.from_popout = answer.ok().map(|answer| (Instant::now(), answer));
             return Ok(video);
         }
         let block = [Some(&first_fault), Some(&watch_fault), answer.as_ref().err()].into_iter().flatten();
         Err(block.into_iter().find(|fault| fault.is_block()).unwrap_or(&first_fault).clone())
     }
 
-    /// Sends the token of a lookup, within that lookup's deadline. A live chat answers with its backlog.
-    pub async fn open(&mut self, token: &str) -> Result<ChatAnswer, Fault> {
-        let first = match self.from_popout.take() {
-            Some(answer) => answer,
-            None => self.first_answer(token).await?,
+    /// Sends a reload token. A live chat answers with its backlog.
+    pub async fn open(&mut self, asker: &Asker, token: &str) -> Result<ChatAnswer, Fault> {
+        let first = match self.from_popout.take().filter(|(at, _)| at.elapsed() < POPOUT_LASTS) {
+            Some((_, answer)) => answer,
+            None => self.first_answer(asker, token).await?,
         };
         let Some(View::TopChat { all_chat }) = &first.view else { return Ok(first) };
         let switched = match all_chat {
-            Some(token) => match self.switch_view(token).await {
+            Some(token) => match self.switch_view(asker, token).await {
                 Err(Fault::Refused(_)) => None,
                 outcome => Some(outcome?),
             },
@@ -122,38 +141,35 @@ impl Visit {
         })
     }
 
-    /// Sends a reload token that came from somewhere other than a lookup just now.
-    pub async fn reopen(&mut self, token: &str, priority: Priority) -> Result<ChatAnswer, Fault> {
-        (self.asker.priority, self.asker.deadline, self.from_popout) = (priority, None, None);
-        self.open(token).await
-    }
-
-    async fn first_answer(&self, token: &str) -> Result<ChatAnswer, Fault> {
+    async fn first_answer(&self, asker: &Asker, token: &str) -> Result<ChatAnswer, Fault> {
         let rewritten = parse::all_chat_token(token).filter(|rewritten| rewritten != token);
-        let mut outcome = self.insist(rewritten.as_deref().unwrap_or(token)).await;
+        let mut outcome = asker.retry(|| self.chat(asker, rewritten.as_deref().unwrap_or(token))).await;
         if rewritten.is_some() && matches!(outcome, Err(Fault::Refused(_))) {
-            outcome = self.insist(token).await;
+            outcome = asker.retry(|| self.chat(asker, token)).await;
         }
-        self.or_replay_page(token, outcome).await
+        self.or_replay_page(asker, token, outcome).await
     }
 
     /// An empty answer is a fault here: to go on without it would keep the room on Top chat for good.
-    async fn switch_view(&self, token: &str) -> Result<ChatAnswer, Fault> {
+    async fn switch_view(&self, asker: &Asker, token: &str) -> Result<ChatAnswer, Fault> {
         let ask = || async {
-            let answer = self.chat(token, None).await?;
+            let answer = self.chat(asker, token).await?;
             let is_empty = answer.next == Next::Nothing && answer.events.is_empty();
             if is_empty { Err(Fault::Failed("its view of all chat gives nothing".into())) } else { Ok(answer) }
         };
-        self.or_replay_page(token, retry(&self.asker, ask).await).await
+        self.or_replay_page(asker, token, asker.retry(ask).await).await
     }
 
     /// A replay's page accepts reload tokens that the API does not.
-    async fn or_replay_page(&self, token: &str, outcome: Result<ChatAnswer, Fault>) -> Result<ChatAnswer, Fault> {
+    async fn or_replay_page(
+        &self,
+        asker: &Asker,
+        token: &str,
+        outcome: Result<ChatAnswer, Fault>,
+    ) -> Result<ChatAnswer, Fault> {
         match outcome {
-            Err(fault) if self.replay && !matches!(fault, Fault::RateLimited(_)) => {
-                let token = percent_decode_str(token).decode_utf8_lossy().into_owned();
-                let page = Route::Page("live_chat_replay".into(), vec![("continuation", token)]);
-                let answer = self.youtube.ask(&self.asker, page, |page| parse::chat_page(page, Timestamp::now())).await;
+            Err(fault) if self.replay && fault.has_fallback() => {
+                let answer = self.ask(asker, ChatRequest::ReplayPage(token)).await;
                 answer.ok().filter(|answer| answer.next != Next::Nothing).ok_or(fault)
             }
             outcome => outcome,
@@ -165,49 +181,23 @@ impl Visit {
         self.warned_of_top_chat
     }
 
-    /// One poll or replay page. It is sent once: the poller decides what a failure means.
-    pub async fn fetch(&mut self, token: &str, priority: Priority) -> Result<ChatAnswer, Fault> {
-        (self.asker.priority, self.asker.deadline) = (priority, None);
-        let mut answer = self.chat(token, None).await?;
-        self.asker.visitor_data = self.asker.visitor_data.take().or(answer.visitor_data.take());
+    /// One poll or replay page. It is sent once: the caller decides what a failure means.
+    pub async fn fetch(&mut self, asker: &Asker, token: &str) -> Result<ChatAnswer, Fault> {
+        let mut answer = self.chat(asker, token).await?;
+        self.visitor_data = self.visitor_data.take().or(answer.visitor_data.take());
         Ok(answer)
     }
 
     /// Follows a replay's seek token to its start.
-    pub async fn seek_start(&self, token: &str) -> Result<ChatAnswer, Fault> {
-        retry(&self.asker, || self.chat(token, Some(0))).await
+    pub async fn seek_start(&self, asker: &Asker, token: &str) -> Result<ChatAnswer, Fault> {
+        asker.retry(|| self.ask(asker, ChatRequest::ReplayStart(token))).await
     }
 
-    async fn insist(&self, token: &str) -> Result<ChatAnswer, Fault> {
-        retry(&self.asker, || self.chat(token, None)).await
+    async fn chat(&self, asker: &Asker, token: &str) -> Result<ChatAnswer, Fault> {
+        self.ask(asker, if self.replay { ChatRequest::Replay(token) } else { ChatRequest::Live(token) }).await
     }
 
-    async fn chat(&self, token: &str, offset_ms: Option<u64>) -> Result<ChatAnswer, Fault> {
-        let endpoint = if self.replay { "live_chat/get_live_chat_replay" } else { "live_chat/get_live_chat" };
-        let mut fields = json!({ "continuation": token });
-        if let Some(offset) = offset_ms {
-            fields["currentPlayerState"] = json!({ "playerOffsetMs": offset.to_string() });
-        }
-        self.youtube
-            .ask(&self.asker, Route::Api(endpoint, fields), |body| parse::chat_answer(body, Timestamp::now()))
-            .await
-    }
-}
-
-/// Repeats a request a few times through faults that pass quickly, as far as the deadline allows.
-pub(super) async fn retry<T, F: Future<Output = Result<T, Fault>>>(
-    asker: &Asker,
-    ask: impl Fn() -> F,
-) -> Result<T, Fault> {
-    let mut backoff = Backoff::new(Duration::from_millis(250), Duration::from_secs(2));
-    loop {
-        let outcome = ask().await;
-        let Err(fault) = &outcome else { return outcome };
-        let wait = if let Fault::RateLimited(pause) = fault { *pause } else { Duration::ZERO }.max(backoff.fail());
-        let in_time = asker.deadline.is_some_and(|deadline| Instant::now() + wait < deadline);
-        if !fault.is_passing() || !in_time || backoff.failures() == TRIES {
-            return outcome;
-        }
-        sleep(wait).await;
+    async fn ask(&self, asker: &Asker, request: ChatRequest<'_>) -> Result<ChatAnswer, Fault> {
+        self.upstream.chat(asker, request, self.visitor_data.as_deref()).await
     }
 }

@@ -72,8 +72,8 @@ async fn a_followed_channel_that_cannot_be_checked_makes_the_server_degraded_unt
         eventually("the health to change", is_so).await;
     };
 
-    becomes(json!({ "status": "degraded", "problems": ["upstream_failing"] })).await;
-    assert_eq!(scrape(&relay).await[r#"problem{problem="upstream_failing"}"#], 1.0);
+    becomes(json!({ "status": "degraded", "problems": ["upstream_failing", "follows_failing"] })).await;
+    assert_eq!(scrape(&relay).await[r#"problem{problem="follows_failing"}"#], 1.0);
     youtube.clear_faults();
     becomes(json!({ "status": "ok" })).await;
 }

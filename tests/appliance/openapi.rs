@@ -3,9 +3,9 @@
 use std::{cell::RefCell, collections::BTreeSet};
 
 use chatspool::{
-    archive::FollowState,
     http::ROUTES,
     model::{ErrorCode, MessageType, RoomState},
+    record::FollowState,
 };
 use fake_youtube::{ALWAYS, Action, Author, DEFAULT_CHANNEL, Endpoint, FakeYoutube, Fault, Poll, State};
 use harness::{Answer, Api, Frame, Relay};
@@ -225,7 +225,7 @@ async fn every_error_code_state_and_type_is_listed() {
     assert_eq!(names(audit.schema("ErrorCode")), variants::<ErrorCode>());
     assert_eq!(names(audit.schema("RoomState")), variants::<RoomState>());
     assert_eq!(names(audit.schema("MessageType")), variants::<MessageType>());
-    assert_eq!(names(&audit.schema("Follow")["properties"]["state"]), variants::<FollowState>());
+    assert_eq!(names(audit.schema("FollowState")), variants::<FollowState>());
     for name in variants::<ErrorCode>() {
         let status = serde_json::from_value::<ErrorCode>(json!(name)).unwrap().status().to_string();
         let described = &audit.document.0["components"]["responses"][status]["content"]["application/json"]["schema"];

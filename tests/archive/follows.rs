@@ -120,21 +120,29 @@ async fn chat_that_is_off_and_later_on_is_picked_up() {
 }
 
 #[tokio::test]
-async fn followed_replays_queue_for_a_place() {
+async fn followed_replays_are_read_eight_at_a_time_beside_the_live_chats() {
     let stage = Stage::new("--max-rooms 1").await;
-    let live = stage.ann.live(C);
+    stage.ann.live(C);
     stage.follow(C).await;
     stage.until_room(C, json!({"state": "live"})).await;
-    for id in [A, B] {
-        stage.ann.add(id, State::Replay).post_all(numbered(1..=120));
+    let ids: Vec<String> = (1..=9).map(|nth| format!("replay{nth:05}")).collect();
+    let mut gates = Vec::new();
+    for id in &ids {
+        let replay = stage.ann.add(id, State::Replay);
+        replay.post_all(numbered(1..=120));
+        gates.push(replay.hold(Endpoint::Replay));
         stage.follow(id).await;
+        if gates.len() <= 8 {
+            gates.last().unwrap().wait_held(1).await;
+        }
     }
-    stage.until_follow(json!({"target": A, "state": "queued"})).await;
-    live.finish();
-    for id in [A, B] {
+    stage.until("/v1/follows", "/follows/9", json!({"target": ids[8], "state": "queued"})).await;
+    gates.into_iter().for_each(|gate| gate.open());
+    for id in &ids {
         stage.until_room(id, json!({"complete": true})).await;
         assert_eq!(stage.chat(id).await, numbers(1..=120));
     }
+    stage.until_room(C, json!({"state": "live"})).await;
 }
 
 #[tokio::test]

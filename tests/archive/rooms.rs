@@ -25,14 +25,15 @@ async fn a_room_shows_its_figures_while_live_and_after_a_restart() {
     let mut expected = json!({
         "videoId": A, "title": format!("Stream {A}"), "channel": "ann", "channelId": stage.ann.id(), "state": "live",
         "cursor": 4, "messages": 4, "viewers": 1, "messagesPerMinute": 4, "lastMessageAt": "2026-02-17T12:06:40.000Z",
-        "gaps": 0, "complete": false, "paid": {"USD": 7_500_000, "JPY": 1_000_000_000}, "error": null,
+        "gaps": 0, "complete": false, "coverage": "partial", "paid": {"USD": 7_500_000, "JPY": 1_000_000_000},
+        "error": null,
     });
     assert_eq!(stage.relay.api().get(&format!("/v1/rooms/{A}")).await.ok(), expected);
 
     video.finish();
     stream.expect("end").await;
     stage.restart("").await;
-    (expected["state"], expected["complete"]) = (json!("ended"), json!(true));
+    (expected["state"], expected["complete"], expected["coverage"]) = (json!("ended"), json!(true), json!("live"));
     (expected["viewers"], expected["messagesPerMinute"]) = (json!(0), json!(0));
     assert_eq!(stage.get("/v1/rooms").await["rooms"], json!([expected]));
 }

@@ -126,7 +126,7 @@ async fn retry_after_in_seconds_or_as_a_date_pauses_every_room() {
 }
 
 #[tokio::test]
-async fn a_followed_room_keeps_its_pace_when_the_budget_is_short() {
+async fn on_a_short_budget_a_followed_room_is_polled_no_sooner_than_the_others_and_none_is_late() {
     let (youtube, videos, relay) = serve(13, "--poll-interval 1s --upstream-rate 3/1s").await;
     let _streams = open_rooms(&relay, 0..13).await;
     hurry(relay.admin().send("PUT", &format!("/v1/follows/{}", id(0)), "")).await.ok();
@@ -135,7 +135,7 @@ async fn a_followed_room_keeps_its_pace_when_the_budget_is_short() {
     let before = polls();
     chat(&youtube, &videos, 1, 30).await;
     let polls: Vec<u64> = polls().iter().zip(before).map(|(after, before)| after - before).collect();
-    assert!(polls[0] >= 25 && polls[1..].iter().all(|polls| (3..=7).contains(polls)), "{polls:?}");
+    assert!(polls.iter().all(|polls| (6..=8).contains(polls)), "{polls:?}");
 }
 
 #[tokio::test]

@@ -96,7 +96,7 @@ async fn at_max_rooms_only_a_poller_in_its_grace_gives_way() {
     let api = relay.api();
     let (mut watched, leaving) = (api.stream(ROOM).await, opened(&api, &format!("/v1/stream?{}", room(1))).await);
     assert_says(api.refused(&room(2)).await.assert_error(503, "SERVER_BUSY"), "--max-rooms");
-    assert_eq!(videos[2].count(Endpoint::Any), 0);
+    assert_eq!(videos[2].count(Endpoint::LiveChat), 0);
     api.stream(ROOM).await;
 
     drop(leaving);
@@ -136,21 +136,18 @@ async fn a_client_runs_two_heavy_requests_until_their_bodies_are_sent() {
 }
 
 #[tokio::test]
-async fn at_max_rooms_a_followed_live_room_displaces_an_unfollowed_one_and_a_replay_queues() {
+async fn at_max_rooms_a_followed_live_room_displaces_an_unfollowed_one_and_a_replay_needs_no_place() {
     let (youtube, videos, relay) = serve(2, "--max-rooms 1").await;
     let replay = youtube.add(&id(2), fake_youtube::State::Replay);
     replay.say("long ago");
     let follow = async |number| relay.admin().send("PUT", &format!("/v1/follows/{}", id(number)), "").await.ok();
     let mut displaced = relay.api().stream(ROOM).await;
     follow(2).await;
+    replay.wait_replay_read(1).await;
     videos[0].wait_polls(5).await;
 
     follow(1).await;
     assert_eq!(displaced.expect("error").await.text("code"), "SERVER_BUSY");
     videos[1].wait_polls(5).await;
     relay.api().refused(ROOM).await.assert_error(503, "SERVER_BUSY");
-    assert_eq!(replay.count(Endpoint::Replay), 0);
-
-    videos[1].finish();
-    replay.wait_replay_read(1).await;
 }

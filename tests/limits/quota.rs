@@ -109,8 +109,7 @@ async fn a_refused_request_writes_nothing() {
         ["ORIGIN_NOT_ALLOWED", "QUOTA_EXCEEDED", "RATE_LIMITED", "TOO_MANY_STREAMS", "UNAUTHORIZED", "VIDEO_NOT_FOUND"];
     assert_eq!(Vec::from_iter(codes), expected);
     // A write that was waiting to be batched would be made now.
-    let store = relay.server().services().hub.store();
-    store.hurry();
+    relay.log().hurry();
     tokio::time::sleep(std::time::Duration::from_millis(300)).await;
     assert!(files() == before, "the data folder changed");
 }

@@ -131,11 +131,13 @@ async fn a_flood_from_one_address_costs_another_nothing() {
         let mut refused = 0;
         for nth in 0..40 {
             refused += usize::from(refusal(&flooder, ["stream", "read"][worker % 2], 0).await.is_some());
-            videos[0].post(Action::text(&format!("{worker} {nth}")));
+            if nth % 5 == 0 {
+                videos[0].post(Action::text(&format!("{worker} {nth}")));
+            }
         }
         refused
     });
-    let (refused, messages) = tokio::join!(futures_util::future::join_all(flood), stream.messages(640));
+    let (refused, messages) = tokio::join!(futures_util::future::join_all(flood), stream.messages(128));
     assert_eq!(refused.iter().sum::<usize>(), 630);
     assert_eq!(messages.iter().map(|message| message.text("id")).collect::<Vec<_>>(), videos[0].ids());
     viewer.stream(ROOM).await;

@@ -13,9 +13,7 @@ async fn two_hundred_first_viewers_cause_one_lookup_and_one_poller() {
     stage.video.post_all(numbered(1..=3));
     let (gate, api) = (stage.video.hold(Endpoint::Next), stage.api());
     let all_have_come = async {
-        let hub = &stage.relay.server().services().hub;
-        let waiting = || Some(hub.open_room(ID.parse().unwrap())?.demand().viewers);
-        harness::eventually("200 waiting viewers", async || waiting().filter(|count| *count == 200)).await;
+        harness::eventually("200 waiting viewers", async || (stage.relay.viewers(ID) == 200).then_some(())).await;
         gate.open();
     };
     let (streams, ()) = tokio::join!(join_all((0..200).map(|_| api.stream(ROOM))), all_have_come);
@@ -31,18 +29,14 @@ async fn two_hundred_first_viewers_cause_one_lookup_and_one_poller() {
 
 #[tokio::test]
 async fn a_poller_outlives_its_last_viewer_by_the_grace_period() {
-    // No poll is under way when the clock jumps.
     let stage = Stage::new("--poll-interval 1h").await;
-    let (hub, video) = (&stage.relay.server().services().hub, ID.parse().unwrap());
+    let state = async || stage.api().get(&format!("/v1/rooms/{ID}")).await.ok()["state"].clone();
     drop(stage.watch("").await);
-    let viewers = || hub.open_room(video).unwrap().demand().viewers;
-    harness::eventually("the viewer to leave", async || (viewers() == 0).then_some(())).await;
+    harness::eventually("the viewer to leave", async || (stage.relay.viewers(ID) == 0).then_some(())).await;
     jump_seconds(80).await;
-    stage.api().get("/healthz").await;
-    assert!(hub.is_polling(video));
+    assert_ne!(state().await, "idle");
     jump_seconds(11).await;
-    stage.api().get("/healthz").await;
-    assert!(!hub.is_polling(video));
+    assert_eq!(state().await, "idle");
 }
 
 #[tokio::test(flavor = "multi_thread", worker_threads = 2)]

@@ -59,10 +59,10 @@ async fn a_replay_rests_while_nobody_watches() {
     let stream = stage.watch("").await;
     stage.video.wait_count(Endpoint::Replay, 2).await;
     drop(stream);
-    let room = stage.relay.server().services().hub.open_room(ID.parse().unwrap()).unwrap();
-    harness::eventually("the viewer to leave", async || (room.demand().viewers == 0).then_some(())).await;
+    let head = async || stage.relay.log().room(ID.parse().unwrap()).await.unwrap().head;
+    harness::eventually("the viewer to leave", async || (stage.relay.viewers(ID) == 0).then_some(())).await;
     jump_seconds(5).await;
-    harness::eventually("the second page", async || (room.feed().record.head == 20).then_some(())).await;
+    harness::eventually("the second page", async || (head().await == 20).then_some(())).await;
     assert_eq!(stage.video.count(Endpoint::Replay), 2);
     assert_eq!(texts_until_end(&mut stage.watch("").await).await, numbers(1..=100));
 }

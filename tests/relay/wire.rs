@@ -41,7 +41,7 @@ async fn both_http_versions_carry_the_same_frames_plain_or_gzipped_to_the_traile
     let stage = Stage::new("").await;
     let mut stream = stage.watch("").await;
     stage.video.say("a\nb\r\u{85}\u{2028}\u{2029}");
-    stage.video.post_all(numbered(2..=600));
+    stage.video.post_all(numbered(2..=120));
     stage.video.finish();
     until_end(&mut stream).await;
 

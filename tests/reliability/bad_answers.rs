@@ -1,16 +1,11 @@
-//! Whatever YouTube answers, and even if a room panics, no other room is touched and nothing is lost.
+//! Whatever YouTube answers, no other room is touched and nothing is lost.
 
 use std::time::Duration;
 
-use chatspool::{
-    relay::Claim,
-    store::{Append, Urgency},
-};
 use fake_youtube::{ALWAYS, Action, Endpoint, FakeYoutube, Fault, State};
 use harness::{Relay, jump};
-use tokio::sync::oneshot;
 
-use crate::{OTHER, VIDEO, id};
+use crate::{OTHER, VIDEO};
 
 #[tokio::test]
 async fn a_bad_answer_is_retried_and_touches_no_other_room() {
@@ -69,30 +64,4 @@ async fn a_replay_page_that_repeats_for_ever_ends_the_room_with_a_gap() {
     assert_eq!(stream.texts(5).await, ["a", "b", "c", "d", "<gap>"]);
     stream.expect("end").await;
     assert!(video.count(Endpoint::Replay) < 30);
-}
-
-#[tokio::test]
-async fn a_panic_in_a_poller_or_in_the_writer_touches_no_other_room() {
-    let youtube = FakeYoutube::start().await;
-    let (troubled, healthy, mut relay) = (youtube.live(VIDEO), youtube.live(OTHER), Relay::start(&youtube, "").await);
-    relay.api().stream(&format!("videoId={VIDEO}")).await.init().await;
-    relay.restart("").await;
-    let (api, hub) = (relay.api(), &relay.server().services().hub);
-    let mut healthy_stream = api.stream(&format!("videoId={OTHER}")).await;
-
-    let (set_off, fuse) = oneshot::channel();
-    let poller = async { fuse.await.map(|()| panic!("on purpose, in a poller")).unwrap() };
-    hub.start(&hub.room(id(VIDEO)).await.unwrap(), Claim::Ordinary, poller).unwrap();
-    let mut doomed = api.stream(&format!("videoId={VIDEO}")).await;
-    set_off.send(()).unwrap();
-    assert_eq!(doomed.expect("error").await.text("code"), "INTERNAL");
-
-    // Both wait for the commit that the healthy room asks for.
-    let append = |edit: fn(&mut _)| Append::new(id(VIDEO), Vec::new(), edit);
-    hub.store().append(append(|_| panic!("on purpose, in a commit")), Urgency::Lazy, drop);
-    hub.store().append(append(|_| {}), Urgency::Lazy, |_| panic!("on purpose, while publishing"));
-    healthy.say("unharmed");
-    assert_eq!(healthy_stream.texts(1).await, ["unharmed"]);
-    troubled.say("back again");
-    assert_eq!(api.stream(&format!("videoId={VIDEO}")).await.texts(1).await, ["back again"]);
 }

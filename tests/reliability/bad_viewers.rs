@@ -10,7 +10,7 @@ use tokio::{
     process::Command,
 };
 
-use crate::{BINARY, EXEMPT, OTHER, VIDEO, id};
+use crate::{BINARY, EXEMPT, OTHER, VIDEO};
 
 const STREAM: &str = "GET /v1/stream?videoId=aaaaaaaaaaa HTTP/1.1\r\nhost: localhost\r\n\r\n";
 const HALF_SENT: &str = "GET /healthz HTTP/1.1\r\nhost: local";
@@ -31,8 +31,7 @@ async fn read_until_closed(socket: &mut TcpStream) -> String {
 }
 
 async fn wait_for_viewers(relay: &Relay, count: usize) {
-    let room = relay.server().services().hub.room(id(VIDEO)).await.unwrap();
-    eventually(&format!("{count} viewers"), async || (room.demand().viewers == count).then_some(())).await;
+    eventually(&format!("{count} viewers"), async || (relay.viewers(VIDEO) == count).then_some(())).await;
 }
 
 #[tokio::test]

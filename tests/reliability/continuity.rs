@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use chatspool::store::Append;
-use fake_youtube::{ALWAYS, Action, Endpoint, FakeYoutube, Fault, Video};
+use chatspool::store::Change;
+use fake_youtube::{ALWAYS, Action, Endpoint, FakeYoutube, Fault, State, Video};
 use harness::{Events, Relay, jump};
 
 use crate::{VIDEO, id};
@@ -56,8 +56,7 @@ impl Scene {
         let frames = self.stream.rest().await;
         assert_eq!(frames.last().unwrap().event, "end");
         let types = frames.iter().filter(|frame| frame.event == "message").map(|frame| frame.text("type").into());
-        let room = self.relay.server().services().hub.room(id(VIDEO)).await.unwrap();
-        (types.collect(), room.feed().record.complete)
+        (types.collect(), self.relay.log().room(id(VIDEO)).await.unwrap().complete)
     }
 }
 
@@ -118,7 +117,7 @@ async fn each_of_two_holes_gets_its_own_gap_that_says_when() {
     gate.wait_held(1).await;
     let late = scene.say("late", 200);
     gate.open();
-    scene.expect(&[gap_and_last(150, &early), gap_and_last(75, &late)].concat()).await;
+    scene.expect(&[gap_and_last(150, &early), gap_and_last(150, &late)].concat()).await;
 
     let all = scene.relay.api().stream(&format!("videoId={VIDEO}&after=0")).await.messages(155).await;
     for at in [2, 153] {
@@ -152,7 +151,8 @@ async fn a_room_is_complete_only_if_its_end_was_seen() {
         let mut scene = Scene::new().await;
         scene.relay.stop().await;
         scene.say("last words", 1);
-        scene.video.finish();
+        // With a replay, the viewer would have the room repaired.
+        scene.video.set_state(State::Processing);
         if expired {
             scene.video.expire_tokens();
         }
@@ -179,8 +179,7 @@ async fn what_looked_like_the_end_and_could_not_be_confirmed_in_time_leaves_a_ga
 #[tokio::test]
 async fn removed_messages_do_not_come_back_and_an_old_timestamp_costs_no_new_one() {
     let mut scene = Scene::new().await;
-    let room = scene.relay.server().services().hub.room(id(VIDEO)).await.unwrap();
-    room.commit(Append::removing(id(VIDEO), 2)).await.unwrap();
+    scene.relay.log().commit(Change::removing(id(VIDEO), 2)).await.unwrap();
     scene.relay.stop().await;
     scene.video.expire_tokens();
     let said = scene.say("missed", 1);

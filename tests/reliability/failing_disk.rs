@@ -88,7 +88,7 @@ async fn while_writes_fail_for_good_what_is_stored_is_served_and_no_more() {
         let mut late = relay.api().stream(&format!("videoId={}&types=chat&backfill=1", video.id())).await;
         assert_eq!(late.texts(1).await, ["before"]);
         let room = id(video.id());
-        let head = relay.server().services().hub.store().read(move |store| Ok(store.room(room)?.unwrap().head));
+        let head = relay.server().services().store.read(move |store| Ok(store.room(room)?.unwrap().head));
         assert_eq!(head.await.unwrap(), 1, "a commit that failed at operation {nth} can be read");
 
         disk.fail(0, 0);

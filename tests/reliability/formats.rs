@@ -63,7 +63,7 @@ async fn a_store_of_every_format_is_checked_and_served_exactly_as_it_was_written
         expected.push(json!({ "reason": "no more continuations" }));
         assert_eq!(stream.rest().await.into_iter().map(|frame| frame.data).collect::<Vec<_>>(), expected);
 
-        let read = relay.server().services().hub.store().read(|store| {
+        let read = relay.server().services().store.read(|store| {
             let (key, quota) = (store.row("bot")?.unwrap(), store.row(QUOTA)?.unwrap());
             let rows = (key, quota, store.row(VIDEO)?.unwrap(), store.row("@fixture")?.unwrap());
             Ok((rows, store.room(id(VIDEO))?.unwrap()))

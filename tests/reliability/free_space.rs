@@ -1,6 +1,5 @@
 //! `--min-free-space`.
 
-use chatspool::relay::Hold;
 use fake_youtube::FakeYoutube;
 use harness::Relay;
 
@@ -16,7 +15,9 @@ async fn unfollowed_rooms_pause_at_twice_the_figure_and_followed_ones_at_it_and_
     let api = relay.api();
     let mut plain_stream = api.stream(&format!("videoId={VIDEO}&backfill=0")).await;
     let mut followed_stream = api.stream(&format!("videoId={OTHER}")).await;
-    let _follow = Hold::follow(relay.server().services().hub.room(id(OTHER)).await.unwrap());
+    relay.admin().send("PUT", &format!("/v1/follows/{OTHER}"), "").await.ok();
+    let is_marked = async || relay.log().room(id(OTHER)).await.unwrap().ever_followed.then_some(());
+    harness::eventually("the follow to be noted", is_marked).await;
 
     disk.state().free_space = 1999;
     assert_eq!(plain_stream.state("paused").await["code"], "STORAGE_FULL");

@@ -10,12 +10,12 @@ use tokio::time::{Instant, sleep_until, timeout};
 use crate::{
     VIDEO,
     disk::TestDisk,
-    id, setting,
+    setting,
     witness::{Witness, chatter, stored},
 };
 
 fn commits(relay: &Relay) -> u64 {
-    relay.server().services().hub.store().stats().commits.get()
+    relay.server().services().store.stats().commits.get()
 }
 
 #[tokio::test]
@@ -66,8 +66,7 @@ async fn an_unwatched_room_commits_once_in_ten_poll_intervals() {
     let (video, disk, mut relay) = (youtube.live(VIDEO), TestDisk::formatted(), Relay::stopped(&youtube));
     relay.restart_on(disk.clone(), "--poll-interval 20ms").await;
     relay.api().stream(&format!("videoId={VIDEO}")).await.init().await;
-    let room = relay.server().services().hub.room(id(VIDEO)).await.unwrap();
-    eventually("the viewer to leave", async || (room.demand().viewers == 0).then_some(())).await;
+    eventually("the viewer to leave", async || (relay.viewers(VIDEO) == 0).then_some(())).await;
 
     let (started, before) = (Instant::now(), commits(&relay));
     for _ in 0..20 {

@@ -11,8 +11,9 @@ use serde_json::json;
 
 use crate::cli::{exit::Exit, link::Connection, output};
 use crate::{
-    archive::{Target, text::inert},
+    archive::text::inert,
     config::{Upstream, variables::Unknown},
+    model::Target,
     model::api_name,
     youtube::{
         YouTube,

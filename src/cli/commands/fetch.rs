@@ -15,9 +15,10 @@ use crate::cli::{
     output,
 };
 use crate::{
-    archive::{FollowInfo, FollowState, RoomInfo, Target, text::inert},
+    archive::{RoomInfo, text::inert},
     config::Upstream,
-    model::{RoomState, VideoId},
+    model::{RoomState, Target, VideoId},
+    record::{FollowInfo, FollowState},
 };
 
 const EXAMPLES: &str = "\
@@ -151,13 +152,14 @@ impl Download<'_> {
             }
 
             let trouble = follow.error.clone().or_else(|| room.as_ref()?.error.clone());
+            let trouble = trouble.filter(|_| follow.state != FollowState::Queued);
             let stored = room.as_ref().map_or(0, |room| room.messages);
             if trouble.is_none() || stored > bar.position() {
                 last_well = Instant::now();
             }
             let doing = match (&trouble, follow.state) {
                 (Some(trouble), _) => format!("retrying: {trouble}"),
-                (None, FollowState::Queued) => "waiting for a place among the server's --max-rooms".into(),
+                (None, FollowState::Queued) => "waiting until the server has read other replays".into(),
                 (None, _) => room.and_then(|room| room.title).unwrap_or_default(),
             };
             bar.set_message(inert(&doing).into_owned());

@@ -11,11 +11,7 @@ use crate::cli::{
     output,
     place::Place,
 };
-use crate::{
-    archive::{FollowInfo, Target},
-    config::Upstream,
-    model::api_name,
-};
+use crate::{config::Upstream, model::Target, model::api_name, record::FollowInfo};
 
 const EXAMPLES: &str = "\
 Follows are kept in the store, and are recorded whenever `chatspool serve` runs.

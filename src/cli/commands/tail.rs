@@ -18,9 +18,8 @@ use crate::cli::{
     output,
 };
 use crate::{
-    archive::{Position, Target},
     config::Upstream,
-    model::{Backoff, Error, VideoId},
+    model::{Backoff, Error, Position, Target, VideoId},
 };
 
 const EXAMPLES: &str = "\

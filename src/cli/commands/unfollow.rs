@@ -3,7 +3,6 @@
 use clap::Args;
 use reqwest::Method;
 
-use crate::archive::Target;
 use crate::cli::{
     client,
     commands::follow::follow_path,
@@ -11,6 +10,7 @@ use crate::cli::{
     link::{Connection, Need},
     output,
 };
+use crate::model::Target;
 
 #[derive(Args)]
 #[command(after_help = "Example:\n  chatspool unfollow @channel")]

@@ -17,9 +17,9 @@ media_answer!(StoreFile: "application/octet-stream");
 /// is gone however the request ends.
 pub async fn download(Call { services, .. }: Call) -> Result<StoreFile, Error> {
     let copy = async {
-        let mut file = tempfile::tempfile_in(&services.archive.folder)?;
+        let mut file = tempfile::tempfile_in(&services.folder)?;
         // Twice the floor, which is where the first rooms would pause.
-        services.hub.store().back_up(file.try_clone()?, services.archive.min_free_space.saturating_mul(2)).await?;
+        services.store.back_up(file.try_clone()?, services.min_free_space.saturating_mul(2)).await?;
         file.rewind()?;
         Ok::<_, StoreError>((file.metadata()?.len(), file))
     };

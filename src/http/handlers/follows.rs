@@ -4,12 +4,13 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::{
-    archive::{ChannelStatus, FollowInfo, Target},
+    demand::Demand,
     http::{
         answer::{Json, NoContent},
         call::{Call, uncancellable},
     },
-    model::{ChannelRef, Error, ErrorCode},
+    model::{ChannelRef, ChannelStatus, Error, ErrorCode, Target},
+    record::FollowInfo,
 };
 
 #[derive(Serialize, JsonSchema)]
@@ -18,21 +19,20 @@ pub struct FollowList {
 }
 
 pub async fn list(Call { services, .. }: Call) -> Result<Json<FollowList>, Error> {
-    Ok(Json(FollowList { follows: services.follows.list() }))
+    Ok(Json(FollowList { follows: services.recorder.follows.list() }))
 }
 
 pub async fn add(Call { services, path: target, .. }: Call<Target>) -> Result<Json<FollowInfo>, Error> {
-    uncancellable(async move { services.follows.add(target).await }).await.map(Json)
+    uncancellable(async move { services.recorder.follows.add(target).await }).await.map(Json)
 }
 
 pub async fn remove(Call { services, path: target, .. }: Call<Target>) -> Result<NoContent, Error> {
-    match uncancellable(async move { services.follows.remove(&target).await }).await? {
+    match uncancellable(async move { services.recorder.follows.remove(&target).await }).await? {
         true => Ok(NoContent),
         false => Err(Error::new(ErrorCode::NotFound, "That is not followed.")),
     }
 }
 
 pub async fn channel(call: Call<ChannelRef>) -> Result<Json<ChannelStatus>, Error> {
-    let check_start_rate = call.start_rate_check();
-    Ok(Json(call.services.channels.on_air(&call.path, check_start_rate).await?.status()))
+    Ok(Json(call.services.recorder.on_air(&call.path, &*call.client()).await?.status()))
 }

@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use crate::{
     http::{answer::Json, call::Call, services::Services},
-    model::{Error, RoomState, api_name},
+    model::{Error, api_name},
 };
 
 #[derive(Clone, Copy, Serialize, JsonSchema)]
@@ -15,6 +15,8 @@ pub enum Problem {
     StorageLow,
     UpstreamRateLimited,
     UpstreamFailing,
+    Overloaded,
+    FollowsFailing,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -42,15 +44,17 @@ pub fn problems(services: &Services) -> Vec<Problem> {
 }
 
 /// Each thing that can be wrong, and whether it is.
-pub fn conditions(Services { hub, .. }: &Services) -> [(Problem, bool); 4] {
-    let health = hub.store().health().borrow().clone();
-    let is_retrying = hub.polled_rooms().iter().any(|room| room.feed().state == RoomState::Retrying);
+pub fn conditions(Services { store, youtube, recorder, .. }: &Services) -> [(Problem, bool); 6] {
+    let health = store.health().borrow().clone();
+    let recording = recorder.problems();
     [
         (Problem::StorageFailing, health.fault.is_some()),
         (Problem::StorageLow, health.space_is_low),
-        (Problem::UpstreamRateLimited, hub.youtube().pace().paused_seconds > 0),
-        // A followed channel that cannot be checked has no room that could be retrying.
-        (Problem::UpstreamFailing, is_retrying || hub.youtube().is_failing()),
+        (Problem::UpstreamRateLimited, recording.rate_limited),
+        // Lookups that fail leave no room that could be retrying.
+        (Problem::UpstreamFailing, recording.upstream_failing || youtube.is_failing()),
+        (Problem::Overloaded, recording.overloaded),
+        (Problem::FollowsFailing, recording.follows_failing),
     ]
 }
 

@@ -5,9 +5,9 @@ use serde::{Deserialize, Serialize};
 
 use super::params::{MessageFilter, Paging};
 use crate::{
-    archive::{self, Position, Row, Seek},
+    archive::{self, Row, Seek},
     http::{answer::Json, call::Call, query::parsed},
-    model::{Error, VideoId},
+    model::{Error, Position, VideoId},
 };
 
 #[derive(Deserialize, JsonSchema)]
@@ -38,7 +38,7 @@ pub struct MessagePage {
 
 pub async fn page(Call { services, request, query, .. }: Call<(), PageQuery>) -> Result<Json<MessagePage>, Error> {
     let seek = Seek { video: query.video_id, after: query.after, before: query.before, limit: query.paging.limit() };
-    let page = archive::page(services.hub.store(), seek, query.filter.to_filter()?).await?;
+    let page = archive::page(&services.store, seek, query.filter.to_filter()?).await?;
     let direction = if seek.after.is_some() { "after" } else { "before" };
     let next = page.next.map(|position| request.url_with(direction, &position.to_string()));
     Ok(Json(MessagePage { messages: page.rows, next }))

@@ -16,9 +16,9 @@ use tokio::time::timeout;
 
 use super::{health, status};
 use crate::{
-    archive::{self, FollowState},
     http::{answer::media_answer, call::Call, reply, services::Services},
     model::{Error, RoomState, api_name},
+    record::{FollowState, retention},
 };
 
 /// A store in trouble costs a scrape only the figures that are read from it.
@@ -40,7 +40,7 @@ pub async fn show(Call { services, .. }: Call) -> Result<Exposition, Error> {
 
 impl Metrics {
     fn server(&mut self, services: &Services) {
-        let Services { hub, limits, follows, started, .. } = services;
+        let Services { recorder, youtube, limits, started, .. } = services;
         self.gauges("build_info", "The version that runs", "version", [(env!("CARGO_PKG_VERSION"), 1)]);
         self.gauge("uptime_seconds", "Time since the server started", started.elapsed().as_secs() as f64);
         let problems = health::conditions(services).map(|(problem, holds)| (api_name(problem), holds.into()));
@@ -48,42 +48,42 @@ impl Metrics {
         self.gauge("viewers", "Open streams", limits.open_streams().into());
 
         use RoomState::{Live, Paused, Replay, Retrying, Upcoming};
-        let rooms: Vec<_> = hub.polled_rooms().iter().map(|room| room.feed().state).collect();
+        let rooms = recorder.polled_states();
         let rooms = count_states([RoomState::Connecting, Upcoming, Live, Replay, Retrying, Paused], &rooms);
         self.gauges("rooms", "Rooms that have a poller", "state", rooms);
-        self.gauge("max_rooms", "The setting --max-rooms", hub.settings().max_rooms as f64);
+        self.gauge("max_rooms", "The setting --max-rooms", recorder.settings().max_rooms as f64);
 
         use FollowState::{Done, Queued, Recording, Waiting};
-        let follows: Vec<_> = follows.list().iter().map(|follow| follow.state).collect();
+        let follows: Vec<_> = recorder.follows.list().iter().map(|follow| follow.state).collect();
         let follows = count_states([FollowState::Connecting, Recording, Queued, Waiting, Done], &follows);
         self.gauges("follows", "Followed videos and channels", "state", follows);
 
         let refusals = Family::<_, Counter>::default();
         refusals.get_or_create(&[("direction", "sent")]).inc_by(limits.refusals.sent.get());
-        refusals.get_or_create(&[("direction", "received")]).inc_by(hub.youtube().stats().rate_limited.get());
+        refusals.get_or_create(&[("direction", "received")]).inc_by(youtube.stats().rate_limited.get());
         self.0.register("rate_limited", "429 answers sent to clients, or received from YouTube", refusals);
     }
 
-    fn upstream(&mut self, Services { hub, .. }: &Services) {
-        let stats = hub.youtube().stats().clone();
+    fn upstream(&mut self, Services { recorder, youtube, .. }: &Services) {
+        let stats = youtube.stats().clone();
         self.0.register("upstream_request_seconds", "Time that a poll or lookup takes", stats.request_seconds);
         self.0.register("upstream_failures", "Requests to YouTube that failed or were refused", stats.failures);
-        let share = hub.youtube().pace().share;
+        let share = recorder.pace().share;
         self.gauge("upstream_pace_ratio", "The share of --upstream-rate in force, which is under 1 after a 429", share);
     }
 
-    async fn store(&mut self, Services { hub, archive, .. }: &Services) {
-        let stats = hub.store().stats().clone();
+    async fn store(&mut self, Services { store, folder, .. }: &Services) {
+        let stats = store.stats().clone();
         self.0.register("messages", "Messages stored", stats.messages);
         self.0.register("unknown_items", "Messages stored as unknown", stats.unknown);
         self.0.register("gaps", "Gaps stored", stats.gaps);
         self.0.register("commit_seconds", "Time that a durable commit takes", stats.commit_seconds);
-        let free = hub.store().health().borrow().free_space;
+        let free = store.health().borrow().free_space;
         if let Some(free) = free {
             self.gauge("store_free_bytes", "Free space on the store's disk", free as f64);
         }
-        let size = timeout(STORE_TIMEOUT, status::store_size(archive));
-        let (size, usage) = tokio::join!(size, timeout(STORE_TIMEOUT, archive::usage(hub.store())));
+        let size = timeout(STORE_TIMEOUT, status::store_size(folder));
+        let (size, usage) = tokio::join!(size, timeout(STORE_TIMEOUT, retention::usage(store)));
         if let Ok(Some(size)) = size {
             self.gauge("store_size_bytes", "Disk space that the store takes", size as f64);
         }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::params::{MessageFilter, Paging, TimeFilter};
 use crate::{
-    archive::{self, Activity, Export, Filter, Format, Import, Position, RoomInfo, Target},
+    archive::{self, Activity, Export, Filter, Format, RoomInfo},
     http::{
         answer::{Json, media_answer},
         call::{Call, uncancellable},
@@ -15,7 +15,7 @@ use crate::{
         extract::Upload,
         query::{NoQuery, not_a_filter, parsed},
     },
-    model::{Cursor, Error, VideoId, parse_duration},
+    model::{Cursor, Error, Position, VideoId, parse_duration},
     record::ImportReport,
 };
 
@@ -37,13 +37,14 @@ pub struct RoomPage {
 }
 
 pub async fn list(Call { services, request, query, .. }: Call<(), ListQuery>) -> Result<Json<RoomPage>, Error> {
-    let (rooms, has_more) = archive::list_rooms(&services.hub, query.before, query.paging.limit()).await?;
+    let (rooms, has_more) =
+        archive::list_rooms(&services.store, &*services.recorder, query.before, query.paging.limit()).await?;
     let next = rooms.last().filter(|_| has_more).map(|last| request.url_with("before", last.video_id.as_str()));
     Ok(Json(RoomPage { rooms, next }))
 }
 
 pub async fn show(Call { services, path: video, .. }: Call<VideoId>) -> Result<Json<RoomInfo>, Error> {
-    archive::room_info(&services.hub, video).await.map(Json)
+    archive::room_info(&services.store, &*services.recorder, video).await.map(Json)
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -74,7 +75,7 @@ pub async fn activity(
 ) -> Result<Json<Activity>, Error> {
     let width = query.bucket.map(|BucketWidth(width)| width);
     let filter = query.times.apply_to(Filter::default())?;
-    archive::activity(services.hub.store(), video, width, filter).await.map(Json)
+    archive::activity(&services.store, video, width, filter).await.map(Json)
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -102,7 +103,7 @@ pub async fn export(
     let first = query.after.map_or(0, |after| after.cursor.saturating_add(1));
     let last = query.before.map_or(Cursor::MAX, |before| before.cursor.saturating_sub(1));
     let filter = query.filter.to_filter()?;
-    let export = Export::begin(services.hub.store().clone(), video, first..=last, filter, format).await?;
+    let export = Export::begin(services.store.clone(), video, first..=last, filter, format).await?;
     let chunks = futures_util::stream::try_unfold(export, async |mut export| {
         Ok::<_, Error>(export.next().await?.map(|chunk| (chunk, export)))
     });
@@ -113,7 +114,7 @@ pub async fn import(
     Call { services, path: video, body, .. }: Call<VideoId, NoQuery, Upload>,
 ) -> Result<Json<ImportReport>, Error> {
     let mut file = pin!(body.into_stream());
-    let report = async { Import::begin(&services.hub, video).await?.run(&mut file).await }.await;
+    let report = services.recorder.import(video, &mut file).await;
     if report.is_err() {
         Upload::drain(file).await;
     }
@@ -128,11 +129,6 @@ pub struct DeletedRoom {
 }
 
 pub async fn delete(Call { services, path: video, .. }: Call<VideoId>) -> Result<Json<DeletedRoom>, Error> {
-    let removed = uncancellable(async move {
-        archive::room_info(&services.hub, video).await?;
-        // Or its follower would fetch it all again.
-        services.follows.remove(&Target::Video(video)).await?;
-        archive::delete(&services.hub, video).await
-    });
+    let removed = uncancellable(async move { services.recorder.delete(video).await });
     Ok(Json(DeletedRoom { video_id: video, removed: removed.await? }))
 }

@@ -1,6 +1,6 @@
 //! `/v1/status`: how the server is doing, for its owner.
 
-use std::{os::unix::fs::MetadataExt, time::Duration};
+use std::{os::unix::fs::MetadataExt, path::Path, time::Duration};
 
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -8,11 +8,10 @@ use serde::Serialize;
 use super::health::{self, Problem};
 use crate::{
     access::Sample,
-    archive,
     http::{answer::Json, call::Call, services::Services},
     model::Error,
+    record::{Pace, retention},
     store::FILE_NAME,
-    youtube::Pace,
 };
 
 /// Before this, a backlog or a replay would pass for the usual rate of growth.
@@ -51,30 +50,31 @@ struct UpstreamStatus {
 }
 
 pub async fn show(Call { services, .. }: Call) -> Result<Json<ServerStatus>, Error> {
-    let hub = &services.hub;
-    let upstream = hub.youtube().stats();
+    let recorder = &services.recorder;
+    let upstream = services.youtube.stats();
     Ok(Json(ServerStatus {
         store: store_status(&services).await?,
         version: env!("CARGO_PKG_VERSION"),
         uptime_seconds: services.started.elapsed().as_secs(),
         problems: health::problems(&services),
         viewers: services.limits.open_streams(),
-        pollers: hub.polled_rooms().len(),
-        max_rooms: hub.settings().max_rooms,
-        upstream: UpstreamStatus { pace: hub.youtube().pace(), failures: upstream.failures.get() },
+        pollers: recorder.polled_states().len(),
+        max_rooms: recorder.settings().max_rooms,
+        upstream: UpstreamStatus { pace: recorder.pace(), failures: upstream.failures.get() },
         rate_limited: services.limits.refusals.history(upstream.rate_limited.get()),
     }))
 }
 
-async fn store_status(Services { hub, archive: settings, started, .. }: &Services) -> Result<StoreStatus, Error> {
-    let store = hub.store();
-    let usage = archive::usage(store).await?;
+async fn store_status(
+    Services { store, retention: settings, min_free_space, folder, started, .. }: &Services,
+) -> Result<StoreStatus, Error> {
+    let usage = retention::usage(store).await?;
     let uptime = started.elapsed();
     let free = store.health().borrow().free_space;
 
     let grown = store.stats().messages.get() as f64 * usage.footprint as f64 / usage.messages.max(1) as f64;
     let per_day = (uptime >= GROWTH_KNOWN_AFTER).then(|| grown * 86_400.0 / uptime.as_secs_f64());
-    let usable = free.map(|free| free.saturating_sub(settings.min_free_space));
+    let usable = free.map(|free| free.saturating_sub(*min_free_space));
     let is_capped = settings.max_store_size.zip(usable).is_some_and(|(most, usable)| most <= usage.footprint + usable);
     let days_left = usable
         .zip(per_day)
@@ -84,7 +84,7 @@ async fn store_status(Services { hub, archive: settings, started, .. }: &Service
     Ok(StoreStatus {
         rooms: usage.rooms,
         messages: usage.messages,
-        bytes: store_size(settings).await,
+        bytes: store_size(folder).await,
         free_bytes: free,
         bytes_per_day: per_day.map(f64::round),
         days_left: days_left.map(f64::floor),
@@ -92,6 +92,6 @@ async fn store_status(Services { hub, archive: settings, started, .. }: &Service
 }
 
 /// The disk space that the store takes. The file is sparse, so its length says little.
-pub async fn store_size(settings: &archive::Settings) -> Option<u64> {
-    tokio::fs::metadata(settings.folder.join(FILE_NAME)).await.ok().map(|file| file.blocks() * 512)
+pub async fn store_size(folder: &Path) -> Option<u64> {
+    tokio::fs::metadata(folder.join(FILE_NAME)).await.ok().map(|file| file.blocks() * 512)
 }

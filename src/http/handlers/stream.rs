@@ -8,7 +8,7 @@ use serde::Deserialize;
 
 use super::{events::EventStream, params::TypeFilter};
 use crate::{
-    archive::{ChannelStream, Position, Target},
+    demand::Repair,
     http::{
         call::Call,
         query::{not_a_filter, parsed},
@@ -16,8 +16,9 @@ use crate::{
         request::Request,
         stream::{Source, Stream, StreamHandoff},
     },
-    model::{ChannelRef, Error, ErrorCode, VideoId},
-    relay::{self, Viewer},
+    model::{ChannelRef, Error, ErrorCode, Position, Target, VideoId},
+    store::Log,
+    stream::{self, ChannelStream, Viewer},
 };
 
 const MAX_BACKFILL: f64 = 1000.0;
@@ -35,7 +36,7 @@ pub struct StreamQuery {
     channel: Option<ChannelRef>,
     /// How many recent messages to send first, at most 1000. It is never refused.
     #[serde(default, deserialize_with = "parsed")]
-    #[schemars(with = "i64", extend("default" = relay::DEFAULT_BACKFILL), transform = not_a_filter)]
+    #[schemars(with = "i64", extend("default" = stream::DEFAULT_BACKFILL), transform = not_a_filter)]
     backfill: Option<Backfill>,
     /// Resume after this event id; 0 sends everything. A malformed one counts as absent.
     after: Option<String>,
@@ -58,35 +59,27 @@ impl FromStr for Backfill {
 
     fn from_str(text: &str) -> Result<Self, Error> {
         let number = text.trim().parse::<f64>().ok().filter(|_| text.contains(|c: char| c.is_ascii_digit()));
-        Ok(Self(number.map_or(relay::DEFAULT_BACKFILL, |number| number.clamp(0.0, MAX_BACKFILL) as u64)))
+        Ok(Self(number.map_or(stream::DEFAULT_BACKFILL, |number| number.clamp(0.0, MAX_BACKFILL) as u64)))
     }
 }
 
 pub async fn open(call: Call<(), StreamQuery>) -> Result<EventStream, Error> {
-    let check_start_rate = call.start_rate_check();
+    let client = call.client();
     let Call { services, request, caller, query, .. } = call;
     let hub = &services.hub;
     let target = query.target()?;
-    let (resume, reset) = query.resume_point(&request, hub.store().epoch());
+    let (resume, reset) = query.resume_point(&request, Log::epoch(&services.store));
     let backfill = query.backfill.map(|Backfill(count)| count);
-    let wanted = relay::Request { after: None, reset, backfill, types: query.types.to_set(), crosses_rooms: false };
+    let wanted = stream::Request { after: None, reset, backfill, types: query.types.to_set(), crosses_rooms: false };
 
     let slot = services.limits.open_stream(&caller)?;
-    // The quota first: it is given back if the rate refuses, while a token of the rate never is.
-    let admit = {
-        let services = services.clone();
-        let caller = caller.clone();
-        let check_start_rate = check_start_rate.clone();
-        move || services.limits.reserve_room(&caller).and_then(|reserved| check_start_rate().map(|()| reserved))
-    };
     let source = match target {
         Target::Video(video) => {
-            let wanted = relay::Request { after: resume.map(|resume| resume.cursor), ..wanted };
-            Source::Room(Viewer::open(hub.join(video, admit).await?, wanted).await?)
+            let wanted = stream::Request { after: resume.map(|resume| resume.cursor), ..wanted };
+            Source::Room(Viewer::open(hub.subscribe(video, client, Repair::Wanted).await?, wanted).await?)
         }
         Target::Channel(channel) => {
-            let channels = services.channels.clone();
-            let open = ChannelStream::open(channels, &channel, resume, wanted, check_start_rate, Box::new(admit));
+            let open = ChannelStream::open(hub.clone(), &channel, resume, wanted, client);
             Source::Channel(Box::pin(open).await?)
         }
     };
@@ -96,7 +89,7 @@ pub async fn open(call: Call<(), StreamQuery>) -> Result<EventStream, Error> {
     if accepts_gzip(&request) {
         reply::set(&mut response, header::CONTENT_ENCODING, "gzip");
     }
-    let stream = Stream { source, cancel: services.limits.dismissal(&caller), _slot: slot };
+    let stream = Stream { source, cancel: services.limits.cancellation(&caller), _slot: slot };
     response.extensions_mut().insert(StreamHandoff::new(stream));
     Ok(EventStream(response))
 }

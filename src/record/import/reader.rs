@@ -10,7 +10,7 @@ use serde_json::Value;
 use super::exported;
 use crate::{
     model::{Error, Message, Timestamp},
-    record::{Dedup, RoomDedup},
+    record::{dedup::Dedup, room_dedup::RoomDedup},
     youtube::parse::Dump,
 };
 

@@ -8,8 +8,8 @@ use super::{
     video::{Phase, Watch, has_members_badge},
 };
 use crate::{
-    model::{ChannelId, VideoId},
-    youtube::{Chat, Listed, Listing, Unreadable},
+    model::{ChannelId, Listed, Listing, VideoId},
+    youtube::{Chat, Unreadable},
 };
 
 /// Reads an answer of `navigation/resolve_url`.

@@ -13,6 +13,7 @@
 
 mod api;
 mod events;
+mod memory_log;
 mod process;
 mod relay;
 
@@ -20,6 +21,7 @@ use std::{path::PathBuf, time::Duration};
 
 pub use api::{Answer, Api};
 pub use events::{Events, Frame};
+pub use memory_log::MemoryLog;
 pub use process::Process;
 pub use relay::{Relay, config};
 

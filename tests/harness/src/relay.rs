@@ -2,7 +2,11 @@
 
 use std::{path::Path, sync::Arc};
 
-use chatspool::{Config, Server, store::Disk};
+use chatspool::{
+    Config, Server,
+    demand::Demand,
+    store::{Disk, Log},
+};
 use clap::Parser;
 use fake_youtube::FakeYoutube;
 use tempfile::TempDir;
@@ -61,6 +65,15 @@ impl Relay {
 
     pub fn server(&self) -> &Server {
         self.server.as_ref().expect("the server is stopped")
+    }
+
+    pub fn log(&self) -> &dyn Log {
+        &self.server().services().store
+    }
+
+    /// The streams of a video that are open or opening, whether or not its room is stored.
+    pub fn viewers(&self, video: &str) -> usize {
+        self.server().services().recorder.activity(video.parse().unwrap()).map_or(0, |activity| activity.viewers)
     }
 
     /// A client with no token.

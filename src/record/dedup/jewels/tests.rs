@@ -1,7 +1,7 @@
 use std::collections::BTreeMap;
 
 use super::*;
-use crate::{record::Dedup, youtube::Source};
+use crate::{record::dedup::Dedup, youtube::Source};
 
 /// `a` is an item with that id, `a+` one that reads "comboed", and `a:3` the card of `a` with that count.
 fn event(word: &str) -> Event {

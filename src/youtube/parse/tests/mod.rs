@@ -11,7 +11,10 @@ mod videos;
 use serde_json::{Value, json};
 
 use super::*;
-use crate::{model::Timestamp, youtube::*};
+use crate::{
+    model::{Listed, Timestamp},
+    youtube::*,
+};
 
 const CHANNEL: &str = "UCaaaaaaaaaaaaaaaaaaaaaa";
 const VIDEO: &str = "abcdefghijk";

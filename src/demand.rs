@@ -1,0 +1,88 @@
+//! How readers of the log say which chats they want, without knowing who records them.
+
+use std::{sync::Arc, time::Duration};
+
+use async_trait::async_trait;
+use futures_util::stream::BoxStream;
+use tokio::sync::mpsc;
+
+use crate::{
+    model::{ChannelId, ChannelRef, Error, OnAir, RoomState, VideoId},
+    store::RowChange,
+};
+
+#[async_trait]
+pub trait Demand: Send + Sync + 'static {
+    /// Has the room recorded for a viewer. By the time that this succeeds, the room is stored, and its status is in
+    /// the feed of statuses.
+    async fn want(&self, video: VideoId, client: Arc<dyn Client>, repair: Repair) -> Result<Interest, Error>;
+
+    /// The status of each room that has viewers, whenever it changes. It follows the commits that it speaks of.
+    fn statuses(&self) -> mpsc::UnboundedReceiver<(VideoId, RoomStatus)>;
+
+    /// `None` for a room that nobody has wanted lately.
+    fn activity(&self, video: VideoId) -> Option<RoomActivity>;
+
+    /// The channel's id, if YouTube has ever confirmed it to this store.
+    async fn known_channel(&self, channel: &ChannelRef) -> Result<Option<ChannelId>, Error>;
+
+    async fn on_air(&self, channel: &ChannelRef, client: &dyn Client) -> Result<Arc<OnAir>, Error>;
+
+    /// What is on now, and then again after each check.
+    fn watch_channel(&self, channel: ChannelId, client: &dyn Client) -> ChannelChecks;
+
+    fn check_interval(&self) -> Duration;
+}
+
+pub type ChannelChecks = BoxStream<'static, Result<Arc<OnAir>, Error>>;
+
+/// The room is wanted for as long as this lives.
+pub type Interest = Box<dyn Send + Sync>;
+
+/// Whether a viewer wants a room that has ended to be filled from its replay.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Repair {
+    Wanted,
+    Unwanted,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ClientId(pub u64);
+
+/// Who is asking, and what they may cause.
+pub trait Client: Send + Sync {
+    fn id(&self) -> ClientId;
+
+    /// It has a token, or an exempt address.
+    fn is_owner(&self) -> bool;
+
+    /// Pays for asking YouTube about a channel that the store does not know.
+    fn pay_for_lookup(&self) -> Result<(), Error>;
+
+    /// Pays for asking YouTube about a video that the store does not know, and reserves a new room.
+    fn reserve_room(&self) -> Result<Option<Box<dyn Reservation>>, Error>;
+
+    /// Pays for this many messages of a replay. The rows are to be stored with them.
+    fn pay_for_replay(&self, messages: usize) -> Result<Vec<RowChange>, Error>;
+}
+
+/// A part of a client's quota. It is given back if it is dropped unconfirmed.
+pub trait Reservation: Send {
+    /// The rows are to be stored with the room.
+    fn confirm(self: Box<Self>) -> Vec<RowChange>;
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct RoomStatus {
+    pub state: RoomState,
+    pub error: Option<Error>,
+    /// Nothing more will be stored for now, so streams close: with the error if there is one.
+    pub is_closed: bool,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct RoomActivity {
+    pub status: RoomStatus,
+    pub viewers: usize,
+    pub messages_per_minute: usize,
+}

@@ -1,0 +1,203 @@
+//! What is on at a channel. YouTube is asked at most once each `--follow-interval`, however many want to know.
+
+use std::{collections::HashMap, sync::Arc, time::Duration};
+
+use futures_util::{
+    FutureExt, StreamExt,
+    future::{BoxFuture, Shared},
+    stream,
+};
+use parking_lot::Mutex;
+use tokio::time::{Instant, sleep_until, timeout};
+
+use super::{
+    scheduler::{Kind, Party},
+    services::Services,
+};
+use crate::{
+    demand::ChannelChecks,
+    model::{ChannelId, ChannelRef, Error, ErrorCode, OnAir},
+    store::{HandleRow, RowChange},
+    youtube::{Asker, Fault, LOOKUP_DEADLINE},
+};
+
+const FAILURE_REMEMBERED: Duration = Duration::from_secs(10);
+
+#[derive(Clone)]
+pub struct Channels {
+    services: Arc<Services>,
+    entries: Arc<Mutex<HashMap<ChannelRef, Entry>>>,
+}
+
+#[derive(Default)]
+struct Entry {
+    last: Option<Check>,
+    pending: Option<(Haste, Shared<BoxFuture<'static, Check>>)>,
+}
+
+#[derive(Clone)]
+struct Check {
+    outcome: Result<Arc<OnAir>, Error>,
+    expires: Instant,
+    /// Failures in a row.
+    failures: u32,
+}
+
+/// A check that is under way serves all who are in no greater haste.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Haste {
+    /// In turn with the checks of other clients.
+    Others,
+    /// In turn with the owner's.
+    Owners,
+    Lookup,
+}
+
+impl Channels {
+    pub fn new(services: Arc<Services>) -> Self {
+        Self { services, entries: Arc::default() }
+    }
+
+    /// The channel's id, if YouTube has ever confirmed it to this store.
+    pub async fn known(&self, channel: &ChannelRef) -> Result<Option<ChannelId>, Error> {
+        Ok(self.services.log.row(&channel.to_string()).await?.map(|HandleRow(id)| id))
+    }
+
+    /// For someone who waits. `pay` is asked only if this very call would make YouTube look up a channel that the
+    /// store does not know.
+    pub async fn on_air(
+        &self,
+        channel: &ChannelRef,
+        party: Party,
+        pay: impl FnOnce() -> Result<(), Error>,
+    ) -> Result<Arc<OnAir>, Error> {
+        let known = self.known(channel).await?;
+        let check = {
+            let mut entries = self.entries.lock();
+            let entry = entry_of(&mut entries, channel, known, self.services.settings.follow_interval);
+            // When the budget is short, a followed channel is as current as its round allows.
+            let is_due_anyway = matches!(entry.pending, Some((Haste::Owners, _)));
+            let usable = |last: &&Check| Instant::now() < last.expires || (is_due_anyway && last.outcome.is_ok());
+            if let Some(last) = entry.last.as_ref().filter(usable) {
+                return last.outcome.clone();
+            }
+            let haste = if known.is_none() || party == Party::Owner { Haste::Lookup } else { Haste::Others };
+            if known.is_none() && entry.pending.as_ref().is_none_or(|(pending, _)| *pending < haste) {
+                pay()?;
+            }
+            let kind = if haste == Haste::Lookup { Kind::Lookup } else { Kind::ChannelCheck };
+            self.check(entry, channel, known, haste, || self.services.asker(kind, party, true).with_deadline())
+        };
+        // The check may be another's, which has no deadline. One that has fails a little sooner.
+        let check = timeout(LOOKUP_DEADLINE + Duration::from_secs(1), check).await;
+        check.map_err(|_| Fault::Busy)?.outcome
+    }
+
+    /// What is on now, and then again at each interval, or as often as the budget allows.
+    pub fn watch(&self, channel: ChannelRef, party: Party) -> ChannelChecks {
+        let next = move |(channels, channel, due): (Self, ChannelRef, Instant)| async move {
+            sleep_until(due).await;
+            let check = channels.check_in_turn(&channel, party).await;
+            Some((check.outcome, (channels, channel, check.expires)))
+        };
+        stream::unfold((self.clone(), channel, Instant::now()), next).boxed()
+    }
+
+    async fn check_in_turn(&self, channel: &ChannelRef, party: Party) -> Check {
+        let known = match self.known(channel).await {
+            Ok(known) => known,
+            Err(error) => return self.conclude(Err(error), 0),
+        };
+        let check = {
+            let mut entries = self.entries.lock();
+            let entry = entry_of(&mut entries, channel, known, self.services.settings.follow_interval);
+            if let Some(last) = entry.last.as_ref().filter(|last| Instant::now() < last.expires) {
+                return last.clone();
+            }
+            let haste = if party == Party::Owner { Haste::Owners } else { Haste::Others };
+            self.check(entry, channel, known, haste, || self.services.asker(Kind::ChannelCheck, party, false))
+        };
+        check.await
+    }
+
+    /// Joins the check that is under way, or begins one.
+    fn check(
+        &self,
+        entry: &mut Entry,
+        channel: &ChannelRef,
+        known: Option<ChannelId>,
+        haste: Haste,
+        asker: impl FnOnce() -> Asker,
+    ) -> Shared<BoxFuture<'static, Check>> {
+        if let Some((_, check)) = entry.pending.as_ref().filter(|(pending, _)| *pending >= haste) {
+            return check.clone();
+        }
+        let failures = entry.last.as_ref().map_or(0, |last| last.failures);
+        let check = self.clone().ask(channel.clone(), known, asker(), failures).boxed().shared();
+        // Driven by a task of its own, so that one asker who stalls or leaves holds up no other.
+        self.services.spawn(check.clone());
+        entry.pending = Some((haste, check.clone()));
+        check
+    }
+
+    async fn ask(self, channel: ChannelRef, known: Option<ChannelId>, asker: Asker, failures: u32) -> Check {
+        let upstream = &self.services.upstream;
+        let key = known.map_or_else(|| channel.clone(), ChannelRef::Id);
+        let mut found = upstream.streams(&asker, &key).await;
+        if found == Ok(None) && key != channel {
+            // The handle may have moved to another channel.
+            found = upstream.streams(&asker, &channel).await;
+        }
+        let is_our_own_fault = found == Err(Fault::Busy);
+        let not_found =
+            || Error::new(ErrorCode::ChannelNotFound, format!("YouTube has no channel {channel}. Check the spelling."));
+        let outcome = found.map_err(Error::from).and_then(|found| found.ok_or_else(not_found));
+        let check = self.conclude(outcome.map(|(id, listing)| Arc::new(OnAir { id, listing })), failures);
+
+        if let Ok(on_air) = &check.outcome {
+            let live = on_air.listing.streams.iter().filter(|stream| stream.live);
+            live.for_each(|stream| self.services.registry.seen_live(stream.video));
+            if Some(on_air.id) != known {
+                self.entries.lock().entry(ChannelRef::Id(on_air.id)).or_default().last = Some(check.clone());
+                let rows = [channel.to_string(), on_air.id.to_string()]
+                    .map(|name| RowChange::put(name, &HandleRow(on_air.id)));
+                // A disk that fails has said so already, and the name is only resolved again.
+                let _ = self.services.log.change_rows(rows.into()).await;
+            }
+        }
+        let mut entries = self.entries.lock();
+        let entry = entries.entry(key).or_default();
+        entry.pending = None;
+        if !is_our_own_fault {
+            entry.last = Some(check.clone());
+        }
+        check
+    }
+
+    fn conclude(&self, outcome: Result<Arc<OnAir>, Error>, failures: u32) -> Check {
+        let interval = self.services.settings.follow_interval;
+        let (lasts, failures) = match &outcome {
+            Err(error) if error.code == ErrorCode::ServerBusy => (Duration::ZERO, failures),
+            Err(error) if error.code.waiting_helps() => {
+                (interval.min(FAILURE_REMEMBERED * (1 << failures.min(16))), failures + 1)
+            }
+            _ => (interval, 0),
+        };
+        Check { outcome, expires: Instant::now() + lasts, failures }
+    }
+}
+
+/// A channel that the store knows has one entry, whatever it is called.
+fn entry_of<'a>(
+    entries: &'a mut HashMap<ChannelRef, Entry>,
+    channel: &ChannelRef,
+    known: Option<ChannelId>,
+    interval: Duration,
+) -> &'a mut Entry {
+    if entries.len() == entries.capacity() {
+        let now = Instant::now();
+        let is_recent = |last: &Check| now < last.expires + interval;
+        entries.retain(|_, entry| entry.pending.is_some() || entry.last.as_ref().is_some_and(is_recent));
+    }
+    entries.entry(known.map_or_else(|| channel.clone(), ChannelRef::Id)).or_default()
+}

@@ -1,0 +1,28 @@
+//! What a room's task can be told.
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+use tokio::sync::{mpsc, oneshot};
+
+use super::{import::ImportReport, places::PlaceKind};
+use crate::{demand::Client, model::Error};
+
+pub type Reply<T> = oneshot::Sender<Result<T, Error>>;
+
+/// A file's chunks, then `None`. If they stop before that, its sender has gone.
+pub type Upload = mpsc::Receiver<Result<Option<Bytes>, Error>>;
+
+pub enum Command {
+    /// A viewer has come. The reply says whether its stream may open.
+    Open(Arc<dyn Client>, Reply<()>),
+    /// A follow has begun, or has news. With `is_urgent`, YouTube is asked even if the room seems settled.
+    Follow {
+        is_urgent: bool,
+    },
+    /// Its place has gone to another room.
+    Displaced(PlaceKind),
+    Import(Upload, Reply<ImportReport>),
+    /// The reply says how many messages it had.
+    Delete(Reply<u64>),
+}

@@ -1,0 +1,266 @@
+//! The list of follows, in the store and in memory.
+
+use std::{
+    collections::BTreeMap,
+    sync::{
+        Arc,
+        atomic::{AtomicUsize, Ordering::Relaxed},
+    },
+};
+
+use parking_lot::Mutex;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use tokio_util::task::AbortOnDropHandle;
+
+use super::{
+    channel::{Watched, Watcher},
+    missed::{first_check, forget_all_but},
+};
+use crate::{
+    model::{ChannelId, Error, ErrorCode, Target, Timestamp, VideoId},
+    record::{
+        channels::Channels,
+        registry::{Registration, Registry},
+        report::FollowState,
+        rooms::Rooms,
+        scheduler::{Kind, Party},
+        wants::Want,
+    },
+    store::{FollowRow, PastStreamsRow, RowAction, RowChange},
+    youtube::{Chat, Closed, Visit},
+};
+
+const MOST_FOLLOWS: usize = 10_000;
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[schemars(rename = "Follow")]
+pub struct FollowInfo {
+    pub target: Target,
+    /// `video` or `channel`.
+    #[schemars(extend("enum" = ["video", "channel"]))]
+    pub kind: String,
+    pub channel_id: Option<String>,
+    pub channel: Option<String>,
+    pub state: FollowState,
+    /// The videos that are being recorded, or waited for.
+    pub videos: Vec<VideoId>,
+    /// Null for one that is set by `--follow`, which is not stored.
+    pub created: Option<Timestamp>,
+    pub error: Option<Error>,
+}
+
+pub struct Follows {
+    rooms: Rooms,
+    channels: Channels,
+    follows: Mutex<BTreeMap<String, Follow>>,
+    /// One change at a time, so that the store and `follows` agree.
+    changing: tokio::sync::Mutex<()>,
+    failing_channels: Arc<AtomicUsize>,
+}
+
+struct Follow {
+    target: Target,
+    created: Option<Timestamp>,
+    is_from_flag: bool,
+    /// `None` while it is only listed.
+    work: Option<Work>,
+}
+
+enum Work {
+    Video { _registration: Registration },
+    Channel { watched: Arc<Mutex<Watched>>, _watcher: AbortOnDropHandle<()> },
+}
+
+impl Follows {
+    /// If `paused`, these follows are only listed, until they are added again.
+    pub(in crate::record) async fn start(
+        rooms: Rooms,
+        channels: Channels,
+        from_flags: Vec<Target>,
+        paused: bool,
+    ) -> Result<Self, Error> {
+        let mut listed = BTreeMap::new();
+        for (name, FollowRow { created }) in rooms.0.log.rows().await? {
+            listed.insert(name.clone(), Follow::idle(name.parse()?, Some(created)));
+        }
+        for target in from_flags {
+            listed.entry(target.to_string()).or_insert_with(|| Follow::idle(target, None)).is_from_flag = true;
+        }
+        let follows = Self {
+            rooms,
+            channels,
+            follows: Mutex::default(),
+            changing: Default::default(),
+            failing_channels: Arc::default(),
+        };
+        if !paused {
+            forget_all_but(&*follows.rooms.0.log, listed.keys().cloned().collect()).await?;
+            listed.values_mut().for_each(|follow| follows.run(follow, false));
+        }
+        *follows.follows.lock() = listed;
+        Ok(follows)
+    }
+
+    pub(in crate::record) fn stop(&self) {
+        self.follows.lock().clear();
+    }
+
+    pub(in crate::record) fn has_failing_channel(&self) -> bool {
+        self.failing_channels.load(Relaxed) > 0
+    }
+
+    pub fn list(&self) -> Vec<FollowInfo> {
+        self.follows.lock().values().map(|follow| follow.info(&self.rooms.0.registry)).collect()
+    }
+
+    /// Refuses what YouTube says does not exist, and accepts what it cannot be asked about just now. Following
+    /// something again makes its rooms look again.
+    pub async fn add(&self, target: Target) -> Result<FollowInfo, Error> {
+        let past_streams = self.verify(&target).await?;
+        let _alone = self.changing.lock().await;
+        let log = &self.rooms.0.log;
+        let name = target.to_string();
+        let created = self.follows.lock().get(&name).map(|follow| follow.created);
+        if created.is_none() && self.follows.lock().len() >= MOST_FOLLOWS {
+            let message = format!("A server can have {MOST_FOLLOWS} follows. Remove those that are done.");
+            return Err(Error::invalid(message));
+        }
+        let created = created.flatten().unwrap_or_else(|| self.rooms.0.now().wall);
+        let mut rows = vec![RowChange::put(&name, &FollowRow { created })];
+        // With the follow itself, since a command's own server may end before the channel's first check.
+        if let Some(past_streams) = past_streams
+            && log.row::<PastStreamsRow>(&name).await?.is_none()
+        {
+            rows.push(RowChange::put(&name, &past_streams));
+        }
+        log.change_rows(rows).await?;
+
+        tracing::info!(%target, "following");
+        let mut follows = self.follows.lock();
+        let follow = follows.entry(name).or_insert_with(|| Follow::idle(target, None));
+        follow.created = Some(created);
+        match follow.work {
+            Some(_) => follow.videos().into_iter().for_each(|video| self.rooms.look_again(video)),
+            None => self.run(follow, true),
+        }
+        Ok(follow.info(&self.rooms.0.registry))
+    }
+
+    /// Says whether it was followed. A channel is found by any of its names.
+    pub async fn remove(&self, target: &Target) -> Result<bool, Error> {
+        let _alone = self.changing.lock().await;
+        let id = self.channel_id(target).await?;
+        let all: Vec<_> =
+            self.follows.lock().values().map(|follow| (follow.target.clone(), follow.is_from_flag)).collect();
+        let mut was_followed = false;
+        for (followed, is_from_flag) in all {
+            if followed != *target && (id.is_none() || self.channel_id(&followed).await? != id) {
+                continue;
+            }
+            if is_from_flag {
+                let message = format!("{followed} is set by --follow. Take it out there, and restart the server.");
+                return Err(Error::invalid(message));
+            }
+            let name = followed.to_string();
+            let rows = vec![
+                RowChange::new::<PastStreamsRow>(&name, RowAction::Delete),
+                RowChange::new::<FollowRow>(&name, RowAction::Delete),
+            ];
+            self.rooms.0.log.change_rows(rows).await?;
+            self.follows.lock().remove(&name);
+            tracing::info!(target = %followed, "no longer following");
+            was_followed = true;
+        }
+        Ok(was_followed)
+    }
+
+    async fn channel_id(&self, target: &Target) -> Result<Option<ChannelId>, Error> {
+        match target {
+            Target::Channel(channel) => self.channels.known(channel).await,
+            Target::Video(_) => Ok(None),
+        }
+    }
+
+    /// Gives a channel's past streams, if YouTube has listed them.
+    async fn verify(&self, target: &Target) -> Result<Option<PastStreamsRow>, Error> {
+        let services = &self.rooms.0;
+        match target {
+            Target::Channel(channel) => match self.channels.on_air(channel, Party::Owner, || Ok(())).await {
+                Err(error) if error.code == ErrorCode::ChannelNotFound => Err(error),
+                checked => Ok(checked.ok().and_then(|on_air| on_air.listing.over.as_deref().map(first_check))),
+            },
+            Target::Video(video) if !services.log.room(*video).await?.deleted => Ok(None),
+            Target::Video(video) => {
+                let asker = services.asker(Kind::Lookup, Party::Owner, true).with_deadline();
+                match Visit::new(services.upstream.clone(), *video).look_up(&asker).await.map(|video| video.chat) {
+                    Ok(Chat::Closed(closed @ (Closed::NotFound | Closed::OrdinaryUpload))) => Err(closed.into()),
+                    _ => Ok(None),
+                }
+            }
+        }
+    }
+
+    fn run(&self, follow: &mut Follow, is_new: bool) {
+        follow.work = Some(match &follow.target {
+            Target::Video(video) => Work::Video { _registration: self.rooms.follow(*video, Want::Video, is_new) },
+            Target::Channel(channel) => {
+                let watched = Arc::<Mutex<Watched>>::default();
+                let watcher = Watcher {
+                    channel: channel.clone(),
+                    rooms: self.rooms.clone(),
+                    channels: self.channels.clone(),
+                    watched: watched.clone(),
+                    failing: self.failing_channels.clone(),
+                };
+                Work::Channel { watched, _watcher: AbortOnDropHandle::new(tokio::spawn(watcher.run())) }
+            }
+        });
+    }
+}
+
+impl Follow {
+    fn idle(target: Target, created: Option<Timestamp>) -> Self {
+        Self { target, created, is_from_flag: false, work: None }
+    }
+
+    fn videos(&self) -> Vec<VideoId> {
+        match (&self.target, &self.work) {
+            (Target::Video(video), Some(_)) => vec![*video],
+            (_, Some(Work::Channel { watched, .. })) => watched.lock().videos.keys().copied().collect(),
+            _ => Vec::new(),
+        }
+    }
+
+    fn info(&self, registry: &Registry) -> FollowInfo {
+        let report = |video| (video, registry.report(video).unwrap_or_default());
+        let mut rooms: Vec<_> = self.videos().into_iter().map(report).collect();
+        rooms.sort_by_key(|(_, report)| report.follow);
+        let unfinished = rooms.iter().filter(|(_, report)| report.follow != FollowState::Done);
+        let mut info = FollowInfo {
+            target: self.target.clone(),
+            kind: if matches!(self.target, Target::Video(_)) { "video" } else { "channel" }.into(),
+            channel_id: None,
+            channel: None,
+            state: rooms.first().map(|(_, report)| report.follow).unwrap_or_default(),
+            videos: unfinished.map(|(video, _)| *video).collect(),
+            created: self.created,
+            error: rooms.iter().find_map(|(_, report)| report.follow_error.clone()),
+        };
+        if let Some(Work::Channel { watched, .. }) = &self.work {
+            let watched = watched.lock();
+            let failure = watched.failure.as_ref().map(|failure| failure.error.clone());
+            let is_checked = watched.on_air.is_some() && failure.is_none();
+            if rooms.is_empty() || info.state >= FollowState::Waiting {
+                info.state = if is_checked { FollowState::Waiting } else { FollowState::Connecting };
+            }
+            // That one stream has no chat or no replay yet is nothing wrong with its channel.
+            let mut errors = rooms.iter().filter_map(|(_, report)| report.follow_error.clone());
+            info.error = failure.or_else(|| errors.find(|error| error.code.waiting_helps()));
+            info.channel_id = watched.on_air.as_ref().map(|on_air| on_air.id.to_string());
+            info.channel = watched.on_air.as_ref().and_then(|on_air| on_air.listing.channel.clone());
+        }
+        info
+    }
+}

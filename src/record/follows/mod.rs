@@ -1,0 +1,7 @@
+//! The videos and channels that are recorded with no viewer. A follow only wants rooms; their tasks do the rest.
+
+mod channel;
+mod list;
+mod missed;
+
+pub use self::list::{FollowInfo, Follows};

@@ -1,0 +1,174 @@
+//! Recording as a whole, as the rest of the server sees it.
+
+use std::{sync::Arc, time::Duration};
+
+use async_trait::async_trait;
+use bytes::Bytes;
+use futures_util::Stream;
+use tokio::{sync::mpsc, time::sleep};
+use tokio_util::{sync::CancellationToken, task::TaskTracker};
+
+use super::{
+    channels::Channels,
+    follows::Follows,
+    import::ImportReport,
+    registry::Registry,
+    report::Problem,
+    rooms::Rooms,
+    scheduler::{Pace, Party, Scheduler},
+    services::{Services, Settings},
+};
+use crate::{
+    demand::{ChannelChecks, Client, Demand, Interest, Repair, RoomActivity, RoomStatus},
+    model::{ChannelId, ChannelRef, Error, OnAir, RoomState, Target, VideoId},
+    store::Log,
+    youtube::Upstream,
+};
+
+const LOG_PROBLEMS_EVERY: Duration = Duration::from_secs(1);
+
+pub struct Recorder {
+    services: Arc<Services>,
+    rooms: Rooms,
+    channels: Channels,
+    pub follows: Follows,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Problems {
+    pub rate_limited: bool,
+    pub upstream_failing: bool,
+    /// A chat is polled too late, or a followed live stream has no place.
+    pub overloaded: bool,
+    pub follows_failing: bool,
+}
+
+impl Recorder {
+    /// `follows` last for this run. If `paused`, follows are only listed, until they are added again.
+    pub async fn start(
+        log: Arc<dyn Log>,
+        upstream: Arc<dyn Upstream>,
+        settings: Settings,
+        follows: Vec<Target>,
+        paused: bool,
+    ) -> Result<Arc<Self>, Error> {
+        let services = Arc::new(Services {
+            settings,
+            log,
+            upstream,
+            scheduler: Scheduler::start(settings.upstream_rate),
+            registry: Registry::new(settings.max_rooms),
+            stop: CancellationToken::new(),
+            tasks: TaskTracker::new(),
+        });
+        let rooms = Rooms(services.clone());
+        let channels = Channels::new(services.clone());
+        let follows = Follows::start(rooms.clone(), channels.clone(), follows, paused).await?;
+        let recorder = Arc::new(Self { services, rooms, channels, follows });
+        recorder.services.spawn(recorder.clone().log_problems());
+        Ok(recorder)
+    }
+
+    /// Stops every room. What they have read is left with the store.
+    pub async fn shut_down(&self) {
+        self.services.stop.cancel();
+        self.follows.stop();
+        self.services.tasks.close();
+        self.services.tasks.wait().await;
+        self.services.registry.drop_tasks();
+    }
+
+    /// What was stored before an error stays, and importing again adds the rest.
+    pub async fn import(
+        &self,
+        video: VideoId,
+        file: impl Stream<Item = Result<Bytes, Error>>,
+    ) -> Result<ImportReport, Error> {
+        self.rooms.import(video, file).await
+    }
+
+    /// Removes a room and the video's own follow, and says how many messages it had.
+    pub async fn delete(&self, video: VideoId) -> Result<u64, Error> {
+        if self.services.log.room(video).await?.deleted {
+            return Err(Error::no_such_room(video));
+        }
+        // Or it would all be fetched again.
+        self.follows.remove(&Target::Video(video)).await?;
+        self.rooms.delete(video).await
+    }
+
+    pub fn settings(&self) -> &Settings {
+        &self.services.settings
+    }
+
+    pub fn pace(&self) -> Pace {
+        self.services.scheduler.pace()
+    }
+
+    /// The state of each room whose chat or replay is being read.
+    pub fn polled_states(&self) -> Vec<RoomState> {
+        self.services.registry.polled_states()
+    }
+
+    pub fn problems(&self) -> Problems {
+        let registry = &self.services.registry;
+        Problems {
+            rate_limited: self.pace().paused_seconds > 0,
+            upstream_failing: registry.has_problem(Problem::UpstreamFailing),
+            overloaded: registry.has_problem(Problem::Overloaded),
+            follows_failing: registry.has_problem(Problem::FollowFailing) || self.follows.has_failing_channel(),
+        }
+    }
+
+    async fn log_problems(self: Arc<Self>) {
+        let mut before = Problems::default();
+        loop {
+            sleep(LOG_PROBLEMS_EVERY).await;
+            let now = self.problems();
+            match (before.overloaded, now.overloaded) {
+                (false, true) => tracing::warn!(
+                    "overloaded: a chat is polled too late or a followed stream has no place; see --upstream-rate and --max-rooms"
+                ),
+                (true, false) => tracing::info!("no longer overloaded"),
+                _ => {}
+            }
+            match (before.follows_failing, now.follows_failing) {
+                (false, true) => tracing::warn!("follows are failing; `chatspool follow` lists their errors"),
+                (true, false) => tracing::info!("follows work again"),
+                _ => {}
+            }
+            before = now;
+        }
+    }
+}
+
+#[async_trait]
+impl Demand for Recorder {
+    async fn want(&self, video: VideoId, client: Arc<dyn Client>, repair: Repair) -> Result<Interest, Error> {
+        Ok(Box::new(self.rooms.open(video, client, repair).await?))
+    }
+
+    fn statuses(&self) -> mpsc::UnboundedReceiver<(VideoId, RoomStatus)> {
+        self.services.registry.statuses()
+    }
+
+    fn activity(&self, video: VideoId) -> Option<RoomActivity> {
+        self.services.registry.activity(video)
+    }
+
+    async fn known_channel(&self, channel: &ChannelRef) -> Result<Option<ChannelId>, Error> {
+        self.channels.known(channel).await
+    }
+
+    async fn on_air(&self, channel: &ChannelRef, client: &dyn Client) -> Result<Arc<OnAir>, Error> {
+        self.channels.on_air(channel, Party::of(client), || client.pay_for_lookup()).await
+    }
+
+    fn watch_channel(&self, channel: ChannelId, client: &dyn Client) -> ChannelChecks {
+        self.channels.watch(ChannelRef::Id(channel), Party::of(client))
+    }
+
+    fn check_interval(&self) -> Duration {
+        self.services.settings.follow_interval
+    }
+}

@@ -1,0 +1,195 @@
+//! What every job of a room needs: to store what it read, to wait for the disk, and to say how it is doing.
+
+use std::{sync::Arc, time::Duration};
+
+use parking_lot::Mutex;
+use tokio::{sync::watch, time::Instant};
+
+use super::{report, writer::Writer};
+use crate::{
+    demand::Reservation,
+    model::{Error, ErrorCode, Message, RoomState, VideoId},
+    record::{
+        dedup::{Dedup, MEMORY},
+        report::Report,
+        scheduler::{Kind, Party},
+        services::Services,
+        wants::{Wants, Wishes},
+    },
+    store::{Change, Edit, RoomRecord, RowChange, Urgency},
+    youtube::{Asker, Fault, Video},
+};
+
+/// A job waits for the disk once this much of its room is not stored yet.
+const MOST_PENDING: usize = 2 << 20;
+
+pub struct Context {
+    pub video: VideoId,
+    pub services: Arc<Services>,
+    pub writer: Writer,
+    pub wishes: watch::Receiver<Wishes>,
+    pub report: Mutex<Report>,
+    /// The quota that the first viewer has put up for a new room.
+    pub reservation: Mutex<Option<Box<dyn Reservation>>>,
+}
+
+/// For how long YouTube has been failing a job.
+#[derive(Default)]
+pub struct Patience(Option<Instant>);
+
+impl Context {
+    pub fn wishes(&self) -> Wishes {
+        *self.wishes.borrow()
+    }
+
+    pub fn asker(&self, kind: Kind, is_urgent: bool) -> Asker {
+        let party = self.services.registry.with_wants(self.video, Wants::party);
+        self.services.asker(kind, party.unwrap_or(Party::Owner), is_urgent)
+    }
+
+    pub fn publish(&self, report: Report) {
+        self.report.lock().clone_from(&report);
+        self.services.registry.publish(self.video, report);
+    }
+
+    pub fn show(&self, state: RoomState, error: Option<&Error>) {
+        let shown = self.report.lock();
+        if shown.status.state != state || shown.status.error.as_ref() != error {
+            drop(shown);
+            self.publish(report::of_job(state, error.cloned()));
+        }
+    }
+
+    pub fn store(&self, messages: Vec<Message>, edits: Vec<Edit>, rows: Vec<RowChange>) {
+        let urgency = if self.wishes().is_watched { Urgency::Soon } else { Urgency::Lazy };
+        self.writer.submit(self.change(messages, edits, rows), urgency);
+    }
+
+    /// Makes the room, with the quota that was put up for it.
+    pub async fn create(
+        &self,
+        video: &Video,
+        messages: Vec<Message>,
+        mut edits: Vec<Edit>,
+        mut rows: Vec<RowChange>,
+    ) -> Result<(), Error> {
+        self.writer.flush().await?;
+        edits.push(description(video));
+        rows.extend(self.reservation.lock().take().into_iter().flat_map(Reservation::confirm));
+        self.writer.submit(self.change(messages, edits, rows), Urgency::Now);
+        self.writer.flush().await?;
+        tracing::info!(video = %self.video, title = ?video.title.as_deref().unwrap_or_default(), "recording a new room");
+        Ok(())
+    }
+
+    fn change(&self, messages: Vec<Message>, mut edits: Vec<Edit>, rows: Vec<RowChange>) -> Change {
+        edits.extend(self.wishes().is_followed.then_some(Edit::Followed));
+        Change { rows, ..Change::appending(self.video, messages, edits) }
+    }
+
+    /// Stores a title or channel that has changed.
+    pub fn describe(&self, video: &Video) {
+        let change = Change::editing(self.video, description(video));
+        let stored = self.writer.record().clone();
+        let mut described = stored.clone();
+        change.edit(&mut described, stored.head);
+        if described != stored {
+            self.writer.submit(change, Urgency::Soon);
+        }
+    }
+
+    /// The record, once all that earlier jobs have read is stored.
+    pub async fn reload(&self) -> Result<RoomRecord, Error> {
+        self.settle().await;
+        Ok(self.writer.reload().await?)
+    }
+
+    /// Rebuilds what a job remembers from the log: all that the saved token may bring again, and the tail. They are
+    /// apart only after a large import.
+    pub async fn recall(&self, stored: &RoomRecord) -> Result<Dedup, Error> {
+        let memory = MEMORY as u64;
+        let around_token = stored.token_after.saturating_sub(memory) + 1..=stored.token_after + 10 * memory;
+        let tail = stored.head.saturating_sub(memory).max(*around_token.end()) + 1..=stored.head;
+        let mut dedup = Dedup::default();
+        for cursors in [around_token, tail] {
+            let remember = |record: crate::store::Record| record.message().map(|message| dedup.remember(&message));
+            self.services.log.for_each(self.video, cursors, remember).await?;
+        }
+        Ok(dedup)
+    }
+
+    /// Fails, and leaves a `gap`, if the store could not take a batch.
+    pub fn announce_loss(&self, dedup: &mut Dedup) -> Result<(), Error> {
+        let Some(error) = self.writer.take_loss() else { return Ok(()) };
+        self.store(dedup.gap(&[], self.services.now().wall).into_iter().collect(), Vec::new(), Vec::new());
+        Err(error.into())
+    }
+
+    /// Waits until every change so far is stored, and says `paused` while the disk fails.
+    pub async fn settle(&self) {
+        let mut health = self.services.log.health();
+        while self.writer.pending_bytes() > 0 {
+            if let Err(fault) = self.services.log.unless_failing(self.writer.settle()).await {
+                self.show(RoomState::Paused, Some(&fault.into()));
+                tokio::select! { () = self.writer.settle() => {}, Ok(()) = health.changed() => {} }
+            }
+        }
+    }
+
+    /// Waits until more can be stored. Says whether it had to.
+    pub async fn wait_for_disk(&self) -> bool {
+        let mut health = self.services.log.health();
+        let mut wishes = self.wishes.clone();
+        let mut has_waited = false;
+        loop {
+            health.mark_unchanged();
+            wishes.mark_unchanged();
+            if let Some(reason) = self.pause_reason(self.wishes().is_followed) {
+                self.show(RoomState::Paused, Some(&reason));
+                tokio::select! {
+                    Ok(()) = health.changed() => {}
+                    Ok(()) = wishes.changed() => {}
+                    else => std::future::pending().await,
+                }
+            } else if self.writer.pending_bytes() > MOST_PENDING {
+                self.settle().await;
+            } else {
+                return has_waited;
+            }
+            has_waited = true;
+        }
+    }
+
+    /// Why nothing may be stored now. Unfollowed rooms stop first, so that strangers cannot use up the owner's space.
+    pub fn pause_reason(&self, is_followed: bool) -> Option<Error> {
+        let health = self.services.log.health();
+        let health = health.borrow();
+        let is_short = if is_followed { health.space_is_out } else { health.space_is_low };
+        let full = "The server is short of disk space (--min-free-space), so recording is paused until there is more.";
+        let error = health.fault.clone().map(Error::from);
+        let error = error.or_else(|| is_short.then(|| Error::new(ErrorCode::StorageFull, full)));
+        error.map(|error| error.retry_after(Duration::from_secs(30)))
+    }
+}
+
+impl Patience {
+    /// Gives the error to show while the job goes on, or fails with it once patience has run out.
+    pub fn fail(&mut self, room: &Context, fault: Fault) -> Result<Error, Error> {
+        let since = *self.0.get_or_insert_with(|| {
+            tracing::warn!(video = %room.video, "retrying: {fault}");
+            Instant::now()
+        });
+        let has_run_out = !room.wishes().is_followed && since.elapsed() >= room.services.settings.patience;
+        if has_run_out { Err(fault.into()) } else { Ok(fault.into()) }
+    }
+
+    pub fn reset(&mut self, room: &Context) {
+        if let Some(since) = self.0.take() {
+            tracing::info!(video = %room.video, after = ?since.elapsed(), "YouTube answers again");
+        }
+    }
+}
+
+fn description(video: &Video) -> Edit {
+    Edit::Described { title: video.title.clone(), channel: video.channel.clone(), channel_id: video.channel_id }
+}

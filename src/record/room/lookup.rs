@@ -1,0 +1,61 @@
+//! Asks YouTube what a room's video is, before any job begins.
+
+use super::{context::Context, life::Reason};
+use crate::{
+    model::{Ending, Error},
+    record::{continuity::ending_of, scheduler::Kind},
+    store::{Change, Edit, Urgency},
+    youtube::{Asker, Chat, Video, Visit},
+};
+
+/// What a job takes over from the lookup. The first answer shares its deadline and its place in the queue.
+pub struct Found {
+    pub video: Video,
+    pub visit: Visit,
+    pub asker: Asker,
+}
+
+pub async fn look_up(room: &Context, reason: Reason) -> Result<Found, Error> {
+    let mut wishes = room.wishes.clone();
+    // The owner must not wait in a stranger's place.
+    let found = match room.wishes().is_owners {
+        true => ask(room, reason).await,
+        false => tokio::select! {
+            biased;
+            found = ask(room, reason) => found,
+            true = async { wishes.wait_for(|wishes| wishes.is_owners).await.is_ok() } => ask(room, reason).await,
+        },
+    }?;
+    room.describe(&found.video);
+    if let Chat::Live(_) = found.video.chat {
+        room.services.registry.seen_live(room.video);
+    }
+    note_final_ending(room, &found.video.chat).await?;
+    Ok(found)
+}
+
+async fn ask(room: &Context, reason: Reason) -> Result<Found, Error> {
+    let (is_new, has_ended) = {
+        let record = room.writer.record();
+        (record.deleted, record.ending.is_some())
+    };
+    if is_new && let Some(error) = room.pause_reason(room.wishes().is_followed) {
+        return Err(error);
+    }
+    let asker = room.asker(Kind::Lookup, reason != Reason::Routine);
+    let asker = if reason == Reason::Viewer { asker.with_deadline() } else { asker };
+    let mut visit = Visit::new(room.services.upstream.clone(), room.video);
+    let video = if is_new || has_ended { visit.look_up(&asker).await } else { visit.look_up_again(&asker).await }?;
+    Ok(Found { video, visit, asker })
+}
+
+/// A stream whose chat was switched off, or that was hidden for a while, may have finished since.
+async fn note_final_ending(room: &Context, chat: &Chat) -> Result<(), Error> {
+    let may_come_back = room.writer.record().ending.is_some_and(|ending| ending != Ending::Finished);
+    if may_come_back && matches!(chat, Chat::Closed(_)) && ending_of(chat) == Ending::Finished {
+        let ended = Edit::LiveEnded { ending: Ending::Finished, saw_the_end: false };
+        room.writer.submit(Change::editing(room.video, ended), Urgency::Now);
+        room.writer.flush().await?;
+    }
+    Ok(())
+}

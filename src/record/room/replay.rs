@@ -1,0 +1,80 @@
+//! Reads a finished stream's replay: into a room of its own, or to fill what a live recording lacks.
+
+use super::{context::Context, life::Finish, lookup::Found, replay_reader::ReplayReader};
+use crate::{
+    model::{Ending, Error, RoomState},
+    record::{dedup::Dedup, room_dedup::RoomDedup},
+    store::Edit,
+    youtube::{Chat, Visit},
+};
+
+/// Carries on from wherever the room's reading stopped.
+pub async fn read(room: &Context, found: Option<Found>) -> Result<Finish, Error> {
+    let stored = room.reload().await?;
+    let (mut dedup, mut reader) = match found.filter(|_| stored.deleted) {
+        Some(found) => create(room, found).await?,
+        None => {
+            let visit = Visit::new(room.services.upstream.clone(), room.video);
+            (room.recall(&stored).await?, ReplayReader::new(room, visit, stored.token, stored.offset_ms))
+        }
+    };
+    while let Some(events) = reader.next_page(&mut dedup).await? {
+        let messages = dedup.admit(events);
+        if !messages.is_empty() {
+            let payment = reader.pay(messages.len())?;
+            room.store(messages, vec![reader.position()], payment);
+        }
+    }
+    room.settle().await;
+    room.announce_loss(&mut dedup)?;
+    let ending = reader.ending();
+    let is_whole = reader.reached_the_end();
+    let gap = (!is_whole && ending == Ending::Finished).then(|| dedup.gap(&[], room.services.now().wall)).flatten();
+    room.store(gap.into_iter().collect(), vec![Edit::ReplayEnded { ending, is_whole }], Vec::new());
+    room.settle().await;
+    room.announce_loss(&mut dedup)?;
+    Ok(Finish::default())
+}
+
+async fn create(room: &Context, Found { video, visit, asker }: Found) -> Result<(Dedup, ReplayReader<'_>), Error> {
+    let mut dedup = Dedup::default();
+    let mut reader = ReplayReader::new(room, visit, None, 0);
+    let Chat::Replay(token) = &video.chat else { return Ok((dedup, reader)) };
+    let messages = dedup.admit(reader.open(&asker, token).await?);
+    let payment = reader.pay(messages.len())?;
+    room.show(RoomState::Replay, None);
+    room.create(&video, messages, vec![Edit::BeganReplay, reader.position()], payment).await?;
+    Ok((dedup, reader))
+}
+
+/// Reads the whole replay, and appends what the room lacks. A repair that is cut short starts over and adds the rest.
+pub async fn repair(room: &Context, found: Option<Found>) -> Result<Finish, Error> {
+    let stored = room.reload().await?;
+    tracing::info!(video = %room.video, "reading the replay for what was missed");
+    let mut known = RoomDedup::load(&*room.services.log, room.video, &stored, true).await?;
+    let mut dedup = Dedup::default();
+    let mut reader = ReplayReader::new(room, Visit::new(room.services.upstream.clone(), room.video), None, 0);
+    if let Some(Chat::Replay(token)) = found.map(|found| found.video.chat) {
+        reader.begin_with(token);
+    }
+    while let Some(events) = reader.next_page(&mut dedup).await? {
+        let mut messages = dedup.admit(events);
+        known.retain_new(&mut messages)?;
+        if !messages.is_empty() {
+            let payment = reader.pay(messages.len())?;
+            room.store(messages, Vec::new(), payment);
+        }
+    }
+
+    // Nothing is called complete on the strength of a batch that the store has not taken.
+    room.settle().await;
+    room.announce_loss(&mut dedup)?;
+    if reader.ending() == Ending::Finished {
+        room.store(Vec::new(), vec![Edit::Repaired { is_whole: reader.reached_the_end() }], Vec::new());
+        room.settle().await;
+    }
+    let record = room.writer.record();
+    let recovered = record.head - stored.head;
+    tracing::info!(video = %room.video, recovered, complete = record.complete, "the repair is done");
+    Ok(Finish::default())
+}

@@ -1,0 +1,90 @@
+//! Gives commands to rooms, and starts the task of one that has none.
+
+use std::{pin::pin, sync::Arc, time::Duration};
+
+use bytes::Bytes;
+use futures_util::{Stream, TryStreamExt};
+use tokio::{
+    sync::{mpsc, oneshot},
+    time::timeout,
+};
+
+use super::{
+    command::{Command, Reply},
+    import::ImportReport,
+    registry::Registration,
+    room,
+    services::Services,
+    wants::Want,
+};
+use crate::{
+    demand::{Client, Repair},
+    model::{Error, ErrorCode, VideoId},
+    youtube::LOOKUP_DEADLINE,
+};
+
+/// A viewer's own lookup fails sooner. This is for one that waits for a follow's, or for an import.
+const OPEN_DEADLINE: Duration = LOOKUP_DEADLINE.saturating_add(Duration::from_secs(5));
+
+#[derive(Clone)]
+pub struct Rooms(pub Arc<Services>);
+
+impl Rooms {
+    pub async fn open(&self, video: VideoId, client: Arc<dyn Client>, repair: Repair) -> Result<Registration, Error> {
+        let registration = self.0.registry.register(video, Want::Viewer(client.id(), repair), Some(client.clone()));
+        let opened = timeout(OPEN_DEADLINE, self.ask(video, |reply| Command::Open(client, reply))).await;
+        opened.map_err(|_| Error::new(ErrorCode::ServerBusy, "The room is not ready yet. Try again shortly."))??;
+        Ok(registration)
+    }
+
+    pub fn follow(&self, video: VideoId, want: Want, is_urgent: bool) -> Registration {
+        let registration = self.0.registry.register(video, want, None);
+        self.send(video, Command::Follow { is_urgent });
+        registration
+    }
+
+    /// Makes a followed room ask YouTube now.
+    pub fn look_again(&self, video: VideoId) {
+        self.send(video, Command::Follow { is_urgent: true });
+    }
+
+    pub async fn import(
+        &self,
+        video: VideoId,
+        file: impl Stream<Item = Result<Bytes, Error>>,
+    ) -> Result<ImportReport, Error> {
+        let (chunks, upload) = mpsc::channel(4);
+        let send_all = async {
+            let mut file = pin!(file);
+            loop {
+                let chunk = file.try_next().await;
+                let is_last = !matches!(chunk, Ok(Some(_)));
+                if chunks.send(chunk).await.is_err() || is_last {
+                    return std::future::pending().await;
+                }
+            }
+        };
+        tokio::select! {
+            report = self.ask(video, |reply| Command::Import(upload, reply)) => report,
+            never = send_all => never,
+        }
+    }
+
+    /// Says how many messages it had.
+    pub async fn delete(&self, video: VideoId) -> Result<u64, Error> {
+        self.ask(video, Command::Delete).await
+    }
+
+    async fn ask<T>(&self, video: VideoId, command: impl FnOnce(Reply<T>) -> Command) -> Result<T, Error> {
+        let (reply, answer) = oneshot::channel();
+        self.send(video, command(reply));
+        let stopping = || Error::new(ErrorCode::ServerBusy, "The server is stopping. Try again shortly.");
+        self.0.stop.run_until_cancelled(answer).await.and_then(Result::ok).unwrap_or_else(|| Err(stopping()))
+    }
+
+    fn send(&self, video: VideoId, command: Command) {
+        if let Some(inbox) = self.0.registry.send(video, command) {
+            self.0.spawn(room::run(self.0.clone(), video, inbox));
+        }
+    }
+}

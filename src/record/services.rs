@@ -1,0 +1,55 @@
+//! What all of recording shares.
+
+use std::{sync::Arc, time::Duration};
+
+use tokio::time::Instant;
+use tokio_util::{sync::CancellationToken, task::TaskTracker};
+
+use super::{
+    continuity::Moment,
+    registry::Registry,
+    scheduler::{Claim, Kind, Party, Scheduler},
+};
+use crate::{
+    model::{Rate, Timestamp},
+    store::Log,
+    youtube::{Asker, Upstream},
+};
+
+#[derive(Clone, Copy, Debug)]
+pub struct Settings {
+    pub upstream_rate: Rate,
+    pub poll_interval: Duration,
+    pub follow_interval: Duration,
+    pub patience: Duration,
+    pub grace: Duration,
+    pub max_rooms: usize,
+    /// [`Timestamp::now`], but in a simulation.
+    pub wall_clock: fn() -> Timestamp,
+}
+
+pub struct Services {
+    pub settings: Settings,
+    pub log: Arc<dyn Log>,
+    pub upstream: Arc<dyn Upstream>,
+    pub scheduler: Scheduler,
+    pub registry: Arc<Registry>,
+    pub stop: CancellationToken,
+    pub tasks: TaskTracker,
+}
+
+impl Services {
+    pub fn now(&self) -> Moment {
+        Moment { steady: Instant::now(), wall: (self.settings.wall_clock)() }
+    }
+
+    pub fn asker(&self, kind: Kind, party: Party, is_urgent: bool) -> Asker {
+        Asker::new(self.scheduler.ticket(Claim::Other { kind, party, is_urgent }))
+    }
+
+    /// Runs `work` until it is done, or the server stops.
+    pub fn spawn(&self, work: impl Future<Output: Send> + Send + 'static) {
+        let stop = self.stop.clone();
+        self.tasks.spawn(async move { drop(stop.run_until_cancelled_owned(work).await) });
+    }
+}

@@ -1,0 +1,61 @@
+//! Which route answers each request, and which parser reads it.
+
+use async_trait::async_trait;
+use percent_encoding::percent_decode_str;
+use serde_json::json;
+
+use super::{
+    answer::{ChatAnswer, Video},
+    asker::{Asker, Surface},
+    channel,
+    fault::Fault,
+    parse,
+    transport::{Route, YouTube},
+    upstream::{ChatRequest, Upstream},
+};
+use crate::model::{ChannelId, ChannelRef, Listing, Timestamp, VideoId};
+
+const LIVE: &str = "live_chat/get_live_chat";
+const REPLAY: &str = "live_chat/get_live_chat_replay";
+
+#[async_trait]
+impl Upstream for YouTube {
+    async fn video(&self, asker: &Asker, video: VideoId, by: Surface, visitor: Option<&str>) -> Result<Video, Fault> {
+        match by {
+            Surface::Api => {
+                let fields = json!({ "videoId": video, "contentCheckOk": true, "racyCheckOk": true });
+                self.ask(asker, Route::Api("next", fields), visitor, parse::next_answer).await
+            }
+            Surface::Page => {
+                let page = Route::Page("watch".into(), vec![("v", video.to_string())]);
+                self.ask(asker, page, visitor, parse::watch_page).await
+            }
+        }
+    }
+
+    async fn chat(&self, asker: &Asker, request: ChatRequest<'_>, visitor: Option<&str>) -> Result<ChatAnswer, Fault> {
+        let route = match request {
+            ChatRequest::Live(token) => Route::Api(LIVE, json!({ "continuation": token })),
+            ChatRequest::Replay(token) => Route::Api(REPLAY, json!({ "continuation": token })),
+            ChatRequest::ReplayStart(token) => {
+                Route::Api(REPLAY, json!({ "continuation": token, "currentPlayerState": { "playerOffsetMs": "0" } }))
+            }
+            ChatRequest::ReplayPage(token) => {
+                let token = percent_decode_str(token).decode_utf8_lossy().into_owned();
+                Route::Page("live_chat_replay".into(), vec![("continuation", token)])
+            }
+            ChatRequest::PopoutPage(video) => {
+                Route::Page("live_chat".into(), vec![("is_popout", "1".into()), ("v", video.to_string())])
+            }
+        };
+        let read = match route {
+            Route::Api(..) => parse::chat_answer,
+            Route::Page(..) => parse::chat_page,
+        };
+        self.ask(asker, route, visitor, move |body| read(body, Timestamp::now())).await
+    }
+
+    async fn streams(&self, asker: &Asker, channel: &ChannelRef) -> Result<Option<(ChannelId, Listing)>, Fault> {
+        channel::streams(self, asker, channel).await
+    }
+}

@@ -1,0 +1,33 @@
+//! What can be asked of YouTube. A simulation answers these with no HTTP and no JSON.
+
+use async_trait::async_trait;
+
+use super::{
+    answer::{ChatAnswer, Video},
+    asker::{Asker, Surface},
+    fault::Fault,
+};
+use crate::model::{ChannelId, ChannelRef, Listing, VideoId};
+
+/// Each request goes through [`Asker::send`]. `visitor` is the `visitorData` to echo.
+#[async_trait]
+pub trait Upstream: Send + Sync + 'static {
+    /// One request: `next`, or the watch page.
+    async fn video(&self, asker: &Asker, video: VideoId, by: Surface, visitor: Option<&str>) -> Result<Video, Fault>;
+
+    /// One request.
+    async fn chat(&self, asker: &Asker, request: ChatRequest<'_>, visitor: Option<&str>) -> Result<ChatAnswer, Fault>;
+
+    /// The channel's id and its streams, or `None` if there is no such channel.
+    async fn streams(&self, asker: &Asker, channel: &ChannelRef) -> Result<Option<(ChannelId, Listing)>, Fault>;
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum ChatRequest<'a> {
+    Live(&'a str),
+    Replay(&'a str),
+    /// A replay's seek token, followed to the start.
+    ReplayStart(&'a str),
+    ReplayPage(&'a str),
+    PopoutPage(VideoId),
+}

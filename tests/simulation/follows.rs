@@ -1,0 +1,96 @@
+//! Many follows on a short budget, and what they say when they are not served.
+
+use chatspool::{
+    model::{ErrorCode, RoomState},
+    record::{FollowState, Problems},
+};
+
+use crate::{
+    server::{OWNER, Server, channel, video},
+    world::{Trouble, World, until},
+    youtube::Asked,
+};
+
+#[tokio::test(start_paused = true)]
+async fn two_hundred_handles_are_all_checked_within_45_seconds() {
+    let server = Server::start(World::new(1, 200), (0..200).map(channel)).await;
+    until(45.0).await;
+    assert_eq!(server.follows_in(FollowState::Waiting), 200);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_thousand_channels_are_checked_in_turn_after_a_restart_and_nobody_is_blamed() {
+    let mut server = Server::start(World::new(1, 200), (0..1000).map(channel)).await;
+    until(210.0).await;
+    server.restart(220.0).await;
+    for second in (230..=330).step_by(20) {
+        until(second.into()).await;
+        assert!(server.recorder.follows.list().iter().all(|follow| follow.error.is_none()));
+        assert_eq!(server.recorder.problems(), Problems::default());
+    }
+    assert_eq!(server.follows_in(FollowState::Waiting), 1000);
+    until(600.0).await;
+    assert!((0..1000).all(|number| server.longest_wait(Asked::Channel(number), 220.0, 600.0) < 101.0));
+}
+
+#[tokio::test(start_paused = true)]
+async fn checks_that_fail_beside_a_healthy_chat_are_a_problem_until_they_work() {
+    let mut world = World::new(1, 200);
+    let chat = world.chat(0.0..400.0, 1.0);
+    world.troubles = vec![(30.0..200.0, Trouble::ChannelsFail)];
+    let server = Server::start(world, [channel(7), video(chat)]).await;
+    until(70.0).await;
+    assert_eq!(server.recorder.problems(), Problems { follows_failing: true, ..Problems::default() });
+    let follow = server.recorder.follows.list().remove(0);
+    assert_eq!((follow.state, follow.error.unwrap().code), (FollowState::Connecting, ErrorCode::UpstreamError));
+    until(262.0).await;
+    assert_eq!((server.recorder.problems(), server.follows_in(FollowState::Waiting)), (Problems::default(), 1));
+}
+
+#[tokio::test(start_paused = true)]
+async fn followed_streams_without_a_place_say_so_and_take_the_first_that_are_free() {
+    let mut world = World::new(1, 200);
+    for number in 0..70 {
+        world.chat(0.0..if number < 20 { 200.0 } else { 600.0 }, 0.2);
+    }
+    let server = Server::start(world, (0..70).map(channel)).await;
+    until(150.0).await;
+    assert_eq!([FollowState::Recording, FollowState::Queued].map(|state| server.follows_in(state)), [50, 20]);
+    let errors = server.recorder.follows.list().into_iter().filter_map(|follow| follow.error);
+    assert_eq!(errors.filter(|error| error.message.contains("--max-rooms")).count(), 20);
+    assert_eq!(server.recorder.problems(), Problems { overloaded: true, ..Problems::default() });
+    until(320.0).await;
+    assert!((20..70).all(|chat| server.state(chat) == RoomState::Live));
+    assert_eq!(server.recorder.problems(), Problems::default());
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_follow_is_not_recording_while_youtube_is_down() {
+    let mut world = World::new(1, 200);
+    let chat = world.chat(0.0..400.0, 1.0);
+    world.troubles = vec![(20.0..200.0, Trouble::Outage)];
+    let server = Server::start(world, [video(chat)]).await;
+    until(190.0).await;
+    let follow = server.recorder.follows.list().remove(0);
+    assert_eq!((follow.state, follow.error.unwrap().code), (FollowState::Connecting, ErrorCode::UpstreamError));
+    until(235.0).await;
+    assert_eq!((server.follows_in(FollowState::Recording), server.recorder.problems()), (1, Problems::default()));
+}
+
+#[tokio::test(start_paused = true)]
+async fn unfollowing_stops_an_unwatched_room_at_once_and_a_watched_one_not_at_all() {
+    let mut world = World::new(1, 200);
+    let chats = [(); 2].map(|()| world.chat(0.0..400.0, 1.0));
+    let server = Server::start(world, []).await;
+    for chat in chats {
+        server.recorder.follows.add(video(chat)).await.unwrap();
+    }
+    let _watched = server.watch(chats[1], OWNER).await;
+    until(20.0).await;
+    for chat in chats {
+        server.recorder.follows.remove(&video(chat)).await.unwrap();
+    }
+    until(60.0).await;
+    let last_polls = chats.map(|chat| *server.youtube.times(Asked::Chat(chat)).last().unwrap());
+    assert!(last_polls[0] <= 20.0 && last_polls[1] > 55.0, "{last_polls:?}");
+}

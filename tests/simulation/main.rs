@@ -1,0 +1,12 @@
+//! The real scheduler and room tasks at default settings, on a virtual clock and a log in memory, against a model of
+//! YouTube whose polls reach back 10 s and a set number of messages.
+
+mod audit;
+mod budget;
+mod chats;
+mod follows;
+mod places;
+mod server;
+mod streams;
+mod world;
+mod youtube;

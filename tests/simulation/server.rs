@@ -1,0 +1,107 @@
+//! A recorder with default settings, and the clients that use it.
+
+use std::sync::Arc;
+
+use chatspool::{
+    Config,
+    demand::{Client, ClientId, Demand, Interest, Repair, Reservation},
+    model::{Error, RoomState, Target},
+    record::{FollowState, Recorder, Settings},
+    store::RowChange,
+};
+use clap::Parser;
+use harness::MemoryLog;
+
+use crate::{
+    world::{World, now, timestamp, video_id},
+    youtube::YouTube,
+};
+
+/// Number 0 is the owner. Quotas are another promise, so nobody has one here.
+#[derive(Clone, Copy)]
+pub struct Visitor(pub u64);
+
+pub const OWNER: Visitor = Visitor(0);
+
+impl Client for Visitor {
+    fn id(&self) -> ClientId {
+        ClientId(self.0)
+    }
+
+    fn is_owner(&self) -> bool {
+        self.0 == OWNER.0
+    }
+
+    fn pay_for_lookup(&self) -> Result<(), Error> {
+        Ok(())
+    }
+
+    fn reserve_room(&self) -> Result<Option<Box<dyn Reservation>>, Error> {
+        Ok(None)
+    }
+
+    fn pay_for_replay(&self, _: usize) -> Result<Vec<RowChange>, Error> {
+        Ok(Vec::new())
+    }
+}
+
+pub fn channel(number: usize) -> Target {
+    format!("@channel{number}").parse().unwrap()
+}
+
+pub fn video(number: usize) -> Target {
+    Target::Video(video_id(number))
+}
+
+#[derive(Clone)]
+pub struct Server {
+    pub youtube: Arc<YouTube>,
+    pub log: Arc<MemoryLog>,
+    pub recorder: Arc<Recorder>,
+    follows: Vec<Target>,
+}
+
+impl Server {
+    pub async fn start(world: World, follows: impl IntoIterator<Item = Target>) -> Self {
+        Self::start_on(Arc::new(YouTube::new(world)), Arc::default(), follows.into_iter().collect()).await
+    }
+
+    async fn start_on(youtube: Arc<YouTube>, log: Arc<MemoryLog>, follows: Vec<Target>) -> Self {
+        let defaults = chatspool::recording_settings(&Config::try_parse_from(["serve"]).unwrap());
+        let settings = Settings { wall_clock: || timestamp(now()), ..defaults };
+        let recorder = Recorder::start(log.clone(), youtube.clone(), settings, follows.clone(), false).await.unwrap();
+        Self { youtube, log, recorder, follows }
+    }
+
+    /// It is down until `back_at`.
+    pub async fn restart(&mut self, back_at: f64) {
+        self.recorder.shut_down().await;
+        crate::world::until(back_at).await;
+        *self = Self::start_on(self.youtube.clone(), self.log.clone(), self.follows.clone()).await;
+    }
+
+    pub async fn watch(&self, stream: usize, visitor: Visitor) -> Result<Interest, Error> {
+        self.recorder.want(video_id(stream), Arc::new(visitor), Repair::Wanted).await
+    }
+
+    /// One after the other.
+    pub async fn watch_all(&self, streams: impl IntoIterator<Item = usize>, visitor: Visitor) -> Vec<Interest> {
+        let mut interests = Vec::new();
+        for stream in streams {
+            interests.push(self.watch(stream, visitor).await.unwrap_or_else(|error| panic!("{stream}: {error}")));
+        }
+        interests
+    }
+
+    pub fn state(&self, stream: usize) -> RoomState {
+        self.recorder.activity(video_id(stream)).unwrap_or_default().status.state
+    }
+
+    pub fn error(&self, stream: usize) -> Option<Error> {
+        self.recorder.activity(video_id(stream))?.status.error
+    }
+
+    pub fn follows_in(&self, state: FollowState) -> usize {
+        self.recorder.follows.list().iter().filter(|follow| follow.state == state).count()
+    }
+}
