@@ -4,6 +4,7 @@
 mod audit;
 mod budget;
 mod chats;
+mod day;
 mod follows;
 mod places;
 mod server;

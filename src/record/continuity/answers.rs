@@ -20,6 +20,8 @@ const SHORT_BACKLOG: usize = 50;
 const LONGEST_BACKLOG: usize = 90;
 /// One answer without a continuation is often a hiccup.
 const ENDS_TO_BELIEVE: u32 = 3;
+/// When many chats end at once, their lookups take a while. That leaves a room `partial`, but is no reason for a gap.
+const END_CONFIRMED_WITHIN: Duration = Duration::from_secs(60);
 /// A token that fails this often in a row may be the cause itself.
 const TRIES_PER_TOKEN: u32 = 4;
 
@@ -93,10 +95,11 @@ impl Continuity {
         // Nor is a stream that is over, until its chat falls silent too.
         let is_silent = now.steady - self.heard >= self.lookups.silence() && self.pace.quiet_polls() >= ENDS_TO_BELIEVE;
         match self.chain {
-            Chain::Broken { .. } if is_needed => {
+            Chain::Broken { cause: first, since, .. } if is_needed => {
                 let cause = self.chain.cause(now);
+                let is_probably_over = first == Cause::SaidOver && now.wall.since(since.wall) < END_CONFIRMED_WITHIN;
                 self.pending.release(false, now.wall);
-                if cause == Some(Cause::Interrupted) {
+                if cause == Some(Cause::Interrupted) && !is_probably_over {
                     self.pending.gap(now.wall);
                 }
                 ended(ending, cause == Some(Cause::SaidOver))

@@ -136,8 +136,9 @@ impl Continuity {
             () => (self.pace.wish(), self.pace.allowance(), self.pace.limit()),
         };
         let ready = (issued + wish).max(self.not_before);
-        // A chat that keeps failing must not go ahead of those that answer.
-        let keeps_failing = self.not_before > issued && self.backoff.failures() > 1;
+        // A chat that keeps failing, or keeps saying that it is over, must not go ahead of those that answer.
+        let keeps_failing = (self.not_before > issued && self.backoff.failures() > 1)
+            || matches!(self.chain, Chain::Intact { ends: 2.., .. });
         let deadline = if keeps_failing { ready + SLOWEST } else { ready.max(issued + allowance) };
         Some(Plan { ready, deadline, too_late: (issued + limit).max(deadline + TOLERATED_WAIT) })
     }
