@@ -23,6 +23,12 @@ groups:
         annotations:
           summary: Free space is under twice --min-free-space, so recording is pausing.
 
+      - alert: ChatspoolStoreDamaged
+        expr: chatspool_problem{problem="storage_damaged"} == 1
+        labels: { severity: critical }
+        annotations:
+          summary: Part of the store is unreadable. Restore a backup, or see `chatspool salvage`.
+
       - alert: ChatspoolYouTubeFailing
         expr: chatspool_problem{problem="upstream_failing"} == 1
         for: 10m

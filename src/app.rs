@@ -128,6 +128,7 @@ async fn serve(listener: TcpListener, config: Config, folder: Folder, store: Sto
         },
         browsers: Browsers::new(access.allow_origin, access.allow_host),
         limits,
+        page_memory: Default::default(),
         store: store.clone(),
         youtube,
         hub: Hub::start(log, recorder.clone()),

@@ -17,6 +17,7 @@ tests:
       - { series: 'up{job="chatspool"}', values: 0x60 }
       - { series: 'chatspool_problem{problem="storage_failing"}', values: 1x60 }
       - { series: 'chatspool_problem{problem="storage_low"}', values: 1x60 }
+      - { series: 'chatspool_problem{problem="storage_damaged"}', values: 1x60 }
       - { series: 'chatspool_problem{problem="upstream_failing"}', values: 1x60 }
       - { series: 'chatspool_problem{problem="upstream_rate_limited"}', values: 1x60 }
       - { series: 'chatspool_rate_limited_total{direction="received"}', values: 0+1x60 }
@@ -24,4 +25,4 @@ tests:
       - { series: chatspool_unknown_items_total, values: 0+50x60 }
       - { series: chatspool_gaps_total, values: 0+1x60 }
     promql_expr_test:
-      - { expr: 'count(ALERTS{alertstate="firing"})', eval_time: 1h, exp_samples: [{ labels: "{}", value: 8 }] }
+      - { expr: 'count(ALERTS{alertstate="firing"})', eval_time: 1h, exp_samples: [{ labels: "{}", value: 9 }] }

@@ -5,15 +5,16 @@ use std::{collections::BTreeMap, time::Duration};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{Filter, rooms::stored_room};
+use super::rooms::stored_room;
 use crate::{
     model::{Cursor, Error, Timestamp, VideoId},
-    store::{Minute, Store},
+    store::{Filter, Minute, Store},
 };
 
 /// When no width is asked for, and when one is.
 const USUAL_BUCKETS: usize = 720;
 const MOST_BUCKETS: usize = 20_000;
+const MINUTES_IN_STEP: usize = 5000;
 /// In minutes. Each divides the next, so that buckets can be widened while they are summed.
 const WIDTHS: [u64; 8] = [1, 5, 15, 60, 360, 1440, 10_080, 10_080 * 1024];
 
@@ -49,25 +50,27 @@ pub async fn activity(
     }
     stored_room(store, video).await?;
     let asked = width.map(|width| width.as_secs() / 60);
-    let sum = store.read(move |snapshot| {
-        let (mut width, mut sums) = (asked.unwrap_or(1), BTreeMap::new());
-        snapshot.activity(video, filter.minutes(), |minute, figures| {
-            if sums.len() <= MOST_BUCKETS {
-                add(&mut sums, minute, width, figures);
-            }
+    let mut width = asked.unwrap_or(1);
+    let mut sums = BTreeMap::new();
+    let mut unread = filter.minutes();
+    while !unread.is_empty() && sums.len() <= MOST_BUCKETS {
+        let minutes = store.minutes(video, unread.clone(), MINUTES_IN_STEP).await?;
+        let last_read = minutes.get(MINUTES_IN_STEP - 1).map(|(minute, _)| *minute);
+        for (minute, figures) in minutes {
+            add(&mut sums, minute, width, figures);
             if let Some(wider) = WIDTHS.into_iter().find(|wider| *wider > width)
                 && asked.is_none()
                 && sums.len() > USUAL_BUCKETS
             {
                 width = wider;
-                std::mem::take(&mut sums)
-                    .into_iter()
-                    .for_each(|(minute, figures)| add(&mut sums, minute, width, figures));
+                for (minute, figures) in std::mem::take(&mut sums) {
+                    add(&mut sums, minute, width, figures);
+                }
             }
-        })?;
-        Ok((width, sums))
-    });
-    let (width, sums) = sum.await?;
+        }
+        let Some(last_read) = last_read else { break };
+        unread = last_read + 1..=*unread.end();
+    }
     if sums.len() > MOST_BUCKETS {
         let message = format!("That makes over {MOST_BUCKETS} buckets. Widen `bucket`, or add `since` and `until`.");
         return Err(Error::invalid(message));

@@ -90,18 +90,18 @@ fn write_csv(csv: &mut csv::Writer<&mut Vec<u8>>, Row { cursor, message, deleted
     ))
 }
 
-/// Puts an apostrophe before whatever a spreadsheet could take for a formula: at the start, and after a semicolon,
-/// where much of Europe starts a new cell. Line breaks are kept, as a quoted cell can hold them.
+/// Puts an apostrophe before whatever a spreadsheet could take for a formula. That is at the start, and after a
+/// semicolon or a line break: where much of Europe splits at semicolons, the quotes around a cell count for nothing.
 fn cell(text: &str) -> String {
     let mut cell = String::with_capacity(text.len() + 1);
-    for (index, part) in text.split(';').enumerate() {
-        let start = part.trim_start_matches(|c: char| c.is_whitespace() || c == '"');
-        let is_wink = index > 0 && part.starts_with("-)");
-        let is_formula = start.starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠']) && !is_wink;
-        cell.extend([if index > 0 { ";" } else { "" }, if is_formula { "'" } else { "" }]);
-        for (index, line) in part.split('\n').enumerate() {
-            cell.extend([if index > 0 { "\n" } else { "" }, &text::inert(line)]);
+    for part in text.split_inclusive([';', '\n']) {
+        let (line, line_break) = part.strip_suffix('\n').map_or((part, ""), |line| (line, "\n"));
+        let start = line.trim_start_matches(|c: char| c.is_whitespace() || c == '"');
+        let is_wink = cell.ends_with(';') && line.starts_with("-)");
+        if start.starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠']) && !is_wink {
+            cell.push('\'');
         }
+        cell.extend([&text::inert(line), line_break]);
     }
     cell
 }

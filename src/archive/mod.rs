@@ -2,7 +2,6 @@
 
 mod activity;
 mod export;
-mod filter;
 mod formats;
 mod pages;
 mod rooms;
@@ -11,7 +10,6 @@ pub mod text;
 pub use self::{
     activity::{Activity, activity},
     export::Export,
-    filter::Filter,
     formats::Format,
     pages::{Row, Seek, page},
     rooms::{RoomInfo, list_rooms, room_info},

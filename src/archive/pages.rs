@@ -1,29 +1,24 @@
 //! Pages of history, and search. Each is a bounded range scan, made in steps so that viewers read in between.
 
-use std::{
-    ops::{
-        ControlFlow::{Break, Continue},
-        RangeInclusive,
-    },
-    sync::Arc,
-};
+use std::{ops::RangeInclusive, sync::Arc};
 
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{Filter, rooms::stored_room};
+use super::rooms::stored_room;
 use crate::{
     model::{Cursor, Error, Message, Position, Timestamp, VideoId, is_false},
-    store::{Snapshot, Store, StoreError},
+    store::{Filter, Log, Order, Priority, ScanLimits, Segment, Store, StoreError},
 };
 
-/// How many messages one request looks at, and one step of it.
+/// How many messages one request looks at.
 const SCANNED_FOR_PAGE: u64 = 50_000;
 const SCANNED_FOR_SEARCH: u64 = 1_000_000;
-const SCANNED_IN_STEP: u64 = 25_000;
+/// The first step is enough for a plain page. The others wait their turn among long scans.
+const SCANNED_IN_FIRST_STEP: u64 = 8192;
+pub(super) const SCANNED_IN_STEP: u64 = 131_072;
 /// Starting on a room costs about as much as looking at this many messages.
 const COST_OF_ROOM: u64 = 200;
-const PAGE_BYTES: usize = 4 << 20;
 
 /// A stored message as pages and exports show it.
 #[derive(Debug, Serialize, JsonSchema)]
@@ -46,6 +41,8 @@ pub struct Seek {
     pub after: Option<Position>,
     pub before: Option<Position>,
     pub limit: usize,
+    /// Of stored messages. The page ends with the one that reaches it.
+    pub bytes: usize,
 }
 
 pub struct Page {
@@ -55,47 +52,37 @@ pub struct Page {
     pub next: Option<Position>,
 }
 
-/// What a page may still take.
-#[derive(Clone, Copy)]
-struct Allowance {
-    rows: usize,
-    bytes: usize,
-    scanned: u64,
-}
-
-impl Allowance {
-    fn is_spent(self) -> bool {
-        self.rows == 0 || self.bytes == 0 || self.scanned == 0
-    }
-}
-
 pub async fn page(store: &Store, seek: Seek, filter: Filter) -> Result<Page, Error> {
     let backwards = seek.after.is_none();
+    let order = if backwards { Order::NewestFirst } else { Order::OldestFirst };
     let scanned = if filter.is_search() || seek.video.is_none() { SCANNED_FOR_SEARCH } else { SCANNED_FOR_PAGE };
-    let mut left = Allowance { rows: seek.limit, bytes: PAGE_BYTES, scanned };
-    let (filter, mut rows, mut next) = (Arc::new(filter), Vec::new(), None);
+    let mut left = ScanLimits { messages: seek.limit, bytes: seek.bytes, scanned };
+    let filter = Arc::new(filter);
+    let mut rows = Vec::new();
+    let mut next = None;
 
     let mut rooms = rooms_of(store, seek).await?;
     if backwards {
         rooms.reverse();
     }
-    'rooms: for (video, mut cursors) in rooms {
-        let mut is_narrowed = false;
-        while !cursors.is_empty() {
-            if left.is_spent() {
-                let cursor = if backwards { cursors.end().saturating_add(1) } else { cursors.start() - 1 };
-                next = Some(Position { video: seek.video.is_none().then_some(video), cursor });
-                break 'rooms;
-            }
-            let (filter, wanted) = (filter.clone(), cursors.clone());
-            let step = store.read(move |snapshot| {
-                let wanted = if is_narrowed { wanted.clone() } else { narrow(snapshot, video, &wanted, &filter)? };
-                step(snapshot, video, wanted, backwards, &filter, left)
-            });
-            let found;
-            (found, cursors, left) = step.await?;
-            rows.extend(found);
-            is_narrowed = true;
+    for (video, cursors) in rooms {
+        let mut cursors = if left.is_spent() { cursors } else { store.narrow(video, cursors, &filter).await? };
+        while !cursors.is_empty() && !left.is_spent() {
+            let (priority, step) = match scanned - left.scanned {
+                0 => (Priority::Interactive, SCANNED_IN_FIRST_STEP),
+                _ => (Priority::Bulk, SCANNED_IN_STEP),
+            };
+            let limits = ScanLimits { scanned: left.scanned.min(step), ..left };
+            let mut found = store.scan(video, cursors, order, filter.clone(), limits, priority).await?;
+            found.scanned = found.scanned.max(COST_OF_ROOM);
+            left = left.less(&found);
+            rows.extend(rows_of(video, &found.segment)?);
+            cursors = found.rest;
+        }
+        if !cursors.is_empty() {
+            let cursor = if backwards { cursors.end().saturating_add(1) } else { cursors.start() - 1 };
+            next = Some(Position { video: seek.video.is_none().then_some(video), cursor });
+            break;
         }
     }
     if backwards {
@@ -105,6 +92,15 @@ pub async fn page(store: &Store, seek: Seek, filter: Filter) -> Result<Page, Err
         interleave_by_time(&mut rows);
     }
     Ok(Page { rows, next })
+}
+
+pub(super) fn rows_of(video: VideoId, segment: &Segment) -> Result<Vec<Row>, StoreError> {
+    let mut rows = Vec::with_capacity(segment.len());
+    for record in segment.records() {
+        let (cursor, record) = record?;
+        rows.push(Row { video_id: video, cursor, message: record.message()?, deleted: segment.is_deleted(cursor) });
+    }
+    Ok(rows)
 }
 
 /// The rooms that a page may reach, oldest first, and the cursors wanted of each.
@@ -131,44 +127,6 @@ async fn rooms_of(store: &Store, seek: Seek) -> Result<Vec<(VideoId, RangeInclus
     let (first, last) = (place(seek.after)?.unwrap_or(0), place(seek.before)?.unwrap_or(usize::MAX));
     let wanted = directory.iter().enumerate().filter(|(place, entry)| (first..=last).contains(place) && !entry.deleted);
     Ok(wanted.map(|(_, entry)| cursors(entry.video)).collect())
-}
-
-fn narrow(
-    snapshot: &Snapshot,
-    video: VideoId,
-    wanted: &RangeInclusive<Cursor>,
-    filter: &Filter,
-) -> Result<RangeInclusive<Cursor>, StoreError> {
-    let room = snapshot.room(video)?.unwrap_or_default();
-    filter.narrow(snapshot, video, (room.removed + 1).max(*wanted.start())..=room.head.min(*wanted.end()))
-}
-
-/// Gives what it found, the cursors that it has not looked at, and what is left of the allowance.
-fn step(
-    snapshot: &Snapshot,
-    video: VideoId,
-    cursors: RangeInclusive<Cursor>,
-    backwards: bool,
-    filter: &Filter,
-    mut left: Allowance,
-) -> Result<(Vec<Row>, RangeInclusive<Cursor>, Allowance), StoreError> {
-    let (mut rows, mut scanned, mut stopped_at) = (Vec::new(), 0, None);
-    snapshot.scan_either_way(video, cursors.clone(), backwards, |cursor, record| {
-        scanned += 1;
-        if filter.matches(&record) {
-            rows.push(Row { video_id: video, cursor, message: record.message()?, deleted: false });
-            (left.rows, left.bytes) = (left.rows - 1, left.bytes.saturating_sub(record.len));
-        }
-        stopped_at = (left.is_spent() || scanned == SCANNED_IN_STEP).then_some(cursor);
-        Ok(if stopped_at.is_some() { Break(()) } else { Continue(()) })
-    })?;
-    left.scanned = left.scanned.saturating_sub(scanned.max(COST_OF_ROOM));
-    let rest = match stopped_at {
-        Some(cursor) if backwards => *cursors.start()..=cursor - 1,
-        Some(cursor) => cursor + 1..=*cursors.end(),
-        None => RangeInclusive::new(1, 0),
-    };
-    Ok((rows, rest, left))
 }
 
 /// Each room's rows keep their order, in which timestamps may step back.

@@ -55,6 +55,11 @@ impl Destination {
         self.file.as_ref().map_or_else(|| io::stdout().as_fd().try_clone_to_owned().map(File::from), File::try_clone)
     }
 
+    /// The empty file that `finish` gives its name, unless this is a pipe or a device.
+    pub fn new_file(&self) -> io::Result<Option<File>> {
+        self.names.as_ref().map(|_| self.handle()).transpose()
+    }
+
     pub fn is_terminal(&self) -> bool {
         self.handle().is_ok_and(|file| file.is_terminal())
     }

@@ -7,6 +7,7 @@ mod commands;
 mod destination;
 mod exit;
 mod filters;
+mod interruptible;
 mod lines;
 mod link;
 mod logging;
@@ -72,10 +73,14 @@ enum Command {
     Dashboard(dashboard::Dashboard),
     /// Copy the store, while recording goes on
     Backup(backup::Backup),
+    /// Make a backup the store of the data folder, while no server has that open
+    Restore(restore::Restore),
     /// Check this machine and the way to YouTube, and say what is wrong
     Doctor(doctor::Doctor),
     /// Verify a backup, or a store that no server has open, without changing it
     Check(check::Check),
+    /// Copy all that can be read from a damaged store into a new one
+    Salvage(salvage::Salvage),
     /// Give the free space of a store that no server has open back to the disk
     Compact(compact::Compact),
     /// Print a script that completes commands and flags in a shell
@@ -131,8 +136,10 @@ pub fn main() -> ExitCode {
         Command::Keys(command) => command.run(),
         Command::Dashboard(command) => command.run(),
         Command::Backup(command) => command.run(),
+        Command::Restore(command) => command.run(),
         Command::Doctor(command) => command.run(&unknown),
         Command::Check(command) => command.run(),
+        Command::Salvage(command) => command.run(),
         Command::Compact(command) => command.run(),
         Command::Completions(command) => command.run(Cli::command()),
         Command::Man(command) => command.run(Cli::command()),

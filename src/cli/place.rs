@@ -1,7 +1,6 @@
 //! Which data folder a command means, and as which user it opens it.
 
 use std::{
-    fs::File,
     io,
     os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
@@ -101,8 +100,7 @@ impl Place {
         if path.symlink_metadata().is_err_and(|error| error.kind() == io::ErrorKind::NotFound) {
             return Err(self.no_store());
         }
-        let file = File::options().read(true).write(writable).open(path);
-        self.unless_locked(file.map_err(StoreError::from).and_then(FileDisk::lock))
+        self.unless_locked(FileDisk::open(&path, writable))
     }
 
     pub fn lock_or_create_store(&self) -> anyhow::Result<Option<Arc<FileDisk>>> {
@@ -188,7 +186,7 @@ mod tests {
         assert_eq!(choose(service.path(), stranger), (own.path().into(), Kind::BesideService));
         assert_eq!(choose(&service.path().join("absent"), 0), (own.path().into(), Kind::Own));
 
-        File::create(Folder(own.path().into()).store_file()).unwrap();
+        std::fs::File::create(Folder(own.path().into()).store_file()).unwrap();
         assert_eq!(choose(service.path(), stranger), (own.path().into(), Kind::Own));
     }
 

@@ -13,6 +13,7 @@ mod extract;
 mod guard;
 mod handlers;
 mod openapi;
+mod page_memory;
 mod query;
 mod reply;
 mod request;

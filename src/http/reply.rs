@@ -29,9 +29,17 @@ pub fn with_body(content_type: &'static str, body: impl Into<Bytes>) -> Response
 }
 
 pub fn json(status: StatusCode, value: &impl Serialize) -> Response {
-    let mut body = Vec::with_capacity(256);
-    write_json(&mut body, value);
-    body.push(b'\n');
+    encoded_json(status, json_line(value))
+}
+
+pub fn json_line(value: &impl Serialize) -> Vec<u8> {
+    let mut line = Vec::with_capacity(256);
+    write_json(&mut line, value);
+    line.push(b'\n');
+    line
+}
+
+pub fn encoded_json(status: StatusCode, body: impl Into<Bytes>) -> Response {
     let mut response = with_body("application/json", body);
     *response.status_mut() = status;
     set(&mut response, header::CACHE_CONTROL, "no-store");

@@ -2,7 +2,7 @@
 
 use std::{path::PathBuf, sync::Arc, time::Duration};
 
-use super::browsers::Browsers;
+use super::{browsers::Browsers, page_memory::PageMemory};
 use crate::{
     access::Limits,
     record::{Recorder, retention},
@@ -24,6 +24,7 @@ pub struct Services {
     pub settings: Settings,
     pub browsers: Browsers,
     pub limits: Limits,
+    pub page_memory: PageMemory,
     pub store: Store,
     pub youtube: YouTube,
     pub recorder: Arc<Recorder>,

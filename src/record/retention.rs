@@ -1,21 +1,17 @@
 //! `--retain` and `--max-store-size`. Both work in small commits, oldest message first, beside live recording.
 
-use std::{
-    ops::{
-        Bound,
-        ControlFlow::{Break, Continue},
-    },
-    time::Duration,
-};
+use std::time::Duration;
 
 use tokio::time::{Instant, sleep};
 
 use crate::{
     model::{Cursor, Error, Timestamp, VideoId},
-    store::{Change, Log, Record, RoomRecord, Store},
+    store::{Change, Log, Order, Store},
 };
 
 const REMOVED_IN_STEP: u64 = 10_000;
+/// Most rooms have nothing to expire, which their first few messages show.
+const READ_FIRST: usize = 16;
 /// A wall clock that leaps ahead would expire everything. It is believed once it has stayed there this long.
 const LEAP_BELIEVED_AFTER: Duration = Duration::from_secs(24 * 3600);
 
@@ -26,35 +22,15 @@ pub struct Settings {
     pub poll_interval: Duration,
 }
 
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Usage {
-    pub rooms: u64,
-    pub messages: u64,
-    /// What `--max-store-size` is held against.
-    pub footprint: u64,
-}
-
-pub async fn usage(store: &Store) -> Result<Usage, Error> {
-    let sum = store.read(|snapshot| {
-        let mut usage = Usage::default();
-        snapshot.rooms(Bound::Unbounded, |_, room| {
-            usage.rooms += u64::from(!room.deleted);
-            usage.messages += room.totals.messages;
-            usage.footprint += room.footprint();
-            Ok(Continue(()))
-        })?;
-        Ok(usage)
-    });
-    Ok(sum.await?)
-}
-
 /// Applies `--retain` and `--max-store-size` for ever.
 pub async fn keep_within_limits(store: Store, settings: Settings) {
     if settings.retain.is_none() && settings.max_store_size.is_none() {
         return;
     }
     let tick = settings.poll_interval;
-    let (mut clock, mut next_expiry, mut sized_at) = (SteadyClock::new(), Instant::now(), None);
+    let mut clock = SteadyClock::new();
+    let mut next_expiry = Instant::now();
+    let mut sized_at = None;
     loop {
         let mut outcome = Ok(());
         if let Some(retain) = settings.retain.filter(|_| Instant::now() >= next_expiry) {
@@ -73,101 +49,84 @@ pub async fn keep_within_limits(store: Store, settings: Settings) {
     }
 }
 
-async fn expire(store: &Store, cutoff: Timestamp) -> Result<(), Error> {
-    for entry in store.directory().await?.iter().filter(|entry| !entry.deleted) {
-        let expired = move |has_passed_newer: &mut bool, record: &Record| match record.timestamp < cutoff {
-            true if record.r#type.is_timed() || !*has_passed_newer => Verdict::Remove,
-            false if record.r#type.is_timed() => Verdict::Stop,
-            // Its time is that of its receipt, which must not keep older messages behind it.
-            _ => {
-                *has_passed_newer = true;
-                Verdict::Pass
-            }
-        };
+async fn expire(log: &dyn Log, cutoff: Timestamp) -> Result<(), Error> {
+    for video in log.directory().await?.iter().filter(|entry| !entry.deleted).map(|entry| entry.video) {
         let mut removed = 0;
-        while let count @ 1.. = remove_oldest(store, entry.video, false, expired).await? {
+        while let Some((through, count)) = find_expired(log, video, cutoff).await? {
+            log.commit(Change::removing(video, through)).await?;
             removed += count;
         }
         if removed > 0 {
-            tracing::info!(video = %entry.video, removed, "removed messages older than --retain");
+            tracing::info!(%video, removed, "removed messages older than --retain");
         }
     }
     Ok(())
 }
 
-/// Rooms that were never followed go first, so that strangers cannot push out the owner's archive; then the oldest.
-async fn evict(store: &Store, most: u64) -> Result<(), Error> {
-    let used = usage(store).await?.footprint;
-    if used <= most {
-        return Ok(());
-    }
-    let rooms = store.read(|snapshot| {
-        let mut rooms = Vec::new();
-        snapshot.rooms(Bound::Unbounded, |video, room| {
-            rooms.extend((room.footprint() > 0).then(|| (room.ever_followed, room.serial, video, room.footprint())));
-            Ok(Continue(()))
-        })?;
-        rooms.sort_unstable();
-        Ok(rooms)
-    });
-    // A little more than is needed, or every new message would cost a removal.
-    let (mut excess, slack) = (used - most + most / 20, most / 20);
-    for (ever_followed, _, video, footprint) in rooms.await? {
-        if excess == 0 || (ever_followed && excess <= slack) {
+/// The last of one step's worth of a room's expired messages, and how many those are.
+async fn find_expired(log: &dyn Log, video: VideoId, cutoff: Timestamp) -> Result<Option<(Cursor, u64)>, Error> {
+    let mut expired = None;
+    let mut has_passed_newer = false;
+    let mut seen = 0;
+    let mut next = 0;
+    while seen < REMOVED_IN_STEP {
+        let most = if seen == 0 { READ_FIRST } else { (REMOVED_IN_STEP - seen) as usize };
+        let segment = log.segment(video, next..=Cursor::MAX, Order::OldestFirst, most).await?;
+        if segment.is_empty() {
             break;
         }
-        let keep = footprint.saturating_sub(excess);
-        let fits = |left: &mut u64, record: &Record| match *left {
-            0 => Verdict::Stop,
-            _ => {
-                *left = left.saturating_sub(RoomRecord::footprint_of(record.len as u64, 1));
-                Verdict::Remove
-            }
-        };
-        let mut removed = 0;
-        loop {
-            let over = store.room(video).await?.footprint().saturating_sub(keep);
-            match remove_oldest(store, video, over, fits).await? {
-                0 => break,
-                count => removed += count,
+        for record in segment.records() {
+            let (cursor, record) = record?;
+            seen += 1;
+            next = cursor + 1;
+            match record.timestamp < cutoff {
+                true if record.r#type.is_timed() || !has_passed_newer => expired = Some((cursor, seen)),
+                false if record.r#type.is_timed() => return Ok(expired),
+                // Its time is that of its receipt, which must not keep older messages behind it.
+                _ => has_passed_newer = true,
             }
         }
-        excess = excess.saturating_sub(footprint);
+    }
+    Ok(expired)
+}
+
+/// Rooms that were never followed go first, so that strangers cannot push out the owner's archive; then the oldest.
+async fn evict(store: &Store, most: u64) -> Result<(), Error> {
+    if store.used_space().await? <= most {
+        return Ok(());
+    }
+    let mut rooms = store.rooms().await?;
+    rooms.retain(|(_, room)| room.totals.messages > 0);
+    rooms.sort_unstable_by_key(|(_, room)| (room.ever_followed, room.serial));
+    // A little more than is needed, or every new message would cost a removal.
+    let target = most - most / 20;
+    let mut has_begun_on_followed = false;
+    for (video, room) in rooms {
+        let used = store.used_space().await?;
+        if used <= target || (room.ever_followed && !has_begun_on_followed && used <= most) {
+            break;
+        }
+        has_begun_on_followed = room.ever_followed;
+        let removed = shrink(store, video, target).await?;
         tracing::info!(%video, removed, "removed messages to stay within --max-store-size");
     }
     Ok(())
 }
 
-enum Verdict {
-    /// It goes, and all before it.
-    Remove,
-    Pass,
-    Stop,
-}
-
-/// Removes one step's worth of a room's oldest messages, as `judge` decides, and says how many.
-async fn remove_oldest<State: Copy + Send + Sync + 'static>(
-    store: &Store,
-    video: VideoId,
-    state: State,
-    judge: impl Fn(&mut State, &Record) -> Verdict + Send + Sync + 'static,
-) -> Result<u64, Error> {
-    let find = store.read(move |snapshot| {
-        let (mut state, mut seen, mut found) = (state, 0, None);
-        snapshot.scan(video, 0..=Cursor::MAX, |cursor, record| {
-            seen += 1;
-            match judge(&mut state, &record) {
-                Verdict::Remove => found = Some((cursor, seen)),
-                Verdict::Pass => {}
-                Verdict::Stop => return Ok(Break(())),
-            }
-            Ok(if seen < REMOVED_IN_STEP { Continue(()) } else { Break(()) })
-        })?;
-        Ok(found)
-    });
-    let Some((through, count)) = find.await? else { return Ok(0) };
-    <dyn Log>::commit(store, Change::removing(video, through)).await?;
-    Ok(count)
+/// Removes a room's oldest messages until the store takes no more than `target`, and says how many.
+async fn shrink(store: &Store, video: VideoId, target: u64) -> Result<u64, Error> {
+    let log: &dyn Log = store;
+    let mut removed = 0;
+    loop {
+        let excess = store.used_space().await?.saturating_sub(target);
+        let room = log.room(video).await?;
+        let oldest = log.segment(video, 0..=Cursor::MAX, Order::OldestFirst, 1).await?.cursors();
+        let Some(oldest) = oldest.filter(|_| excess > 0) else { return Ok(removed) };
+        let each = (room.bytes / room.totals.messages.max(1)).max(1);
+        let count = excess.div_ceil(each).min(REMOVED_IN_STEP);
+        log.commit(Change::removing(video, oldest.start() + count - 1)).await?;
+        removed += count.min(room.totals.messages);
+    }
 }
 
 /// The wall clock, but for its leaps ahead.

@@ -2,26 +2,27 @@
 //!
 //! Another source of the same chat may use other ids, so messages are also matched by what they say and when.
 
+mod spilling_set;
 mod untimed;
 
 use std::hash::{BuildHasher, Hash};
 
-use foldhash::{HashSet, HashSetExt, quality::FixedState};
+use foldhash::quality::FixedState;
 
-use self::untimed::Untimed;
+use self::{spilling_set::SpillingSet, untimed::Untimed};
 use crate::{
     model::{Error, ErrorCode, Message, MessageType, Timestamp, VideoId},
     store::{Log, Record, RoomRecord},
 };
 
-/// Each takes 20 to 40 bytes. The busiest recorded streams have a few million.
+/// Each takes about 3 bytes of memory, and 16 of a temporary file. The busiest recorded streams have a few million.
 const MOST_MESSAGES: usize = 25_000_000;
 
 pub struct RoomDedup {
     /// Of what the room held, and of what was let through.
-    ids: HashSet<u64>,
+    ids: SpillingSet,
     /// What the room held, by author, time and text.
-    timed: HashSet<u64>,
+    timed: SpillingSet,
     untimed: Untimed,
     /// While what is let through belongs among the room's messages: the time at which those end.
     filling_until: Option<Timestamp>,
@@ -32,11 +33,12 @@ impl RoomDedup {
     /// If `is_filling`, all that is added counts as recovered. Otherwise only what belongs before the room's end does.
     /// Nothing else may append to the room meanwhile.
     pub async fn load(log: &dyn Log, video: VideoId, record: &RoomRecord, is_filling: bool) -> Result<Self, Error> {
-        let held =
-            usize::try_from(record.totals.messages).ok().filter(|held| *held <= MOST_MESSAGES).ok_or_else(too_large)?;
+        if record.totals.messages > MOST_MESSAGES as u64 {
+            return Err(too_large());
+        }
         let mut known = Self {
-            ids: HashSet::with_capacity(held),
-            timed: HashSet::with_capacity(held),
+            ids: SpillingSet::default(),
+            timed: SpillingSet::default(),
             untimed: Untimed::default(),
             filling_until: is_filling.then_some(Timestamp::MAX),
             removed_until: record.removed_until.filter(|_| is_filling),
@@ -72,7 +74,9 @@ impl RoomDedup {
             message.recovered |= self.filling_until.is_some();
             self.is_new(message)
         });
-        Ok(())
+        self.ids.verify().and(self.timed.verify()).map_err(|error| {
+            Error::new(ErrorCode::Internal, format!("The server cannot read a temporary file of its own: {error}."))
+        })
     }
 
     fn is_new(&mut self, message: &Message) -> bool {

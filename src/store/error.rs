@@ -2,7 +2,7 @@
 
 use std::{io, sync::Arc};
 
-use super::schema::FORMAT;
+use super::FORMAT;
 use crate::model::{Error, ErrorCode};
 
 #[derive(Clone, Debug, thiserror::Error)]
@@ -13,12 +13,28 @@ pub enum StoreError {
     Newer(u64),
     #[error("it is not a chatspool store; move it away, or choose another --data-dir")]
     Foreign,
-    #[error("it is damaged or cut short ({0}); restore a backup, or move it away to start afresh")]
+    #[error("it is damaged or cut short ({0}); restore a backup, or save what is left with `chatspool salvage`")]
     Damaged(String),
     #[error("{0}")]
     Io(Arc<io::Error>),
     #[error("it is not open")]
     Closed,
+    #[error("a copy would leave less free space than twice --min-free-space")]
+    NoSpaceForCopy,
+}
+
+impl StoreError {
+    pub(super) fn damaged(what: impl Into<String>) -> Self {
+        Self::Damaged(what.into())
+    }
+
+    /// Without the advice.
+    pub(super) fn cause(&self) -> String {
+        match self {
+            Self::Damaged(what) => what.clone(),
+            other => other.to_string(),
+        }
+    }
 }
 
 impl From<io::Error> for StoreError {
@@ -51,7 +67,14 @@ macro_rules! from_redb {
     )*};
 }
 
-from_redb!(CommitError, CompactionError, CursorError, DatabaseError, StorageError, TableError, TransactionError);
+from_redb!(CommitError, CompactionError, CursorError, DatabaseError, SetDurabilityError);
+from_redb!(StorageError, TableError, TransactionError);
+
+impl From<redb::BackendError> for StoreError {
+    fn from(error: redb::BackendError) -> Self {
+        redb::StorageError::from(error).into()
+    }
+}
 
 impl From<bincode::error::DecodeError> for StoreError {
     fn from(error: bincode::error::DecodeError) -> Self {
@@ -66,6 +89,11 @@ impl From<StoreError> for Error {
             StoreError::Io(error) if matches!(error.kind(), StorageFull | QuotaExceeded | FileTooLarge) => {
                 Self::new(ErrorCode::StorageFull, format!("The server's disk is full: {error}. Free some space."))
             }
+            StoreError::NoSpaceForCopy => Self::new(
+                ErrorCode::StorageFull,
+                "A backup is made on the server first, and would leave less free space than twice --min-free-space. \
+                 Free some space, or stop the server and run `chatspool backup` there.",
+            ),
             other => Self::new(ErrorCode::Internal, format!("The server cannot use its store: {other}.")),
         }
     }

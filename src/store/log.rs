@@ -5,8 +5,12 @@ use std::{ops::RangeInclusive, sync::Arc};
 use async_trait::async_trait;
 use tokio::sync::{mpsc, oneshot, watch};
 
-use super::{Change, Directory, Health, RoomRecord, Row, RowChange, Segment, StoreError, Urgency, rows::decode_row};
-use crate::model::{Cursor, Message, VideoId};
+use super::{
+    Change, Directory, Health, JsonSegment, RoomRecord, Row, RowChange, Segment, StoreError, Urgency, rows::decode_row,
+};
+use crate::model::{Cursor, Message, TypeSet, VideoId, write_json};
+
+const USUAL_JSON_BYTES: usize = 400;
 
 /// A change that is on the disk.
 #[derive(Debug)]
@@ -62,6 +66,28 @@ pub trait Log: Send + Sync + 'static {
         order: Order,
         most: usize,
     ) -> Result<Segment, StoreError>;
+
+    /// The oldest messages of `cursors` that are of these types, as about `bytes` of JSON or less. The cursors must
+    /// not go beyond the room's head.
+    async fn json_segment(
+        &self,
+        video: VideoId,
+        cursors: RangeInclusive<Cursor>,
+        types: TypeSet,
+        bytes: usize,
+    ) -> Result<JsonSegment, StoreError> {
+        let segment =
+            self.segment(video, cursors.clone(), Order::OldestFirst, bytes.div_ceil(USUAL_JSON_BYTES)).await?;
+        let mut messages = Segment::of_messages(segment.removed, []);
+        for record in segment.records() {
+            let (cursor, record) = record?;
+            if types.contains(record.r#type) {
+                let message = record.message()?;
+                messages.push_with(cursor, |out| write_json(out, &message));
+            }
+        }
+        Ok(JsonSegment { reached: *segment.cursors().unwrap_or(cursors).end(), messages })
+    }
 
     async fn encoded_row(&self, kind: &'static str, name: &str) -> Result<Option<Vec<u8>>, StoreError>;
 

@@ -64,7 +64,7 @@ pub struct RoomRecord {
     pub beyond_repair: bool,
     pub last_message_at: Option<Timestamp>,
     pub totals: Figures,
-    /// The size of the room's records.
+    /// The part of the disk that the room's messages take.
     pub bytes: u64,
     /// Not yet added to the activity table, which would otherwise cost each room one more page per commit.
     pub(super) open_minute: Option<(u64, Minute)>,
@@ -92,15 +92,6 @@ impl RoomRecord {
     /// What is left once all messages are removed and the room is deleted.
     pub fn tombstone(&self) -> Self {
         Self { head: self.head, removed: self.removed, serial: self.serial, ..Self::absent() }
-    }
-
-    /// The most of the file that the room takes: its records and their keys, in pages that are half full.
-    pub fn footprint(&self) -> u64 {
-        Self::footprint_of(self.bytes, self.totals.messages)
-    }
-
-    pub fn footprint_of(bytes: u64, messages: u64) -> u64 {
-        2 * (bytes + 24 * messages)
     }
 }
 

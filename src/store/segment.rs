@@ -1,14 +1,20 @@
 //! A run of one room's messages, read from a store and independent of it.
 
-use std::ops::{Range, RangeInclusive};
+use std::{
+    convert::Infallible,
+    ops::{Range, RangeInclusive},
+    sync::Arc,
+};
 
-use super::{Record, StoreError, record};
+use super::{Record, Removals, StoreError, record};
 use crate::model::{Cursor, Message};
 
 #[derive(Debug, Default)]
 pub struct Segment {
     /// The room's [`super::RoomRecord::removed`] when it was read.
     pub removed: Cursor,
+    /// The room's, if it has any.
+    pub removals: Option<Arc<Removals>>,
     bytes: Vec<u8>,
     /// In the order in which they were read.
     index: Vec<(Cursor, Range<usize>)>,
@@ -19,19 +25,57 @@ impl Segment {
     pub fn of_messages<'a>(removed: Cursor, messages: impl IntoIterator<Item = (Cursor, &'a Message)>) -> Self {
         let mut segment = Self { removed, ..Self::default() };
         for (cursor, message) in messages {
-            let start = segment.bytes.len();
-            record::encode(message, &mut segment.bytes);
-            segment.index.push((cursor, start..segment.bytes.len()));
+            segment.push_with(cursor, |out| record::encode(message, out));
         }
         segment
     }
 
-    /// Gives its size in bytes.
-    pub(super) fn push(&mut self, cursor: Cursor, record: &[u8]) -> usize {
+    pub(super) fn push(&mut self, cursor: Cursor, record: &[u8]) {
+        self.push_with(cursor, |out| out.extend_from_slice(record));
+    }
+
+    pub(super) fn push_with(&mut self, cursor: Cursor, write: impl FnOnce(&mut Vec<u8>)) {
+        let Ok(()) = self.try_push_with::<Infallible>(cursor, |out| {
+            write(out);
+            Ok(())
+        });
+    }
+
+    pub(super) fn try_push_with<E>(
+        &mut self,
+        cursor: Cursor,
+        write: impl FnOnce(&mut Vec<u8>) -> Result<(), E>,
+    ) -> Result<(), E> {
         let start = self.bytes.len();
-        self.bytes.extend_from_slice(record);
+        write(&mut self.bytes)?;
         self.index.push((cursor, start..self.bytes.len()));
+        Ok(())
+    }
+
+    /// With room for the message that goes over.
+    pub(super) fn reserve(&mut self, bytes: usize) {
+        self.bytes.reserve(bytes + bytes / 8);
+    }
+
+    pub(super) fn reverse(&mut self) {
+        self.index.reverse();
+    }
+
+    pub fn len(&self) -> usize {
+        self.index.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.index.is_empty()
+    }
+
+    /// The bytes of its records.
+    pub fn size(&self) -> usize {
         self.bytes.len()
+    }
+
+    pub(super) fn encoded(&self) -> impl ExactSizeIterator<Item = (Cursor, &[u8])> {
+        self.index.iter().map(|(cursor, place)| (*cursor, &self.bytes[place.clone()]))
     }
 
     /// Its lowest and highest cursor.
@@ -40,13 +84,45 @@ impl Segment {
         Some(one.min(other)..=one.max(other))
     }
 
-    /// Whether a stored `delete` or `ban` has removed this message. Format 1 has no index to tell by.
-    pub fn is_deleted(&self, _cursor: Cursor) -> bool {
-        false
+    /// Whether a stored `delete` or `ban` has removed this message of the segment.
+    pub fn is_deleted(&self, cursor: Cursor) -> bool {
+        let is_deleted = |removals: &Removals| {
+            // Its cursors are in order, so the distance from the first only grows.
+            let first = self.index.first()?.0;
+            let place = self.index.binary_search_by_key(&cursor.abs_diff(first), |(at, _)| at.abs_diff(first)).ok()?;
+            let record = Record::read(&self.bytes[self.index[place].1.clone()]).ok()?;
+            Some(removals.removes(cursor, &record))
+        };
+        self.removals.as_deref().and_then(is_deleted) == Some(true)
     }
 
     /// In the order that was asked for.
     pub fn records(&self) -> impl Iterator<Item = Result<(Cursor, Record<'_>), StoreError>> {
-        self.index.iter().map(|(cursor, place)| Ok((*cursor, Record::read(&self.bytes[place.clone()])?)))
+        self.encoded().map(|(cursor, bytes)| Ok((cursor, Record::read(bytes)?)))
+    }
+}
+
+/// A run of one room's messages, oldest first, each as the JSON that a viewer gets.
+#[derive(Debug)]
+pub struct JsonSegment {
+    /// It holds all that were wanted up to this cursor.
+    pub reached: Cursor,
+    /// With JSON in the place of records.
+    pub(super) messages: Segment,
+}
+
+impl JsonSegment {
+    /// See [`Segment::removed`].
+    pub fn removed(&self) -> Cursor {
+        self.messages.removed
+    }
+
+    pub fn messages(&self) -> impl ExactSizeIterator<Item = (Cursor, &[u8])> {
+        self.messages.encoded()
+    }
+
+    /// The bytes of its JSON.
+    pub fn size(&self) -> usize {
+        self.messages.size()
     }
 }

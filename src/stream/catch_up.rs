@@ -26,6 +26,8 @@ const LARGE_CHUNKS: usize = 64;
 const LARGE_CHUNKS_OF_CLIENT: usize = 4;
 /// About the size of a message's frame.
 const FRAME_BYTES: usize = 440;
+/// The most that a frame has beside its JSON.
+const FRAMING_BYTES: usize = 56;
 /// How many messages one step looks at for a viewer who wants only some types.
 const SCANNED_IN_STEP: usize = 4096;
 /// How far back a backfill looks.
@@ -91,15 +93,36 @@ impl CatchUp {
         let _of_all = self.all.running.acquire().await;
         let large = limit.large_chunk().zip(self.all.large_chunk());
         let bytes = if large.is_some() { LARGE_CHUNK } else { SMALL_CHUNK };
-        let most = if read.selection.types == TypeSet::ALL { bytes / FRAME_BYTES } else { SCANNED_IN_STEP };
+        let encoded = match read.is_backfill {
+            true => self.read_backfill(read, bytes).await?,
+            false => self.read_as_stored(read, bytes).await?,
+        };
+        let Some((piece, reached)) = encoded else { return Ok(None) };
+        Ok(Some(Frames { piece, reached, permit: ChunkPermit { _large: large, _limit: limit.clone() } }))
+    }
 
+    async fn read_as_stored(&self, read: Read, bytes: usize) -> Result<Option<Encoded>, StoreError> {
+        let cursors = read.after + 1..=read.through;
+        let segment = self.log.json_segment(read.video, cursors, read.selection.types, bytes - bytes / 8).await?;
+        if segment.removed() > read.after {
+            return Ok(None);
+        }
+        // This only copies, which is quicker than handing it to another thread.
+        let mut frames = Vec::with_capacity(segment.size() + FRAMING_BYTES * segment.messages().len());
+        for (cursor, json) in segment.messages() {
+            write_message(&mut frames, EventId(read.selection.id_prefix, cursor), |out| out.extend_from_slice(json));
+        }
+        Ok(Some((piece_of(&frames), segment.reached)))
+    }
+
+    async fn read_backfill(&self, read: Read, bytes: usize) -> Result<Option<Encoded>, StoreError> {
+        let most = if read.selection.types == TypeSet::ALL { bytes / FRAME_BYTES } else { SCANNED_IN_STEP };
         let segment = self.log.segment(read.video, read.after + 1..=read.through, Order::OldestFirst, most).await?;
         if segment.removed > read.after {
             return Ok(None);
         }
-        let encoding = tokio::task::spawn_blocking(move || encode(&segment, read, bytes));
-        let (piece, reached) = encoding.await.map_err(|_| StoreError::Closed)??;
-        Ok(Some(Frames { piece, reached, permit: ChunkPermit { _large: large, _limit: limit.clone() } }))
+        let encoding = tokio::task::spawn_blocking(move || encode_backfill(&segment, read, bytes));
+        encoding.await.map_err(|_| StoreError::Closed)?.map(Some)
     }
 
     /// The cursor before the last `count` messages of the wanted types. Those that were deleted do not count.
@@ -154,8 +177,15 @@ impl CatchUp {
     }
 }
 
-/// Gives about `bytes` of frames, and the cursor that they lead to.
-fn encode(segment: &Segment, read: Read, bytes: usize) -> Result<(Option<Arc<Piece>>, Cursor), StoreError> {
+/// Frames, and the cursor that they lead to.
+type Encoded = (Option<Arc<Piece>>, Cursor);
+
+fn piece_of(frames: &[u8]) -> Option<Arc<Piece>> {
+    (!frames.is_empty()).then(|| Piece::new(frames))
+}
+
+/// Stops at about `bytes` of frames.
+fn encode_backfill(segment: &Segment, read: Read, bytes: usize) -> Result<Encoded, StoreError> {
     let mut frames = Vec::with_capacity(bytes + bytes / 8);
     let mut message = Message::default();
     // Cursors can leap, so there may be nothing to read.
@@ -168,7 +198,7 @@ fn encode(segment: &Segment, read: Read, bytes: usize) -> Result<(Option<Arc<Pie
         }
         record.read_into(&mut message)?;
         let id = EventId(read.selection.id_prefix, cursor);
-        if read.is_backfill && segment.is_deleted(cursor) {
+        if segment.is_deleted(cursor) {
             write_message(&mut frames, id, |out| write_json(out, &Deleted::from(&mut message)));
         } else {
             write_message(&mut frames, id, |out| write_json(out, &message));
@@ -177,7 +207,7 @@ fn encode(segment: &Segment, read: Read, bytes: usize) -> Result<(Option<Arc<Pie
             break;
         }
     }
-    Ok(((!frames.is_empty()).then(|| Piece::new(&frames)), reached))
+    Ok((piece_of(&frames), reached))
 }
 
 #[derive(serde::Serialize)]

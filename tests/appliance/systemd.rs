@@ -14,7 +14,7 @@ use std::{
 use chatspool::{
     cli::systemd::Systemd,
     folder::Folder,
-    store::{Disk, FILE_NAME, FileDisk},
+    store::{Disk, FILE_NAME, FileDisk, JournalFile},
 };
 use fake_youtube::FakeYoutube;
 use harness::{Api, Process, eventually, in_time};
@@ -60,7 +60,7 @@ async fn the_binary_says_ready_feeds_the_watchdog_without_writing_and_says_stopp
     assert!(status.success());
 }
 
-/// A file whose reads can be made slow, and whose syncs can be made to hang.
+/// A file whose reads can be made slow, and whose journal's syncs can be made to hang.
 #[derive(Debug)]
 struct Sluggish {
     file: Arc<FileDisk>,
@@ -85,6 +85,37 @@ impl Disk for Sluggish {
     fn free_space(&self) -> io::Result<u64> {
         self.file.free_space()
     }
+
+    fn used_space(&self) -> io::Result<u64> {
+        self.file.used_space()
+    }
+
+    fn journal(&self) -> &dyn JournalFile {
+        self
+    }
+}
+
+impl JournalFile for Sluggish {
+    fn read(&self) -> io::Result<Vec<u8>> {
+        self.file.journal().read()
+    }
+
+    fn create(&self, contents: &[u8]) -> io::Result<()> {
+        self.file.journal().create(contents)
+    }
+
+    fn write(&self, offset: u64, data: &[u8]) -> io::Result<()> {
+        self.file.journal().write(offset, data)
+    }
+
+    fn sync(&self) -> io::Result<()> {
+        self.freed.wait_while(&mut self.is_stuck.lock(), |is_stuck| *is_stuck);
+        self.file.journal().sync()
+    }
+
+    fn remove(&self) -> io::Result<()> {
+        self.file.journal().remove()
+    }
 }
 
 impl StorageBackend for Sluggish {
@@ -104,7 +135,6 @@ impl StorageBackend for Sluggish {
     }
 
     fn sync_data(&self) -> Result<(), BackendError> {
-        self.freed.wait_while(&mut self.is_stuck.lock(), |is_stuck| *is_stuck);
         self.file.sync_data()
     }
 

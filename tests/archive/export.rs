@@ -65,6 +65,8 @@ async fn csv_opens_in_a_spreadsheet_and_no_text_becomes_a_formula() {
         ("@SUM(A1)", "'@SUM(A1)"),
         ("\t=1", "' =1"),
         ("x;=1", "x;'=1"),
+        ("x\n=1\r\n @2\n\n-3", "x\n'=1 \n' @2\n\n'-3"),
+        (";-) and\n-)", ";-) and\n'-)"),
     ];
     let by_formula = |(second, (text, _))| {
         let mut message = said(second, text);
@@ -77,7 +79,7 @@ async fn csv_opens_in_a_spreadsheet_and_no_text_becomes_a_formula() {
     assert_eq!(csv.header("content-disposition"), Some(&*format!("attachment; filename=\"{A}.csv\"")));
     assert!(csv.text().starts_with("\u{feff}cursor,") && csv.text().ends_with("\r\n"));
     assert_eq!(column(&csv.body, "message"), cases.map(|(_, cell)| cell));
-    assert_eq!(column(&csv.body, "author"), ["'=cmd"; 8]);
+    assert_eq!(column(&csv.body, "author"), ["'=cmd"; 10]);
 }
 
 #[tokio::test]

@@ -10,6 +10,8 @@ mod import;
 mod merge;
 mod pages;
 mod removal;
+mod removed;
 mod repair;
 mod rooms;
+mod stalled_pages;
 mod support;

@@ -76,7 +76,9 @@ async fn a_reader_that_retention_overtakes_is_closed_and_then_told() {
 #[tokio::test]
 async fn max_store_size_takes_never_followed_rooms_first_and_then_the_oldest_messages() {
     let stage = Stage::new("--max-store-size 200KiB").await;
-    let long = |count: u64| (0..count).map(|n| Action::text(&format!("{n:01000}")));
+    // Text that hardly compresses.
+    let text = |mut random: fastrand::Rng| (0..2200).map(|_| random.char('#'..='~')).collect::<String>();
+    let long = |count: u64| (0..count).map(move |n| Action::text(&text(fastrand::Rng::with_seed(n))));
     let followed = stage.ann.live(A);
     stage.follow(A).await;
     followed.post_all(long(40));

@@ -2,7 +2,7 @@
 
 use std::{fmt, io, ops::Range, sync::Arc};
 
-use chatspool::store::{self, Disk};
+use chatspool::store::{self, Disk, JournalFile};
 use fastrand::Rng;
 use parking_lot::{Mutex, MutexGuard};
 use redb::{BackendError, StorageBackend};
@@ -13,11 +13,12 @@ pub struct TestDisk(Mutex<State>);
 
 #[derive(Default)]
 pub struct State {
-    medium: Vec<u8>,
-    /// What reads see.
-    cache: Vec<u8>,
-    unsynced: Vec<Change>,
+    store: File,
+    /// Empty while there is none.
+    journal: File,
     pub free_space: u64,
+    /// The furthest that the store's file has been written.
+    used_space: u64,
     /// Whether reads are numbered, and so can fail, like writes and syncs.
     pub reads_count: bool,
     pub operations: u64,
@@ -26,6 +27,18 @@ pub struct State {
     pub failed_sync: FailedSync,
     pub writes: u64,
 }
+
+#[derive(Default)]
+struct File {
+    medium: Vec<u8>,
+    /// What reads see.
+    cache: Vec<u8>,
+    unsynced: Vec<Change>,
+}
+
+type Which = fn(&mut State) -> &mut File;
+const STORE: Which = |state| &mut state.store;
+const JOURNAL: Which = |state| &mut state.journal;
 
 /// What becomes of the writes before a sync that reports failure.
 #[derive(Clone, Copy, Debug, Default)]
@@ -60,14 +73,44 @@ fn resize(bytes: &mut Vec<u8>, len: usize) {
     bytes.truncate(len);
 }
 
+impl File {
+    fn holding(bytes: Vec<u8>) -> Self {
+        Self { medium: bytes.clone(), cache: bytes, unsynced: Vec::new() }
+    }
+
+    fn after_power_cut(&self, random: &mut Rng) -> Vec<u8> {
+        let mut bytes = self.medium.clone();
+        let [per_change, per_sector] = [[0.0, 0.0], [0.5, 1.0], [0.9, 1.0], [1.0, 0.9], [1.0, 1.0]][random.usize(..5)];
+        for change in &self.unsynced {
+            match change {
+                _ if random.f64() >= per_change => {}
+                Change::Resize(_) => change.apply(&mut bytes),
+                Change::Write(at, data) => {
+                    for (sector, at) in data.chunks(SECTOR).zip((*at..).step_by(SECTOR)) {
+                        if random.f64() < per_sector {
+                            Change::Write(at, sector.into()).apply(&mut bytes);
+                        }
+                    }
+                }
+            }
+        }
+        bytes
+    }
+}
+
 impl TestDisk {
-    pub fn holding(bytes: Vec<u8>) -> Arc<Self> {
-        Arc::new(Self(Mutex::new(State {
-            medium: bytes.clone(),
-            cache: bytes,
+    pub fn holding(store: Vec<u8>) -> Arc<Self> {
+        Self::with_journal(store, Vec::new())
+    }
+
+    pub fn with_journal(store: Vec<u8>, journal: Vec<u8>) -> Arc<Self> {
+        let state = State {
+            store: File::holding(store),
+            journal: File::holding(journal),
             free_space: 1 << 40,
             ..State::default()
-        })))
+        };
+        Arc::new(Self(Mutex::new(state)))
     }
 
     pub fn formatted() -> Arc<Self> {
@@ -87,44 +130,55 @@ impl TestDisk {
         state.failing = first..first.saturating_add(count);
     }
 
+    /// The store's file and its journal, as far as they are certain to be stored.
+    pub fn contents(&self) -> (Vec<u8>, Vec<u8>) {
+        let state = self.state();
+        (state.store.medium.clone(), state.journal.medium.clone())
+    }
+
     /// A copy that has only what is certain to be stored.
     pub fn synced(&self) -> Arc<Self> {
-        Self::holding(self.state().medium.clone())
+        let (store, journal) = self.contents();
+        Self::with_journal(store, journal)
     }
 
     /// A copy as a power cut may leave it: with none, some or all of the sectors that were not synced.
     pub fn after_power_cut(&self, random: &mut Rng) -> Arc<Self> {
         let state = self.state();
-        let mut bytes = state.medium.clone();
-        let [per_change, per_sector] = [[0.0, 0.0], [0.5, 1.0], [0.9, 1.0], [1.0, 0.9], [1.0, 1.0]][random.usize(..5)];
-        for change in &state.unsynced {
-            match change {
-                _ if random.f64() >= per_change => {}
-                Change::Resize(_) => change.apply(&mut bytes),
-                Change::Write(at, data) => {
-                    for (sector, at) in data.chunks(SECTOR).zip((*at..).step_by(SECTOR)) {
-                        if let Some(place) = bytes.get_mut(at..at + sector.len()).filter(|_| random.f64() < per_sector)
-                        {
-                            place.copy_from_slice(sector);
-                        }
-                    }
-                }
-            }
-        }
-        Self::holding(bytes)
+        Self::with_journal(state.store.after_power_cut(random), state.journal.after_power_cut(random))
     }
 
-    fn change(&self, change: Change) -> Result<(), BackendError> {
+    fn change(&self, which: Which, change: Change) -> io::Result<()> {
         let mut state = self.state();
         state.operate()?;
-        change.apply(&mut state.cache);
-        state.unsynced.push(change);
         state.writes += 1;
+        let file = which(&mut state);
+        change.apply(&mut file.cache);
+        file.unsynced.push(change);
         Ok(())
+    }
+
+    fn sync_file(&self, which: Which) -> io::Result<()> {
+        let mut state = self.state();
+        let outcome = state.operate();
+        let failed_sync = state.failed_sync;
+        let file = which(&mut state);
+        match (&outcome, failed_sync) {
+            (Ok(()), _) | (_, FailedSync::Stored) => {
+                file.unsynced.drain(..).for_each(|change| change.apply(&mut file.medium));
+            }
+            (_, FailedSync::Forgotten) => file.unsynced.clear(),
+            (_, FailedSync::StillPending) => {}
+        }
+        outcome
     }
 }
 
 impl State {
+    fn read(&mut self) -> io::Result<()> {
+        if self.reads_count { self.operate() } else { Ok(()) }
+    }
+
     fn operate(&mut self) -> io::Result<()> {
         let fails = self.failing.contains(&self.operations);
         self.operations += 1;
@@ -135,38 +189,59 @@ impl State {
 
 impl StorageBackend for TestDisk {
     fn len(&self) -> Result<u64, BackendError> {
-        Ok(self.state().cache.len() as u64)
+        Ok(self.state().store.cache.len() as u64)
     }
 
     fn read(&self, offset: u64, out: &mut [u8]) -> Result<(), BackendError> {
         let mut state = self.state();
-        if state.reads_count {
-            state.operate()?;
-        }
-        let bytes = state.cache.get(offset as usize..offset as usize + out.len());
+        state.read()?;
+        let bytes = state.store.cache.get(offset as usize..offset as usize + out.len());
         out.copy_from_slice(bytes.ok_or(io::Error::from(io::ErrorKind::UnexpectedEof))?);
         Ok(())
     }
 
     fn set_len(&self, len: u64) -> Result<(), BackendError> {
-        self.change(Change::Resize(len as usize))
+        self.change(STORE, Change::Resize(len as usize))?;
+        let mut state = self.state();
+        state.used_space = state.used_space.min(len);
+        Ok(())
     }
 
     fn write(&self, offset: u64, data: &[u8]) -> Result<(), BackendError> {
-        self.change(Change::Write(offset as usize, data.into()))
+        self.change(STORE, Change::Write(offset as usize, data.into()))?;
+        let mut state = self.state();
+        state.used_space = state.used_space.max(offset + data.len() as u64);
+        Ok(())
     }
 
     fn sync_data(&self) -> Result<(), BackendError> {
-        let state = &mut *self.state();
-        let outcome = state.operate();
-        match (&outcome, state.failed_sync) {
-            (Ok(()), _) | (_, FailedSync::Stored) => {
-                state.unsynced.drain(..).for_each(|change| change.apply(&mut state.medium));
-            }
-            (_, FailedSync::Forgotten) => state.unsynced.clear(),
-            (_, FailedSync::StillPending) => {}
-        }
-        Ok(outcome?)
+        Ok(self.sync_file(STORE)?)
+    }
+}
+
+impl JournalFile for TestDisk {
+    fn read(&self) -> io::Result<Vec<u8>> {
+        let mut state = self.state();
+        state.read()?;
+        Ok(state.journal.cache.clone())
+    }
+
+    fn create(&self, contents: &[u8]) -> io::Result<()> {
+        self.change(JOURNAL, Change::Write(0, contents.into()))?;
+        self.change(JOURNAL, Change::Resize(contents.len()))?;
+        self.sync_file(JOURNAL)
+    }
+
+    fn write(&self, offset: u64, data: &[u8]) -> io::Result<()> {
+        self.change(JOURNAL, Change::Write(offset as usize, data.into()))
+    }
+
+    fn sync(&self) -> io::Result<()> {
+        self.sync_file(JOURNAL)
+    }
+
+    fn remove(&self) -> io::Result<()> {
+        self.change(JOURNAL, Change::Resize(0))
     }
 }
 
@@ -175,10 +250,18 @@ impl Disk for TestDisk {
         Ok(self.state().free_space)
     }
 
+    fn used_space(&self) -> io::Result<u64> {
+        Ok(self.state().used_space)
+    }
+
+    fn journal(&self) -> &dyn JournalFile {
+        self
+    }
+
     fn drop_cache(&self) {
-        let state = &mut *self.state();
-        state.cache = state.medium.clone();
-        state.unsynced.iter().for_each(|change| change.apply(&mut state.cache));
+        let file = &mut self.state().store;
+        file.cache = file.medium.clone();
+        file.unsynced.iter().for_each(|change| change.apply(&mut file.cache));
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::slice;
 
+use chatspool::store::Log;
 use fake_youtube::FakeYoutube;
 use futures_util::future::join_all;
 use harness::{Api, Process, Relay, config, eventually};
@@ -76,7 +77,7 @@ async fn while_writes_fail_for_good_what_is_stored_is_served_and_no_more() {
         video.say("during");
         let frame = stream.event().await.unwrap();
         if frame.event == "message" {
-            assert!(nth > 3 && disk.state().failures == 0, "published through a failure of operation {nth}");
+            assert!(nth > 1 && disk.state().failures == 0, "published through a failure of operation {nth}");
             break;
         }
         assert_eq!((frame.text("state"), frame.text("code")), ("paused", "INTERNAL"));
@@ -87,9 +88,8 @@ async fn while_writes_fail_for_good_what_is_stored_is_served_and_no_more() {
         // A filter makes the server read the store.
         let mut late = relay.api().stream(&format!("videoId={}&types=chat&backfill=1", video.id())).await;
         assert_eq!(late.texts(1).await, ["before"]);
-        let room = id(video.id());
-        let head = relay.server().services().store.read(move |store| Ok(store.room(room)?.unwrap().head));
-        assert_eq!(head.await.unwrap(), 1, "a commit that failed at operation {nth} can be read");
+        let room = relay.server().services().store.room(id(video.id())).await.unwrap();
+        assert_eq!(room.head, 1, "a commit that failed at operation {nth} can be read");
 
         disk.fail(0, 0);
         video.say("after");

@@ -1,30 +1,38 @@
 //! Every release opens a store of every earlier format. `formats/N.redb.gz` was written by the release that
 //! introduced format N, from the messages in `formats/N.jsonl`, and is never written again.
 
-use std::{collections::HashSet, fs, fs::File, io, path::PathBuf};
+use std::{collections::HashSet, fs, fs::File, io::Write, sync::Arc};
 
 use chatspool::{
     model::{ChannelId, Ending, Message, MessageType, Timestamp},
-    store::{Append, FILE_NAME, FileDisk, FollowRow, HandleRow, KeyRow, QuotaRow, RoomRecord, Store, Urgency},
+    store::{
+        Change, Edit, FILE_NAME, FollowRow, HandleRow, KeyRow, Log, QuotaRow, RoomRecord, RowChange, Store,
+        journal_path,
+    },
 };
 use fake_youtube::FakeYoutube;
-use flate2::{Compression, read::GzDecoder, write::GzEncoder};
+use flate2::{Compression, write::GzEncoder};
 use harness::Relay;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
-use crate::{VIDEO, id, run, setting, witness::PACING};
+use crate::{
+    VIDEO,
+    disk::TestDisk,
+    id, run,
+    stores::{fixture, fixture_path, log, open, unpack},
+};
 
-const FORMATS: [u64; 1] = [1];
+const FORMATS: [u64; 2] = [1, 2];
+const NEWEST: u64 = FORMATS[FORMATS.len() - 1];
 const TOKEN: &str = "the-key-of-the-stored-fixture";
 const QUOTA: &str = "0020501 192.0.2.1";
-
-fn path(format: u64, ending: &str) -> PathBuf {
-    PathBuf::from(env!("CARGO_MANIFEST_DIR")).join(format!("tests/reliability/formats/{format}.{ending}"))
-}
+/// From format 2 on, the last two messages are in the tail, and the very last is only in the journal.
+const UNSEALED: usize = 2;
 
 fn messages<T: serde::de::DeserializeOwned>(format: u64) -> Vec<T> {
-    fs::read_to_string(path(format, "jsonl")).unwrap().lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+    let lines = fs::read_to_string(fixture_path(&format!("{format}.jsonl"))).unwrap();
+    lines.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
 }
 
 fn channel() -> ChannelId {
@@ -38,12 +46,11 @@ fn rows() -> (KeyRow, QuotaRow, FollowRow, HandleRow) {
     (key, QuotaRow(3), FollowRow { created }, HandleRow(channel()))
 }
 
-/// Sets every field that the store does not keep by itself.
-fn describe(room: &mut RoomRecord) {
-    (room.title, room.channel, room.channel_id) = (Some("Tea time".into()), Some("Fixture".into()), Some(channel()));
-    (room.ending, room.token, room.token_after, room.offset_ms) = (Some(Ending::Finished), Some("next".into()), 18, 9);
-    (room.replay, room.unbroken, room.complete, room.ever_followed, room.beyond_repair) =
-        (false, true, false, true, true);
+fn assert_described(room: &RoomRecord) {
+    assert_eq!((room.title.as_deref(), room.channel.as_deref()), (Some("Tea time"), Some("Fixture")));
+    assert_eq!((room.channel_id, room.ending), (Some(channel()), Some(Ending::Finished)));
+    assert_eq!((room.token.as_deref(), room.token_after, room.offset_ms), (Some("next"), 18, 9));
+    assert!(room.unbroken && room.ever_followed && room.beyond_repair && !room.replay && !room.complete);
 }
 
 #[tokio::test]
@@ -51,8 +58,11 @@ async fn a_store_of_every_format_is_checked_and_served_exactly_as_it_was_written
     for format in FORMATS {
         let youtube = FakeYoutube::start().await;
         let mut relay = Relay::stopped(&youtube);
-        let mut packed = GzDecoder::new(File::open(path(format, "redb.gz")).unwrap());
-        io::copy(&mut packed, &mut File::create(relay.folder().join(FILE_NAME)).unwrap()).unwrap();
+        let file = relay.folder().join(FILE_NAME);
+        fs::write(&file, fixture(&format.to_string())).unwrap();
+        if format > 1 {
+            fs::write(journal_path(&file), unpack(&format!("{format}.journal.gz"))).unwrap();
+        }
         assert!(run("check", relay.folder()).await.status.success());
 
         relay.restart("--private").await;
@@ -63,15 +73,13 @@ async fn a_store_of_every_format_is_checked_and_served_exactly_as_it_was_written
         expected.push(json!({ "reason": "no more continuations" }));
         assert_eq!(stream.rest().await.into_iter().map(|frame| frame.data).collect::<Vec<_>>(), expected);
 
-        let read = relay.server().services().store.read(|store| {
-            let (key, quota) = (store.row("bot")?.unwrap(), store.row(QUOTA)?.unwrap());
-            let rows = (key, quota, store.row(VIDEO)?.unwrap(), store.row("@fixture")?.unwrap());
-            Ok((rows, store.room(id(VIDEO))?.unwrap()))
-        });
-        let (stored_rows, room) = read.await.unwrap();
-        let mut described = room.clone();
-        describe(&mut described);
-        assert_eq!((stored_rows, room), (rows(), described));
+        let log = log(&relay.server().services().store);
+        let (key, quota, follow, handle) = rows();
+        assert_eq!(log.row("bot").await.unwrap(), Some(key));
+        assert_eq!(log.row(QUOTA).await.unwrap(), Some(quota));
+        assert_eq!(log.row(VIDEO).await.unwrap(), Some(follow));
+        assert_eq!(log.row("@fixture").await.unwrap(), Some(handle));
+        assert_described(&log.room(id(VIDEO)).await.unwrap());
         relay.stop().await;
         assert!(run("check", relay.folder()).await.status.success());
     }
@@ -79,7 +87,7 @@ async fn a_store_of_every_format_is_checked_and_served_exactly_as_it_was_written
 
 #[test]
 fn the_newest_fixture_has_every_type_of_message() {
-    let messages: Vec<Message> = messages(FORMATS[FORMATS.len() - 1]);
+    let messages: Vec<Message> = messages(NEWEST);
     let types: HashSet<_> = messages.iter().map(|message| message.r#type.name()).collect();
     assert_eq!(types.len(), MessageType::NAMED.len());
 }
@@ -87,20 +95,43 @@ fn the_newest_fixture_has_every_type_of_message() {
 #[tokio::test]
 #[ignore = "run once for each new format"]
 async fn write_fixture() {
-    let (format, folder) = (setting("FORMAT", FORMATS[FORMATS.len() - 1]), tempfile::tempdir().unwrap());
-    let append = Append::new(id(VIDEO), messages(format), describe).with(|transaction| {
-        let (key, quota, follow, handle) = rows();
-        transaction.put("bot", &key)?;
-        transaction.put(QUOTA, &quota)?;
-        transaction.put(VIDEO, &follow)?;
-        transaction.put("@fixture", &handle)
-    });
-    let store = Store::open(FileDisk::open_or_create(folder.path()).unwrap(), PACING).unwrap();
-    store.append(append, Urgency::Now, drop);
-    store.close().await;
+    let append = async |disk: &Arc<TestDisk>, messages: &[Message], edits: Vec<Edit>| -> Store {
+        let store = open(disk.clone());
+        log(&store).commit(Change::appending(id(VIDEO), messages.into(), edits)).await.unwrap();
+        store
+    };
+    let messages: Vec<Message> = messages(NEWEST);
+    let (sealed, unsealed) = messages.split_at(messages.len() - UNSEALED);
+    let ended = || Edit::LiveEnded { ending: Ending::Finished, saw_the_end: false };
+    let described = Edit::Described {
+        title: Some("Tea time".into()),
+        channel: Some("Fixture".into()),
+        channel_id: Some(channel()),
+    };
+    let paged = Edit::Paged { token: Some("next".into()), offset_ms: 9 };
 
-    let file = File::create_new(path(format, "redb.gz")).expect("a fixture is never replaced");
-    let mut packed = GzEncoder::new(file, Compression::best());
-    io::copy(&mut File::open(folder.path().join(FILE_NAME)).unwrap(), &mut packed).unwrap();
-    packed.finish().unwrap();
+    // Closing seals a room that has ended.
+    let disk = TestDisk::formatted();
+    let edits = vec![described, Edit::Followed, Edit::BeganLive { from_start: true }, paged];
+    append(&disk, &sealed[..18], edits).await.close().await;
+    append(&disk, &sealed[18..], vec![ended()]).await.close().await;
+    append(&disk, &unsealed[..1], vec![Edit::Polled { token: None }]).await.close().await;
+    let store = append(&disk, &unsealed[1..], vec![ended(), Edit::BeyondRepair]).await;
+    let (key, quota, follow, handle) = rows();
+    let rows = [
+        RowChange::put("bot", &key),
+        RowChange::put(QUOTA, &quota),
+        RowChange::put(VIDEO, &follow),
+        RowChange::put("@fixture", &handle),
+    ];
+    store.change_rows(rows.into()).await.unwrap();
+
+    let (file, journal) = disk.contents();
+    for (ending, bytes) in [("redb", file), ("journal", journal)] {
+        let file =
+            File::create_new(fixture_path(&format!("{NEWEST}.{ending}.gz"))).expect("a fixture is never replaced");
+        let mut packed = GzEncoder::new(file, Compression::best());
+        packed.write_all(&bytes).unwrap();
+        packed.finish().unwrap();
+    }
 }

@@ -1,8 +1,8 @@
 //! SIGKILL of the real binary, under traffic and while it recovers from the one before.
 
-use std::{process::Stdio, time::Duration};
+use std::{fs, process::Stdio, time::Duration};
 
-use chatspool::store::FILE_NAME;
+use chatspool::store::{FILE_NAME, journal_path};
 use fake_youtube::FakeYoutube;
 use fastrand::Rng;
 use futures_util::future::join_all;
@@ -46,7 +46,8 @@ async fn a_kill_loses_repeats_and_renumbers_nothing_that_was_delivered() {
             starting.kill().await.unwrap();
         }
         // A copy, so that the next server has the recovery to do.
-        let copy = TestDisk::holding(std::fs::read(folder.join(FILE_NAME)).unwrap());
+        let file = folder.join(FILE_NAME);
+        let copy = TestDisk::with_journal(fs::read(&file).unwrap(), fs::read(journal_path(&file)).unwrap());
         assert_kept(&copy, &witnesses, &format!("kill {kill}")).await;
     }
 

@@ -1,16 +1,18 @@
 //! A viewer that remembers all it was sent, to hold the store to it afterwards.
 
-use std::{ops::ControlFlow::Continue, sync::Arc, time::Duration};
+use std::{sync::Arc, time::Duration};
 
-use chatspool::store::{self, Pacing, Store};
+use chatspool::store::{self, Order};
 use fake_youtube::{Action, FakeYoutube, Video};
 use harness::{Api, Events, eventually};
 use serde_json::Value;
 use tokio::time::sleep;
 
-use crate::{disk::TestDisk, id};
-
-pub const PACING: Pacing = Pacing { poll_interval: Duration::from_millis(20), min_free_space: 0 };
+use crate::{
+    disk::TestDisk,
+    id,
+    stores::{open, read_room},
+};
 
 pub struct Witness {
     pub video: Video,
@@ -86,17 +88,9 @@ pub async fn chatter(videos: &[Video]) {
 
 /// A room's messages, read with no server: a poller could fetch a lost message again, and hide the loss.
 pub async fn stored(disk: &TestDisk, video: &str) -> Vec<Value> {
-    let (store, video) = (Store::open(disk.synced(), PACING).unwrap(), id(video));
-    let read = store.read(move |snapshot| {
-        let mut messages = Vec::new();
-        snapshot.scan(video, 1..=u64::MAX, |cursor, record| {
-            messages.push(serde_json::to_value(record.message()?).unwrap());
-            assert_eq!(cursor, messages.len() as u64);
-            Ok(Continue(()))
-        })?;
-        Ok(messages)
-    });
-    read.await.unwrap()
+    let messages = read_room(&open(disk.synced()), id(video), Order::OldestFirst).await.unwrap();
+    assert!(messages.keys().copied().eq(1..=messages.len() as u64));
+    messages.values().map(|message| serde_json::to_value(message).unwrap()).collect()
 }
 
 /// The synced part of the disk passes `check`, and holds all that was seen under the same cursors.

@@ -1,6 +1,6 @@
 //! `chatspool check`.
 
-use std::{fs::File, path::PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context, ensure};
 use clap::Args;
@@ -10,7 +10,7 @@ use crate::{
     app::cannot_open,
     archive::text::inert,
     config::DataDir,
-    store::{self, FileDisk, StoreError},
+    store::{self, FileDisk},
 };
 
 const EXAMPLES: &str = "\
@@ -37,15 +37,14 @@ impl Check {
         let (disk, cannot_open) = match &self.file {
             Some(path) => {
                 let cannot_open = format!("cannot open the store {}", path.display());
-                let disk = File::open(path).map_err(StoreError::from).and_then(FileDisk::lock);
-                (disk.context(cannot_open.clone())?, cannot_open)
+                (FileDisk::open(path, false).context(cannot_open.clone())?, cannot_open)
             }
             None => {
                 let place = Place::find(&self.folder)?;
                 (place.take_store(false)?, cannot_open(&place.folder))
             }
         };
-        let bar = output::progress("{spinner:.cyan} {prefix} the file's pages {elapsed:.dim}", "Checking");
+        let bar = output::progress("{spinner:.cyan} {prefix} the store {elapsed:.dim}", "Checking");
         let report = store::check(disk, |done, messages| {
             if bar.length().is_none() {
                 bar.set_length(messages);
@@ -60,7 +59,10 @@ impl Check {
             (false, true) => format!("ok: {} rooms, {} messages\n", report.rooms, report.messages),
             (false, false) => report.problems.iter().map(|problem| format!("{}\n", inert(problem))).collect(),
         });
-        ensure!(report.problems.is_empty(), "the store is damaged; restore a backup");
+        ensure!(
+            report.problems.is_empty(),
+            "the store is damaged; restore a backup, or save what is left with `chatspool salvage`"
+        );
         printed
     }
 }

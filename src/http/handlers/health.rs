@@ -6,6 +6,7 @@ use serde::Serialize;
 use crate::{
     http::{answer::Json, call::Call, services::Services},
     model::{Error, api_name},
+    store::Log,
 };
 
 #[derive(Clone, Copy, Serialize, JsonSchema)]
@@ -13,6 +14,7 @@ use crate::{
 pub enum Problem {
     StorageFailing,
     StorageLow,
+    StorageDamaged,
     UpstreamRateLimited,
     UpstreamFailing,
     Overloaded,
@@ -44,12 +46,13 @@ pub fn problems(services: &Services) -> Vec<Problem> {
 }
 
 /// Each thing that can be wrong, and whether it is.
-pub fn conditions(Services { store, youtube, recorder, .. }: &Services) -> [(Problem, bool); 6] {
+pub fn conditions(Services { store, youtube, recorder, .. }: &Services) -> [(Problem, bool); 7] {
     let health = store.health().borrow().clone();
     let recording = recorder.problems();
     [
         (Problem::StorageFailing, health.fault.is_some()),
         (Problem::StorageLow, health.space_is_low),
+        (Problem::StorageDamaged, health.is_damaged),
         (Problem::UpstreamRateLimited, recording.rate_limited),
         // Lookups that fail leave no room that could be retrying.
         (Problem::UpstreamFailing, recording.upstream_failing || youtube.is_failing()),

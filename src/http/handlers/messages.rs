@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::params::{MessageFilter, Paging};
 use crate::{
     archive::{self, Row, Seek},
-    http::{answer::Json, call::Call, query::parsed},
+    http::{call::Call, page_memory::ReservedJson, query::parsed},
     model::{Error, Position, VideoId},
 };
 
@@ -36,10 +36,15 @@ pub struct MessagePage {
     next: Option<String>,
 }
 
-pub async fn page(Call { services, request, query, .. }: Call<(), PageQuery>) -> Result<Json<MessagePage>, Error> {
-    let seek = Seek { video: query.video_id, after: query.after, before: query.before, limit: query.paging.limit() };
+pub async fn page(
+    Call { services, request, query, .. }: Call<(), PageQuery>,
+) -> Result<ReservedJson<MessagePage>, Error> {
+    let limit = query.paging.limit();
+    let memory = services.page_memory.reserve(limit);
+    let seek =
+        Seek { video: query.video_id, after: query.after, before: query.before, limit, bytes: memory.page_bytes };
     let page = archive::page(&services.store, seek, query.filter.to_filter()?).await?;
     let direction = if seek.after.is_some() { "after" } else { "before" };
     let next = page.next.map(|position| request.url_with(direction, &position.to_string()));
-    Ok(Json(MessagePage { messages: page.rows, next }))
+    Ok(ReservedJson(MessagePage { messages: page.rows, next }, memory))
 }

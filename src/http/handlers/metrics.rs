@@ -18,7 +18,8 @@ use super::{health, status};
 use crate::{
     http::{answer::media_answer, call::Call, reply, services::Services},
     model::{Error, RoomState, api_name},
-    record::{FollowState, retention},
+    record::FollowState,
+    store::Log,
 };
 
 /// A store in trouble costs a scrape only the figures that are read from it.
@@ -83,7 +84,7 @@ impl Metrics {
             self.gauge("store_free_bytes", "Free space on the store's disk", free as f64);
         }
         let size = timeout(STORE_TIMEOUT, status::store_size(folder));
-        let (size, usage) = tokio::join!(size, timeout(STORE_TIMEOUT, retention::usage(store)));
+        let (size, usage) = tokio::join!(size, timeout(STORE_TIMEOUT, store.usage()));
         if let Ok(Some(size)) = size {
             self.gauge("store_size_bytes", "Disk space that the store takes", size as f64);
         }

@@ -6,9 +6,9 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::{
-    archive::Filter,
     http::query::{not_a_filter, parsed},
     model::{Error, MessageType, Timestamp, TypeSet, parse_duration},
+    store::Filter,
 };
 
 const DEFAULT_LIMIT: usize = 100;

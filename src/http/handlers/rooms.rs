@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::params::{MessageFilter, Paging, TimeFilter};
 use crate::{
-    archive::{self, Activity, Export, Filter, Format, RoomInfo},
+    archive::{self, Activity, Export, Format, RoomInfo},
     http::{
         answer::{Json, media_answer},
         call::{Call, uncancellable},
@@ -17,6 +17,7 @@ use crate::{
     },
     model::{Cursor, Error, Position, VideoId, parse_duration},
     record::ImportReport,
+    store::Filter,
 };
 
 #[derive(Deserialize, JsonSchema)]

@@ -10,8 +10,8 @@ use crate::{
     access::Sample,
     http::{answer::Json, call::Call, services::Services},
     model::Error,
-    record::{Pace, retention},
-    store::FILE_NAME,
+    record::Pace,
+    store::{FILE_NAME, Log},
 };
 
 /// Before this, a backlog or a replay would pass for the usual rate of growth.
@@ -68,14 +68,14 @@ pub async fn show(Call { services, .. }: Call) -> Result<Json<ServerStatus>, Err
 async fn store_status(
     Services { store, retention: settings, min_free_space, folder, started, .. }: &Services,
 ) -> Result<StoreStatus, Error> {
-    let usage = retention::usage(store).await?;
+    let usage = store.usage().await?;
     let uptime = started.elapsed();
-    let free = store.health().borrow().free_space;
+    let health = store.health().borrow().clone();
 
-    let grown = store.stats().messages.get() as f64 * usage.footprint as f64 / usage.messages.max(1) as f64;
+    let grown = store.stats().messages.get() as f64 * usage.bytes as f64 / usage.messages.max(1) as f64;
     let per_day = (uptime >= GROWTH_KNOWN_AFTER).then(|| grown * 86_400.0 / uptime.as_secs_f64());
-    let usable = free.map(|free| free.saturating_sub(*min_free_space));
-    let is_capped = settings.max_store_size.zip(usable).is_some_and(|(most, usable)| most <= usage.footprint + usable);
+    let usable = health.free_space.map(|free| (free + health.reusable_space).saturating_sub(*min_free_space));
+    let is_capped = settings.max_store_size.zip(usable).is_some_and(|(most, usable)| most <= usage.bytes + usable);
     let days_left = usable
         .zip(per_day)
         .filter(|(_, per_day)| *per_day > 0.0 && !is_capped)
@@ -85,7 +85,7 @@ async fn store_status(
         rooms: usage.rooms,
         messages: usage.messages,
         bytes: store_size(folder).await,
-        free_bytes: free,
+        free_bytes: health.free_space,
         bytes_per_day: per_day.map(f64::round),
         days_left: days_left.map(f64::floor),
     })

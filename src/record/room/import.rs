@@ -19,6 +19,7 @@ pub async fn import(room: &Context, mut file: Upload) -> Result<ImportReport, Er
     let known = RoomDedup::load(&*room.services.log, room.video, &before, is_live_recording).await?;
     let mut reader = Box::new(Reader::new(known));
 
+    let mut submitted = 0;
     let mut is_last = false;
     while !is_last {
         while !reader.has_batch() && !is_last {
@@ -36,13 +37,15 @@ pub async fn import(room: &Context, mut file: Upload) -> Result<ImportReport, Er
             return Err(error);
         }
         if !messages.is_empty() {
+            submitted += messages.len() as u64;
             // A half-read replay must not carry on: only a repair knows all that the file has added.
             let edits = [Edit::Followed].into_iter().chain((!is_live_recording).then_some(Edit::Imported));
             room.writer.submit(Change::appending(room.video, messages, edits.collect()), Urgency::Now);
         }
     }
     room.writer.flush().await?;
-    let added = room.writer.record().head - before.head;
+    // The store drops a payment that it holds, and after a restore the head leaps.
+    let added = submitted.min(room.writer.record().head - before.head);
     tracing::info!(video = %room.video, added, "imported a file");
     Ok(reader.into_report(added))
 }

@@ -74,7 +74,7 @@ pub async fn repair(room: &Context, found: Option<Found>) -> Result<Finish, Erro
         room.settle().await;
     }
     let record = room.writer.record();
-    let recovered = record.head - stored.head;
+    let recovered = record.totals.messages.saturating_sub(stored.totals.messages);
     tracing::info!(video = %room.video, recovered, complete = record.complete, "the repair is done");
     Ok(Finish::default())
 }

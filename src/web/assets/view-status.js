@@ -24,6 +24,7 @@ const MINUTES = 60;
 const PROBLEMS = {
   storage_failing: "The disk is refusing writes, so recording is paused. The server’s log says why.",
   storage_low: "Free space is low, so recording pauses. Make room, or see `--min-free-space`.",
+  storage_damaged: "Part of the store is unreadable. Restore a backup, or see `chatspool salvage`.",
   upstream_rate_limited: "YouTube has asked for a pause. Requests resume by themselves.",
   upstream_failing: "YouTube is failing for some rooms, which keep retrying. Rooms says which.",
 };

@@ -3,8 +3,7 @@
 //! A server may start at any moment, so nothing here writes, keeps the store locked or listens on the port.
 
 use std::{
-    fs::{self, File},
-    io,
+    fs, io,
     net::SocketAddr,
     os::unix::fs::MetadataExt,
     path::Path,
@@ -121,17 +120,16 @@ fn data_folder(place: &Place, nearest: &Path) -> Outcome {
 
 /// A store that another process has open, or opens meanwhile, is not judged: it changes under the reader.
 fn try_store(path: &Path) -> Result<(), StoreError> {
-    let file = File::open(path)?;
-    let modified = file.metadata()?.modified()?;
-    let disk = match FileDisk::lock(file.try_clone()?) {
+    let modified = path.metadata()?.modified()?;
+    let disk = match FileDisk::open(path, false) {
         Err(StoreError::Locked) => return Ok(()),
         disk => disk?,
     };
-    // The two handles share the lock. Reading a store that needs recovery can take minutes.
-    file.unlock()?;
+    // Reading a store that needs recovery can take minutes.
+    disk.unlock()?;
     let _spinner = output::progress("{spinner:.cyan} {prefix} {elapsed:.dim}", "Trying the store");
     match store::try_opening(disk) {
-        Err(_) if is_locked(path) || file.metadata()?.modified()? != modified => Ok(()),
+        Err(_) if is_locked(path) || path.metadata()?.modified()? != modified => Ok(()),
         outcome => outcome,
     }
 }

@@ -12,7 +12,7 @@ use std::{
 use parking_lot::Mutex;
 use redb::{BackendError, StorageBackend};
 
-use super::Disk;
+use super::{Disk, JournalFile};
 
 #[derive(Debug)]
 pub struct Heartbeat {
@@ -49,6 +49,14 @@ impl Disk for Heartbeat {
     fn free_space(&self) -> io::Result<u64> {
         *self.writer.lock() = Some(thread::current().id());
         self.beat(self.disk.free_space())
+    }
+
+    fn used_space(&self) -> io::Result<u64> {
+        self.disk.used_space()
+    }
+
+    fn journal(&self) -> &dyn JournalFile {
+        self.disk.journal()
     }
 
     fn drop_cache(&self) {

@@ -3,6 +3,11 @@
 //! New fields and types go at the end of their lists, and old records read on unchanged. Nothing listed here may
 //! be removed or reordered.
 
+mod json;
+mod parts;
+#[cfg(test)]
+pub(super) mod tests;
+
 use std::mem;
 
 use bincode::{
@@ -13,6 +18,11 @@ use bincode::{
     impl_borrow_decode,
 };
 
+pub use self::json::JsonWriter;
+pub(super) use self::{
+    json::AuthorsJson,
+    parts::{Author, Parts},
+};
 use super::{
     StoreError,
     rows::{BINCODE, stored_by_place},
@@ -150,17 +160,29 @@ impl<'a> Url<'a> {
         Self { start: start as u8, middle: &rest[..rest.len() - URL_ENDS[end].len()], end: end as u8 }
     }
 
-    fn unpack(self) -> Result<String, DecodeError> {
+    fn pieces(&self) -> Result<[&str; 3], DecodeError> {
         match (URL_STARTS.get(usize::from(self.start)), URL_ENDS.get(usize::from(self.end))) {
-            (Some(start), Some(end)) => Ok([start, self.middle, end].concat()),
+            (Some(start), Some(end)) => Ok([start, self.middle, end]),
             _ => Err(DecodeError::Other("bad URL")),
         }
+    }
+
+    fn unpack(self) -> Result<String, DecodeError> {
+        Ok(self.pieces()?.concat())
     }
 }
 
 /// The type's part of a key in the table of lingering messages.
 pub(super) fn type_code(message_type: MessageType) -> u8 {
     TYPES.iter().position(|listed| *listed == message_type).expect("every type is listed") as u8
+}
+
+pub(super) fn type_of(code: u8) -> Option<MessageType> {
+    TYPES.get(usize::from(code)).copied()
+}
+
+fn write(value: impl Encode, out: &mut Vec<u8>) {
+    bincode::encode_into_std_write(value, out, BINCODE).expect("a Vec takes every write");
 }
 
 pub(super) fn encode(message: &Message, out: &mut Vec<u8>) {
@@ -175,10 +197,10 @@ pub(super) fn encode(message: &Message, out: &mut Vec<u8>) {
     }
 
     let head: Head = (*r#type, *timestamp, id, author, message, author_id.as_deref());
-    bincode::encode_into_std_write((VERSION, head), out, BINCODE).expect("a Vec takes every write");
+    write((VERSION, head), out);
     let mut put = |field: Option<Field>| {
         if let Some(field) = field {
-            bincode::encode_into_std_write(field, out, BINCODE).expect("a Vec takes every write");
+            write(field, out);
         }
     };
     put(url(avatar).map(Field::Avatar));
@@ -263,28 +285,27 @@ impl<'a> Record<'a> {
             author_id: self.author_id.map(|id| refill(message.author_id.get_or_insert_default(), id)),
             ..Message::default()
         };
-        Ok(self.visit_fields(|field| set(message, field))?)
+        Ok(visit_fields(self.fields, |field| set(message, field))?)
     }
 
     pub fn flags(&self) -> Result<Flags, StoreError> {
         let mut flags = Flags::default();
-        self.visit_fields(|field| {
+        visit_fields(self.fields, |field| {
             flags.replaces |= matches!(field, Field::Replaces);
             flags.recovered |= matches!(field, Field::Recovered);
             Ok(())
         })?;
         Ok(flags)
     }
+}
 
-    fn visit_fields(&self, mut visit: impl FnMut(Field) -> Result<(), DecodeError>) -> Result<(), DecodeError> {
-        let mut rest = self.fields;
-        while !rest.is_empty() {
-            let (field, used) = bincode::borrow_decode_from_slice(rest, BINCODE)?;
-            visit(field)?;
-            rest = &rest[used..];
-        }
-        Ok(())
+fn visit_fields(mut fields: &[u8], mut visit: impl FnMut(Field) -> Result<(), DecodeError>) -> Result<(), DecodeError> {
+    while !fields.is_empty() {
+        let (field, used) = bincode::borrow_decode_from_slice(fields, BINCODE)?;
+        visit(field)?;
+        fields = &fields[used..];
     }
+    Ok(())
 }
 
 fn set(message: &mut Message, field: Field) -> Result<(), DecodeError> {
@@ -328,57 +349,4 @@ fn set(message: &mut Message, field: Field) -> Result<(), DecodeError> {
         Field::Recovered => message.recovered = true,
     }
     Ok(())
-}
-
-#[cfg(test)]
-mod tests {
-    use serde_json::json;
-
-    use super::*;
-
-    fn encoded(message: &Message) -> Vec<u8> {
-        let mut bytes = Vec::new();
-        encode(message, &mut bytes);
-        bytes
-    }
-
-    fn with_every_field() -> serde_json::Value {
-        json!({
-            "type": "chat", "id": "a%3D", "timestamp": "2026-02-17T12:00:00.123Z", "author": "@é", "message": "hi",
-            "authorId": "UC1", "avatar": "https://yt4.ggpht.com/ytc/x=s64-c-k-c0x00ffffff-no-rj",
-            "roles": ["owner", "moderator", "member", "verified"], "rank": 3, "color": "#1565c0",
-            "badge": {"label": "New member", "url": "https://yt3.ggpht.com/=s32-c-k"},
-            "parts": [{"text": "h", "url": "https://example.com/"}, {"text": "i", "emoji": "https://example.com/i"}],
-            "amount": {"text": "$5.00", "micros": 5_000_000, "currency": "USD"}, "sticker": {"label": "l", "url": ""},
-            "membership": {"tier": "t", "months": 2, "upgrade": true}, "targetId": "t", "targetAuthorId": "UC2",
-            "gift": {"count": 5, "from": "@f", "name": "n", "jewels": 10, "url": "https://example.com/g"},
-            "poll": {"id": "p", "question": "q", "choices": [{"text": "c", "ratio": 0.45}], "votes": 9, "closed": true},
-            "raid": {"direction": "out", "channel": "@c", "videoId": "v"}, "kind": "k", "raw": {"a": [1]},
-            "gap": {"from": "2026-02-17T12:00:00.000Z", "to": "2026-02-17T12:01:00.000Z"},
-            "offsetMs": 7, "replaces": true, "recovered": true,
-        })
-    }
-
-    #[test]
-    fn any_choice_of_fields_and_any_type_reads_back_the_same() {
-        let mut random = fastrand::Rng::with_seed(1);
-        for round in 0..2000 {
-            let mut json = with_every_field();
-            json["type"] = MessageType::NAMED[round % MessageType::NAMED.len()].1.into();
-            let always = ["type", "id", "timestamp", "author", "message"];
-            json.as_object_mut().unwrap().retain(|name, _| round == 0 || always.contains(&&**name) || random.bool());
-
-            let bytes = encoded(&serde_json::from_str(&json.to_string()).unwrap());
-            assert_eq!(serde_json::to_value(Record::read(&bytes).unwrap().message().unwrap()).unwrap(), json);
-        }
-    }
-
-    #[test]
-    fn a_record_cut_short_is_an_error_or_has_fewer_fields() {
-        let whole: Message = serde_json::from_str(&with_every_field().to_string()).unwrap();
-        let bytes = encoded(&whole);
-        for len in 0..bytes.len() {
-            assert_ne!(Record::read(&bytes[..len]).and_then(|record| record.message()).ok().as_ref(), Some(&whole));
-        }
-    }
 }

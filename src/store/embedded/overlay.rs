@@ -1,6 +1,6 @@
-//! A view of a disk that keeps writes in memory until it is told to perform them.
+//! A view of a disk that keeps writes in memory until it is told to flush them.
 //!
-//! Opening a redb file writes to it, and recovery writes more. Rehearsing that lets us refuse a wrong store without
+//! Opening a redb file writes to it, and recovery writes more. Holding those back lets us refuse a wrong store without
 //! touching it, check one without changing it, and go on reading from a disk that takes no writes.
 
 use std::{
@@ -20,13 +20,14 @@ use super::Disk;
 const PROGRESS_EVERY: Duration = Duration::from_secs(3);
 
 #[derive(Clone, Debug)]
-pub struct Rehearsal(Arc<Stage>);
+pub struct Overlay(Arc<Inner>);
 
 #[derive(Debug)]
-struct Stage {
+struct Inner {
     disk: Arc<dyn Disk>,
     /// `None` once writes go to the disk.
     held: RwLock<Option<Held>>,
+    synced_steps: Mutex<usize>,
     failed: AtomicBool,
     bytes_read: AtomicU64,
     /// When progress was last logged, while a recovery runs.
@@ -47,31 +48,46 @@ enum Step {
     Sync,
 }
 
-impl Rehearsal {
+impl Overlay {
     pub fn new(disk: Arc<dyn Disk>) -> Result<Self, BackendError> {
         let len = disk.len()?;
-        Ok(Self(Arc::new(Stage {
+        Ok(Self(Arc::new(Inner {
             disk,
             held: RwLock::new(Some(Held { steps: Vec::new(), disk_len: len, len })),
+            synced_steps: Mutex::new(0),
             failed: AtomicBool::new(false),
             bytes_read: AtomicU64::new(0),
             reported: Mutex::new(None),
         })))
     }
 
-    /// Does to the disk what was held back, in order. If that fails the rehearsal goes on, and can be performed again.
-    pub fn perform(&self) -> Result<(), BackendError> {
+    /// Does to the disk what was held back, in order. If that fails it is still held, and can be flushed again.
+    pub fn flush(&self) -> Result<(), BackendError> {
+        let mut synced = self.0.synced_steps.lock();
+        match &*self.0.held.read() {
+            Some(held) => self.write_out(&held.steps, &mut synced)?,
+            None => return Ok(()),
+        }
+        // A reader may have made redb write out a page meanwhile.
         let mut held = self.0.held.write();
-        let Some(Held { steps, .. }) = &*held else { return Ok(()) };
-        for step in steps {
+        self.write_out(held.as_ref().map_or(&[], |held| &held.steps), &mut synced)?;
+        *held = None;
+        Ok(())
+    }
+
+    /// Starts after the last sync that worked. An earlier header must not go over a later one.
+    fn write_out(&self, steps: &[Step], synced: &mut usize) -> Result<(), BackendError> {
+        for (index, step) in steps.iter().enumerate().skip(*synced) {
             match step {
                 Step::Write(offset, data) => self.0.disk.write(*offset, data)?,
                 Step::SetLen(len) => self.0.disk.set_len(*len)?,
-                Step::Sync => self.0.disk.sync_data()?,
+                Step::Sync => {}
+            }
+            if matches!(step, Step::Sync) || index + 1 == steps.len() {
+                self.0.disk.sync_data()?;
+                *synced = index + 1;
             }
         }
-        self.0.disk.sync_data()?;
-        *held = None;
         Ok(())
     }
 
@@ -80,7 +96,7 @@ impl Rehearsal {
         self.0.failed.load(Relaxed)
     }
 
-    /// Logs how far a recovery has read, since redb itself says nothing for minutes on an SD card.
+    /// Logs how far the recovery of a format 1 store has read, since redb itself says nothing for minutes on an SD card.
     pub fn report_progress(&self, recovering: bool) {
         *self.0.reported.lock() = recovering.then(Instant::now);
     }
@@ -89,10 +105,10 @@ impl Rehearsal {
         outcome.inspect_err(|_| self.0.failed.store(true, Relaxed))
     }
 
-    fn hold_or(
+    fn hold_or_pass(
         &self,
         step: impl FnOnce() -> Step,
-        perform: impl FnOnce(&dyn Disk) -> Result<(), BackendError>,
+        pass: impl FnOnce(&dyn Disk) -> Result<(), BackendError>,
     ) -> Result<(), BackendError> {
         if self.0.held.read().is_some()
             && let Some(held) = &mut *self.0.held.write()
@@ -106,7 +122,7 @@ impl Rehearsal {
             held.steps.push(step);
             return Ok(());
         }
-        self.note(perform(&*self.0.disk))
+        self.note(pass(&*self.0.disk))
     }
 
     fn read_through(&self, held: &Held, offset: u64, out: &mut [u8]) -> Result<(), BackendError> {
@@ -143,7 +159,7 @@ impl Rehearsal {
     }
 }
 
-impl StorageBackend for Rehearsal {
+impl StorageBackend for Overlay {
     fn len(&self) -> Result<u64, BackendError> {
         self.note(self.0.held.read().as_ref().map_or_else(|| self.0.disk.len(), |held| Ok(held.len)))
     }
@@ -156,14 +172,14 @@ impl StorageBackend for Rehearsal {
     }
 
     fn set_len(&self, len: u64) -> Result<(), BackendError> {
-        self.hold_or(|| Step::SetLen(len), |disk| disk.set_len(len))
+        self.hold_or_pass(|| Step::SetLen(len), |disk| disk.set_len(len))
     }
 
     fn sync_data(&self) -> Result<(), BackendError> {
-        self.hold_or(|| Step::Sync, |disk| disk.sync_data())
+        self.hold_or_pass(|| Step::Sync, |disk| disk.sync_data())
     }
 
     fn write(&self, offset: u64, data: &[u8]) -> Result<(), BackendError> {
-        self.hold_or(|| Step::Write(offset, data.to_vec()), |disk| disk.write(offset, data))
+        self.hold_or_pass(|| Step::Write(offset, data.to_vec()), |disk| disk.write(offset, data))
     }
 }

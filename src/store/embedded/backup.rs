@@ -1,0 +1,203 @@
+//! Whole-store operations: backup and compaction.
+
+use std::{
+    fs::File,
+    io::Seek,
+    ops::Bound,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use redb::{
+    BackendError, CompactionMode, Key, ReadableTable, ReadableTableMetadata, StorageBackend, Value, WriteTransaction,
+    backends::{FileBackend, InMemoryBackend},
+};
+use tokio::sync::Semaphore;
+use tokio_util::sync::CancellationToken;
+
+use super::{
+    Disk, Store, database,
+    disk::free_space,
+    engine::Engine,
+    maintenance::Maintenance,
+    schema::{ACTIVITY, BLOCKS, Bytes, CATALOG, LINGERING, OLD_ROWS, PURGES, REMOVALS, ROOMS, TAIL, Table},
+    snapshot::Snapshot,
+};
+use crate::store::{Log, StoreError};
+
+/// Between steps the copy can be given up.
+const STEP_BYTES: usize = 4 << 20;
+/// The largest store that is copied in memory when no disk takes it.
+const MOST_IN_MEMORY: u64 = 64 << 20;
+
+/// A copy that has no name, and is gone once it is dropped.
+pub enum Backup {
+    File(File),
+    Memory(Vec<u8>),
+}
+
+impl Store {
+    /// Copies one snapshot, in the first of the folders that takes it and keeps `keep_free` bytes free. Recording
+    /// goes on meanwhile, and dropping the future stops the copy.
+    pub async fn back_up(&self, folders: Vec<PathBuf>, keep_free: u64) -> Result<Backup, StoreError> {
+        let stop = CancellationToken::new();
+        let _stop_when_dropped = stop.clone().drop_guard();
+        let writes_fail = self.health().borrow().fault.is_some();
+        let copy = move |snapshot: &Snapshot| {
+            let mut first_error = None;
+            for folder in &folders {
+                match copy_in_folder(snapshot, folder, keep_free, &stop) {
+                    Err(error @ (StoreError::Io(_) | StoreError::NoSpaceForCopy)) => first_error.get_or_insert(error),
+                    outcome => return outcome.map(Backup::File),
+                };
+            }
+            // When a disk is failing, a backup matters most.
+            let error = first_error.unwrap_or(StoreError::NoSpaceForCopy);
+            if (writes_fail || matches!(error, StoreError::Io(_))) && snapshot.state()?.used <= MOST_IN_MEMORY {
+                return copy_in_memory(snapshot).map(Backup::Memory);
+            }
+            Err(error)
+        };
+        // In a queue of its own, as it takes far longer than any other read.
+        self.read_in(&Arc::new(Semaphore::new(1)), copy).await
+    }
+}
+
+fn copy_in_folder(
+    from: &Snapshot,
+    folder: &Path,
+    keep_free: u64,
+    stop: &CancellationToken,
+) -> Result<File, StoreError> {
+    let mut file = tempfile::tempfile_in(folder)?;
+    if free_space(&file)? < keep_free.saturating_add(from.state()?.used) {
+        return Err(StoreError::NoSpaceForCopy);
+    }
+    let may_go_on = || match free_space(&file)? {
+        _ if stop.is_cancelled() => Err(StoreError::Closed),
+        free if free < keep_free => Err(StoreError::NoSpaceForCopy),
+        _ => Ok(()),
+    };
+    copy(from, FileBackend::new(file.try_clone()?), &may_go_on)?;
+    file.rewind()?;
+    Ok(file)
+}
+
+fn copy_in_memory(from: &Snapshot) -> Result<Vec<u8>, StoreError> {
+    let memory = Arc::new(InMemoryBackend::new());
+    copy(from, SharedMemory(memory.clone()), &|| Ok(()))?;
+    let mut bytes = vec![0; memory.len()? as usize];
+    memory.read(0, &mut bytes)?;
+    Ok(bytes)
+}
+
+/// Copies a store that no server has open into an empty file, and writes nothing to the store's own disk.
+pub fn back_up(from: Arc<dyn Disk>, to: File) -> Result<(), StoreError> {
+    let engine = Engine::open(from)?;
+    // Rows of format 1 have only redb's checksums.
+    let has_old_rows = engine.snapshots().read(|snapshot| Ok(!snapshot.table(&OLD_ROWS)?.is_empty()?))?;
+    if has_old_rows && !engine.has_sound_pages()? {
+        return Err(StoreError::damaged("a page's checksum is wrong"));
+    }
+    engine.snapshots().read(|snapshot| copy(snapshot, FileBackend::new(to), &|| Ok(())))
+}
+
+type MayGoOn<'a> = &'a dyn Fn() -> Result<(), StoreError>;
+
+/// Each table goes in as one run of keys, which fills its pages.
+fn copy(from: &Snapshot, to: impl StorageBackend, may_go_on: MayGoOn) -> Result<(), StoreError> {
+    let mut database = database::create(to)?;
+    let transaction = database.begin_write()?;
+    let copy = Copy { from, to: &transaction, may_go_on };
+    copy.verified(&ROOMS)?;
+    copy.verified(&CATALOG)?;
+    copy.verified(&PURGES)?;
+    copy.verified(&ACTIVITY)?;
+    copy.verified(&REMOVALS)?;
+    copy.table(&LINGERING, |_, _| Ok(()))?;
+    copy.verified(&TAIL)?;
+    copy.verified(&OLD_ROWS)?;
+    copy.verified(&BLOCKS)?;
+    database::write_state(&transaction, from.state()?.of_a_copy()?)?;
+    transaction.commit()?;
+    // redb doubles its file as it grows, and leaves a few small pages at the far end.
+    database.compact(CompactionMode::Balanced)?;
+    Ok(database.close()?)
+}
+
+struct Copy<'a> {
+    from: &'a Snapshot<'a>,
+    to: &'a WriteTransaction,
+    may_go_on: MayGoOn<'a>,
+}
+
+impl Copy<'_> {
+    /// The copy gets fresh checksums from redb, so damage must not get into it.
+    fn verified<K: Key>(&self, table: &Table<K, Bytes>) -> Result<(), StoreError> {
+        self.table(table, |key, stored| table.verify(key, stored).map(drop))
+    }
+
+    fn table<K: Key, V: Value>(
+        &self,
+        table: &Table<K, V>,
+        verify: impl Fn(&K::SelfType<'_>, &[u8]) -> Result<(), StoreError>,
+    ) -> Result<(), StoreError> {
+        let source = self.from.table(table)?;
+        let mut target = self.to.open_table(table.definition)?;
+        let mut entries = source.iter()?.peekable();
+        while entries.peek().is_some() {
+            (self.may_go_on)()?;
+            let mut end = target.upper_bound_mut(Bound::<K::SelfType<'_>>::Unbounded)?;
+            let mut bytes = 0;
+            while bytes < STEP_BYTES
+                && let Some(entry) = entries.next()
+            {
+                let (key, value) = entry?;
+                let (key, value) = (key.value(), value.value());
+                verify(&key, V::as_bytes(&value).as_ref())?;
+                bytes += K::as_bytes(&key).as_ref().len() + V::as_bytes(&value).as_ref().len();
+                end.insert_before(key, value)?;
+            }
+            end.close()?;
+        }
+        if target.len()? == source.len()? { Ok(()) } else { Err(StoreError::damaged("a table has lost entries")) }
+    }
+}
+
+/// redb takes its backend for good, and this one must be read afterwards.
+#[derive(Debug)]
+struct SharedMemory(Arc<InMemoryBackend>);
+
+impl StorageBackend for SharedMemory {
+    fn len(&self) -> Result<u64, BackendError> {
+        self.0.len()
+    }
+
+    fn read(&self, offset: u64, out: &mut [u8]) -> Result<(), BackendError> {
+        self.0.read(offset, out)
+    }
+
+    fn set_len(&self, len: u64) -> Result<(), BackendError> {
+        self.0.set_len(len)
+    }
+
+    fn sync_data(&self) -> Result<(), BackendError> {
+        Ok(())
+    }
+
+    fn write(&self, offset: u64, data: &[u8]) -> Result<(), BackendError> {
+        self.0.write(offset, data)
+    }
+}
+
+/// Finishes any migration, and gives the file's free pages back to the disk. No server may have the store open.
+pub fn compact(disk: Arc<dyn Disk>) -> Result<(), StoreError> {
+    let mut engine = Engine::open(disk)?;
+    let mut maintenance = engine.snapshots().read(Maintenance::pending)?;
+    maintenance.finish_sealing(&mut engine)?;
+    while maintenance.next_due().is_some() {
+        maintenance.step(&mut engine, false)?;
+    }
+    engine.compact()?;
+    engine.close()
+}

@@ -1,0 +1,280 @@
+//! Finding a room's messages. They lie in chunks: rows of format 1, blocks, and entries of the tail. Each chunk says
+//! which cursors it covers, so one that is damaged or has gone missing leaves a range that none does.
+
+use std::ops::{Range, RangeInclusive};
+
+use bincode::{Decode, Encode};
+use redb::{AccessGuard, ReadableTable};
+
+use super::{
+    database::contain,
+    schema::{BLOCKS, Bytes, PieceKey, RoomKey, StoredRoom, TAIL, VideoKey},
+};
+use crate::{
+    model::{Cursor, VideoId},
+    store::{
+        Order, Record, Segment, StoreError,
+        block::{Block, Reader, Source},
+        rows::BINCODE,
+    },
+};
+
+const OLD_ROWS_IN_CHUNK: usize = 256;
+const OLD_BYTES_IN_CHUNK: usize = 256 << 10;
+
+/// A chunk covers the cursors from `after`, exclusive, to `last`. The last `count` of them have messages, and any
+/// others were leapt over.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Encode, Decode)]
+pub struct Span {
+    pub after: Cursor,
+    pub last: Cursor,
+    pub count: u64,
+}
+
+impl Span {
+    pub fn cursors(self) -> RangeInclusive<Cursor> {
+        self.last - self.count + 1..=self.last
+    }
+
+    pub fn has_hole(self) -> bool {
+        self.last - self.after > self.count
+    }
+
+    pub fn unreadable(self, video: VideoId) -> String {
+        format!("{video}: messages {} to {} are unreadable", self.after + 1, self.last)
+    }
+
+    fn covers(self, cursor: Cursor) -> bool {
+        self.after < cursor && cursor <= self.last
+    }
+
+    /// An entry of the tail and a piece of a block both start with their span.
+    pub fn prefixed_to(self, contents: &[u8]) -> Vec<u8> {
+        [&bincode::encode_to_vec(self, BINCODE).expect("a Vec takes every write"), contents].concat()
+    }
+
+    pub fn split_from(value: &[u8]) -> Result<(Self, &[u8]), StoreError> {
+        let (span, used): (Self, _) = bincode::decode_from_slice(value, BINCODE)?;
+        match (1..=span.last.saturating_sub(span.after)).contains(&span.count) {
+            true => Ok((span, &value[used..])),
+            false => Err(StoreError::damaged("a chunk's cursors make no sense")),
+        }
+    }
+
+    /// Reads the contents of an entry of the tail.
+    pub fn tail_records(self, mut contents: &[u8]) -> Result<Segment, StoreError> {
+        let mut records = Segment::default();
+        for cursor in self.cursors() {
+            let (record, used) = bincode::borrow_decode_from_slice(contents, BINCODE)?;
+            records.push(cursor, record);
+            contents = &contents[used..];
+        }
+        Ok(records)
+    }
+
+    pub fn decode_block(self, source: impl Source) -> Result<Block, StoreError> {
+        let block = Some(Reader::open(source)?.decode()?).filter(|block| block.rows() as u64 == self.count);
+        block.ok_or_else(|| StoreError::damaged("a block has the wrong number of messages"))
+    }
+
+    pub fn block_records(self, source: impl Source) -> Result<Segment, StoreError> {
+        let block = self.decode_block(source)?;
+        let mut records = Segment::default();
+        for (row, cursor) in self.cursors().enumerate() {
+            records.push_with(cursor, |out| block.write_record(row, out));
+        }
+        Ok(records)
+    }
+}
+
+pub struct Chunk<'a, Pieces> {
+    pub span: Span,
+    pub contents: Contents<'a, Pieces>,
+}
+
+pub enum Contents<'a, Pieces> {
+    /// Oldest first.
+    Records(Segment),
+    Block(StoredBlock<'a, Pieces>),
+    Lost,
+}
+
+/// Turns damage into `None`, and leaves other errors.
+pub fn unless_damaged<T>(work: impl FnOnce() -> Result<T, StoreError>) -> Result<Option<T>, StoreError> {
+    match contain(work) {
+        Err(StoreError::Damaged(_)) => Ok(None),
+        outcome => outcome.map(Some),
+    }
+}
+
+impl<Pieces: ReadableTable<PieceKey, Bytes>> Chunk<'_, Pieces> {
+    /// Oldest first, or `None` if the chunk is damaged.
+    pub fn into_records(self) -> Result<Option<Segment>, StoreError> {
+        match self.contents {
+            Contents::Records(records) => Ok(Some(records)),
+            Contents::Block(block) => unless_damaged(|| self.span.block_records(&block)),
+            Contents::Lost => Ok(None),
+        }
+    }
+}
+
+/// A block of which the first piece has been read. All its pieces but the last are of one size.
+pub struct StoredBlock<'a, Pieces> {
+    table: &'a Pieces,
+    pub video: VideoKey,
+    pub last: Cursor,
+    /// Tells it from an earlier block with the same last cursor.
+    pub serial: u64,
+    first_piece: AccessGuard<'a, Bytes>,
+    piece_len: usize,
+}
+
+impl<Pieces: ReadableTable<PieceKey, Bytes>> Source for &StoredBlock<'_, Pieces> {
+    fn read(&self, mut range: Range<usize>, out: &mut Vec<u8>) -> Result<(), StoreError> {
+        let missing = || StoreError::damaged("a piece of a block is missing");
+        while !range.is_empty() {
+            let number = range.start.checked_div(self.piece_len).ok_or_else(missing)?;
+            let stored;
+            let piece = if number == 0 {
+                // An envelope ends with its value.
+                let first = self.first_piece.value();
+                &first[first.len() - self.piece_len..]
+            } else {
+                let key = (self.video, self.last, u16::try_from(number).map_err(|_| missing())?);
+                stored = self.table.get(key)?.ok_or_else(missing)?;
+                let envelope = Some(BLOCKS.verify(&key, stored.value())?).filter(|piece| piece.serial == self.serial);
+                Span::split_from(envelope.ok_or_else(missing)?.value)?.1
+            };
+            let start = range.start % self.piece_len;
+            let len = range.len().min(self.piece_len - start);
+            out.extend_from_slice(piece.get(start..start + len).ok_or_else(missing)?);
+            range.start += len;
+        }
+        Ok(())
+    }
+}
+
+/// One room's chunks, in a snapshot or in a write transaction.
+pub struct Chunks<'a, Rows, Pieces> {
+    pub video: VideoKey,
+    pub room: &'a StoredRoom,
+    pub old_rows: &'a Rows,
+    pub blocks: &'a Pieces,
+    pub tail: &'a Rows,
+}
+
+impl<'a, Rows: ReadableTable<RoomKey, Bytes>, Pieces: ReadableTable<PieceKey, Bytes>> Chunks<'a, Rows, Pieces> {
+    /// The chunk that covers a cursor between the room's `removed` and its head. Rows of format 1 are read from that
+    /// cursor on, in that order.
+    pub fn at(&self, cursor: Cursor, order: Order) -> Result<Chunk<'a, Pieces>, StoreError> {
+        if let Some(chunk) = self.find(cursor, order)? {
+            return Ok(chunk);
+        }
+        let span = Span { after: self.last_sound_before(cursor)?, last: self.last_lost_from(cursor)?, count: 1 };
+        Ok(Chunk { span, contents: Contents::Lost })
+    }
+
+    /// Oldest first, from that cursor to the head.
+    pub fn from(&self, first: Cursor) -> impl Iterator<Item = Result<Chunk<'a, Pieces>, StoreError>> {
+        let mut next = Some(first.max(self.room.record.removed + 1));
+        std::iter::from_fn(move || {
+            let chunk = self.at(next.filter(|next| *next <= self.room.record.head)?, Order::OldestFirst);
+            next = chunk.as_ref().ok().map(|chunk| chunk.span.last + 1);
+            Some(chunk)
+        })
+    }
+
+    fn find(&self, cursor: Cursor, order: Order) -> Result<Option<Chunk<'a, Pieces>>, StoreError> {
+        let found = unless_damaged(|| match cursor {
+            _ if cursor <= self.room.last_old_row => self.find_old_rows(cursor, order),
+            _ if cursor <= self.room.last_in_block => self.find_block(cursor),
+            _ => self.find_in_tail(cursor),
+        })?;
+        Ok(found.flatten().filter(|chunk| chunk.span.covers(cursor)))
+    }
+
+    fn find_block(&self, cursor: Cursor) -> Result<Option<Chunk<'a, Pieces>>, StoreError> {
+        let Some(entry) = self.blocks.range((self.video, cursor, 0)..)?.next() else { return Ok(None) };
+        let (key, first_piece) = entry?;
+        let envelope = BLOCKS.verify(&(self.video, key.value().1, 0), first_piece.value())?;
+        let (span, piece) = Span::split_from(envelope.value)?;
+        let block = StoredBlock {
+            table: self.blocks,
+            video: self.video,
+            last: span.last,
+            serial: envelope.serial,
+            piece_len: piece.len(),
+            first_piece,
+        };
+        Ok(Some(Chunk { span, contents: Contents::Block(block) }))
+    }
+
+    fn find_in_tail(&self, cursor: Cursor) -> Result<Option<Chunk<'a, Pieces>>, StoreError> {
+        let Some(entry) = self.tail.range((self.video, cursor)..)?.next() else { return Ok(None) };
+        let (key, stored) = entry?;
+        let (span, contents) = Span::split_from(TAIL.verify(&(self.video, key.value().1), stored.value())?.value)?;
+        Ok(Some(Chunk { span, contents: Contents::Records(span.tail_records(contents)?) }))
+    }
+
+    fn find_old_rows(&self, cursor: Cursor, order: Order) -> Result<Option<Chunk<'a, Pieces>>, StoreError> {
+        let backwards = order == Order::NewestFirst;
+        let first = if backwards { self.room.record.removed + 1 } else { cursor };
+        let last = if backwards { cursor } else { self.room.last_old_row };
+        let mut rows = self.old_rows.range((self.video, first)..=(self.video, last))?;
+        let mut records = Segment::default();
+        while records.len() < OLD_ROWS_IN_CHUNK && records.size() < OLD_BYTES_IN_CHUNK {
+            let Some(entry) = (if backwards { rows.next_back() } else { rows.next() }) else { break };
+            let (key, record) = entry?;
+            let expected = if backwards { cursor - records.len() as u64 } else { cursor + records.len() as u64 };
+            if key.value().1 != expected || Record::read(record.value()).and_then(|record| record.flags()).is_err() {
+                break;
+            }
+            records.push(expected, record.value());
+        }
+        if backwards {
+            records.reverse();
+        }
+        Ok(records.cursors().map(|cursors| {
+            let span = Span { after: cursors.start() - 1, last: *cursors.end(), count: records.len() as u64 };
+            Chunk { span, contents: Contents::Records(records) }
+        }))
+    }
+
+    /// Damage may have hit the keys too, so this tries cursors ever further on, and then walks back.
+    fn last_lost_from(&self, lost: Cursor) -> Result<Cursor, StoreError> {
+        let head = self.room.record.head;
+        let Some(mut span) = self.first_sound(doubling(head - lost).map(|distance| lost + distance))? else {
+            return Ok(head);
+        };
+        while span.after > lost
+            && let Some(earlier) = self.find(span.after, Order::NewestFirst)?
+        {
+            span = earlier.span;
+        }
+        Ok(span.after.max(lost))
+    }
+
+    fn last_sound_before(&self, lost: Cursor) -> Result<Cursor, StoreError> {
+        let removed = self.room.record.removed;
+        let Some(mut span) = self.first_sound(doubling(lost - removed - 1).map(|distance| lost - distance))? else {
+            return Ok(removed);
+        };
+        while span.last + 1 < lost
+            && let Some(later) = self.find(span.last + 1, Order::OldestFirst)?
+        {
+            span = later.span;
+        }
+        Ok(span.last.min(lost - 1))
+    }
+
+    fn first_sound(&self, cursors: impl Iterator<Item = Cursor>) -> Result<Option<Span>, StoreError> {
+        let found = cursors.map(|cursor| self.find(cursor, Order::OldestFirst)).find_map(Result::transpose);
+        Ok(found.transpose()?.map(|chunk| chunk.span))
+    }
+}
+
+/// 1, 2, 4 and so on, and at last `most`.
+fn doubling(most: u64) -> impl Iterator<Item = u64> {
+    let next = move |distance: &u64| (*distance < most).then(|| distance.saturating_mul(2).min(most));
+    std::iter::successors((most > 0).then_some(1), next)
+}

@@ -1,0 +1,150 @@
+//! Opening the redb file: telling its format, replaying its journal, and upgrading it. All of that stays in memory
+//! until the overlay is flushed.
+
+use std::{
+    panic::{AssertUnwindSafe, catch_unwind},
+    sync::Arc,
+    time::Instant,
+};
+
+use redb::{
+    Database, Durability, ReadableDatabase, ReadableTable, ReadableTableMetadata, StorageBackend, WriteTransaction,
+};
+
+use super::{
+    Disk,
+    journal::Replay,
+    overlay::Overlay,
+    schema::{self, META, STATE, State, StoredRoom},
+    tables::Tables,
+};
+use crate::store::{FORMAT, StoreError, rows::encode_row};
+
+/// redb's default is 1 GiB. The kernel caches the file too, and each thread that fills this keeps as much for itself.
+const CACHE_BYTES: usize = 4 << 20;
+/// What a row of format 1's small tables takes of the file, roughly. Counting them would mean reading them all.
+const OLD_INDEX_ROW_BYTES: u64 = 100;
+
+/// redb trusts its file, and may panic on one that was damaged from outside.
+pub fn contain<T>(work: impl FnOnce() -> Result<T, StoreError>) -> Result<T, StoreError> {
+    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| Err(StoreError::damaged("a page makes no sense")))
+}
+
+/// Takes an empty disk as a wish for a new database.
+fn open_any(disk: Arc<dyn Disk>) -> Result<(Database, Overlay), StoreError> {
+    let overlay = Overlay::new(disk)?;
+    let watched = overlay.clone();
+    let started = Instant::now();
+    let database = Database::builder()
+        .set_cache_size(CACHE_BYTES)
+        .set_repair_callback(move |repair| {
+            watched.report_progress(true);
+            let done = format!("{:.0}%", repair.progress() * 100.0);
+            tracing::info!(%done, elapsed = ?started.elapsed(), "recovering the store, which was not closed cleanly");
+        })
+        .create_with_backend(overlay.clone())?;
+    overlay.report_progress(false);
+    Ok((database, overlay))
+}
+
+/// A database with no tables, on an empty disk.
+pub fn create(disk: impl StorageBackend) -> Result<Database, StoreError> {
+    Ok(Database::builder().set_cache_size(CACHE_BYTES).create_with_backend(disk)?)
+}
+
+/// Makes an empty store on an empty disk.
+pub fn format(disk: Arc<dyn Disk>) -> Result<(), StoreError> {
+    format_with(disk, State { epoch: schema::random()?, ..State::default() })
+}
+
+pub fn format_with(disk: Arc<dyn Disk>, state: State) -> Result<(), StoreError> {
+    let (database, overlay) = open_any(disk)?;
+    overlay.flush()?;
+    checkpoint(&database, state)?;
+    Ok(database.close()?)
+}
+
+/// Makes all commits durable in the file itself, with what redb needs to open it without reading it all.
+pub fn checkpoint(database: &Database, state: State) -> Result<(), StoreError> {
+    let mut transaction = database.begin_write()?;
+    transaction.set_quick_repair(true);
+    write_state(&transaction, state)?;
+    Ok(transaction.commit()?)
+}
+
+/// Also makes any table that is missing.
+pub fn write_state(transaction: &WriteTransaction, state: State) -> Result<(), StoreError> {
+    let mut meta = transaction.open_table(META)?;
+    if meta.get("format")?.is_none_or(|format| format.value() != FORMAT) {
+        meta.retain(|_, _| false)?;
+        meta.insert("format", FORMAT)?;
+    }
+    Tables::open(transaction, state.serial)?.state.put((), &encode_row(&state))
+}
+
+/// A transaction whose commit writes nothing.
+pub fn begin_in_memory(database: &Database) -> Result<WriteTransaction, StoreError> {
+    let mut transaction = database.begin_write()?;
+    transaction.set_durability(Durability::None)?;
+    Ok(transaction)
+}
+
+pub struct Opened {
+    pub database: Database,
+    pub overlay: Overlay,
+    pub state: State,
+    /// It holds something that its file does not: the journal's commits, or an upgrade.
+    pub needs_checkpoint: bool,
+    /// It is a backup or a copy, or its journal is damaged: later commits may have been made, and are not here.
+    pub is_behind: bool,
+}
+
+/// Replays no commit after the serial number `through`.
+pub fn open(disk: Arc<dyn Disk>, through: u64) -> Result<Opened, StoreError> {
+    if disk.len()? == 0 {
+        return Err(StoreError::damaged("the file is empty"));
+    }
+    contain(|| {
+        let (database, overlay) = open_any(disk.clone())?;
+        let is_old = schema::format_of(&database.begin_read()?)? < FORMAT;
+        if is_old {
+            upgrade(&database)?;
+        }
+        let read_state = || State::read(&database.begin_read()?.open_table(STATE.definition)?);
+        let checkpointed = read_state()?;
+        let mut is_behind = false;
+        if let Some(id) = checkpointed.journal {
+            let journal = disk.journal().read()?;
+            let replay = Replay::after(checkpointed.serial, &journal, id);
+            is_behind = !replay.is_whole;
+            let transaction = begin_in_memory(&database)?;
+            let mut tables = Tables::open(&transaction, 0)?;
+            for frame in replay.frames.iter().filter(|frame| frame.serial <= through) {
+                tables.replay(&frame.operations()?)?;
+            }
+            drop(tables);
+            transaction.commit()?;
+        }
+        let state = read_state()?;
+        Ok(Opened { database, overlay, state, needs_checkpoint: is_old || state.journal.is_some(), is_behind })
+    })
+}
+
+/// From format 1. Its messages stay where they are, to be sealed while the server runs.
+fn upgrade(database: &Database) -> Result<(), StoreError> {
+    let transaction = begin_in_memory(database)?;
+    let read = |name: &str| {
+        let value = transaction.open_table(META)?.get(name)?.map(|value| value.value());
+        value.ok_or_else(|| StoreError::damaged(format!("its {name} is missing")))
+    };
+    let mut state = State { epoch: read("epoch")?, serial: read("serial")?, ..State::default() };
+    let tables = Tables::open(&transaction, state.serial)?;
+    state.used = (tables.rooms.len()? + tables.lingering.len()? + tables.activity.len()?) * OLD_INDEX_ROW_BYTES;
+    for entry in tables.rooms.iter()? {
+        let (video, stored) = entry?;
+        state.used += StoredRoom::decode(video.value(), stored.value()).map_or(0, |room| room.record.bytes);
+    }
+    drop(tables);
+    write_state(&transaction, state)?;
+    Ok(transaction.commit()?)
+}

@@ -1,0 +1,41 @@
+//! The embedded store: one redb file and its journal. One thread writes; readers take their own snapshots, off the
+//! async threads.
+
+mod backup;
+mod cache;
+mod check;
+mod chunks;
+mod database;
+mod disk;
+mod engine;
+mod envelope;
+mod heartbeat;
+mod jobs;
+mod journal;
+mod maintenance;
+mod overlay;
+mod removal_index;
+mod removing;
+mod salvage;
+mod scan;
+mod schema;
+mod sealing;
+mod snapshot;
+mod space;
+mod store;
+mod tables;
+mod transaction;
+mod writer;
+
+pub use self::{
+    backup::{Backup, back_up, compact},
+    check::{Report, check, try_opening},
+    database::format,
+    disk::{Disk, FILE_NAME, FileDisk, JournalFile, journal_path},
+    heartbeat::Heartbeat,
+    journal::Replay,
+    salvage::{Loss, Salvaged, salvage},
+    scan::{Found, ScanLimits},
+    store::{Priority, Store, Usage},
+    tables::operations,
+};

@@ -1,0 +1,162 @@
+//! Taking messages out of the store: a room's oldest, or all of a room.
+
+use std::{collections::BTreeMap, ops::RangeInclusive};
+
+use redb::ReadableTable;
+
+use super::{
+    chunks::Span,
+    schema::{ACTIVITY, PURGES, StoredRoom},
+    sealing::PieceSize,
+    transaction::{TailEntry, Transaction},
+};
+use crate::{
+    model::{Cursor, Timestamp, VideoId},
+    store::{Change, Edit, Figures, Minute, RoomRecord, Segment, StoreError, record::type_code, rows::encode_row},
+};
+
+/// About 4 MB of either.
+const PIECES_PURGED_IN_STEP: usize = 256;
+const OLD_ROWS_PURGED_IN_STEP: usize = 16_384;
+
+impl Transaction<'_> {
+    /// Removes the room's messages up to and including `through`.
+    pub(super) fn remove(&mut self, video: VideoId, room: &mut StoredRoom, through: Cursor) -> Result<(), StoreError> {
+        let through = through.min(room.record.head);
+        let removed = room.record.removed;
+        if through <= removed {
+            return Ok(());
+        }
+        self.close_minute(video, &mut room.record)?;
+        let mut next = removed + 1;
+        while next <= through {
+            let Some(chunk) = self.chunks(video, room).from(next).next().transpose()? else { break };
+            let span = chunk.span;
+            let records = chunk.into_records()?.unwrap_or_default();
+            self.uncount(video, &mut room.record, &records, through)?;
+            if span.last > through && span.last > room.last_old_row && !records.is_empty() {
+                self.keep_only_after(video, room, &records, through)?;
+            }
+            next = span.last + 1;
+        }
+        self.delete_chunks(video, removed + 1..=through)?;
+        let removals = self.tables.removals.delete_range((video.bytes(), 0)..=(video.bytes(), through))?;
+        room.removals = room.removals.saturating_sub(removals);
+        room.record.removed = through;
+        room.record.complete = false;
+        if through == room.record.head {
+            // What a damaged chunk held could not be taken off one by one.
+            self.clear_indexes(video, room)?;
+        }
+        Ok(())
+    }
+
+    /// Takes the messages up to `through` off the room's figures and indexes.
+    fn uncount(
+        &mut self,
+        video: VideoId,
+        room: &mut RoomRecord,
+        records: &Segment,
+        through: Cursor,
+    ) -> Result<(), StoreError> {
+        let mut minutes = BTreeMap::<u64, Figures>::new();
+        for record in records.records().take_while(|record| !matches!(record, Ok((cursor, _)) if *cursor > through)) {
+            let message = record?.1.message()?;
+            if message.lingers() {
+                self.tables.lingering.delete((video.bytes(), type_code(message.r#type), &message.id))?;
+            }
+            let time = if message.r#type.is_timed() { message.timestamp } else { Timestamp::default() };
+            room.removed_until = room.removed_until.max(Some(time));
+            minutes.entry(Minute::of(message.timestamp)).or_default().add(&Figures::of(&message));
+        }
+        let first_left = records.cursors().map_or(through, |cursors| through.min(*cursors.end())) + 1;
+        for (minute, gone) in minutes {
+            room.totals.subtract(&gone);
+            let key = (video.bytes(), minute);
+            match ACTIVITY.get::<Minute>(&*self.tables.activity, key)? {
+                Some(mut left) if left.figures.messages > gone.messages => {
+                    left.figures.subtract(&gone);
+                    left.first = left.first.max(first_left);
+                    self.tables.activity.put(key, &encode_row(&left))?;
+                }
+                _ => self.tables.activity.delete(key)?,
+            }
+        }
+        Ok(())
+    }
+
+    /// Rewrites the chunk in which a removal ends, so that nothing removed stays in it.
+    fn keep_only_after(
+        &mut self,
+        video: VideoId,
+        room: &StoredRoom,
+        records: &Segment,
+        after: Cursor,
+    ) -> Result<(), StoreError> {
+        let kept: Vec<_> = records.encoded().filter(|(cursor, _)| *cursor > after).collect();
+        let Some(&(last, _)) = kept.last() else { return Ok(()) };
+        if last <= room.last_in_block {
+            let span = Span { after, last, count: kept.len() as u64 };
+            return self.replace_with_block(video, span, kept.iter().map(|(_, record)| *record), PieceSize::Large);
+        }
+        let mut entry = TailEntry::after(after);
+        kept.iter().for_each(|(cursor, record)| entry.push(*cursor, record));
+        self.put_in_tail(video, &mut entry)
+    }
+
+    /// Those whose last cursor is among these.
+    pub(super) fn delete_chunks(&mut self, video: VideoId, cursors: RangeInclusive<Cursor>) -> Result<(), StoreError> {
+        let video = video.bytes();
+        let (first, last) = cursors.into_inner();
+        self.tables.old_rows.delete_range((video, first)..=(video, last))?;
+        self.tables.blocks.delete_range((video, first, 0)..=(video, last, u16::MAX))?;
+        self.tables.tail.delete_range((video, first)..=(video, last))?;
+        Ok(())
+    }
+
+    fn clear_indexes(&mut self, video: VideoId, room: &mut StoredRoom) -> Result<(), StoreError> {
+        let video = video.bytes();
+        self.tables.lingering.delete_range((video, 0, "")..=(video, u8::MAX, ""))?;
+        self.tables.activity.delete_range((video, 0)..=(video, u64::MAX))?;
+        self.tables.removals.delete_range((video, 0)..=(video, Cursor::MAX))?;
+        room.removals = 0;
+        room.record.totals = Figures::default();
+        Ok(())
+    }
+
+    /// The whole room goes in this one commit, so that a failure leaves it whole. [`Self::purge`] frees its space.
+    pub fn delete_room(&mut self, video: VideoId) -> Result<StoredRoom, StoreError> {
+        let deleted = self.edit_room(video, |transaction, room| {
+            if room.record.removed < room.record.head {
+                transaction.tables.purges.put(video.bytes(), &encode_row(&room.record.head))?;
+            }
+            transaction.clear_indexes(video, room)?;
+            room.record.removed = room.record.head;
+            Change::editing(video, Edit::Deleted).edit(&mut room.record, 0);
+            Ok(())
+        });
+        Ok(deleted?.0)
+    }
+
+    /// Takes some messages of a deleted room out of the file. Says whether there were any.
+    pub fn purge(&mut self) -> Result<bool, StoreError> {
+        let Some((key, stored)) = self.tables.purges.first()? else { return Ok(false) };
+        let room = key.value();
+        let through: Cursor = PURGES.decode(&room, stored.value())?;
+        drop((key, stored));
+        let video = VideoId::exact(room).ok_or_else(|| StoreError::damaged("a bad video id"))?;
+
+        let old_row = self.tables.old_rows.range((room, 0)..=(room, through))?.nth(OLD_ROWS_PURGED_IN_STEP);
+        let mut end = old_row.transpose()?.map(|(key, _)| key.value().1);
+        if end.is_none() {
+            let piece = self.tables.blocks.range((room, 0, 0)..=(room, through, u16::MAX))?.nth(PIECES_PURGED_IN_STEP);
+            end = piece.transpose()?.map(|(key, _)| key.value().1);
+        }
+        let end = end.map_or(through, |end| end.min(through));
+        self.delete_chunks(video, 0..=end)?;
+        if end == through {
+            self.tables.purges.delete(room)?;
+        }
+        Ok(true)
+    }
+}

@@ -1,0 +1,184 @@
+//! Makes a new store of all that can be read from a damaged one. Messages keep their cursors.
+
+mod pages;
+mod remains;
+
+use std::{fs::File, sync::Arc};
+
+use serde::Serialize;
+
+use self::remains::{Candidate, Remains, RoomRemains};
+use super::{
+    Disk, FileDisk, database,
+    engine::Engine,
+    maintenance::Maintenance,
+    schema::{State, StoredRoom},
+};
+use crate::{
+    model::{Cursor, Message, Timestamp, VideoId},
+    store::{Figures, StoreError, restore::gap},
+};
+
+#[derive(Debug, Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Salvaged {
+    pub rooms: u64,
+    pub messages: u64,
+    /// A `gap` stands under the last cursor of each.
+    pub lost: Vec<Loss>,
+    /// These have lost their title and state, and perhaps their last messages.
+    pub rooms_without_record: Vec<VideoId>,
+    /// Otherwise keys and follows may be lost, and a follow that had been removed may be back.
+    pub has_all_keys_and_follows: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Loss {
+    pub video_id: VideoId,
+    pub first: Cursor,
+    pub last: Cursor,
+}
+
+/// Writes to an empty file, which then opens as a restored backup does. `progress` hears how many messages are saved.
+pub fn salvage(from: Arc<dyn Disk>, to: File, mut progress: impl FnMut(u64)) -> Result<Salvaged, StoreError> {
+    let remains = Remains::find(&*from)?;
+    if remains.state.is_none() && remains.rooms.is_empty() && !remains.catalog_is_whole {
+        return Err(StoreError::Foreign);
+    }
+    // Rooms are ordered by the serial numbers that they were made under.
+    let newest_room = remains.rooms.values().filter_map(|room| Some(room.record.as_ref()?.1.record.serial)).max();
+    let state = remains.state.unwrap_or_default();
+    let state =
+        State { serial: state.serial.max(newest_room.unwrap_or(0)), restore: state.restore, ..State::default() };
+    let disk = FileDisk::unfinished(to)?;
+    database::format_with(disk.clone(), state)?;
+
+    let mut salvage = Salvage {
+        from: &*from,
+        engine: Engine::open(disk)?,
+        maintenance: Maintenance::default(),
+        report: Salvaged { has_all_keys_and_follows: remains.catalog_is_whole, ..Salvaged::default() },
+        progress: &mut progress,
+    };
+    salvage.engine.commit(|transaction| {
+        remains.catalog.iter().try_for_each(|((kind, name), row)| transaction.tables.catalog.put((kind, name), row))
+    })?;
+    for (video, room) in &remains.rooms {
+        salvage.room(*video, room)?;
+    }
+    salvage.engine.close_as_copy()?;
+    Ok(salvage.report)
+}
+
+struct Salvage<'a> {
+    from: &'a dyn Disk,
+    engine: Engine,
+    maintenance: Maintenance,
+    report: Salvaged,
+    progress: &'a mut dyn FnMut(u64),
+}
+
+/// How far a room has been saved.
+struct Saved {
+    cursor: Cursor,
+    time: Option<Timestamp>,
+}
+
+impl Salvage<'_> {
+    fn room(&mut self, video: VideoId, remains: &RoomRemains) -> Result<(), StoreError> {
+        let old = remains.record.as_ref().map_or_else(StoredRoom::absent, |(_, room)| room.clone());
+        let head = remains.chunks.values().map(|chunk| chunk.span.last).fold(old.record.head, Cursor::max);
+        let mut record = old.record.clone();
+        record.head = record.removed;
+        record.deleted &= head == record.removed;
+        record.totals = Figures::default();
+        record.open_minute = None;
+        self.report.rooms += u64::from(!record.deleted);
+        self.report.rooms_without_record.extend(remains.record.is_none().then_some(video));
+        let mut saved = Saved { cursor: record.removed, time: None };
+        let empty = StoredRoom { record, restore_floor: old.restore_floor, ..StoredRoom::absent() };
+        self.engine.commit(|transaction| {
+            transaction.edit_room(video, |_, room| {
+                *room = empty;
+                Ok(())
+            })
+        })?;
+
+        let mut candidates = remains.chunks.values().peekable();
+        while let Some(first) = candidates.peek() {
+            // All that could come next, with or without a loss before them. The newest is the likeliest to be whole.
+            let after = first.span.after.max(saved.cursor);
+            let mut next: Vec<&Candidate> =
+                std::iter::from_fn(|| candidates.next_if(|chunk| chunk.span.after <= after)).collect();
+            next.sort_by_key(|chunk| std::cmp::Reverse(chunk.serial));
+            for chunk in next {
+                if chunk.span.last > saved.cursor
+                    && let Ok(messages) = self.messages_of(video, chunk, saved.cursor)
+                {
+                    let resumes_at = messages.first().map(|(_, message)| message.timestamp);
+                    self.mark_loss(video, &mut saved, chunk.span.after, resumes_at)?;
+                    self.report.messages += messages.len() as u64;
+                    self.append(video, &mut saved, &messages, false)?;
+                    (self.progress)(self.report.messages);
+                }
+            }
+        }
+        self.mark_loss(video, &mut saved, head, old.record.last_message_at)?;
+        self.maintenance.finish_sealing(&mut self.engine)
+    }
+
+    fn messages_of(
+        &self,
+        video: VideoId,
+        chunk: &Candidate,
+        after: Cursor,
+    ) -> Result<Vec<(Cursor, Message)>, StoreError> {
+        let mut messages = Vec::new();
+        for record in chunk.records(self.from, video)?.records() {
+            let (cursor, record) = record?;
+            if cursor > after {
+                messages.push((cursor, record.message()?));
+            }
+        }
+        Ok(messages)
+    }
+
+    /// If the room is not saved up to `last`, the rest is lost.
+    fn mark_loss(
+        &mut self,
+        video: VideoId,
+        saved: &mut Saved,
+        last: Cursor,
+        resumes_at: Option<Timestamp>,
+    ) -> Result<(), StoreError> {
+        if last <= saved.cursor {
+            return Ok(());
+        }
+        self.report.lost.push(Loss { video_id: video, first: saved.cursor + 1, last });
+        let to = resumes_at.or(saved.time).unwrap_or_default();
+        let gap = gap(format!("gap-damage-{last}"), saved.time.map_or(to, |from| from.min(to)), to);
+        self.append(video, saved, &[(last, gap)], true)
+    }
+
+    fn append(
+        &mut self,
+        video: VideoId,
+        saved: &mut Saved,
+        messages: &[(Cursor, Message)],
+        is_loss: bool,
+    ) -> Result<(), StoreError> {
+        let (room, ()) = self.engine.commit(|transaction| {
+            transaction.edit_room(video, |transaction, room| {
+                // Its replay may have what was lost.
+                room.record.complete &= !is_loss;
+                room.record.beyond_repair &= !is_loss;
+                transaction.append_at(video, room, messages.iter().map(|(cursor, message)| (*cursor, message)))
+            })
+        })?;
+        saved.cursor = room.record.head;
+        saved.time = messages.last().map(|(_, message)| message.timestamp);
+        self.maintenance.note(video, &room);
+        self.maintenance.step(&mut self.engine, false)
+    }
+}

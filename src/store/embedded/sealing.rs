@@ -1,0 +1,170 @@
+//! Sealing: turning a run of chunks into one block. It changes where messages are, and nothing that a reader sees.
+//!
+//! The tail becomes a small block every few hundred messages, and small blocks are merged into a full one. Waiting
+//! for a full block at once would leave a live room at several times the size.
+
+use super::{
+    chunks::Span,
+    schema::StoredRoom,
+    transaction::{LARGE_VALUE, Transaction},
+};
+use crate::{
+    model::{Cursor, VideoId},
+    store::{
+        Order, RemovalFinder, Segment, StoreError,
+        block::{self, FULL_BYTES, FULL_ROWS},
+        rows::encode_row,
+    },
+};
+
+const SMALL_ROWS: u64 = 256;
+
+#[derive(Clone, Copy, Debug)]
+pub enum PieceSize {
+    Large = LARGE_VALUE as isize,
+    /// One page. It fits wherever a page is free, which is all that the rows of format 1 may leave behind.
+    Small = 3992,
+}
+
+impl StoredRoom {
+    fn unmerged_after(&self) -> Cursor {
+        self.last_in_full_block.max(self.record.removed)
+    }
+
+    fn unsealed_after(&self) -> Cursor {
+        self.last_in_block.max(self.record.removed)
+    }
+
+    pub fn can_fill_a_block(&self) -> bool {
+        self.record.head - self.unmerged_after() >= FULL_ROWS as u64
+    }
+
+    /// An ended room's last messages are sealed however few they are.
+    pub fn needs_sealing(&self) -> bool {
+        let unsealed = self.record.head - self.unsealed_after();
+        self.can_fill_a_block() || unsealed >= SMALL_ROWS || (unsealed > 0 && self.record.ending.is_some())
+    }
+}
+
+/// Chunks that follow each other without a hole.
+#[derive(Default)]
+struct Run {
+    chunks: Vec<Segment>,
+    rows: usize,
+    bytes: usize,
+}
+
+impl Run {
+    fn push(&mut self, records: Segment) {
+        self.rows += records.len();
+        self.bytes += records.size();
+        self.chunks.push(records);
+    }
+
+    fn is_full(&self) -> bool {
+        self.rows >= FULL_ROWS || self.bytes >= FULL_BYTES
+    }
+
+    fn records(&self) -> impl Iterator<Item = &[u8]> {
+        self.chunks.iter().flat_map(|chunk| chunk.encoded().map(|(_, record)| record))
+    }
+}
+
+/// The room after a step of sealing, and any damage that was met. That is left as it is, for `check` and salvage.
+pub type Sealed = (StoredRoom, Option<Span>);
+
+impl Transaction<'_> {
+    /// Makes one block, if the room needs sealing.
+    pub fn seal(&mut self, video: VideoId) -> Result<Sealed, StoreError> {
+        self.edit_room(video, |transaction, room| {
+            if !room.needs_sealing() {
+                return Ok(None);
+            }
+            let merges = room.can_fill_a_block() || room.record.ending.is_some();
+            let after = if merges { room.unmerged_after() } else { room.unsealed_after() };
+            let mut run = Run::default();
+            let mut last = after;
+            let mut lost = None;
+            for chunk in transaction.chunks(video, room).from(after + 1) {
+                let chunk = chunk?;
+                let span = chunk.span;
+                if run.rows > 0 && span.has_hole() {
+                    break;
+                }
+                match chunk.into_records()? {
+                    Some(records) => run.push(records),
+                    None if run.rows > 0 => break,
+                    None => lost = Some(span),
+                }
+                last = span.last;
+                if run.is_full() || lost.is_some() {
+                    break;
+                }
+            }
+            if lost.is_none() {
+                let span = Span { after, last, count: run.rows as u64 };
+                transaction.replace_with_block(video, span, run.records(), PieceSize::Large)?;
+            }
+            // What stopped short of the head can never grow.
+            let is_final = run.is_full() || last < room.record.head || lost.is_some();
+            if after == room.unmerged_after() && (is_final || last - after >= FULL_ROWS as u64) {
+                room.last_in_full_block = last;
+            }
+            room.last_in_block = room.last_in_block.max(last);
+            Ok(lost)
+        })
+    }
+
+    /// Makes one block of a room's newest rows of format 1, and indexes their removals. Going from the newest means
+    /// that whatever removes a sealed message is in the index.
+    pub fn seal_old_rows(&mut self, video: VideoId, pieces: PieceSize) -> Result<Sealed, StoreError> {
+        self.edit_room(video, |transaction, room| {
+            let last = room.last_old_row;
+            let mut run = Run::default();
+            while room.has_old_rows() && !run.is_full() {
+                let chunk = transaction.chunks(video, room).at(room.last_old_row, Order::NewestFirst)?;
+                let span = chunk.span;
+                match chunk.into_records()? {
+                    Some(records) => run.push(records),
+                    None if run.rows > 0 => break,
+                    None => {
+                        room.last_old_row = span.after;
+                        return Ok(Some(span));
+                    }
+                }
+                room.last_old_row = span.after;
+            }
+            if run.rows == 0 {
+                return Ok(None);
+            }
+            run.chunks.reverse();
+            let mut finder = RemovalFinder::default();
+            for record in run.chunks.iter().flat_map(Segment::records) {
+                let (cursor, record) = record?;
+                if let Some(removal) = finder.in_record(&record)? {
+                    transaction.tables.removals.put((video.bytes(), cursor), &encode_row(&removal))?;
+                    room.removals += 1;
+                }
+            }
+            let span = Span { after: room.last_old_row, last, count: run.rows as u64 };
+            transaction.replace_with_block(video, span, run.records(), pieces)?;
+            Ok(None)
+        })
+    }
+
+    /// Puts a block in the place of the chunks that end within its span.
+    pub(super) fn replace_with_block<'a>(
+        &mut self,
+        video: VideoId,
+        span: Span,
+        records: impl Iterator<Item = &'a [u8]>,
+        pieces: PieceSize,
+    ) -> Result<(), StoreError> {
+        let block = block::encode(records)?;
+        self.delete_chunks(video, span.after + 1..=span.last)?;
+        for (piece, number) in block.chunks(pieces as usize).zip(0..) {
+            self.tables.blocks.put((video.bytes(), span.last, number), &span.prefixed_to(piece))?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,332 @@
+//! The handle that the rest of the server holds: the [`Log`], and the reads that the archive needs beyond it.
+
+use std::{
+    num::NonZero,
+    ops::RangeInclusive,
+    sync::{Arc, atomic::Ordering, mpsc},
+};
+
+use async_trait::async_trait;
+use tokio::sync::{Mutex, Semaphore, oneshot, watch};
+
+use super::{
+    Disk, Found, ScanLimits,
+    engine::{Engine, Opening},
+    jobs::{Job, Publisher},
+    scan::Encoding,
+    snapshot::{Snapshot, Snapshots},
+    writer::{Command, Writer},
+};
+use crate::{
+    model::{Cursor, TypeSet, VideoId},
+    store::{
+        Change, Committed, Directory, Entry, Filter, Health, JsonSegment, Log, Minute, Order, Pacing, Receipt,
+        RoomRecord, RowChange, Segment, Stats, StoreError, Urgency,
+    },
+};
+
+/// Short reads that may run at once. The queue is fair.
+const READERS: usize = 4;
+const SEGMENT_BYTES: usize = 256 << 10;
+const SCANNED_FOR_JSON: u64 = 8192;
+/// Of a stream, only a backfill asks what is deleted, and it reaches back less far than this.
+const OLD_ROWS_FOR_BACKFILL: u64 = 16_384;
+/// Beyond this many minutes, finding their cursors takes longer than it saves.
+const MOST_MINUTES_NARROWED: usize = 20_000;
+
+/// Which queue a read waits in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Priority {
+    /// It takes about a millisecond.
+    Interactive,
+    /// One step of a search or an export. However many there are, they leave a core to everything else.
+    Bulk,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Usage {
+    pub rooms: u64,
+    pub messages: u64,
+    /// See [`Store::used_space`].
+    pub bytes: u64,
+}
+
+#[derive(Clone)]
+pub struct Store(Arc<Shared>);
+
+struct Shared {
+    snapshots: Arc<Snapshots>,
+    publisher: Arc<Publisher>,
+    writer: mpsc::Sender<Command>,
+    interactive_reads: Arc<Semaphore>,
+    bulk_reads: Arc<Semaphore>,
+    /// With the version that it was read at.
+    directory: Mutex<Option<(u64, Directory)>>,
+    epoch: String,
+}
+
+impl Store {
+    /// Blocks while a store that was not closed cleanly is recovered. A store that is refused is left as it was.
+    pub fn open(disk: Arc<dyn Disk>, pacing: Pacing) -> Result<Self, StoreError> {
+        let engine = Engine::open(disk)?;
+        match engine.opening {
+            Opening::Clean => {}
+            Opening::Recovered => tracing::info!("recovering the store, which was not closed cleanly"),
+            Opening::Restored => {
+                tracing::warn!("the store is a backup, or a copy without its journal; it has a new epoch")
+            }
+        }
+        let cores = std::thread::available_parallelism().map_or(1, NonZero::get);
+        let publisher = Arc::<Publisher>::default();
+        Ok(Self(Arc::new(Shared {
+            snapshots: engine.snapshots().clone(),
+            epoch: format!("{:016x}", engine.state().epoch),
+            writer: Writer::spawn(engine, pacing, publisher.clone())?,
+            publisher,
+            interactive_reads: Arc::new(Semaphore::new(READERS)),
+            bulk_reads: Arc::new(Semaphore::new((cores - 1).clamp(1, READERS))),
+            directory: Mutex::default(),
+        })))
+    }
+
+    pub fn stats(&self) -> &Stats {
+        &self.0.publisher.stats
+    }
+
+    /// Stores what is pending, and closes the file.
+    pub async fn close(&self) {
+        self.ask(Command::Close).await;
+    }
+
+    /// The messages at one end of `cursors` that the filter wants.
+    pub async fn scan(
+        &self,
+        video: VideoId,
+        cursors: RangeInclusive<Cursor>,
+        order: Order,
+        filter: Arc<Filter>,
+        limits: ScanLimits,
+        priority: Priority,
+    ) -> Result<Found, StoreError> {
+        let scan = move |snapshot: &Snapshot| {
+            let mut found = snapshot.scan(video, cursors.clone(), order, &filter, limits, Encoding::Record)?;
+            snapshot.add_removals(video, &mut found.segment, u64::MAX)?;
+            Ok(found)
+        };
+        self.read(priority, scan).await
+    }
+
+    /// The part of `cursors` that can hold messages of the filter's times.
+    pub async fn narrow(
+        &self,
+        video: VideoId,
+        cursors: RangeInclusive<Cursor>,
+        filter: &Filter,
+    ) -> Result<RangeInclusive<Cursor>, StoreError> {
+        if !filter.is_timed() {
+            return Ok(cursors);
+        }
+        let minutes = self.minutes(video, filter.minutes(), MOST_MINUTES_NARROWED).await?;
+        if minutes.len() == MOST_MINUTES_NARROWED {
+            return Ok(cursors);
+        }
+        let first = minutes.iter().map(|(_, minute)| minute.first).min().unwrap_or(Cursor::MAX);
+        let last = minutes.iter().map(|(_, minute)| minute.last).max().unwrap_or(0);
+        Ok(first.max(*cursors.start())..=last.min(*cursors.end()))
+    }
+
+    /// The first `most` of these minutes in which a room has messages, oldest first.
+    pub async fn minutes(
+        &self,
+        video: VideoId,
+        minutes: RangeInclusive<u64>,
+        most: usize,
+    ) -> Result<Vec<(u64, Minute)>, StoreError> {
+        self.read(Priority::Interactive, move |snapshot| snapshot.minutes(video, minutes.clone(), most)).await
+    }
+
+    /// All that are not deleted.
+    pub async fn rooms(&self) -> Result<Vec<(VideoId, RoomRecord)>, StoreError> {
+        let read = |snapshot: &Snapshot| {
+            let mut rooms = Vec::new();
+            snapshot.visit_sound_rooms(|video, room| {
+                rooms.extend((!room.record.deleted).then_some((video, room.record)))
+            })?;
+            Ok(rooms)
+        };
+        self.read(Priority::Bulk, read).await
+    }
+
+    /// The part of the file that is in use, which is what `--max-store-size` is held against.
+    pub async fn used_space(&self) -> Result<u64, StoreError> {
+        self.read(Priority::Interactive, |snapshot| Ok(snapshot.state()?.used)).await
+    }
+
+    pub async fn usage(&self) -> Result<Usage, StoreError> {
+        let read = |snapshot: &Snapshot| {
+            let mut usage = Usage { bytes: snapshot.state()?.used, ..Usage::default() };
+            snapshot.visit_sound_rooms(|_, room| {
+                usage.rooms += u64::from(!room.record.deleted);
+                usage.messages += room.record.totals.messages;
+            })?;
+            Ok(usage)
+        };
+        self.read(Priority::Interactive, read).await
+    }
+
+    /// Runs `read` on a snapshot that is closed before this returns: a stalled socket must never pin freed pages.
+    async fn read<T: Send + 'static>(
+        &self,
+        priority: Priority,
+        read: impl Fn(&Snapshot) -> Result<T, StoreError> + Send + Sync + 'static,
+    ) -> Result<T, StoreError> {
+        let queue = match priority {
+            Priority::Interactive => &self.0.interactive_reads,
+            Priority::Bulk => &self.0.bulk_reads,
+        };
+        self.read_in(queue, read).await
+    }
+
+    /// After an I/O error it runs once more, on the reopened store.
+    pub(super) async fn read_in<T: Send + 'static>(
+        &self,
+        queue: &Arc<Semaphore>,
+        read: impl Fn(&Snapshot) -> Result<T, StoreError> + Send + Sync + 'static,
+    ) -> Result<T, StoreError> {
+        let read = Arc::new(read);
+        let attempt = async || {
+            let permit = queue.clone().acquire_owned().await;
+            let snapshots = self.0.snapshots.clone();
+            let read = read.clone();
+            let task = tokio::task::spawn_blocking(move || {
+                let _permit = permit;
+                snapshots.read(&*read)
+            });
+            task.await.unwrap_or(Err(StoreError::Closed))
+        };
+        let mut outcome = attempt().await;
+        if let Err(StoreError::Io(_) | StoreError::Closed) = outcome {
+            self.ask(Command::Reopen).await;
+            outcome = attempt().await;
+        }
+        if let Err(StoreError::Damaged(what)) = &outcome {
+            self.0.snapshots.report_damage(what.clone());
+        }
+        outcome
+    }
+
+    fn enqueue(&self, job: Job, urgency: Urgency) {
+        if let Err(mpsc::SendError(Command::Run(job, _))) = self.0.writer.send(Command::Run(job, urgency)) {
+            job.fail(StoreError::Closed);
+        }
+    }
+
+    async fn run(&self, job: impl FnOnce(oneshot::Sender<Result<(), StoreError>>) -> Job) -> Result<(), StoreError> {
+        let (reply, outcome) = oneshot::channel();
+        self.enqueue(job(reply), Urgency::Now);
+        outcome.await.unwrap_or(Err(StoreError::Closed))
+    }
+
+    async fn ask(&self, command: fn(oneshot::Sender<()>) -> Command) {
+        let (reply, done) = oneshot::channel();
+        let _ = self.0.writer.send(command(reply));
+        let _ = done.await;
+    }
+}
+
+#[async_trait]
+impl Log for Store {
+    fn epoch(&self) -> &str {
+        &self.0.epoch
+    }
+
+    fn health(&self) -> watch::Receiver<Health> {
+        self.0.snapshots.health.subscribe()
+    }
+
+    fn commits(&self) -> tokio::sync::mpsc::UnboundedReceiver<Arc<Committed>> {
+        self.0.publisher.subscribe()
+    }
+
+    fn submit(&self, change: Change, urgency: Urgency) -> Receipt {
+        let (reply, receipt) = oneshot::channel();
+        self.enqueue(Job::Change(change, reply), urgency);
+        receipt
+    }
+
+    fn hurry(&self) {
+        let _ = self.0.writer.send(Command::Hurry);
+    }
+
+    async fn delete_room(&self, video: VideoId) -> Result<(), StoreError> {
+        self.run(|reply| Job::DeleteRoom(video, reply)).await?;
+        self.ask(Command::AwaitPurge).await;
+        Ok(())
+    }
+
+    async fn change_rows(&self, changes: Vec<RowChange>) -> Result<(), StoreError> {
+        self.run(|reply| Job::ChangeRows(changes, reply)).await
+    }
+
+    async fn room(&self, video: VideoId) -> Result<RoomRecord, StoreError> {
+        self.read(Priority::Interactive, move |snapshot| Ok(snapshot.room(video)?.record)).await
+    }
+
+    async fn directory(&self) -> Result<Directory, StoreError> {
+        let mut cached = self.0.directory.lock().await;
+        let version = self.0.publisher.directory_version.load(Ordering::SeqCst);
+        if let Some((_, directory)) = cached.as_ref().filter(|(at, _)| *at == version) {
+            return Ok(directory.clone());
+        }
+        let directory = self.read(Priority::Interactive, |snapshot| {
+            let mut entries = Vec::new();
+            snapshot.visit_sound_rooms(|video, room| entries.push(Entry::of(video, &room.record)))?;
+            entries.sort_unstable();
+            Ok(Directory::from(entries))
+        });
+        Ok(cached.insert((version, directory.await?)).1.clone())
+    }
+
+    async fn segment(
+        &self,
+        video: VideoId,
+        cursors: RangeInclusive<Cursor>,
+        order: Order,
+        most: usize,
+    ) -> Result<Segment, StoreError> {
+        let limits = ScanLimits { messages: most, bytes: SEGMENT_BYTES, scanned: u64::MAX };
+        let read = move |snapshot: &Snapshot| {
+            let mut segment =
+                snapshot.scan(video, cursors.clone(), order, &Filter::default(), limits, Encoding::Record)?.segment;
+            snapshot.add_removals(video, &mut segment, OLD_ROWS_FOR_BACKFILL)?;
+            Ok(segment)
+        };
+        self.read(Priority::Interactive, read).await
+    }
+
+    async fn json_segment(
+        &self,
+        video: VideoId,
+        cursors: RangeInclusive<Cursor>,
+        types: TypeSet,
+        bytes: usize,
+    ) -> Result<JsonSegment, StoreError> {
+        let filter = Filter { types, ..Filter::default() };
+        let limits = ScanLimits { messages: usize::MAX, bytes, scanned: SCANNED_FOR_JSON };
+        let read = move |snapshot: &Snapshot| {
+            let found = snapshot.scan(video, cursors.clone(), Order::OldestFirst, &filter, limits, Encoding::Json)?;
+            let reached = if found.rest.is_empty() { *cursors.end() } else { found.rest.start() - 1 };
+            Ok(JsonSegment { reached, messages: found.segment })
+        };
+        self.read(Priority::Interactive, read).await
+    }
+
+    async fn encoded_row(&self, kind: &'static str, name: &str) -> Result<Option<Vec<u8>>, StoreError> {
+        let name = name.to_owned();
+        self.read(Priority::Interactive, move |snapshot| snapshot.encoded_row(kind, &name)).await
+    }
+
+    async fn encoded_rows(&self, kind: &'static str) -> Result<Vec<(String, Vec<u8>)>, StoreError> {
+        self.read(Priority::Interactive, move |snapshot| snapshot.encoded_rows(kind)).await
+    }
+}

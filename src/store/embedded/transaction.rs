@@ -1,0 +1,250 @@
+//! Writing: applies changes, and keeps each room's figures and indexes in step with its messages.
+
+use redb::{ReadableTable, WriteTransaction};
+
+use super::{
+    chunks::{Chunks, Span},
+    schema::{ACTIVITY, Bytes, CATALOG, PieceKey, RoomKey, State, StoredRoom},
+    tables::Tables,
+};
+use crate::{
+    model::{Cursor, Message, VideoId},
+    store::{
+        Change, Entry, Figures, Minute, RoomRecord, RowAction, RowChange, StoreError, add_to_row,
+        record::{self, type_code},
+        rows::{BINCODE, encode_row},
+    },
+};
+
+/// With its envelope and key, such a value fills four of redb's pages. redb rounds sizes up to a power of two.
+pub const LARGE_VALUE: usize = 16_280;
+
+pub struct Transaction<'t> {
+    pub(super) tables: Tables<'t>,
+    state: State,
+}
+
+/// What became of a change.
+pub struct Applied {
+    /// Stored before its messages, at the leap that follows a restore.
+    pub gap: Option<Message>,
+    /// For each of its messages, whether the room took it.
+    pub stored: Vec<bool>,
+    pub room: StoredRoom,
+    pub changes_directory: bool,
+}
+
+type TransactionChunks<'a, 't> = Chunks<'a, redb::Table<'t, RoomKey, Bytes>, redb::Table<'t, PieceKey, Bytes>>;
+
+impl<'t> Transaction<'t> {
+    pub fn begin(transaction: &'t WriteTransaction, state: State) -> Result<Self, StoreError> {
+        Ok(Self { tables: Tables::open(transaction, state.serial)?, state })
+    }
+
+    /// The store's new state and the operations for the journal, unless nothing has changed.
+    pub fn finish(mut self) -> Result<Option<(State, Vec<u8>)>, StoreError> {
+        if !self.tables.is_changed() {
+            return Ok(None);
+        }
+        self.state.used = self.state.used.saturating_add_signed(self.tables.growth());
+        self.tables.state.put((), &encode_row(&self.state))?;
+        Ok(Some((self.state, self.tables.into_operations())))
+    }
+
+    pub(super) fn chunks<'a>(&'a self, video: VideoId, room: &'a StoredRoom) -> TransactionChunks<'a, 't> {
+        let Tables { old_rows, blocks, tail, .. } = &self.tables;
+        Chunks { video: video.bytes(), room, old_rows, blocks, tail }
+    }
+
+    /// Stores the room as `edit` leaves it, and charges it for what its messages have grown by.
+    pub(super) fn edit_room<T>(
+        &mut self,
+        video: VideoId,
+        edit: impl FnOnce(&mut Self, &mut StoredRoom) -> Result<T, StoreError>,
+    ) -> Result<(StoredRoom, T), StoreError> {
+        let before = StoredRoom::read(&*self.tables.rooms, video.bytes())?;
+        let growth_before = self.tables.message_growth();
+        let mut room = before.clone();
+        let output = edit(self, &mut room)?;
+        room.record.bytes = match room.record.removed < room.record.head {
+            true => before.record.bytes.saturating_add_signed(self.tables.message_growth() - growth_before),
+            false => 0,
+        };
+        if room != before {
+            self.tables.rooms.put(video.bytes(), &room.encode())?;
+        }
+        Ok((room, output))
+    }
+
+    pub fn apply(&mut self, change: &Change) -> Result<Applied, StoreError> {
+        let video = change.video;
+        let mut gap = None;
+        let mut stored = Vec::new();
+        let (room, entry_before) = self.edit_room(video, |transaction, room| {
+            let entry_before = Entry::of(video, &room.record);
+            let head_before = room.record.head;
+            if change.makes_room && room.record.deleted {
+                room.record.deleted = false;
+                room.record.serial = transaction.state.serial;
+            }
+            transaction.remove(video, room, change.remove_through)?;
+            if !room.record.deleted && !change.messages.is_empty() {
+                gap = transaction.leap_after_restore(room, change)?;
+                stored = transaction.append(video, room, &change.messages)?;
+            }
+            change.edit(&mut room.record, head_before);
+            Ok(entry_before)
+        })?;
+        self.change_rows(&change.rows)?;
+        Ok(Applied { gap, stored, changes_directory: entry_before != Entry::of(video, &room.record), room })
+    }
+
+    fn leap_after_restore(&mut self, room: &mut StoredRoom, change: &Change) -> Result<Option<Message>, StoreError> {
+        let restore = self.state.restore;
+        if std::mem::replace(&mut room.restore_floor, restore.floor) == restore.floor {
+            return Ok(None);
+        }
+        let Some(gap) = restore.gap_before(&room.record, change) else { return Ok(None) };
+        self.append_at(change.video, room, [(restore.floor.max(room.record.head) + 1, &gap)])?;
+        Ok(Some(gap))
+    }
+
+    /// Stores messages under consecutive cursors, of which the first may be far beyond the head.
+    pub(super) fn append_at<'m>(
+        &mut self,
+        video: VideoId,
+        room: &mut StoredRoom,
+        messages: impl IntoIterator<Item = (Cursor, &'m Message)>,
+    ) -> Result<(), StoreError> {
+        let mut entry = TailEntry::after(room.record.head);
+        for (cursor, message) in messages {
+            self.push(video, &mut entry, cursor, message)?;
+            self.count(video, room, cursor, message)?;
+        }
+        self.put_in_tail(video, &mut entry)
+    }
+
+    /// Gives each message the room's next cursor, bar a payment or banner that the room already holds, and says
+    /// which were stored.
+    fn append(&mut self, video: VideoId, room: &mut StoredRoom, messages: &[Message]) -> Result<Vec<bool>, StoreError> {
+        let mut stored = Vec::with_capacity(messages.len());
+        let mut entry = TailEntry::after(room.record.head);
+        for message in messages {
+            let key = (video.bytes(), type_code(message.r#type), message.id.as_str());
+            let is_repeat = message.lingers() && self.tables.lingering.get(key)?.is_some();
+            stored.push(!is_repeat);
+            if !is_repeat {
+                let cursor = room.record.head + 1;
+                self.push(video, &mut entry, cursor, message)?;
+                self.count(video, room, cursor, message)?;
+            }
+        }
+        self.put_in_tail(video, &mut entry)?;
+        Ok(stored)
+    }
+
+    fn push(
+        &mut self,
+        video: VideoId,
+        entry: &mut TailEntry,
+        cursor: Cursor,
+        message: &Message,
+    ) -> Result<(), StoreError> {
+        let mut record = Vec::with_capacity(320);
+        record::encode(message, &mut record);
+        if entry.records.len() + record.len() > LARGE_VALUE {
+            self.put_in_tail(video, entry)?;
+        }
+        entry.push(cursor, &record);
+        Ok(())
+    }
+
+    /// Leaves the entry empty, to take the messages that follow.
+    pub(super) fn put_in_tail(&mut self, video: VideoId, entry: &mut TailEntry) -> Result<(), StoreError> {
+        if entry.span.count > 0 {
+            self.tables.tail.put((video.bytes(), entry.span.last), &entry.span.prefixed_to(&entry.records))?;
+            entry.span = TailEntry::after(entry.span.last).span;
+            entry.records.clear();
+        }
+        Ok(())
+    }
+
+    /// Adds a new message to the room's figures and indexes.
+    fn count(
+        &mut self,
+        video: VideoId,
+        room: &mut StoredRoom,
+        cursor: Cursor,
+        message: &Message,
+    ) -> Result<(), StoreError> {
+        if message.lingers() {
+            self.tables.lingering.insert((video.bytes(), type_code(message.r#type), &message.id), cursor)?;
+        }
+        if let Some(removal) = room.removal_finder.in_message(message) {
+            self.tables.removals.put((video.bytes(), cursor), &encode_row(&removal))?;
+            room.removals += 1;
+        }
+        let room = &mut room.record;
+        let counted = Minute { figures: Figures::of(message), first: cursor, last: cursor };
+        room.head = cursor;
+        room.last_message_at = room.last_message_at.max(Some(message.timestamp));
+        room.totals.add(&counted.figures);
+        match &mut room.open_minute {
+            Some((minute, open)) if *minute == Minute::of(message.timestamp) => open.add(&counted),
+            _ => {
+                self.close_minute(video, room)?;
+                room.open_minute = Some((Minute::of(message.timestamp), counted));
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn close_minute(&mut self, video: VideoId, room: &mut RoomRecord) -> Result<(), StoreError> {
+        let Some((minute, mut sum)) = room.open_minute.take() else { return Ok(()) };
+        if let Some(earlier) = ACTIVITY.get(&*self.tables.activity, (video.bytes(), minute))? {
+            sum.add(&earlier);
+        }
+        self.tables.activity.put((video.bytes(), minute), &encode_row(&sum))
+    }
+
+    pub fn change_rows(&mut self, changes: &[RowChange]) -> Result<(), StoreError> {
+        let catalog = &mut self.tables.catalog;
+        for RowChange { kind, name, action } in changes {
+            let key = (*kind, name.as_str());
+            match action {
+                RowAction::Put(row) => catalog.put(key, row)?,
+                RowAction::Add(amount) => {
+                    let stored = catalog.get(key)?.map(|stored| stored.value().to_vec());
+                    let row = stored.as_deref().map(|stored| CATALOG.verify(&key, stored)).transpose()?;
+                    catalog.put(key, &add_to_row(row.map(|row| row.value), *amount)?)?;
+                }
+                RowAction::Delete => catalog.delete(key)?,
+                RowAction::DeleteEarlier => {
+                    let last = catalog.range((*kind, "")..key)?.next_back().transpose()?;
+                    if let Some(last) = last.map(|(key, _)| key.value().1.to_owned()) {
+                        catalog.delete_range((kind, "")..=(kind, &last))?;
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+/// An entry of the tail that is being filled.
+pub struct TailEntry {
+    span: Span,
+    records: Vec<u8>,
+}
+
+impl TailEntry {
+    pub fn after(after: Cursor) -> Self {
+        Self { span: Span { after, last: after, count: 0 }, records: Vec::new() }
+    }
+
+    pub fn push(&mut self, cursor: Cursor, record: &[u8]) {
+        bincode::encode_into_std_write(record, &mut self.records, BINCODE).expect("a Vec takes every write");
+        self.span.last = cursor;
+        self.span.count += 1;
+    }
+}

@@ -1,0 +1,238 @@
+//! The one thread that writes. It commits all waiting rooms together, since commits, not messages, wear out flash.
+
+use std::{
+    sync::{
+        Arc,
+        mpsc::{self, RecvTimeoutError},
+    },
+    time::{Duration, Instant},
+};
+
+use tokio::sync::oneshot;
+
+use super::{
+    database::contain,
+    engine::Engine,
+    jobs::{Job, Publisher},
+    maintenance::Maintenance,
+    space,
+};
+use crate::store::{Pacing, StoreError, Urgency};
+
+const LONGEST_RETRY: Duration = Duration::from_secs(30);
+
+pub enum Command {
+    Run(Job, Urgency),
+    Hurry,
+    /// A read failed: reopen the database if that is what it needs.
+    Reopen(oneshot::Sender<()>),
+    /// Answers when the messages of deleted rooms are out of the file, or the disk fails.
+    AwaitPurge(oneshot::Sender<()>),
+    Close(oneshot::Sender<()>),
+}
+
+pub struct Writer {
+    engine: Engine,
+    pacing: Pacing,
+    publisher: Arc<Publisher>,
+    maintenance: Maintenance,
+    queue: Vec<Job>,
+    awaiting_purge: Vec<oneshot::Sender<()>>,
+    due: Option<Instant>,
+    last_commit: Option<Instant>,
+    retry_delay: Duration,
+    next_reopening: Instant,
+}
+
+impl Writer {
+    pub fn spawn(
+        engine: Engine,
+        pacing: Pacing,
+        publisher: Arc<Publisher>,
+    ) -> Result<mpsc::Sender<Command>, StoreError> {
+        let maintenance = match engine.snapshots().read(Maintenance::pending) {
+            Err(StoreError::Damaged(what)) => {
+                engine.snapshots().report_damage(what);
+                Maintenance::default()
+            }
+            pending => pending?,
+        };
+        if let rooms @ 1.. = maintenance.rooms_to_migrate() {
+            tracing::info!(rooms, "converting stored messages to the new format, in the background");
+        }
+        let mut writer = Self {
+            engine,
+            pacing,
+            publisher,
+            maintenance,
+            queue: Vec::new(),
+            awaiting_purge: Vec::new(),
+            due: None,
+            last_commit: None,
+            retry_delay: Duration::ZERO,
+            next_reopening: Instant::now(),
+        };
+        // A full disk does not stop the start: what is stored can still be served.
+        if let Err(error) = writer.engine.make_writable() {
+            writer.enter_fault(error);
+        }
+        space::measure(&writer.engine, pacing.min_free_space);
+        let (commands, inbox) = mpsc::channel();
+        std::thread::Builder::new().name("store-writer".into()).spawn(move || writer.run(&inbox))?;
+        Ok(commands)
+    }
+
+    fn run(mut self, inbox: &mpsc::Receiver<Command>) {
+        let closed = 'open: loop {
+            let first = match inbox.recv_timeout(self.time_to_wait()) {
+                Err(RecvTimeoutError::Disconnected) => break None,
+                received => received.ok(),
+            };
+            for command in first.into_iter().chain(inbox.try_iter()) {
+                match command {
+                    Command::Run(job, urgency) => self.enqueue(job, urgency),
+                    Command::Hurry if self.queue.is_empty() => {}
+                    Command::Hurry => self.schedule(Urgency::Soon),
+                    Command::Reopen(_done) => self.reopen_for_readers(),
+                    Command::AwaitPurge(done) => self.awaiting_purge.push(done),
+                    Command::Close(done) => break 'open Some(done),
+                }
+            }
+            if self.due.is_some_and(|due| due <= Instant::now()) {
+                self.flush();
+            }
+            self.maintain();
+        };
+        if !self.queue.is_empty() {
+            self.flush();
+        }
+        let sealed = if self.fault().is_none() { self.maintenance.finish_sealing(&mut self.engine) } else { Ok(()) };
+        if let Err(error) = sealed.and(self.engine.close()) {
+            tracing::error!(%error, "the store did not close cleanly; the next start will recover it");
+        }
+        drop(closed);
+    }
+
+    /// Never long, as free space must be measured.
+    fn time_to_wait(&self) -> Duration {
+        let maintenance = self.maintenance.next_due().filter(|_| self.fault().is_none());
+        let waits = self.due.into_iter().chain(maintenance).map(|due| due.saturating_duration_since(Instant::now()));
+        waits.fold(self.pacing.poll_interval.min(Duration::from_secs(1)), Duration::min)
+    }
+
+    fn fault(&self) -> Option<StoreError> {
+        self.engine.snapshots().health.borrow().fault.clone()
+    }
+
+    fn enqueue(&mut self, job: Job, urgency: Urgency) {
+        match self.fault() {
+            Some(fault) if !job.waits_out_faults() => job.fail(fault),
+            _ => {
+                self.queue.push(job);
+                self.schedule(urgency);
+            }
+        }
+    }
+
+    fn schedule(&mut self, urgency: Urgency) {
+        let now = Instant::now();
+        let due = match urgency {
+            _ if self.fault().is_some() => return,
+            Urgency::Now => now,
+            Urgency::Soon => self.last_commit.map_or(now, |last| last + self.pacing.poll_interval / 2),
+            Urgency::Lazy => now + self.pacing.poll_interval * 10,
+        };
+        self.due = Some(self.due.map_or(due, |earlier| earlier.min(due)));
+    }
+
+    fn flush(&mut self) {
+        self.due = None;
+        self.last_commit = Some(Instant::now());
+        match self.commit_queue() {
+            Ok(()) if self.fault().is_some() => {
+                tracing::info!("the store takes writes again");
+                self.retry_delay = Duration::ZERO;
+                self.engine.snapshots().health.send_modify(|health| health.fault = None);
+            }
+            Ok(()) => {}
+            Err(error) => self.enter_fault(error),
+        }
+    }
+
+    /// With nothing queued, this finds out whether a disk that failed works again.
+    fn commit_queue(&mut self) -> Result<(), StoreError> {
+        loop {
+            let started = Instant::now();
+            let mut applied = Vec::with_capacity(self.queue.len());
+            let mut is_jobs_fault = false;
+            let outcome = self.engine.commit(|transaction| {
+                for job in &self.queue {
+                    applied.push(contain(|| job.apply(transaction)).inspect_err(|_| is_jobs_fault = true)?);
+                }
+                Ok(())
+            });
+            match outcome {
+                Ok(()) => {
+                    self.publisher.stats.commits.inc();
+                    self.publisher.stats.commit_seconds.observe(started.elapsed().as_secs_f64());
+                    for (job, applied) in self.queue.drain(..).zip(applied) {
+                        if let Some((video, applied)) = job.video().zip(applied.as_ref()) {
+                            self.maintenance.note(video, &applied.room);
+                        }
+                        if matches!(job, Job::DeleteRoom(..)) {
+                            self.maintenance.note_deletion();
+                        }
+                        self.publisher.finish(job, applied);
+                    }
+                    return Ok(());
+                }
+                // One room's damaged record must not hold up the others.
+                Err(error @ StoreError::Damaged(_)) if is_jobs_fault => {
+                    self.engine.snapshots().report_damage(error.cause());
+                    self.queue.remove(applied.len()).fail(error);
+                }
+                Err(error) => return Err(error),
+            }
+        }
+    }
+
+    fn maintain(&mut self) {
+        if self.fault().is_none() {
+            let space_is_low = self.engine.snapshots().health.borrow().space_is_low;
+            if let Err(error) = self.maintenance.step(&mut self.engine, space_is_low) {
+                self.enter_fault(error);
+            }
+        }
+        space::measure(&self.engine, self.pacing.min_free_space);
+        if !self.maintenance.is_purging() || self.fault().is_some() {
+            self.awaiting_purge.clear();
+        }
+        self.engine.snapshots().blocks.expire();
+        self.engine.snapshots().removals.expire();
+    }
+
+    fn enter_fault(&mut self, error: StoreError) {
+        if self.fault().is_none() {
+            tracing::error!(%error, "cannot write to the store; recording is paused, and resumes when it can");
+        }
+        self.queue.extract_if(.., |job| !job.waits_out_faults()).for_each(|job| job.fail(error.clone()));
+        self.engine.snapshots().health.send_modify(|health| health.fault = Some(error));
+        self.next_reopening = Instant::now();
+        self.reopen_for_readers();
+        self.retry_delay = (self.retry_delay * 2).max(self.pacing.poll_interval).min(LONGEST_RETRY);
+        self.due = Some(self.next_reopening.max(Instant::now() + self.retry_delay));
+    }
+
+    /// A disk that fails every read is not made to spend its life on this.
+    fn reopen_for_readers(&mut self) {
+        let started = Instant::now();
+        if self.engine.needs_reopening() && started >= self.next_reopening {
+            let outcome = self.engine.reopen();
+            self.next_reopening = Instant::now() + started.elapsed() * 4;
+            if let Err(error) = outcome {
+                tracing::warn!(%error, "cannot reopen the store yet");
+                self.next_reopening += self.pacing.poll_interval;
+            }
+        }
+    }
+}

@@ -1,0 +1,35 @@
+//! Pages that nobody reads hold only so much memory, and keep nobody from theirs.
+
+use harness::eventually;
+use tokio::{
+    io::{AsyncReadExt, AsyncWriteExt},
+    net::TcpSocket,
+};
+
+use crate::support::*;
+
+#[tokio::test]
+async fn pages_get_shorter_while_others_are_stalled_and_still_lead_to_every_message() {
+    let stage = Stage::new("--stall-timeout 1h").await;
+    let text = "x".repeat(20_000);
+    stage.fill(A, (1..=100).map(|second| said(second, &text))).await;
+    let query = format!("videoId={A}&after=0");
+    assert_eq!(stage.find(&query).await.len(), 100);
+
+    let mut stalled = Vec::new();
+    for _ in 0..30 {
+        let socket = TcpSocket::new_v4().unwrap();
+        socket.set_recv_buffer_size(4096).unwrap();
+        let mut stream = socket.connect(stage.relay.server().address()).await.unwrap();
+        let request = format!("GET /v1/messages?{query} HTTP/1.1\r\nHost: localhost\r\n\r\n");
+        stream.write_all(request.as_bytes()).await.unwrap();
+        stream.read_u8().await.unwrap();
+        stalled.push(stream);
+    }
+    let pages = stage.pages(&query).await;
+    assert!(pages[0].len() < 20, "a page still has {} messages", pages[0].len());
+    assert_eq!(pages.concat().len(), 100);
+
+    drop(stalled);
+    eventually("a whole page", async || (stage.find(&query).await.len() == 100).then_some(())).await;
+}
