@@ -167,6 +167,7 @@ async fn a_file_of_another_kind_is_named_and_changes_nothing() {
         (b"[{\"message\":\"hello\"}]", "JSON array"),
         (b"{\"id\":\"aaaaaaaaaaa\",\"title\":\"an info.json\"}\n", "JSON of another kind"),
         (b"\x1f\x8b\x08\x00\xff\xfe\x03", "compressed"),
+        (b"{\"a\":1}\r{\"a\":2}\r", "CR alone"),
         (b"Dear diary\n", "plain text"),
     ] {
         for video in [A, B] {

@@ -172,7 +172,7 @@ impl Reader {
             }),
             Ok(_) => Err("it is JSON, but no chat action and no exported message".into()),
             Err(error) if error.is_eof() => Err("it is cut off".into()),
-            Err(_) => Err("it is not JSON".into()),
+            Err(error) => Err(format!("it is not JSON from column {} on", error.column()).into()),
         }
     }
 
@@ -200,6 +200,7 @@ impl Reader {
 fn kind_of_file(first_line: &str) -> &'static str {
     match first_line.trim() {
         line if line.contains(NOT_TEXT) => "not UTF-8 text; if it is compressed, unpack it first",
+        line if line.contains("}\r{") => "JSON whose lines end in CR alone (`tr '\\r' '\\n'` mends that)",
         "{" => "JSON spread over many lines, where each line must be one message (`jq -c .` makes it so)",
         line if line.starts_with('[') => "a JSON array, where each line must be one message",
         line if line.starts_with('{') => "JSON of another kind, or cut off in its first line",

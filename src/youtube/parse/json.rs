@@ -2,6 +2,7 @@
 //!
 //! One pass notes where each value lies in the input. Nothing is copied or decoded until it is asked for, so a broken
 //! string harms only itself, and asking for what is not there gives an absent value instead of an error.
+//! `docs/design.md` compares it with libraries, which are either slower or refuse a whole answer for one broken string.
 
 use std::{borrow::Cow, iter, str::FromStr};
 
@@ -248,8 +249,10 @@ impl<'a> Json<'a> {
         }
     }
 
+    /// A file that has been through a data frame has `2.0` for 2.
     pub fn number<T: FromStr>(self) -> Option<T> {
-        str::from_utf8(self.word()).ok()?.parse().ok()
+        let word = self.word();
+        str::from_utf8(word.strip_suffix(b".0").unwrap_or(word)).ok()?.parse().ok()
     }
 
     /// A string that is not empty.
@@ -295,7 +298,7 @@ mod tests {
 
     #[test]
     fn a_field_of_another_type_reads_as_absent() {
-        let document = Document::whole(br#" {"a":[7,{"b":"1"},{"c":{"d":2}}], "e":null, "f":1e999, "g":""} "#).unwrap();
+        let document = Document::whole(br#" {"a":[7,{"b":"1"},{"c":{"d":2.0}}], "e":null, "f":1e999, "g":""} "#).unwrap();
         let root = document.root();
         assert_eq!((root.at("a.b").number(), root.at("a.c.d").number()), (Some(1), Some(2)));
         assert_eq!((root.at("a").str(), root.at("g").str(), root.at("f").number::<u64>()), (None, None, None));
