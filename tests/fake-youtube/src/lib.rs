@@ -29,6 +29,7 @@
 //! |---|---|
 //! | add videos | [`FakeYoutube::live`], [`FakeYoutube::add`] with a [`State`], or the same on a [`FakeYoutube::channel`] |
 //! | change them | [`Video::set_state`], [`Video::set`] ([`VideoSettings`]), [`Video::expire_tokens`], [`Video::deafen_tokens`] |
+//! | change a channel | [`Channel::set_streams_tab`], [`Channel::set_access`] |
 //! | change the site | [`FakeYoutube::set`] ([`SiteSettings`]: gzip, page spelling, enforced rate, latency) |
 //! | chat | [`Video::say`]; [`Video::post`] with an [`Action`] or a [`Poll`]; [`Video::post_all`] with a [`Generator`] |
 //! | know what was said | [`Video::ids`], [`Video::texts`], [`Video::said`] |
@@ -75,7 +76,9 @@ pub use control::{Control, Gate};
 pub use fault::{ALWAYS, Fault};
 pub use generator::Generator;
 pub use ids::replay_id;
-pub use settings::{Continuation, Ending, Rate, Rewrite, SiteSettings, Spelling, State, StreamsTab, VideoSettings};
+pub use settings::{
+    Access, Continuation, Ending, Rate, Rewrite, SiteSettings, Spelling, State, StreamsTab, VideoSettings,
+};
 pub use site::{Channel, FakeYoutube};
 pub use token::{Purpose, Token, View};
 pub use video::Video;

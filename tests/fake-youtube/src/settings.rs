@@ -171,6 +171,19 @@ pub enum StreamsTab {
     Missing,
 }
 
+/// What a visitor finds at a channel.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum Access {
+    #[default]
+    Open,
+    /// `browse` answers 200 with an alert, as it does for an id that was never added.
+    Terminated,
+    /// One tab, which asks to sign in.
+    AgeGated,
+    /// `browse` leads on to the channel with this id.
+    MovedTo(String),
+}
+
 /// A token bucket over all requests. Those beyond it get 429.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Rate {

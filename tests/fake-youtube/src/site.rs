@@ -10,7 +10,7 @@ use tokio::task::JoinSet;
 
 use crate::action::Author;
 use crate::control::Control;
-use crate::settings::{SiteSettings, State, StreamsTab};
+use crate::settings::{Access, SiteSettings, State, StreamsTab};
 use crate::video::Video;
 use crate::world::{Broadcast, ChannelState, Shared};
 use crate::{DEFAULT_CHANNEL, server};
@@ -72,7 +72,8 @@ impl FakeYoutube {
     pub fn channel(&self, handle: &str) -> Channel {
         assert!(handle.starts_with('@'), "a handle starts with @, unlike {handle:?}");
         let owner = Author::new(handle).owner();
-        let channel = ChannelState { owner: owner.clone(), tab: StreamsTab::default(), videos: Vec::new() };
+        let channel =
+            ChannelState { owner: owner.clone(), tab: StreamsTab::default(), access: Access::Open, videos: Vec::new() };
         self.shared.world.lock().channels.entry(owner.channel_id.clone()).or_insert(channel);
         Channel { shared: self.shared.clone(), owner }
     }
@@ -125,6 +126,10 @@ impl Channel {
         world.videos.insert(id.into(), Broadcast::new(id, self.owner.clone(), state));
         world.channels.entry(self.id().into()).and_modify(|channel| channel.videos.push(id.into()));
         Video::new(self.shared.clone(), id)
+    }
+
+    pub fn set_access(&self, access: Access) {
+        self.shared.world.lock().channels.entry(self.id().into()).and_modify(|channel| channel.access = access);
     }
 
     pub fn set_streams_tab(&self, tab: StreamsTab) {

@@ -2,6 +2,7 @@
 
 use std::ops::Deref;
 use std::sync::Arc;
+use std::time::{Duration, SystemTime};
 
 use crate::action::{Action, Said};
 use crate::control::Control;
@@ -84,6 +85,12 @@ impl Video {
     /// Ends the stream, with its replay ready at once.
     pub fn finish(&self) {
         self.set_state(State::Replay);
+    }
+
+    /// The same, for a stream that ended this long ago.
+    pub fn finish_ago(&self, ago: Duration) {
+        self.finish();
+        self.with(|video| video.ended = Some(SystemTime::now() - ago));
     }
 
     /// Makes every token issued so far give 400.

@@ -3,6 +3,7 @@
 mod channel;
 mod chat;
 mod german;
+mod listing;
 mod live;
 mod page;
 mod player;

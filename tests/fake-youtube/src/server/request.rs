@@ -50,7 +50,6 @@ impl Request {
 }
 
 fn route(method: &Method, path: &str) -> Endpoint {
-    let is_channel = path.starts_with("/@") || path.starts_with("/%40") || path.starts_with("/channel/");
     match (method.as_str(), path) {
         ("POST", "/youtubei/v1/next") => Endpoint::Next,
         ("POST", "/youtubei/v1/live_chat/get_live_chat") => Endpoint::LiveChat,
@@ -61,7 +60,7 @@ fn route(method: &Method, path: &str) -> Endpoint {
         ("GET", "/live_chat") => Endpoint::PopoutPage,
         ("GET", "/live_chat_replay") => Endpoint::ReplayPage,
         ("GET", "/sorry/index") => Endpoint::CaptchaPage,
-        ("GET", _) if is_channel && path.ends_with("/live") => Endpoint::ChannelLivePage,
+        ("GET", _) if path.ends_with("/live") => Endpoint::ChannelLivePage,
         _ => Endpoint::Other,
     }
 }

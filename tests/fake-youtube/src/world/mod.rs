@@ -12,7 +12,7 @@ use tokio::sync::{oneshot, watch};
 
 use crate::action::Author;
 use crate::fault::{Fault, Rule};
-use crate::settings::{SiteSettings, State, StreamsTab, VideoSettings};
+use crate::settings::{Access, SiteSettings, State, StreamsTab, VideoSettings};
 use crate::token::{Purpose, Token, View};
 use chat::Chat;
 use traffic::{Request, Scope, Traffic};
@@ -64,6 +64,10 @@ impl Broadcast {
         self.state = state;
     }
 
+    pub fn is_on_videos_tab(&self) -> bool {
+        self.settings.premiere || self.state == State::Upload
+    }
+
     pub fn bootstrap_token(&self) -> Token {
         Token {
             channel: self.owner.channel_id.clone(),
@@ -80,6 +84,7 @@ impl Broadcast {
 pub(crate) struct ChannelState {
     pub owner: Author,
     pub tab: StreamsTab,
+    pub access: Access,
     /// Oldest first.
     pub videos: Vec<String>,
 }

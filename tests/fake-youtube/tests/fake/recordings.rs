@@ -8,7 +8,7 @@ use std::time::Duration;
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE;
 use fake_youtube::demo::{self, Demo};
-use fake_youtube::{Action, Continuation, FakeYoutube, Purpose, Run, State, StreamsTab, Token, View};
+use fake_youtube::{Access, Action, Continuation, FakeYoutube, Purpose, Run, State, StreamsTab, Token, View};
 use serde_json::{Value, json};
 
 use crate::client::*;
@@ -155,6 +155,14 @@ async fn all_answers() -> Vec<Value> {
             channel.set_streams_tab(tab);
             answers.push(post(&youtube, "browse", streams.clone()).await.json());
         }
+    }
+    channel.set_streams_tab(StreamsTab::Lockup);
+    (0..31).for_each(|number| drop(channel.add(&format!("{number:011}"), Replay)));
+    let token = strings(&post(&youtube, "browse", streams.clone()).await.json(), "token").remove(0);
+    answers.push(post(&youtube, "browse", json!({"continuation": token})).await.json());
+    for access in [Access::Terminated, Access::AgeGated] {
+        channel.set_access(access);
+        answers.push(post(&youtube, "browse", streams.clone()).await.json());
     }
     answers
 }
