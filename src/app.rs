@@ -153,6 +153,7 @@ async fn serve(listener: TcpListener, config: Config, folder: Folder, store: Sto
 
 pub fn recording_settings(config: &Config) -> record::Settings {
     record::Settings {
+        retain: config.archive.retain,
         upstream_rate: config.upstream.upstream_rate,
         poll_interval: config.upstream.poll_interval,
         follow_interval: config.archive.follow_interval,

@@ -4,7 +4,7 @@
 
 use chatspool::{
     model::{ChannelRef, Timestamp, VideoId},
-    youtube::{Chat, Listing, Video, parse},
+    youtube::{Browsed, Chat, Listing, Resolved, Tab, Video, parse},
 };
 use chatspool_fuzz::{assert_fits_a_header, assert_sound_answer, received};
 
@@ -23,9 +23,14 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
         assert_eq!(parse::wall(&page), None);
     }
 
-    parse::streams_tab(input).iter().chain(&parse::live_page(&page)).for_each(assert_sound_listing);
+    for tab in [Tab::Streams, Tab::Videos] {
+        if let Ok(Browsed::Listed(listing)) = parse::channel_tab(input, tab) {
+            assert_sound_listing(&listing);
+        }
+    }
+    parse::live_page(&page).iter().for_each(assert_sound_listing);
     parse::chat_page(&page, received()).iter().for_each(assert_sound_answer);
-    if let Ok(channel) = parse::resolved_channel(input) {
+    if let Ok(Resolved::Channel(channel)) = parse::resolved_channel(input) {
         assert_eq!(channel.as_str().parse(), Ok(ChannelRef::Id(channel)));
     }
     if let Some(version) = parse::client_version(&page) {

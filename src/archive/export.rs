@@ -136,6 +136,16 @@ impl Run {
     fn needs_reading(&self) -> bool {
         self.rows.is_empty() && !self.unread.is_empty()
     }
+
+    /// An event without an exact time may bear that of its receipt, so it counts as no later than the message after it.
+    /// While that is not read, it stays right behind what it followed.
+    fn next_time(&self) -> Option<Timestamp> {
+        let own = self.rows.front()?.message.timestamp;
+        match self.rows.iter().find(|row| row.message.r#type.is_timed()) {
+            Some(timed) => Some(own.min(timed.message.timestamp)),
+            None => self.unread.is_empty().then_some(own),
+        }
+    }
 }
 
 /// `None` when a run must be read further before it is known what comes next.
@@ -143,7 +153,5 @@ fn take_earliest(runs: &mut [Run]) -> Option<Row> {
     if runs.iter().any(Run::needs_reading) {
         return None;
     }
-    // What has no time of its own stays right behind what it followed.
-    let time = |run: &Run| run.rows.front().map(|row| row.message.r#type.is_timed().then_some(row.message.timestamp));
-    runs.iter_mut().filter(|run| !run.rows.is_empty()).min_by_key(|run| time(run))?.rows.pop_front()
+    runs.iter_mut().filter(|run| !run.rows.is_empty()).min_by_key(|run| run.next_time())?.rows.pop_front()
 }

@@ -29,6 +29,8 @@ pub struct Listed {
     /// Else it is a waiting room, or over.
     pub live: bool,
     pub members_only: bool,
+    /// It ended at least this long ago. YouTube rounds down, to as much as a year.
+    pub over_for: Option<Duration>,
     pub starts_at: Option<Timestamp>,
 }
 

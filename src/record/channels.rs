@@ -4,13 +4,14 @@ use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use futures_util::{
     FutureExt, StreamExt,
-    future::{BoxFuture, Shared},
+    future::{BoxFuture, OptionFuture, Shared},
     stream,
 };
 use parking_lot::Mutex;
 use tokio::time::{Instant, sleep_until, timeout};
 
 use super::{
+    premieres::Premieres,
     scheduler::{Kind, Party},
     services::Services,
 };
@@ -33,6 +34,8 @@ pub struct Channels {
 struct Entry {
     last: Option<Check>,
     pending: Option<(Haste, Shared<BoxFuture<'static, Check>>)>,
+    /// Once the channel has been watched.
+    premieres: Option<Premieres>,
 }
 
 #[derive(Clone)]
@@ -110,8 +113,12 @@ impl Channels {
         };
         let check = {
             let mut entries = self.entries.lock();
+            let others = entries.len();
             let entry = entry_of(&mut entries, channel, known, self.services.settings.follow_interval);
-            if let Some(last) = entry.last.as_ref().filter(|last| Instant::now() < last.expires) {
+            let premieres = entry.premieres.get_or_insert_with(|| Premieres::new(others));
+            // The lookup before a follow has not looked for premieres, and one may be on.
+            let lacks_premieres = known.is_some() && premieres.is_first_read_due();
+            if let Some(last) = entry.last.as_ref().filter(|last| Instant::now() < last.expires && !lacks_premieres) {
                 return last.clone();
             }
             let haste = if party == Party::Owner { Haste::Owners } else { Haste::Others };
@@ -127,26 +134,44 @@ impl Channels {
         channel: &ChannelRef,
         known: Option<ChannelId>,
         haste: Haste,
-        asker: impl FnOnce() -> Asker,
+        asker: impl Fn() -> Asker,
     ) -> Shared<BoxFuture<'static, Check>> {
         if let Some((_, check)) = entry.pending.as_ref().filter(|(pending, _)| *pending >= haste) {
             return check.clone();
         }
         let failures = entry.last.as_ref().map_or(0, |last| last.failures);
-        let check = self.clone().ask(channel.clone(), known, asker(), failures).boxed().shared();
+        let now = self.services.now().wall;
+        let premieres = entry.premieres.as_mut().filter(|_| known.is_some());
+        let are_premieres_due = premieres.is_some_and(|it| it.count_check(now, self.services.settings.follow_interval));
+        // Two askers, so that the second request does not wait a whole round behind the first.
+        let askers = (asker(), are_premieres_due.then(&asker));
+        let check = self.clone().ask(channel.clone(), known, askers, failures).boxed().shared();
         // Driven by a task of its own, so that one asker who stalls or leaves holds up no other.
         self.services.spawn(check.clone());
         entry.pending = Some((haste, check.clone()));
         check
     }
 
-    async fn ask(self, channel: ChannelRef, known: Option<ChannelId>, asker: Asker, failures: u32) -> Check {
+    async fn ask(
+        self,
+        channel: ChannelRef,
+        known: Option<ChannelId>,
+        (asker, for_premieres): (Asker, Option<Asker>),
+        failures: u32,
+    ) -> Check {
         let upstream = &self.services.upstream;
         let key = known.map_or_else(|| channel.clone(), ChannelRef::Id);
-        let mut found = upstream.streams(&asker, &key).await;
+        let premieres = for_premieres.as_ref().zip(known).map(|(asker, id)| upstream.premieres(asker, id));
+        let (mut found, premieres) = tokio::join!(upstream.streams(&asker, &key), OptionFuture::from(premieres));
         if found == Ok(None) && key != channel {
             // The handle may have moved to another channel.
             found = upstream.streams(&asker, &channel).await;
+        }
+        if let Ok(Some((id, listing))) = &mut found
+            && let Some(kept) = self.entries.lock().get_mut(&key).and_then(|entry| entry.premieres.as_mut())
+        {
+            premieres.into_iter().for_each(|read| kept.update(*id, read));
+            kept.add_to(listing);
         }
         let is_our_own_fault = found == Err(Fault::Busy);
         let not_found =

@@ -7,6 +7,7 @@ mod dedup;
 mod follows;
 mod import;
 mod places;
+mod premieres;
 mod recorder;
 mod registry;
 mod report;

@@ -5,7 +5,11 @@
 mod spilling_set;
 mod untimed;
 
-use std::hash::{BuildHasher, Hash};
+use std::{
+    collections::VecDeque,
+    hash::{BuildHasher, Hash},
+    mem,
+};
 
 use foldhash::quality::FixedState;
 
@@ -17,6 +21,8 @@ use crate::{
 
 /// Each takes about 3 bytes of memory, and 16 of a temporary file. The busiest recorded streams have a few million.
 const MOST_MESSAGES: usize = 25_000_000;
+/// A ban follows soon on what it removes.
+const MOST_BANNABLE: usize = 20_000;
 
 pub struct RoomDedup {
     /// Of what the room held, and of what was let through.
@@ -27,6 +33,8 @@ pub struct RoomDedup {
     /// While what is let through belongs among the room's messages: the time at which those end.
     filling_until: Option<Timestamp>,
     removed_until: Option<Timestamp>,
+    /// The author and id of the last messages that were filled in.
+    filled: VecDeque<(u64, Box<str>)>,
 }
 
 impl RoomDedup {
@@ -42,6 +50,7 @@ impl RoomDedup {
             untimed: Untimed::default(),
             filling_until: is_filling.then_some(Timestamp::MAX),
             removed_until: record.removed_until.filter(|_| is_filling),
+            filled: VecDeque::new(),
         };
         let remember = |stored: Record| {
             if stored.r#type.is_timed() {
@@ -67,23 +76,45 @@ impl RoomDedup {
             return Err(too_large());
         }
         self.untimed.retain_new(messages);
-        messages.retain_mut(|message| {
+        for mut message in mem::replace(messages, Vec::with_capacity(messages.len())) {
             if message.r#type.is_timed() && Some(message.timestamp) >= self.filling_until {
                 self.filling_until = None;
             }
-            message.recovered |= self.filling_until.is_some();
-            self.is_new(message)
-        });
+            let is_filling = self.filling_until.is_some();
+            message.recovered |= is_filling;
+            if is_filling && message.r#type == MessageType::Ban {
+                messages.extend(self.deletions_for(&message).into_iter().filter(|delete| self.is_new(delete)));
+            } else if self.is_new(&message) {
+                if let Some(author) = message.author_id.as_deref().filter(|_| is_filling) {
+                    self.filled.truncate(MOST_BANNABLE - 1);
+                    self.filled.push_front((hash(author), message.id.as_str().into()));
+                }
+                messages.push(message);
+            }
+        }
         self.ids.verify().and(self.timed.verify()).map_err(|error| {
             Error::new(ErrorCode::Internal, format!("The server cannot read a temporary file of its own: {error}."))
         })
+    }
+
+    /// Stored out of turn, a ban would also remove what its author wrote afterwards. So it names each message instead.
+    fn deletions_for(&self, ban: &Message) -> Vec<Message> {
+        let banned = hash(ban.target_author_id.as_deref().unwrap_or_default());
+        let delete = |(_, id): &(u64, Box<str>)| Message {
+            r#type: MessageType::Delete,
+            id: format!("delete:{id}"),
+            target_id: Some(id.clone()),
+            target_author_id: None,
+            ..ban.clone()
+        };
+        self.filled.iter().rev().filter(|(author, _)| *author == banned).map(delete).collect()
     }
 
     fn is_new(&mut self, message: &Message) -> bool {
         let is_filling = self.filling_until.is_some();
         let is_wanted = match message.r#type {
             // These say how things stood at one moment. Appended later they would be wrong.
-            MessageType::Ban | MessageType::Poll | MessageType::Gap => !is_filling,
+            MessageType::Poll | MessageType::Gap => !is_filling,
             MessageType::Delete | MessageType::Unpin => !is_filling || self.has_target_of(message),
             // A gift's count can come back to an earlier one.
             MessageType::Jewels if message.replaces => return true,

@@ -24,6 +24,7 @@ pub struct Settings {
     pub patience: Duration,
     pub grace: Duration,
     pub max_rooms: usize,
+    pub retain: Option<Duration>,
     /// [`Timestamp::now`], but in a simulation.
     pub wall_clock: fn() -> Timestamp,
 }

@@ -81,6 +81,11 @@ impl RoomRecord {
         self.ending.is_some() && (self.complete || self.beyond_repair || self.removed_until.is_some())
     }
 
+    /// Whether it counts as ended only because it came from a file. The stream may still be on.
+    pub fn is_only_imported(&self) -> bool {
+        self.replay && self.token.is_none() && !self.complete && !self.beyond_repair
+    }
+
     pub fn coverage(&self) -> Coverage {
         match self.complete {
             false => Coverage::Partial,
@@ -195,12 +200,25 @@ impl Row for FollowRow {
 }
 
 /// Named by the channel that is followed.
-#[derive(Clone, Debug, Default, PartialEq, Encode, Decode)]
+#[derive(Clone, Debug, Default, PartialEq, Encode)]
 pub struct PastStreamsRow {
     /// Listed as over at some check.
     pub seen: Vec<VideoId>,
     /// Of those, the ones that were missed and whose replay is still to be read, each with when it was found.
     pub owed: Vec<(VideoId, Timestamp)>,
+    /// Format 1 did not keep it.
+    pub first_checked: Option<Timestamp>,
+}
+
+impl<Context> Decode<Context> for PastStreamsRow {
+    fn decode<D: Decoder<Context = Context>>(decoder: &mut D) -> Result<Self, DecodeError> {
+        let (seen, owed) = Decode::decode(decoder)?;
+        let first_checked = match Decode::decode(decoder) {
+            Err(DecodeError::UnexpectedEnd { .. }) => None,
+            decoded => decoded?,
+        };
+        Ok(Self { seen, owed, first_checked })
+    }
 }
 
 impl Row for PastStreamsRow {
@@ -254,3 +272,17 @@ stored_as!(Timestamp, u64, |timestamp| timestamp.millis(), Timestamp::from_milli
 stored_as!(VideoId, [u8; 11], |video| video.bytes(), VideoId::exact);
 stored_as!(ChannelId, String, ChannelId::to_string, ChannelId::exact);
 stored_by_place!(Ending, [Ending::Finished, Ending::ChatDisabled, Ending::VideoUnavailable]);
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn past_streams_are_read_from_both_formats() {
+        let seen = vec![VideoId::exact("aaaaaaaaaaa").unwrap()];
+        let row = PastStreamsRow { seen, owed: Vec::new(), first_checked: None };
+        assert_eq!(decode_row::<PastStreamsRow>(&encode_row(&(&row.seen, &row.owed))).unwrap(), row);
+        let row = PastStreamsRow { first_checked: Some(Timestamp::MAX), ..row };
+        assert_eq!(decode_row::<PastStreamsRow>(&encode_row(&row)).unwrap(), row);
+    }
+}

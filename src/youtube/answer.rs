@@ -1,6 +1,6 @@
 //! What YouTube's answers mean, free of how it spells them.
 
-use crate::model::{ChannelId, Message, Timestamp, VideoId};
+use crate::model::{ChannelId, Listing, Message, Timestamp, VideoId};
 
 /// One answer of a chat endpoint, or the first answer that a chat page embeds.
 #[derive(Debug, Default)]
@@ -94,6 +94,35 @@ pub enum Closed {
     OrdinaryUpload,
     /// Unknown, removed or private.
     NotFound,
+}
+
+/// Where a channel's name leads.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Resolved {
+    Channel(ChannelId),
+    /// Another link to a channel, to be resolved in turn.
+    Link(String),
+    /// Some other page.
+    NoChannel,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Tab {
+    Streams,
+    /// The only one that lists premieres.
+    Videos,
+}
+
+/// What a request for a channel's tab comes to.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Browsed {
+    Listed(Listing),
+    MovedTo(ChannelId),
+    /// It never existed, or is deleted or terminated.
+    Missing,
+    AgeRestricted,
+    /// YouTube shows an error of its own, which passes.
+    Failed,
 }
 
 /// An answer that is not in any shape we know. The text says what was missing, and holds none of the answer.

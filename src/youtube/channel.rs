@@ -1,16 +1,23 @@
-//! From a channel's name to its streams.
+//! From a channel's name to its streams and premieres.
 
-use serde_json::json;
+use std::time::Duration;
+
+use serde_json::{Value, json};
+use tokio::time::sleep;
 
 use super::{
+    answer::{Browsed, Resolved, Tab, Unreadable},
     asker::Asker,
     fault::Fault,
     parse,
     transport::{Route, YouTube},
 };
-use crate::model::{ChannelId, ChannelRef, Listing};
+use crate::model::{ChannelId, ChannelRef, Listed, Listing};
 
-const STREAMS_TAB: &str = "EgdzdHJlYW1z8gYECgJ6AA%3D%3D";
+const MOST_REDIRECTS: usize = 3;
+const ENDLESS_REDIRECTS: Fault = Fault::Changed("the channel's redirects do not end");
+/// YouTube now and then answers 404 for a channel that it has.
+const CONFIRM_404_AFTER: Duration = Duration::from_millis(250);
 
 /// The channel's id and its streams, or `None` if there is no such channel.
 pub async fn streams(
@@ -19,10 +26,8 @@ pub async fn streams(
     channel: &ChannelRef,
 ) -> Result<Option<(ChannelId, Listing)>, Fault> {
     let fault = match streams_tab(youtube, asker, channel).await {
-        Ok(found) => return Ok(Some(found)),
-        Err(Fault::Refused(404)) => return Ok(None),
-        Err(fault) if !fault.has_fallback() => return Err(fault),
-        Err(fault) => fault,
+        Err(fault) if fault.has_fallback() => fault,
+        outcome => return outcome,
     };
     // The /live page names one stream at most, and may prefer a waiting room to it.
     let (path, known_id) = match channel {
@@ -36,15 +41,78 @@ pub async fn streams(
     }
 }
 
-async fn streams_tab(youtube: &YouTube, asker: &Asker, channel: &ChannelRef) -> Result<(ChannelId, Listing), Fault> {
+/// Those that are running, or still to come.
+pub async fn premieres(youtube: &YouTube, asker: &Asker, channel: ChannelId) -> Result<Vec<Listed>, Fault> {
+    Ok(browse(youtube, asker, channel, Tab::Videos).await?.map(|(_, listing)| listing.streams).unwrap_or_default())
+}
+
+async fn streams_tab(
+    youtube: &YouTube,
+    asker: &Asker,
+    channel: &ChannelRef,
+) -> Result<Option<(ChannelId, Listing)>, Fault> {
     let id = match channel {
-        ChannelRef::Id(id) => *id,
-        ChannelRef::Name(name) => {
-            let fields = json!({ "url": format!("https://www.youtube.com/{name}") });
-            let route = || Route::Api("navigation/resolve_url", fields.clone());
-            asker.retry(|| youtube.ask(asker, route(), None, parse::resolved_channel)).await?
-        }
+        ChannelRef::Id(id) => Some(*id),
+        ChannelRef::Name(name) => resolve(youtube, asker, format!("https://www.youtube.com/{name}")).await?,
     };
-    let route = || Route::Api("browse", json!({ "browseId": id, "params": STREAMS_TAB }));
-    Ok((id, asker.retry(|| youtube.ask(asker, route(), None, parse::streams_tab)).await?))
+    let Some(id) = id else { return Ok(None) };
+    browse(youtube, asker, id, Tab::Streams).await
+}
+
+/// A link that YouTube leads on to is only handed back to it, never fetched.
+async fn resolve(youtube: &YouTube, asker: &Asker, mut link: String) -> Result<Option<ChannelId>, Fault> {
+    for _ in 0..=MOST_REDIRECTS {
+        match ask(youtube, asker, "navigation/resolve_url", json!({ "url": link }), parse::resolved_channel, Ok).await {
+            Ok(Resolved::Channel(id)) => return Ok(Some(id)),
+            Ok(Resolved::Link(next)) => link = next,
+            Ok(Resolved::NoChannel) | Err(Fault::Refused(404)) => return Ok(None),
+            Err(fault) => return Err(fault),
+        }
+    }
+    Err(ENDLESS_REDIRECTS)
+}
+
+async fn browse(
+    youtube: &YouTube,
+    asker: &Asker,
+    mut id: ChannelId,
+    tab: Tab,
+) -> Result<Option<(ChannelId, Listing)>, Fault> {
+    let params = match tab {
+        Tab::Streams => "EgdzdHJlYW1z8gYECgJ6AA%3D%3D",
+        Tab::Videos => "EgZ2aWRlb3PyBgQKAjoA",
+    };
+    let read = move |body: &[u8]| parse::channel_tab(body, tab);
+    let judge = |browsed| match browsed {
+        Browsed::Failed => Err(Fault::Failed("it shows an error in place of the channel".into())),
+        Browsed::AgeRestricted => Err(Fault::AgeRestrictedChannel),
+        browsed => Ok(browsed),
+    };
+    for _ in 0..=MOST_REDIRECTS {
+        match ask(youtube, asker, "browse", json!({ "browseId": id, "params": params }), read, judge).await? {
+            Browsed::Listed(listing) => return Ok(Some((id, listing))),
+            Browsed::MovedTo(next) => id = next,
+            _ => return Ok(None),
+        }
+    }
+    Err(ENDLESS_REDIRECTS)
+}
+
+/// Repeats the request through passing faults, those that `judge` finds in an answer included, and through one 404.
+async fn ask<T: Send + 'static>(
+    youtube: &YouTube,
+    asker: &Asker,
+    endpoint: &'static str,
+    fields: Value,
+    read: impl Fn(&[u8]) -> Result<T, Unreadable> + Copy + Send + 'static,
+    judge: impl Fn(T) -> Result<T, Fault>,
+) -> Result<T, Fault> {
+    let once = || async { judge(youtube.ask(asker, Route::Api(endpoint, fields.clone()), None, read).await?) };
+    match asker.retry(once).await {
+        Err(Fault::Refused(404)) => {
+            sleep(CONFIRM_404_AFTER).await;
+            asker.retry(once).await
+        }
+        outcome => outcome,
+    }
 }

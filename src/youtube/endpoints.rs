@@ -13,7 +13,7 @@ use super::{
     transport::{Route, YouTube},
     upstream::{ChatRequest, Upstream},
 };
-use crate::model::{ChannelId, ChannelRef, Listing, Timestamp, VideoId};
+use crate::model::{ChannelId, ChannelRef, Listed, Listing, Timestamp, VideoId};
 
 const LIVE: &str = "live_chat/get_live_chat";
 const REPLAY: &str = "live_chat/get_live_chat_replay";
@@ -57,5 +57,9 @@ impl Upstream for YouTube {
 
     async fn streams(&self, asker: &Asker, channel: &ChannelRef) -> Result<Option<(ChannelId, Listing)>, Fault> {
         channel::streams(self, asker, channel).await
+    }
+
+    async fn premieres(&self, asker: &Asker, channel: ChannelId) -> Result<Vec<Listed>, Fault> {
+        channel::premieres(self, asker, channel).await
     }
 }

@@ -23,6 +23,8 @@ pub enum Fault {
     Timeout,
     #[error("This server has more to ask of YouTube than its --upstream-rate allows. Try again shortly.")]
     Busy,
+    #[error("This channel is age-restricted, so YouTube does not list its streams. Give a video's link instead.")]
+    AgeRestrictedChannel,
     #[error("YouTube refused the request (HTTP {0}). Try again shortly.")]
     Refused(u16),
     #[error("The request to YouTube failed: {0}. Try again shortly.")]
@@ -41,7 +43,7 @@ impl Fault {
 
     /// Another route to the same thing may do better.
     pub fn has_fallback(&self) -> bool {
-        !matches!(self, Self::RateLimited(_) | Self::Busy)
+        !matches!(self, Self::RateLimited(_) | Self::Busy | Self::AgeRestrictedChannel)
     }
 
     /// Worth repeating the same request for, straight away.
@@ -73,6 +75,7 @@ impl From<Fault> for Error {
             Fault::Forbidden | Fault::Captcha | Fault::Consent => told(ErrorCode::UpstreamBlocked),
             Fault::Changed(_) => told(ErrorCode::UpstreamChanged),
             Fault::Busy => told(ErrorCode::ServerBusy),
+            Fault::AgeRestrictedChannel => told(ErrorCode::ChatUnavailable),
             Fault::Timeout => told(ErrorCode::UpstreamTimeout),
             Fault::Refused(_) | Fault::Failed(_) => told(ErrorCode::UpstreamError),
         }

@@ -7,7 +7,7 @@ use super::{
     asker::{Asker, Surface},
     fault::Fault,
 };
-use crate::model::{ChannelId, ChannelRef, Listing, VideoId};
+use crate::model::{ChannelId, ChannelRef, Listed, Listing, VideoId};
 
 /// Each request goes through [`Asker::send`]. `visitor` is the `visitorData` to echo.
 #[async_trait]
@@ -20,6 +20,9 @@ pub trait Upstream: Send + Sync + 'static {
 
     /// The channel's id and its streams, or `None` if there is no such channel.
     async fn streams(&self, asker: &Asker, channel: &ChannelRef) -> Result<Option<(ChannelId, Listing)>, Fault>;
+
+    /// The channel's premieres that are running or still to come, which are not among its streams.
+    async fn premieres(&self, asker: &Asker, channel: ChannelId) -> Result<Vec<Listed>, Fault>;
 }
 
 #[derive(Clone, Copy, Debug)]

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use fake_youtube::{ALWAYS, Endpoint, Fault, State, StreamsTab};
+use fake_youtube::{ALWAYS, Access, Endpoint, Fault, State, StreamsTab};
 use futures_util::future::join_all;
 use harness::jump;
 use serde_json::json;
@@ -47,4 +47,98 @@ async fn offline_is_told_from_not_understood_and_from_not_found() {
     stage.until("/v1/follows", "/follows/0/error", json!({"code": "UPSTREAM_CHANGED"})).await;
     stage.youtube.clear_faults();
     stage.until_follow(json!({"state": "waiting", "error": null})).await;
+}
+
+#[tokio::test]
+async fn a_channel_that_is_gone_or_age_restricted_says_so_and_costs_no_page() {
+    let stage = Stage::new("").await;
+    stage.admin().get(&format!("/v1/channels/UC{:022}", 0)).await.assert_error(404, "CHANNEL_NOT_FOUND");
+    stage.follow("@ann").await;
+    for (access, code) in [(Access::Terminated, "CHANNEL_NOT_FOUND"), (Access::AgeGated, "CHAT_UNAVAILABLE")] {
+        stage.ann.set_access(access);
+        stage.until("/v1/follows", "/follows/0/error", json!({"code": code})).await;
+    }
+    stage.ann.set_access(Access::Open);
+    stage.until_follow(json!({"state": "waiting", "error": null})).await;
+    assert_eq!(stage.youtube.count(Endpoint::ChannelLivePage), 0);
+}
+
+#[tokio::test]
+async fn older_links_and_redirects_lead_to_the_channel_but_a_circle_ends() {
+    let stage = Stage::new("").await;
+    stage.ann.live(A);
+    stage.youtube.channel("@old").set_access(Access::MovedTo(stage.ann.id().into()));
+    let embed = format!("youtube.com%2Fembed%2Flive_stream%3Fchannel%3D{}", stage.ann.id());
+    for name in ["@old", "https%3A%2F%2Fwww.youtube.com%2FAnn%2Flive", &embed] {
+        assert_has(
+            &stage.get(&format!("/v1/channels/{name}")).await,
+            json!({"channelId": stage.ann.id(), "videoId": A}),
+        );
+    }
+    assert_eq!(stage.youtube.count(Endpoint::ChannelLivePage), 0);
+
+    let circle = stage.youtube.channel("@circle");
+    circle.set_access(Access::MovedTo(circle.id().into()));
+    stage.admin().get("/v1/channels/@circle").await.assert_error(502, "UPSTREAM_CHANGED");
+}
+
+#[tokio::test]
+async fn one_404_or_passing_error_is_not_a_missing_channel() {
+    let error = r#"{"alerts":[{"alertRenderer":{"type":"ERROR","text":{"simpleText":"Unknown error."}}}]}"#;
+    for (endpoint, fault) in [
+        (Endpoint::ResolveUrl, Fault::Status(404)),
+        (Endpoint::Browse, Fault::Status(404)),
+        (Endpoint::Browse, Fault::json(error)),
+    ] {
+        let stage = Stage::new("").await;
+        stage.ann.live(A);
+        stage.youtube.fail(endpoint, 1, fault);
+        assert_has(&stage.get("/v1/channels/@ann").await, json!({"videoId": A}));
+        assert_eq!(stage.youtube.count(Endpoint::ChannelLivePage), 0);
+    }
+}
+
+#[tokio::test]
+async fn a_followed_channels_premiere_is_recorded_from_its_waiting_room() {
+    for tab in [StreamsTab::Lockup, StreamsTab::VideoRenderer] {
+        let stage = Stage::new("").await;
+        stage.ann.set_streams_tab(tab);
+        let upload = stage.ann.add(B, State::Upload);
+        stage.follow("@ann").await;
+        stage.checked().await;
+        let premiere = stage.ann.add(A, State::Private);
+        premiere.set(|video| video.premiere = true);
+        premiere.say("soon");
+        premiere.set_state(soon());
+        stage.until_room(A, json!({"state": "upcoming", "messages": 1})).await;
+        premiere.set_state(State::Live);
+        stage.until("/v1/channels/@ann", "", json!({"live": true, "videoId": A})).await;
+        premiere.finish();
+        stage.until("/v1/channels/@ann", "", json!({"live": false})).await;
+        assert_eq!(upload.count(Endpoint::Any), 0);
+    }
+}
+
+#[tokio::test]
+async fn a_premiere_that_is_on_is_found_as_the_follow_begins() {
+    let stage = Stage::new("--follow-interval 60s").await;
+    let premiere = stage.ann.live(A);
+    premiere.set(|video| video.premiere = true);
+    premiere.say("hello");
+    stage.follow("@ann").await;
+    stage.until_room(A, json!({"state": "live", "messages": 1})).await;
+}
+
+#[tokio::test]
+async fn old_streams_that_appear_on_an_empty_tab_were_not_missed() {
+    let mut stage = Stage::new("").await;
+    stage.follow("@ann").await;
+    stage.relay.stop().await;
+    let old = stage.ann.live(B);
+    old.finish_ago(Duration::from_secs(2 * 86_400));
+    stage.ann.add(A, State::Replay).say("missed");
+    stage.restart("").await;
+    stage.until_room(A, json!({"complete": true, "messages": 1})).await;
+    stage.checked().await;
+    assert_eq!(old.count(Endpoint::Any), 0);
 }

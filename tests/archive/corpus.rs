@@ -62,3 +62,30 @@ async fn the_recorded_dump_imports_whole_and_survives_export_and_import() {
     exported.iter_mut().for_each(|row| row["videoId"] = json!(B));
     assert_eq!(stage.export(B, "").await, exported);
 }
+
+#[tokio::test]
+async fn rare_recordings_give_the_states_that_they_show() {
+    let Some(corpus) = harness::corpus() else { return };
+    let stage = Stage::new("--follow-interval 60s").await;
+    let serve = |endpoint, name: &str| {
+        stage.youtube.clear_faults();
+        stage.youtube.fail(endpoint, ALWAYS, Fault::json(fs::read_to_string(corpus.join("rare").join(name)).unwrap()));
+    };
+    for (index, (name, code, words)) in [
+        ("browse-no-such-channel-2026.json", "CHANNEL_NOT_FOUND", "no channel"),
+        ("browse-age-gated-2026.json", "CHAT_UNAVAILABLE", "age-restricted"),
+    ]
+    .into_iter()
+    .enumerate()
+    {
+        serve(Endpoint::Browse, name);
+        let answer = stage.admin().get(&format!("/v1/channels/UC{index:022}")).await;
+        assert!(answer.assert_error(404, code).text().contains(words), "{}", answer.text());
+    }
+    for (video, name) in [(A, "next-fresh-upload-2026.json"), (B, "next-no-results-2026.json")] {
+        serve(Endpoint::Next, name);
+        let answer = stage.admin().refused(&format!("videoId={video}")).await;
+        assert!(answer.assert_error(404, "CHAT_UNAVAILABLE").text().contains("ordinary upload"), "{}", answer.text());
+    }
+    assert_eq!([Endpoint::ChannelLivePage, Endpoint::WatchPage].map(|page| stage.youtube.count(page)), [0, 0]);
+}

@@ -204,3 +204,28 @@ async fn an_import_ends_a_half_read_replay_and_a_follow_then_repeats_nothing() {
     stage.follow(A).await;
     stage.until_room(A, json!({"complete": true, "messages": 120})).await;
 }
+
+#[tokio::test]
+async fn a_capture_of_a_stream_that_is_still_on_does_not_end_it_for_its_viewers() {
+    for query in [format!("videoId={A}"), "channel=@ann".into()] {
+        let stage = Stage::new("--follow-interval 60s").await;
+        let video = stage.ann.live(A);
+        let captured = Action::text("captured");
+        video.post(captured.clone());
+        stage.import(A, live_capture([captured])).await.ok();
+        let mut stream = stage.admin().stream(&query).await;
+        assert_eq!(stream.texts(1).await, ["captured"], "{query}");
+        video.say("live");
+        assert_eq!(stream.texts(1).await, ["live"], "{query}");
+    }
+}
+
+#[tokio::test]
+async fn an_import_says_how_much_of_it_retain_is_about_to_remove() {
+    let stage = Stage::new("--retain 30d").await;
+    let report = stage.import(A, live_capture(numbered(1..=2).chain([Action::text("today")]))).await.ok();
+    assert_has(&report, json!({"added": 3, "expiring": 2}));
+    assert!(report["warning"].as_str().unwrap().contains("--retain (30days)"), "{report}");
+    let report = stage.import(B, live_capture([Action::text("today")])).await.ok();
+    assert_has(&report, json!({"added": 1, "expiring": null, "warning": null}));
+}

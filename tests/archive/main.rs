@@ -15,3 +15,4 @@ mod repair;
 mod rooms;
 mod stalled_pages;
 mod support;
+mod times;

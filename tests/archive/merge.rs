@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use crate::{import::live_capture, support::*};
 
-fn at(second: u64, action: Action) -> (u64, Action) {
+pub fn at(second: u64, action: Action) -> (u64, Action) {
     (second, action.at(NOON + second * SECOND))
 }
 
@@ -39,7 +39,8 @@ async fn gifts(stage: &Stage, video: &str) -> Vec<Value> {
 async fn a_live_capture_and_a_replay_merge_in_either_order_with_any_ids() {
     let stage = Stage::new("").await;
     let both = [at(20, Action::super_chat("$5.00", "both")), at(21, Action::jewels("Rose", None))];
-    let capture = capture_file(&[&both[..], &[at(30, Action::text("live only"))]].concat());
+    let live_only = [at(29, Action::jewels("Star", None)), at(30, Action::text("live only"))];
+    let capture = capture_file(&[&both[..], &live_only].concat());
     let replayed = [&[at(10, Action::text("early"))], &both[..], &[at(40, Action::text("late"))]].concat();
     for (index, (has_other_ids, first)) in [(false, 0), (false, 1), (true, 0), (true, 1)].into_iter().enumerate() {
         let video = format!("{index:011}");
@@ -49,7 +50,11 @@ async fn a_live_capture_and_a_replay_merge_in_either_order_with_any_ids() {
             stage.import(&video, &**file).await.ok();
         }
         let merged = texts(&stage.export(&video, "").await);
-        assert_eq!(merged, ["early", "<superchat>", "<jewels>", "live only", "late"], "{has_other_ids} {first}");
+        assert_eq!(
+            merged,
+            ["early", "<superchat>", "<jewels>", "<jewels>", "live only", "late"],
+            "{has_other_ids} {first}"
+        );
         assert_has(&stage.get(&format!("/v1/rooms/{video}")).await, json!({"paid": {"USD": 5_000_000}}));
         for file in files {
             assert_eq!(stage.import(&video, file).await.ok()["added"], 0);
@@ -128,22 +133,19 @@ async fn repair_brings_the_first_of_two_equal_gifts_and_no_mode_change_twice() {
 }
 
 #[tokio::test]
-async fn a_replay_has_no_event_on_the_day_of_its_download() {
+async fn what_a_ban_removed_comes_back_from_a_capture_only_as_deleted() {
     let stage = Stage::new("").await;
-    let video = stage.ann.add(A, State::Replay);
-    video.set(|video| {
-        video.started = UNIX_EPOCH + Duration::from_micros(NOON);
-        video.replay_page = 2;
-    });
-    let actions = [
-        at(1, Action::mode_change("SLOW_MODE", "Slow mode is on", "60 s")),
-        at(2, Action::text("hello")),
-        at(3, Action::ban("@troll")),
-        at(4, Action::delete("unseen")),
-        at(5, Action::jewels("Rose", None)),
-    ];
-    video.post_all(actions.map(|(_, action)| action));
-    stage.admin().stream(&format!("videoId={A}")).await.rest().await;
-    let times: Vec<Value> = stage.export(A, "").await.iter().map(|row| row["timestamp"].clone()).collect();
-    assert_eq!(times, [1, 2, 3, 4, 5].map(|second| json!(format!("2026-02-17T12:00:0{second}.000Z"))));
+    let later = at(30, Action::text("sorry").by("@troll"));
+    let capture =
+        capture_file(&[at(20, Action::text("abuse").by("@troll")), at(21, Action::ban("@troll")), later.clone()]);
+    let replay = replay_file(&[at(10, Action::text("early")), later], false);
+    for (video, files) in [(A, [&capture, &replay]), (B, [&replay, &capture])] {
+        for file in files {
+            stage.import(video, &**file).await.ok();
+        }
+        let rows = stage.export(video, "types=chat").await;
+        let deleted: Vec<bool> = rows.iter().map(|row| row["deleted"] == true).collect();
+        assert_eq!(texts(&rows), ["early", "abuse", "sorry"]);
+        assert_eq!(deleted, [false, true, false], "{video}");
+    }
 }

@@ -56,6 +56,14 @@ async fn import_takes_the_id_from_the_name_and_numbers_bad_lines() {
 }
 
 #[tokio::test]
+async fn an_import_that_retain_is_about_to_remove_is_no_plain_success() {
+    let mut desk = Desk::new().await;
+    desk.serve("--retain 30d").await;
+    fs::write(desk.path("old.json"), Action::text("old").at(1_700_000_000_000_000).to_json()[0].to_string()).unwrap();
+    desk.run(&format!("import {VIDEO} old.json")).await.exits(4, "older than --retain");
+}
+
+#[tokio::test]
 async fn export_can_be_piped_into_import_with_no_server() {
     let desk = Desk::new().await;
     let video = desk.replay(VIDEO, 2100);

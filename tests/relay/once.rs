@@ -52,11 +52,13 @@ async fn no_kind_of_event_is_repeated_by_a_backlog() {
 }
 
 #[tokio::test]
-async fn a_ticker_and_a_pin_that_outlive_thousands_of_messages_are_stored_once() {
+async fn a_ticker_a_pin_and_a_poll_that_outlive_thousands_of_messages_are_stored_once() {
     let mut stage = Stage::new("--poll-interval 5ms").await;
     let mut stream = stage.watch("").await;
     stage.video.post_all([Action::super_chat("$500.00", "big").tier(7), Action::pin(Action::text("rules"))]);
-    assert_eq!(stream.texts(2).await, ["<superchat>", "<pin>"]);
+    let poll = Poll::new("Tea?", &["yes", "no"]);
+    stage.video.post_all([poll.open(), poll.update(&[2, 1])]);
+    assert_eq!(stream.texts(4).await, ["<superchat>", "<pin>", "<poll>", "<poll>"]);
     // Bare items, as there must be more of them than the server remembers.
     for batch in 0..3 {
         let item =

@@ -30,7 +30,8 @@ async fn a_thousand_channels_are_checked_in_turn_after_a_restart_and_nobody_is_b
     }
     assert_eq!(server.follows_in(FollowState::Waiting), 1000);
     until(600.0).await;
-    assert!((0..1000).all(|number| server.longest_wait(Asked::Channel(number), 220.0, 600.0) < 101.0));
+    // A round is a thousand streams tabs and two hundred Videos tabs, at ten a second.
+    assert!((0..1000).all(|number| server.longest_wait(Asked::Channel(number), 220.0, 600.0) < 123.0));
 }
 
 #[tokio::test(start_paused = true)]
@@ -93,4 +94,14 @@ async fn unfollowing_stops_an_unwatched_room_at_once_and_a_watched_one_not_at_al
     until(60.0).await;
     let last_polls = chats.map(|chat| *server.youtube.times(Asked::Chat(chat)).last().unwrap());
     assert!(last_polls[0] <= 20.0 && last_polls[1] > 55.0, "{last_polls:?}");
+}
+
+#[tokio::test(start_paused = true)]
+async fn premieres_are_looked_for_at_every_fifth_check() {
+    let server = Server::start(World::new(1, 200), (0..100).map(channel)).await;
+    until(3600.0).await;
+    for number in 0..100 {
+        assert!(server.longest_wait(Asked::Premieres(number), 400.0, 3600.0) < 330.0);
+        assert!(server.youtube.times(Asked::Premieres(number)).len() <= 12);
+    }
 }

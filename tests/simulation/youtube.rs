@@ -23,6 +23,7 @@ pub enum Asked {
     Replay(usize),
     Handle(usize),
     Channel(usize),
+    Premieres(usize),
 }
 
 pub struct YouTube {
@@ -139,6 +140,7 @@ impl YouTube {
                 starts_at: Some(timestamp(on_air.start)),
                 title: None,
                 members_only: false,
+                over_for: None,
             };
             if time >= on_air.end {
                 over.push(listed());
@@ -199,5 +201,9 @@ impl Upstream for YouTube {
         };
         let listing = self.answer(asker, Asked::Channel(number), |time| self.listing(number, time)).await?;
         Ok(Some((channel_id(number), listing)))
+    }
+
+    async fn premieres(&self, asker: &Asker, channel: ChannelId) -> Result<Vec<Listed>, Fault> {
+        self.answer(asker, Asked::Premieres(number_in(channel.as_str())), |_| Vec::new()).await
     }
 }

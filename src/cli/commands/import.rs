@@ -24,6 +24,7 @@ use crate::{model::VideoId, record::ImportReport};
 
 const EXAMPLES: &str = "\
 Importing a file twice adds nothing. Lines that cannot be read are named and left out, and the exit code is then 4.
+So it is if --retain is about to remove some of what was added.
 
 Examples:
   chatspool import 'Title [VIDEO].live_chat.json'
@@ -64,8 +65,9 @@ impl Import {
             summary.extend((report.skipped > 0).then(|| format!(", {} already stored", report.skipped)));
             summary.extend((report.unreadable > 0).then(|| format!(", {} left out", count(report.unreadable, "line"))));
             output::note(summary);
+            report.warning.iter().for_each(output::note);
             let printed = if self.json { output::print(output::as_json_line(&report)).await } else { Ok(()) };
-            if report.unreadable > 0 { Err(Exit::Partial.silently()) } else { printed }
+            if report.unreadable > 0 || report.expiring.is_some() { Err(Exit::Partial.silently()) } else { printed }
         })
     }
 }

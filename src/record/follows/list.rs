@@ -189,7 +189,9 @@ impl Follows {
         match target {
             Target::Channel(channel) => match self.channels.on_air(channel, Party::Owner, || Ok(())).await {
                 Err(error) if error.code == ErrorCode::ChannelNotFound => Err(error),
-                checked => Ok(checked.ok().and_then(|on_air| on_air.listing.over.as_deref().map(first_check))),
+                checked => Ok(checked
+                    .ok()
+                    .and_then(|on_air| Some(first_check(on_air.listing.over.as_ref()?, services.now().wall)))),
             },
             Target::Video(video) if !services.log.room(*video).await?.deleted => Ok(None),
             Target::Video(video) => {

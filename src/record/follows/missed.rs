@@ -1,6 +1,6 @@
 //! Finds the streams of a followed channel that began and ended between two checks of it, as during an outage.
 
-use std::{collections::HashSet, mem, sync::Arc};
+use std::{collections::HashSet, mem, sync::Arc, time::Duration};
 
 use crate::{
     model::{Listed, Timestamp, VideoId},
@@ -9,6 +9,8 @@ use crate::{
 
 /// The streams tab shows 30, and older ones come back into it when newer ones are hidden.
 const MOST_REMEMBERED: usize = 500;
+/// A stream's age may count from its start, and YouTube keeps none that is longer than this.
+const LONGEST_STREAM: Duration = Duration::from_secs(12 * 3600);
 
 /// One follow's past streams.
 pub struct Missed {
@@ -33,7 +35,8 @@ impl Missed {
         if self.row.is_none() {
             self.row = self.log.row(&self.follow).await?;
         }
-        let mut row = self.row.as_ref().map_or_else(|| first_check(over), |before| later_check(before, over, now));
+        let later = |before| later_check(before, over, now);
+        let mut row = self.row.as_ref().map_or_else(|| first_check(over, now), later);
         for (video, found) in mem::take(&mut row.owed) {
             if !given_up.contains(&video) && is_unattended(&self.log.room(video).await?) {
                 row.owed.push((video, found));
@@ -63,21 +66,30 @@ pub async fn forget_all_but(log: &dyn Log, follows: HashSet<String>) -> Result<(
 }
 
 /// What is over when a follow begins is not owed.
-pub fn first_check(over: &[Listed]) -> PastStreamsRow {
-    PastStreamsRow { seen: over.iter().map(|stream| stream.video).collect(), owed: Vec::new() }
+pub fn first_check(over: &[Listed], now: Timestamp) -> PastStreamsRow {
+    PastStreamsRow {
+        seen: over.iter().map(|stream| stream.video).collect(),
+        owed: Vec::new(),
+        first_checked: Some(now),
+    }
 }
 
 fn later_check(before: &PastStreamsRow, over: &[Listed], now: Timestamp) -> PastStreamsRow {
     let is_seen = |stream: &Listed| before.seen.contains(&stream.video);
     // The tab lists the newest first, so what comes after the last known stream is older than the follow.
     let recent = &over[..over.iter().rposition(is_seen).unwrap_or(over.len())];
-    let missed =
-        recent.iter().filter(|stream| !is_seen(stream) && !stream.members_only).map(|stream| (stream.video, now));
-    let listed = first_check(over).seen;
+    // The first check may have known none, as when the tab was empty by mistake or its streams were private.
+    let followed_for = before.first_checked.map(|first| now.since(first));
+    let is_older =
+        |stream: &Listed| stream.over_for.zip(followed_for).is_some_and(|(age, span)| age > span + LONGEST_STREAM);
+    let missed = recent.iter().filter(|stream| !is_seen(stream) && !is_older(stream) && !stream.members_only);
+    let missed = missed.map(|stream| (stream.video, now));
+    let listed = first_check(over, now).seen;
     let unlisted = before.seen.iter().filter(|video| !listed.contains(video));
     PastStreamsRow {
         seen: listed.iter().chain(unlisted).copied().take(MOST_REMEMBERED).collect(),
         owed: missed.chain(before.owed.iter().copied()).take(MOST_REMEMBERED).collect(),
+        first_checked: before.first_checked.or(Some(now)),
     }
 }
 
@@ -88,9 +100,9 @@ mod tests {
     #[test]
     fn a_missed_stream_keeps_the_time_when_it_was_found_so_that_restarts_do_not_prolong_its_wait() {
         let video = VideoId::exact("aaaaaaaaaaa").unwrap();
-        let over = [Listed { video, title: None, live: false, members_only: false, starts_at: None }];
+        let over = [Listed { video, title: None, live: false, members_only: false, over_for: None, starts_at: None }];
         let [found, later] = [1, 2].map(|millis| Timestamp::from_millis(millis).unwrap());
-        let row = later_check(&first_check(&[]), &over, found);
+        let row = later_check(&first_check(&[], found), &over, found);
         assert_eq!(later_check(&row, &over, later).owed, [(video, found)]);
     }
 }

@@ -32,6 +32,12 @@ pub struct ImportReport {
     /// Lines that could not be read. `errors` names the first hundred.
     pub unreadable: u64,
     pub errors: Vec<BadLine>,
+    /// Added messages that `--retain` is about to remove. Absent if there are none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub expiring: Option<u64>,
+    /// The same in words.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub warning: Option<String>,
 }
 
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]

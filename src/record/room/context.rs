@@ -8,7 +8,7 @@ use tokio::{sync::watch, time::Instant};
 use super::{report, writer::Writer};
 use crate::{
     demand::Reservation,
-    model::{Error, ErrorCode, Message, RoomState, VideoId},
+    model::{Error, ErrorCode, Message, MessageType, RoomState, VideoId},
     record::{
         dedup::{Dedup, MEMORY},
         report::Report,
@@ -16,12 +16,14 @@ use crate::{
         services::Services,
         wants::{Wants, Wishes},
     },
-    store::{Change, Edit, RoomRecord, RowChange, Urgency},
+    store::{Change, Edit, Record, RoomRecord, RowChange, Urgency},
     youtube::{Asker, Fault, Video},
 };
 
 /// A job waits for the disk once this much of its room is not stored yet.
 const MOST_PENDING: usize = 2 << 20;
+/// How many messages further back a job looks for a poll. A chat that says this much also votes.
+const POLL_LOOKBACK: u64 = 50_000;
 
 pub struct Context {
     pub video: VideoId,
@@ -111,8 +113,15 @@ impl Context {
         let around_token = stored.token_after.saturating_sub(memory) + 1..=stored.token_after + 10 * memory;
         let tail = stored.head.saturating_sub(memory).max(*around_token.end()) + 1..=stored.head;
         let mut dedup = Dedup::default();
+        // A backlog repeats an open poll however long ago it last changed.
+        let earlier = around_token.start().saturating_sub(POLL_LOOKBACK)..=around_token.start() - 1;
+        let remember_poll = |record: Record| match record.r#type {
+            MessageType::Poll => record.message().map(|message| dedup.remember(&message)),
+            _ => Ok(()),
+        };
+        self.services.log.for_each(self.video, earlier, remember_poll).await?;
         for cursors in [around_token, tail] {
-            let remember = |record: crate::store::Record| record.message().map(|message| dedup.remember(&message));
+            let remember = |record: Record| record.message().map(|message| dedup.remember(&message));
             self.services.log.for_each(self.video, cursors, remember).await?;
         }
         Ok(dedup)

@@ -20,6 +20,9 @@ pub async fn import(room: &Context, mut file: Upload) -> Result<ImportReport, Er
     let mut reader = Box::new(Reader::new(known));
 
     let mut submitted = 0;
+    let retain = room.services.settings.retain;
+    let expired_before = retain.map(|retain| room.services.now().wall.before(retain));
+    let mut expiring = 0;
     let mut is_last = false;
     while !is_last {
         while !reader.has_batch() && !is_last {
@@ -36,6 +39,7 @@ pub async fn import(room: &Context, mut file: Upload) -> Result<ImportReport, Er
         if let Some(error) = room.pause_reason(true) {
             return Err(error);
         }
+        expiring += messages.iter().filter(|message| Some(message.timestamp) < expired_before).count() as u64;
         if !messages.is_empty() {
             submitted += messages.len() as u64;
             // A half-read replay must not carry on: only a repair knows all that the file has added.
@@ -47,5 +51,16 @@ pub async fn import(room: &Context, mut file: Upload) -> Result<ImportReport, Er
     // The store drops a payment that it holds, and after a restore the head leaps.
     let added = submitted.min(room.writer.record().head - before.head);
     tracing::info!(video = %room.video, added, "imported a file");
-    Ok(reader.into_report(added))
+    let mut report = reader.into_report(added);
+    if let Some(retain) = retain.filter(|_| expiring > 0) {
+        let retain = humantime::format_duration(retain);
+        let warning = format!(
+            "{expiring} of the added messages are older than --retain ({retain}), and will be removed. \
+             To keep them, raise or unset --retain, and import again."
+        );
+        tracing::warn!(video = %room.video, "{warning}");
+        report.expiring = Some(expiring);
+        report.warning = Some(warning);
+    }
+    Ok(report)
 }

@@ -205,6 +205,7 @@ impl History {
         match record.ending {
             None if !record.deleted => Some(self.resume(Reason::Viewer, facts)),
             _ if now.steady < self.asked_until => None,
+            _ if record.is_only_imported() => Some(Life::LookingUp(Reason::Viewer)),
             Some(Ending::Finished) if record.is_settled() || !wishes.wants_repair || is_taken(PlaceKind::Replay) => {
                 None
             }

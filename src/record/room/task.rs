@@ -130,7 +130,7 @@ impl<'a> Task<'a> {
                 biased;
                 outcome = &mut self.work => outcome,
                 () = has_commands.notified() => continue,
-                _ = record.changed(), if is_new => continue,
+                _ = record.changed(), if is_new || !self.openers.is_empty() => continue,
                 () = sleep_until(patience), if !is_new && !self.openers.is_empty() => continue,
             };
             if matches!(self.life, Life::Idle(_)) {
@@ -207,7 +207,11 @@ impl<'a> Task<'a> {
         let answer = match &self.life {
             Life::Idle(Some(error)) | Life::Queued(_, error) if record.ending.is_none() => Err(error.clone()),
             Life::Deleting => Err(closed()),
-            Life::LookingUp(_) if record.ending.is_some() && self.history.since.elapsed() < OPENERS_WAIT => return,
+            Life::LookingUp(_) | Life::Running(Job::Live | Job::WaitingRoom)
+                if record.ending.is_some() && self.history.since.elapsed() < OPENERS_WAIT =>
+            {
+                return;
+            }
             _ if !record.deleted => Ok(()),
             Life::Waiting { why: Some(error), .. } | Life::Retrying { why: error, .. } => Err(error.clone()),
             Life::LookingUp(_) | Life::Running(_) | Life::Importing => return,

@@ -1,5 +1,7 @@
 //! Times in YouTube's answers. Dates in words are English and in UTC, because requests ask for that.
 
+use std::time::Duration;
+
 use jiff::{civil::DateTime, tz::Offset};
 
 use super::json::Json;
@@ -12,6 +14,24 @@ pub fn epoch_seconds(seconds: Json) -> Option<Timestamp> {
 /// What follows the words that announce a stream or premiere.
 pub fn announced(text: &str) -> Option<&str> {
     text.strip_prefix("Scheduled for ").or(text.strip_prefix("Premieres "))
+}
+
+/// The least that words such as "Streamed 6 months ago" can mean.
+pub fn ago(text: &str) -> Option<Duration> {
+    const DAY: u64 = 86_400;
+
+    let mut words = text.strip_suffix(" ago")?.rsplit(' ');
+    let unit = match words.next()?.trim_end_matches('s') {
+        "second" => 1,
+        "minute" => 60,
+        "hour" => 3600,
+        "day" => DAY,
+        "week" => 7 * DAY,
+        "month" => 28 * DAY,
+        "year" => 365 * DAY,
+        _ => return None,
+    };
+    Some(Duration::from_secs(words.next()?.parse::<u64>().ok()?.checked_mul(unit)?))
 }
 
 /// A date with no time of day gives its midnight.

@@ -298,7 +298,8 @@ mod tests {
 
     #[test]
     fn a_field_of_another_type_reads_as_absent() {
-        let document = Document::whole(br#" {"a":[7,{"b":"1"},{"c":{"d":2.0}}], "e":null, "f":1e999, "g":""} "#).unwrap();
+        let document =
+            Document::whole(br#" {"a":[7,{"b":"1"},{"c":{"d":2.0}}], "e":null, "f":1e999, "g":""} "#).unwrap();
         let root = document.root();
         assert_eq!((root.at("a.b").number(), root.at("a.c.d").number()), (Some(1), Some(2)));
         assert_eq!((root.at("a").str(), root.at("g").str(), root.at("f").number::<u64>()), (None, None, None));

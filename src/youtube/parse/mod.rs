@@ -21,7 +21,7 @@ mod token;
 mod video;
 
 pub use amount::amount;
-pub use channel::{live_page, resolved_channel, streams_tab};
+pub use channel::{channel_tab, live_page, resolved_channel};
 pub use chat::{chat_answer, chat_page};
 pub use dump::Dump;
 pub use link::link_target;

@@ -4,6 +4,7 @@ use super::{
     videos::{dated, open, watch},
     *,
 };
+use crate::model::{ChannelId, Listing};
 
 pub fn browse(tab: &str, items: Value) -> Value {
     let endpoint = under("commandMetadata.webCommandMetadata.url", json!(format!("/@ann/{tab}")));
@@ -21,7 +22,7 @@ pub fn lockup(badge: &str, style: &str, detail: &str) -> Value {
 
 fn listed(live: bool, starts_at: &str) -> Listed {
     let (video, title) = (VIDEO.parse().unwrap(), Some("Tea".into()));
-    Listed { video, title, live, members_only: false, starts_at: starts_at.parse().ok() }
+    Listed { video, title, live, members_only: false, over_for: None, starts_at: starts_at.parse().ok() }
 }
 
 #[test]
@@ -59,6 +60,35 @@ fn a_live_page_lists_its_video_unless_that_is_over() {
 #[test]
 fn only_a_channel_resolves_to_one() {
     let resolve = |id| resolved_channel(&bytes(&under("endpoint.browseEndpoint.browseId", json!(id))));
-    assert_eq!(resolve(CHANNEL).unwrap().as_str(), CHANNEL);
-    assert!(resolve("FEwhat_to_watch").is_err());
+    assert_eq!(resolve(CHANNEL), Ok(Resolved::Channel(ChannelId::exact(CHANNEL).unwrap())));
+    assert_eq!(resolve("FEwhat_to_watch"), Ok(Resolved::NoChannel));
+    let lead_to = |url| resolved_channel(&bytes(&under("endpoint.urlEndpoint.url", json!(url))));
+    assert_eq!(lead_to("/@Ann"), Ok(Resolved::Link("https://www.youtube.com/@Ann".into())));
+    assert_eq!(lead_to("https://example.com/@ann"), Ok(Resolved::NoChannel));
+    assert!(resolved_channel(&bytes(&under("endpoint.newEndpoint", json!({})))).is_err());
+}
+
+#[test]
+fn an_error_in_place_of_the_tabs_is_a_missing_channel_unless_it_passes() {
+    for (words, expected) in
+        [("This account has been terminated", Browsed::Missing), ("Unknown error.", Browsed::Failed)]
+    {
+        let alerts = json!([{"alertRenderer": {"type": "ERROR", "text": {"simpleText": words}}}]);
+        assert_eq!(channel_tab(&bytes(&json!({"alerts": alerts})), Tab::Streams), Ok(expected));
+        let mut beside_tabs = browse("streams", json!([]));
+        beside_tabs["alerts"] = alerts;
+        assert!(streams_tab(&bytes(&beside_tabs)).is_ok());
+    }
+}
+
+#[test]
+fn the_videos_tab_gives_only_its_premieres() {
+    let items = json!([
+        lockup("12:00", "DEFAULT", "Premieres 8/31/27, 7:00 AM"),
+        lockup("PREMIERE", "LIVE", ""),
+        lockup("6:35", "DEFAULT", "2 days ago"),
+    ]);
+    let streams = vec![listed(false, "2027-08-31T07:00:00Z"), listed(true, "")];
+    let expected = Browsed::Listed(Listing { streams, ..Listing::default() });
+    assert_eq!(channel_tab(&bytes(&browse("videos", items)), Tab::Videos), Ok(expected));
 }

@@ -217,7 +217,9 @@ fn every_recorded_channel_lists_what_is_on() {
     let over = streams_tab(&corpus.read("next/browse-streams-lockup-2026.json")).unwrap().over.unwrap();
     assert_eq!((over.len(), over[0].video.as_str(), over[29].video.as_str()), (30, "27J-wwgZydE", "nLoJ2L0AzDY"));
     let resolved = resolved_channel(&corpus.read("next/resolve_url-handle-2026.json"));
-    assert_eq!(resolved.unwrap().as_str(), "UCwWhs_6x42TyRM4Wstoq8HA");
+    assert!(matches!(resolved, Ok(Resolved::Channel(id)) if id.as_str() == "UCwWhs_6x42TyRM4Wstoq8HA"));
+    assert_eq!(over[0].over_for.unwrap().as_secs(), 6 * 28 * 86_400);
+    assert!(over.iter().all(|stream| stream.over_for.is_some()));
     assert!(resolved_channel(&corpus.read("next/resolve_url-404-2026.json")).is_err());
 }
 
@@ -230,4 +232,13 @@ fn every_recorded_page_has_a_client_version_and_is_no_wall() {
         assert!(client_version(&html).expect(&name).starts_with(&format!("2.{year}")), "{name}");
         assert_eq!(wall(&html), None, "{name}");
     }
+}
+
+#[test]
+fn a_recorded_videos_tab_gives_its_one_premiere() {
+    let Some(corpus) = Corpus::open() else { return };
+    let body = corpus.read("rare/browse-videos-premiere-2026.json");
+    let Ok(Browsed::Listed(listing)) = channel_tab(&body, Tab::Videos) else { panic!("no listing") };
+    let premieres: Vec<_> = listing.streams.iter().map(|premiere| (premiere.video.as_str(), premiere.live)).collect();
+    assert_eq!((premieres, listing.over), (vec![("tEOtnS0HMg8", true)], None));
 }

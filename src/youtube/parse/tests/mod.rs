@@ -30,6 +30,11 @@ fn dump_line(line: &[u8], now: Timestamp) -> Result<Vec<Event>, Unreadable> {
     Ok([dump.read_line(line)?, dump.flush()].concat())
 }
 
+fn streams_tab(body: &[u8]) -> Result<crate::model::Listing, Unreadable> {
+    let Browsed::Listed(listing) = channel_tab(body, Tab::Streams)? else { return Err(Unreadable("no listing")) };
+    Ok(listing)
+}
+
 fn bytes(json: &Value) -> Vec<u8> {
     json.to_string().into_bytes()
 }
