@@ -3,7 +3,7 @@
 import { fill, h, icon, query } from "./dom.js";
 import { plural, time } from "./format.js";
 import { Notice } from "./notice.js";
-import { drawMarked, strikeRemoved } from "./removals.js";
+import { drawMarked } from "./removals.js";
 import { remember } from "./shell.js";
 import { button, form, input } from "./widgets.js";
 
@@ -47,21 +47,20 @@ export function search({ api, params, signal }, room) {
     const { messages, next } = page;
     const nothing = next ? "Nothing in this stretch of the chat." : "Nothing matches.";
     fill(tally, messages.length ? `${plural(messages.length, "result")}, newest first` : nothing);
-    const rows = messages.reverse().map((message) => ({ message, node: result(message) }));
+    messages.reverse();
     fill(
       results,
       h(
         "ol",
         "messages",
-        ...rows.flatMap(({ message, node }, index) => [
+        ...messages.flatMap((message, index) => [
           !room && message.videoId !== messages[index - 1]?.videoId && source(message.videoId),
-          node,
+          result(message),
         ]),
       ),
       next && button("button small earlier", () => show(next), "Search further back"),
     );
     results.scrollTop = 0;
-    strikeRemoved(api, rows);
   }
 
   /** @param {string} videoId Heads the results from one room; its id stands in until its title is known. */

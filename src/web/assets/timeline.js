@@ -2,7 +2,7 @@
 
 import { h, icon, query } from "./dom.js";
 import { plural } from "./format.js";
-import { drawMarked, strike, strikeRemoved } from "./removals.js";
+import { drawMarked, strike } from "./removals.js";
 import { button } from "./widgets.js";
 
 /** @typedef {import("../client.js").Message} Message */
@@ -104,7 +104,7 @@ export class Timeline {
     if (!page?.messages.length || jump !== this.#jumps) return;
     this.#isFollowing = false;
     this.#restart(page.messages[0].cursor - 1);
-    strikeRemoved(this.#api, this.#append(page.messages));
+    this.#append(page.messages);
     this.#showButtons();
     const node = this.#rows.find(({ message }) => message.cursor >= cursor)?.node;
     node?.classList.add("target");
@@ -134,7 +134,6 @@ export class Timeline {
     this.#list.append(...rows.map(({ node }) => node));
     this.#end = messages.at(-1)?.cursor ?? this.#end;
     this.#dropReplaced();
-    return rows;
   }
 
   #dropReplaced() {
@@ -191,14 +190,13 @@ export class Timeline {
     const edge = side === "before" ? this.#rows.slice(0, 1) : this.#rows.slice(-2);
     const anchors = edge.map(({ node }) => ({ node, offset: node.offsetTop - this.#scroller.scrollTop }));
     if (side === "after") {
-      strikeRemoved(this.#api, this.#append(page.messages));
+      this.#append(page.messages);
       this.#dropOldest(MOST_ROWS);
     } else {
       const rows = this.#draw(page.messages);
       this.#rows.unshift(...rows);
       this.#list.prepend(...rows.map(({ node }) => node));
       this.#dropReplaced();
-      strikeRemoved(this.#api, rows);
       this.#start = (page.messages[0]?.cursor ?? 1) - 1;
       this.#hasEarlier = page.next !== null;
       const dropped = this.#rows.splice(MOST_ROWS);
