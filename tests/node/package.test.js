@@ -86,13 +86,17 @@ test("the packed library", { timeout: 90_000 }, async (t) => {
 
   await t.test("runs each snippet for Node, and Python runs its own", async (t) => {
     const { origin, importRoom } = await stage(t, { rate: 0, flags: "--limit stream=2/2s" });
-    // Finished rooms under the demo's names, so that every snippet comes to an end.
-    for (const video of ["demoLive001", "demoReplay1"]) await importRoom(video, 3);
+    // A finished room that the fake has nothing to add to, so that every snippet comes to an end.
+    await importRoom("testVideo01", 3);
+    const aimed = (code) => code.replaceAll(/demoLive001|demoReplay1/g, "testVideo01");
     const everything = "@viewer1: message 1\n@viewer2: message 2\n@viewer3: message 3\n";
     const scripts = await Promise.all(
       ["docs/clients.md", "src/web/npm/README.md"].map((path) => snippets(path, "js", origin)),
     );
-    const forNode = scripts.flat().filter((code) => code.includes('from "chatspool-client"'));
+    const forNode = scripts
+      .flat()
+      .map(aimed)
+      .filter((code) => code.includes('from "chatspool-client"'));
     assert.equal(forNode.length, 3);
     for (const code of forNode) {
       assert.equal(await run("node", "--input-type=module", "--eval", code), everything);
@@ -100,8 +104,8 @@ test("the packed library", { timeout: 90_000 }, async (t) => {
     }
 
     const [python, ...others] = await snippets("docs/clients.md", "python", await unreliableProxy(t, origin));
-    await importRoom("demoReplay1", 1200);
-    const lines = (await run("python3", "-c", python)).trimEnd().split("\n");
+    await importRoom("testVideo01", 1200);
+    const lines = (await run("python3", "-c", aimed(python))).trimEnd().split("\n");
     assert.deepEqual(
       lines,
       range(1, 1200).map((cursor) => `@viewer${cursor % 97}: message ${cursor}`),
