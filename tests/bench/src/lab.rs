@@ -12,7 +12,7 @@ use std::{
 };
 
 use anyhow::{Context, Result, ensure};
-use reqwest::Client;
+use reqwest::{Client, redirect::Policy};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tempfile::TempDir;
 use tokio::process::Command;
@@ -41,12 +41,16 @@ impl Lab {
         let binary = options.binary.canonicalize().context("the binary is missing")?;
         let folder = binary.parent().and_then(Path::parent).context("the binary is in no folder")?.join("bench");
         fs::create_dir_all(&folder)?;
-        let client = Client::builder().no_proxy().no_gzip().build()?;
+        let client = Client::builder().no_proxy().no_gzip().redirect(Policy::none()).build()?;
         Ok(Self { options, client, report: Report::default(), folder, stores: RefCell::default() })
     }
 
     pub fn viewers(&self) -> usize {
         self.options.viewers.into()
+    }
+
+    pub fn largest_size(&self) -> Result<usize> {
+        self.options.sizes.iter().copied().max().context("--sizes is empty")
     }
 
     pub fn scratch(&self) -> Result<TempDir> {

@@ -17,7 +17,10 @@ use anyhow::{Result, bail, ensure};
 use clap::{Parser, ValueEnum};
 use tokio::{runtime, signal, task::LocalSet};
 
-use crate::{lab::Lab, rows::Row};
+use crate::{
+    lab::Lab,
+    rows::{Row, recording::Load},
+};
 
 #[derive(Parser)]
 pub struct Options {
@@ -31,6 +34,9 @@ pub struct Options {
     /// Fixes the chat's authors, types and texts
     #[arg(long, default_value_t = 1)]
     seed: u64,
+    /// Which loads the `recording` row runs [default: all]
+    #[arg(long, value_delimiter = ',')]
+    loads: Vec<Load>,
     /// Leave out the peers and the floor
     #[arg(long)]
     only_chatspool: bool,
@@ -70,7 +76,8 @@ async fn measure(lab: &Lab) -> Result<()> {
     let Options { rows, runs, .. } = &lab.options;
     let mut failed = Vec::new();
     for row in if rows.is_empty() { Row::value_variants() } else { rows } {
-        for run in 1..=*runs {
+        let runs = if row.runs_once() { 1 } else { *runs };
+        for run in 1..=runs {
             let start = Instant::now();
             if let Err(error) = row.run(lab).await {
                 eprintln!("{row:?} failed: {error:#}");

@@ -25,6 +25,14 @@ pub struct Cost {
     pub delay_ms: Option<f64>,
 }
 
+/// One finding of a load that runs in real time.
+pub struct Check {
+    pub what: String,
+    pub found: String,
+    /// The target in words, and whether it is met.
+    pub target: Option<(String, bool)>,
+}
+
 struct Line {
     work: String,
     unit: &'static str,
@@ -39,6 +47,7 @@ type Groups<K, V> = Vec<(K, Vec<V>)>;
 pub struct Report {
     lines: RefCell<Vec<Line>>,
     jobs: RefCell<Groups<(String, usize), Cost>>,
+    loads: RefCell<Groups<String, Check>>,
     notes: RefCell<Vec<String>>,
 }
 
@@ -58,6 +67,10 @@ impl Report {
 
     pub fn job(&self, name: &str, size: usize, cost: Cost) {
         push(&mut self.jobs.borrow_mut(), (name.into(), size), cost);
+    }
+
+    pub fn load(&self, name: String, checks: Vec<Check>) {
+        self.loads.borrow_mut().push((name, checks));
     }
 
     pub fn note(&self, note: String) {
@@ -97,7 +110,7 @@ impl Line {
         };
         let verdict = verdict.map_or("skipped".into(), |(is_met, ratio)| {
             let ratio = ratio.map(|ratio| format!(" ({}×)", figure(ratio))).unwrap_or_default();
-            format!("{}{ratio}", if is_met { "yes" } else { "**no**" })
+            format!("{}{ratio}", yes_or_no(is_met))
         });
         (words, verdict)
     }
@@ -130,8 +143,27 @@ impl Display for Report {
             let (time, peak) = (median(|cost| Some(cost.seconds * 1e3)), median(|cost| Some(cost.peak_mib)));
             writeln!(f, "| {name} | {} | {time} | {peak} | {} |", count(*size), median(|cost| cost.delay_ms))?;
         }
+        write_loads(f, &self.loads.borrow())?;
         self.notes.borrow().iter().try_for_each(|note| writeln!(f, "\n{note}"))
     }
+}
+
+fn write_loads(f: &mut Formatter, loads: &Groups<String, Check>) -> fmt::Result {
+    if !loads.is_empty() {
+        writeln!(f, "\n| load | what | found | target | met |\n|---|---|--:|---|---|")?;
+    }
+    for (name, checks) in loads {
+        for (index, Check { what, found, target }) in checks.iter().enumerate() {
+            let name = if index == 0 { name } else { "" };
+            let (target, verdict) = target.as_ref().map_or(("", ""), |(words, is_met)| (words, yes_or_no(*is_met)));
+            writeln!(f, "| {name} | {what} | {found} | {target} | {verdict} |")?;
+        }
+    }
+    Ok(())
+}
+
+fn yes_or_no(is_met: bool) -> &'static str {
+    if is_met { "yes" } else { "**no**" }
 }
 
 /// By nearest rank, so the 0.99 quantile of up to 99 values is their worst.
@@ -142,7 +174,7 @@ pub fn quantile(values: impl IntoIterator<Item = f64>, share: f64) -> Option<f64
 }
 
 /// Three significant digits, or a whole number.
-fn figure(value: f64) -> String {
+pub fn figure(value: f64) -> String {
     match value.abs() {
         100.0.. if value > 0.0 => count(value.round() as usize),
         _ if value.fract() == 0.0 => value.to_string(),

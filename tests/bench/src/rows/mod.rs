@@ -1,11 +1,13 @@
 //! The rows that can be asked for.
 
 mod commands;
+mod contention;
 mod fanout;
 mod footprint;
 mod ingest;
 mod limits;
 mod reconnect;
+pub mod recording;
 mod scale;
 pub mod stored;
 
@@ -17,6 +19,10 @@ use scale::Job;
 
 #[derive(Clone, Copy, Debug, ValueEnum)]
 pub enum Row {
+    /// What is lost, late or unreported under each of --loads, in real time and at default settings
+    Recording,
+    /// How many chats of each speed, and how many channels, the default budget carries
+    Capacity,
     /// CPU, delay and memory with the whole crowd, in batches of 20
     Fanout,
     /// CPU with the whole crowd, in batches of 1
@@ -39,6 +45,8 @@ pub enum Row {
     Refusal,
     /// Memory for a million forwarded addresses
     Addresses,
+    /// A client's pages while another has 32 streams catching up
+    Contention,
     /// Start-up, and recovery after SIGKILL. This row and those below run at each of --sizes
     Start,
     /// One viewer reading the whole store
@@ -57,8 +65,16 @@ pub enum Row {
 }
 
 impl Row {
+    /// These take minutes, and a median would hide a run that lost something.
+    pub fn runs_once(self) -> bool {
+        matches!(self, Self::Recording | Self::Capacity)
+    }
+
     pub async fn run(self, lab: &Lab) -> Result<()> {
         match self {
+            Self::Recording => recording::run(lab).await,
+            Self::Capacity => recording::capacity::run(lab).await,
+            Self::Contention => contention::run(lab).await,
             Self::Fanout => fanout::side_by_side(lab, fanout::BATCH).await,
             Self::FanoutSingle => fanout::side_by_side(lab, 1).await,
             Self::Syscalls => fanout::syscalls(lab).await,

@@ -118,7 +118,7 @@ impl Job {
                 start = Instant::now();
                 super_chats(api, last).await?;
             }
-            Self::Pages => return pages(api, messages).await,
+            Self::Pages => return quantile(pages(api, messages).await?, 0.99).context("no pages"),
             Self::Search => {
                 let mut next = Some(format!("/v1/messages?videoId={VIDEO}&q=Said+Nobody"));
                 while let Some(path) = next {
@@ -169,7 +169,8 @@ async fn super_chats(api: &Api, last: usize) -> Result<()> {
     Ok(())
 }
 
-async fn pages(api: &Api, messages: usize) -> Result<f64> {
+/// The seconds of a page at each of a hundred depths.
+pub async fn pages(api: &Api, messages: usize) -> Result<Vec<f64>> {
     let mut seconds = Vec::new();
     for after in (0..PAGES).map(|step| messages * step / PAGES) {
         let start = Instant::now();
@@ -177,5 +178,5 @@ async fn pages(api: &Api, messages: usize) -> Result<f64> {
         seconds.push(start.elapsed().as_secs_f64());
         ensure!(page["messages"][0]["cursor"] == after + 1, "the page after {after} starts elsewhere");
     }
-    quantile(seconds, 0.99).context("no pages")
+    Ok(seconds)
 }

@@ -2,7 +2,7 @@
 
 use std::{
     fs::{self, File},
-    net::SocketAddr,
+    net::{Ipv4Addr, SocketAddr},
     ops::Range,
     path::Path,
 };
@@ -23,6 +23,8 @@ pub const STORE_FILE: &str = "chatspool.redb";
 pub const EXEMPT: &str = "--exempt 127.0.0.1";
 /// The bench sets the pace, and not the upstream budget.
 pub const UNPACED: &str = "--poll-interval 10ms --upstream-rate 100000/1s";
+/// Lets the bench be many clients; see [`Api::stranger`].
+pub const PROXIED: &str = "--trusted-proxy 127.0.0.1";
 const TOKEN: &str = "the-admin-token-of-the-benchmark";
 const LIVE_VIDEO: &str = "benchLive00";
 
@@ -35,31 +37,56 @@ impl Server {
     /// Returns once `/healthz` answers.
     pub async fn start(lab: &Lab, youtube: &FakeYoutube, folder: &Path, flags: &str) -> Result<Self> {
         let (address, log) = (free_address()?, folder.join("log"));
-        let api = Api { client: lab.client.clone(), address };
+        let api = Api { client: lab.client.clone(), address, stranger: None };
         let mut command = lab.pinned(&lab.options.binary);
         command.args(["serve", "--listen", &address.to_string(), "--upstream-url", &youtube.url()]);
         command.arg("--data-dir").arg(folder).args(flags.split_whitespace());
         let mut process = Process::spawn(command.env("CHATSPOOL_ADMIN_TOKEN", TOKEN).stderr(File::create(&log)?))?;
         first_connection(&mut process, address).await.with_context(|| fs::read_to_string(log).unwrap_or_default())?;
-        api.json(Method::GET, "/healthz").await?;
+        api.problems().await?;
         Ok(Self { process, api })
     }
 }
 
-/// The admin's client.
+/// A client, which is the admin at first.
 #[derive(Clone)]
 pub struct Api {
     client: Client,
     pub address: SocketAddr,
+    stranger: Option<Ipv4Addr>,
 }
 
 impl Api {
-    pub fn stream(&self, query: &str) -> Request {
-        Request::new(self.address, &format!("/v1/stream?{query}"))
+    /// A client with no token and a forwarded address of its own. The server must be [`PROXIED`].
+    pub fn stranger(&self, number: u8) -> Self {
+        Self { stranger: Some(Ipv4Addr::new(192, 0, 2, number)), ..self.clone() }
     }
 
-    fn request(&self, method: Method, path: &str) -> RequestBuilder {
-        self.client.request(method, format!("http://{}{path}", self.address)).bearer_auth(TOKEN)
+    /// It carries no token.
+    pub fn stream(&self, query: &str) -> Request {
+        let request = Request::new(self.address, &format!("/v1/stream?{query}"));
+        match self.stranger {
+            Some(address) => request.with("X-Forwarded-For", &address.to_string()),
+            None => request,
+        }
+    }
+
+    pub fn request(&self, method: Method, path: &str) -> RequestBuilder {
+        let request = self.client.request(method, format!("http://{}{path}", self.address));
+        match self.stranger {
+            Some(address) => request.header("X-Forwarded-For", address.to_string()),
+            None => request.bearer_auth(TOKEN),
+        }
+    }
+
+    /// What `/healthz` reports, whatever its status.
+    pub async fn problems(&self) -> Result<Vec<String>> {
+        let health = self.request(Method::GET, "/healthz").send().await?.bytes().await?;
+        let health: Value = serde_json::from_slice(&health)?;
+        let problems = health["problems"].as_array().into_iter().flatten();
+        let names: Vec<String> = problems.filter_map(Value::as_str).map(String::from).collect();
+        ensure!(names.is_empty() == (health["status"] == "ok"), "/healthz gave {health}");
+        Ok(names)
     }
 
     pub async fn json(&self, method: Method, path: &str) -> Result<Value> {

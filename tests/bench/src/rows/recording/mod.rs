@@ -1,0 +1,105 @@
+//! Loads on the way from YouTube to the store, in real time and at default settings.
+//!
+//! They mostly wait, so all run at once, each with its own server and fake.
+
+mod audit;
+mod budget;
+pub mod capacity;
+mod chats;
+mod findings;
+mod follows;
+mod places;
+mod speaker;
+mod trial;
+
+use anyhow::{Result, ensure};
+use clap::ValueEnum;
+use futures_util::future::join_all;
+
+use crate::lab::Lab;
+use findings::Findings;
+
+#[derive(Clone, Copy, Debug, ValueEnum)]
+pub enum Load {
+    /// 50 chats at 30 messages a second
+    FiftyFast,
+    /// One chat at 30 a second among 49 slow ones
+    OneFast,
+    /// A chat that climbs to 250 a second among 39 slow ones
+    Climb,
+    /// A followed chat at 300 a second for 8 s
+    Burst,
+    /// A raid of 280 messages on a quiet chat
+    Raid,
+    /// A token that answers with nothing, in a quiet chat and in a busy one
+    DeafToken,
+    /// A watched chat beside 10 followed ones and a replay
+    BesideFollows,
+    /// 1,000 followed channels after a restart
+    Restart,
+    /// 200 handles in `--follow`
+    Handles,
+    /// 50 live chats beside 50 followed waiting rooms
+    WaitingRooms,
+    /// 50 live chats beside 50 followed replays
+    Replays,
+    /// Two strangers with 25 chats each
+    TwoStrangers,
+    /// A stranger who asks about 300 known channels and reads 8 replays
+    BusyStranger,
+    /// A stranger who reads replays, with `--replay-quota 2000`
+    ReplayQuota,
+    /// A 429 on an HTML page
+    PageRefused,
+    /// Channel checks that fail beside a healthy chat
+    FailingChecks,
+    /// 70 live channels for 50 places
+    TooManyLive,
+    /// A finished stream that was once opened while live
+    LeftWhileLive,
+}
+
+pub async fn run(lab: &Lab) -> Result<()> {
+    let loads = if lab.options.loads.is_empty() { Load::value_variants() } else { &lab.options.loads };
+    let outcomes = join_all(loads.iter().map(async |load| {
+        let mut findings = Findings::default();
+        let outcome = load.run(lab, &mut findings).await;
+        (findings, outcome)
+    }));
+    let mut failures = Vec::new();
+    for (load, (findings, outcome)) in loads.iter().zip(outcomes.await) {
+        lab.report.load(load.description(), findings.checks);
+        failures.extend(outcome.err().map(|error| format!("{load:?}: {error:#}")));
+    }
+    ensure!(failures.is_empty(), "{}", failures.join("\n"));
+    Ok(())
+}
+
+impl Load {
+    fn description(self) -> String {
+        self.to_possible_value().and_then(|value| value.get_help().map(ToString::to_string)).unwrap_or_default()
+    }
+
+    async fn run(self, lab: &Lab, findings: &mut Findings) -> Result<()> {
+        match self {
+            Self::FiftyFast => chats::steady(lab, findings, 50).await,
+            Self::OneFast => chats::steady(lab, findings, 1).await,
+            Self::Climb => chats::climb(lab, findings).await,
+            Self::Burst => chats::burst(lab, findings).await,
+            Self::Raid => chats::raid(lab, findings).await,
+            Self::DeafToken => chats::deaf_token(lab, findings).await,
+            Self::BesideFollows => budget::beside_follows(lab, findings).await,
+            Self::Restart => follows::restart(lab, findings).await,
+            Self::Handles => follows::handles(lab, findings).await,
+            Self::WaitingRooms => places::beside_waiting_rooms(lab, findings).await,
+            Self::Replays => places::beside_replays(lab, findings).await,
+            Self::TwoStrangers => places::two_strangers(lab, findings).await,
+            Self::BusyStranger => budget::busy_stranger(lab, findings).await,
+            Self::ReplayQuota => budget::replay_quota(lab, findings).await,
+            Self::PageRefused => budget::page_refused(lab, findings).await,
+            Self::FailingChecks => follows::failing_checks(lab, findings).await,
+            Self::TooManyLive => follows::too_many_live(lab, findings).await,
+            Self::LeftWhileLive => chats::left_while_live(lab, findings).await,
+        }
+    }
+}
