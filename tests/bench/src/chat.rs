@@ -11,6 +11,7 @@ use anyhow::Result;
 use fake_youtube::{Action, Generator};
 
 use crate::{
+    chat_file,
     lab::Lab,
     subjects::{Relay, chatspool::LiveRoom},
     viewer::Viewer,
@@ -19,9 +20,28 @@ use crate::{
 const DUMP_START_USEC: u64 = 1_780_000_000_000_000;
 const DUMP_STEP_MS: u64 = 20;
 
+fn generator(lab: &Lab, room: usize) -> Generator {
+    Generator::new(lab.options.seed + ((room as u64) << 32)).with_newcomers(lab.options.newcomers)
+}
+
 /// The generator's mix without its removals, so that each action is one message with a known id.
-pub fn items(seed: u64) -> impl Iterator<Item = Action> {
-    Generator::new(seed).filter(|action| action.to_json()[0].get("addChatItemAction").is_some())
+pub fn items(lab: &Lab) -> impl Iterator<Item = Action> + use<> {
+    generator(lab, 0).filter(is_item)
+}
+
+fn is_item(action: &Action) -> bool {
+    action.to_json()[0].get("addChatItemAction").is_some()
+}
+
+pub type Chat = Box<dyn Iterator<Item = Result<Action>>>;
+
+/// A chat of this length for each of so many live rooms, from `--chat` if that is given.
+pub fn of_rooms(lab: &Lab, rooms: usize, length: usize) -> Result<Vec<Chat>> {
+    if let Some(path) = &lab.options.chat {
+        return Ok(chat_file::parts(path, rooms, length)?.into_iter().map(|part| Box::new(part) as Chat).collect());
+    }
+    let chat = |room| -> Chat { Box::new(generator(lab, room).filter(is_item).take(length).map(Ok)) };
+    Ok((0..rooms).map(chat).collect())
 }
 
 /// The same messages for every relay.
@@ -33,7 +53,7 @@ pub struct Script {
 
 impl Script {
     pub async fn new(lab: &Lab, length: usize) -> Result<Rc<Self>> {
-        let actions: Vec<Action> = items(lab.options.seed).take(length).collect();
+        let actions: Vec<Action> = items(lab).take(length).collect();
         let mut room = LiveRoom::start(lab, lab.scratch()?, "").await?;
         let mut viewer = Viewer::open(&room.stream()).await?;
         room.post(actions.iter().cloned()).await?;
@@ -62,11 +82,11 @@ pub fn write_dump(path: &Path, actions: impl Iterator<Item = Action>) -> Result<
 
 /// A dump of the whole mix, kept for later runs, since making it takes longer than importing it.
 pub fn kept_dump(lab: &Lab, size: usize) -> Result<PathBuf> {
-    let path = lab.folder.join(format!("seed-{}-{size}.live_chat.json", lab.options.seed));
+    let path = lab.folder.join(format!("seed-{}-{}-{size}.live_chat.json", lab.options.seed, lab.options.newcomers));
     if !path.exists() {
         eprintln!("writing {}", path.display());
         let partial = path.with_extension("part");
-        write_dump(&partial, Generator::new(lab.options.seed).take(size))?;
+        write_dump(&partial, generator(lab, 0).take(size))?;
         fs::rename(partial, &path)?;
     }
     Ok(path)

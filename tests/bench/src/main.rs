@@ -1,7 +1,9 @@
 //! Measures a chatspool binary beside its peers, and prints Markdown. `docs/performance.md` has the method.
 
 mod chat;
+mod chat_file;
 mod crowd;
+mod disk;
 mod flood;
 mod lab;
 mod process;
@@ -34,6 +36,12 @@ pub struct Options {
     /// Fixes the chat's authors, types and texts
     #[arg(long, default_value_t = 1)]
     seed: u64,
+    /// The share of messages whose authors write only once, from 0 to 1
+    #[arg(long, default_value_t = 0.0)]
+    newcomers: f64,
+    /// A `jsonl` export whose messages fill the stores, in place of made-up ones. It must have enough lines
+    #[arg(long, value_name = "FILE")]
+    chat: Option<PathBuf>,
     /// Which loads the `recording` row runs [default: all]
     #[arg(long, value_delimiter = ',')]
     loads: Vec<Load>,

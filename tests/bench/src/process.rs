@@ -59,10 +59,27 @@ impl Process {
         Ok(fs::write(format!("/proc/{}/clear_refs", self.id), "5")?)
     }
 
+    /// Bytes that it has had read from the disk, and not from the page cache.
+    pub fn bytes_read(&self) -> Result<f64> {
+        self.io("read_bytes:")
+    }
+
+    pub fn bytes_written(&self) -> Result<f64> {
+        self.io("write_bytes:")
+    }
+
+    fn io(&self, field: &str) -> Result<f64> {
+        self.figure("io", field)
+    }
+
     fn status(&self, field: &str) -> Result<f64> {
-        let status = fs::read_to_string(format!("/proc/{}/status", self.id))?;
-        let value = status.lines().find_map(|line| line.strip_prefix(field)).context("the process has ended")?;
-        Ok(value.trim_end_matches("kB").trim().parse::<f64>()? * 1024.0)
+        Ok(self.figure("status", field)? * 1024.0)
+    }
+
+    fn figure(&self, file: &str, field: &str) -> Result<f64> {
+        let text = fs::read_to_string(format!("/proc/{}/{file}", self.id))?;
+        let value = text.lines().find_map(|line| line.strip_prefix(field)).context("the process has ended")?;
+        Ok(value.trim_end_matches("kB").trim().parse()?)
     }
 
     pub async fn end(&mut self, signal: Signal) -> Result<()> {

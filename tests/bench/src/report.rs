@@ -14,7 +14,6 @@ pub enum Target {
     /// At most this many times the named peer.
     Within(&'static str, f64),
     Under(f64),
-    AtLeast(f64),
 }
 
 /// What one job on a store took.
@@ -106,7 +105,6 @@ impl Line {
                 with(peer).map(|(ours, theirs)| (ours / theirs <= times, Some(ours / theirs))),
             ),
             Target::Under(limit) => (format!("under {}", figure(limit)), ours.map(|ours| (ours < limit, None))),
-            Target::AtLeast(least) => (format!("at least {}", figure(least)), ours.map(|ours| (ours >= least, None))),
         };
         let verdict = verdict.map_or("skipped".into(), |(is_met, ratio)| {
             let ratio = ratio.map(|ratio| format!(" ({}×)", figure(ratio))).unwrap_or_default();

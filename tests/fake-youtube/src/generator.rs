@@ -42,13 +42,20 @@ pub struct Generator {
     rng: Rng,
     authors: Vec<Author>,
     last_text: Option<String>,
+    newcomer_share: f64,
+    newcomers: usize,
 }
 
 impl Generator {
     pub fn new(seed: u64) -> Self {
         let mut rng = Rng::with_seed(seed);
         let authors = (0..AUTHORS).map(|number| new_author(&mut rng, number)).collect();
-        Self { rng, authors, last_text: None }
+        Self { rng, authors, last_text: None, newcomer_share: 0.0, newcomers: 0 }
+    }
+
+    /// Has this share of the actions, from 0 to 1, come from authors who appear only once.
+    pub fn with_newcomers(self, share: f64) -> Self {
+        Self { newcomer_share: share, ..self }
     }
 
     /// A text message, for runs in which each action must be one line of chat.
@@ -58,6 +65,10 @@ impl Generator {
 
     /// A few authors write much, and most write little.
     fn author(&mut self) -> Author {
+        if self.newcomer_share > 0.0 && self.rng.f64() < self.newcomer_share {
+            self.newcomers += 1;
+            return new_author(&mut self.rng, AUTHORS + self.newcomers);
+        }
         let ceiling = self.rng.usize(1..=AUTHORS);
         self.authors[self.rng.usize(..ceiling)].clone()
     }

@@ -13,12 +13,15 @@ use tokio::{
     time::sleep,
 };
 
-use super::stored::{Stored, VIDEO};
+use super::{
+    scale::{JUDGED_FROM, MEMORY_TARGET},
+    stored::{Stored, VIDEO},
+};
 use crate::{
     chat,
     lab::{Lab, in_time},
     process::{MIB, Process},
-    report::Cost,
+    report::{Cost, count},
 };
 
 /// The fake makes replay pages more slowly than chatspool reads them, so a longer replay would only time the fake.
@@ -30,19 +33,23 @@ pub async fn run(lab: &Lab) -> Result<()> {
         let (full, empty) = (stored.copy(lab)?, lab.scratch()?);
         let time = async |size: usize, folder: &Path, words: &[&str]| {
             let (cost, lines) = in_time(words[0], command(lab, &youtube, folder, words)).await?;
+            if size >= JUDGED_FROM && ["compact", "import"].contains(&words[0]) {
+                let work = format!("`chatspool {}`, {} stored", words[0], count(size));
+                lab.report.ours(&work, cost.peak_mib, "MiB", &[MEMORY_TARGET]);
+            }
             lab.report.job(&format!("`chatspool {}`", words[0]), size, cost);
             anyhow::Ok(lines)
         };
         let lines = time(size, full.path(), &["export", VIDEO]).await?;
         ensure!(lines == stored.messages, "the export has {lines} lines for {} messages", stored.messages);
-        let lines = time(size, full.path(), &["search", "--video", VIDEO, "example.com/clips"]).await?;
+        let lines = time(size, full.path(), &["search", "--video", VIDEO, &stored.rare_word]).await?;
         ensure!((1..size / 50).contains(&lines), "the search found {lines} messages");
         time(size, full.path(), &["check"]).await?;
         time(size, full.path(), &["compact"]).await?;
         time(size, empty.path(), &["import", VIDEO, stored.dump.to_str().context("a path is not UTF-8")?]).await?;
 
         let length = size.min(LONGEST_REPLAY);
-        youtube.add("benchReplay", State::Replay).post_all(chat::items(lab.options.seed).take(length));
+        youtube.add("benchReplay", State::Replay).post_all(chat::items(lab).take(length));
         time(length, lab.scratch()?.path(), &["fetch", "benchReplay", "--upstream-rate", "100000/1s"]).await?;
     }
     Ok(())

@@ -1,10 +1,6 @@
 //! What a server takes of a small machine: disk, memory and CPU.
 
-use std::{
-    fs,
-    os::unix::fs::MetadataExt,
-    time::{Duration, Instant},
-};
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use fake_youtube::{Action, FakeYoutube, Video};
@@ -14,10 +10,11 @@ use tokio::time::{interval, sleep};
 use crate::{
     chat,
     crowd::{Crowd, Expect},
+    disk,
     lab::Lab,
     process::MIB,
-    report::Target::Under,
-    subjects::chatspool::{EXEMPT, STORE_FILE, Server, UNPACED},
+    report::{Target::Under, count},
+    subjects::chatspool::{EXEMPT, Server, UNPACED},
 };
 
 pub async fn idle(lab: &Lab) -> Result<()> {
@@ -30,20 +27,23 @@ pub async fn idle(lab: &Lab) -> Result<()> {
 
 pub async fn store_size(lab: &Lab) -> Result<()> {
     const ROOMS: usize = 20;
-    const BATCH: usize = 20;
-    const ROUNDS: usize = 250;
-    let (youtube, folder) = (FakeYoutube::start().await, lab.scratch()?);
-    let (videos, mut chat) = (videos(&youtube, ROOMS), chat::items(lab.options.seed));
+    const BATCH: usize = 50;
+    const EACH: usize = 100_000;
+    let youtube = FakeYoutube::start().await;
+    let folder = lab.scratch()?;
+    let videos = videos(&youtube, ROOMS);
+    videos.iter().for_each(|video| video.set(|video| video.keep = 4 * BATCH));
+    let mut chats = chat::of_rooms(lab, ROOMS, EACH)?;
     let server = Server::start(lab, &youtube, folder.path(), &format!("{EXEMPT} {UNPACED}")).await?;
     let mut crowd = watch(&server, &videos, 1).await?;
-    for round in 1..=ROUNDS {
-        post(&videos, &mut chat, BATCH);
-        crowd.wait_for(round * BATCH).await?;
+    for said in (BATCH..=EACH).step_by(BATCH) {
+        for (video, chat) in videos.iter().zip(&mut chats) {
+            video.post_all(chat.take(BATCH).collect::<Result<Vec<_>>>()?);
+        }
+        crowd.wait_for(said).await?;
     }
-    let (file, messages) = (fs::metadata(folder.path().join(STORE_FILE))?, (ROOMS * BATCH * ROUNDS) as f64);
-    let disk = (file.blocks() * 512) as f64;
-    lab.report.ours("disk per message, 20 rooms interleaved", disk / messages, "bytes", &[Under(400.0)]);
-    lab.report.ours("the same by the file's length, holes included", file.len() as f64 / messages, "bytes", &[]);
+    let work = format!("disk per message, {ROOMS} live rooms, {} messages", count(ROOMS * EACH));
+    lab.report.ours(&work, disk::used(folder.path())? / (ROOMS * EACH) as f64, "bytes", &[Under(57.0)]);
     crowd.leave().await;
     Ok(())
 }
@@ -58,7 +58,7 @@ pub async fn busy_rooms(lab: &Lab) -> Result<()> {
     const WARM_UP: usize = 4 * ROUND;
     const MEASURED: usize = 4 * ROUND;
     let (youtube, folder) = (FakeYoutube::start().await, lab.scratch()?);
-    let (videos, mut chat) = (videos(&youtube, 50), chat::items(lab.options.seed));
+    let (videos, mut chat) = (videos(&youtube, 50), chat::items(lab));
     youtube.set(|site| site.gzip = true);
 
     // Looking up 50 videos within the default budget would take longer than the measurement.

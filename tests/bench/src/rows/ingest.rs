@@ -26,7 +26,7 @@ pub async fn run(lab: &Lab) -> Result<()> {
         lab.report.add(subject, work, seconds * 1e6 / MESSAGES as f64, "µs", &[Beats(DOWNLOADER, 5.0)]);
     };
     let (youtube, folder) = (FakeYoutube::start().await, lab.scratch()?);
-    let actions: Vec<Action> = chat::items(lab.options.seed).take(MESSAGES).collect();
+    let actions: Vec<Action> = chat::items(lab).take(MESSAGES).collect();
     let dump = folder.path().join("live_chat.json");
     chat::write_dump(&dump, actions.iter().cloned())?;
     youtube.add("benchReplay", State::Replay).post_all(actions);

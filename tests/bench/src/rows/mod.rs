@@ -10,6 +10,8 @@ mod reconnect;
 pub mod recording;
 mod scale;
 pub mod stored;
+mod stores;
+mod wear;
 
 use anyhow::Result;
 use clap::ValueEnum;
@@ -35,8 +37,12 @@ pub enum Row {
     Reconnect,
     /// CPU per message of an import and of a replay
     Ingest,
-    /// Disk per message with 20 rooms interleaved
+    /// Disk, search and catching up at a million messages, beside Parquet, DuckDB and ClickHouse
+    Stores,
+    /// Disk per message with 20 live rooms
     StoreSize,
+    /// Bytes written for each commit, beside SQLite, in real time
+    Wear,
     /// Memory with nothing to do
     Idle,
     /// CPU and memory with 50 busy rooms
@@ -47,6 +53,8 @@ pub enum Row {
     Addresses,
     /// A client's pages while another has 32 streams catching up
     Contention,
+    /// A search from each end of the largest of --sizes, with a cold cache
+    ColdSearch,
     /// Start-up, and recovery after SIGKILL. This row and those below run at each of --sizes
     Start,
     /// One viewer reading the whole store
@@ -60,14 +68,15 @@ pub enum Row {
     Backup,
     Delete,
     Import,
+    Repair,
     /// The command line, with no server running
     Commands,
 }
 
 impl Row {
-    /// These take minutes, and a median would hide a run that lost something.
+    /// These take a minute or more, and repeat or sum within a run. A median would also hide a lost message.
     pub fn runs_once(self) -> bool {
-        matches!(self, Self::Recording | Self::Capacity)
+        matches!(self, Self::Recording | Self::Capacity | Self::Stores | Self::StoreSize | Self::Wear)
     }
 
     pub async fn run(self, lab: &Lab) -> Result<()> {
@@ -82,6 +91,9 @@ impl Row {
             Self::Reconnect => reconnect::run(lab).await,
             Self::Ingest => ingest::run(lab).await,
             Self::StoreSize => footprint::store_size(lab).await,
+            Self::Stores => stores::run(lab).await,
+            Self::Wear => wear::run(lab).await,
+            Self::ColdSearch => scale::cold_search(lab).await,
             Self::Idle => footprint::idle(lab).await,
             Self::BusyRooms => footprint::busy_rooms(lab).await,
             Self::Refusal => limits::refusal(lab).await,
@@ -96,6 +108,7 @@ impl Row {
             Self::Backup => scale::run(lab, &[Job::Backup]).await,
             Self::Delete => scale::run(lab, &[Job::Delete]).await,
             Self::Import => scale::run(lab, &[Job::Import]).await,
+            Self::Repair => scale::run(lab, &[Job::Repair]).await,
             Self::Commands => commands::run(lab).await,
         }
     }

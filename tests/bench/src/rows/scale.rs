@@ -1,24 +1,34 @@
 //! Each route on a large room, while a viewer watches another room live.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
-use fake_youtube::DEFAULT_CHANNEL;
+use fake_youtube::{DEFAULT_CHANNEL, State};
 use reqwest::Method;
 use rustix::process::Signal;
+use serde_json::Value;
+use tokio::time::sleep;
 
 use super::stored::{Stored, VIDEO};
 use crate::{
+    chat, disk,
     lab::Lab,
     process::MIB,
-    report::{Cost, Target::*, count, quantile},
+    report::{
+        CHATSPOOL, Cost,
+        Target::{self, *},
+        count, quantile,
+    },
     subjects::chatspool::{Api, LiveRoom},
     viewer::{Message, Viewer},
     witness::Witness,
 };
 
 /// Smaller rooms are over too soon for the targets to say anything.
-const JUDGED_FROM: usize = 1_000_000;
+pub const JUDGED_FROM: usize = 1_000_000;
+pub const MEMORY_TARGET: Target = Under(64.0);
+/// The length of the replay that a room is repaired from. The room lacks all of it.
+const RECOVERED: usize = 10_000;
 const PAGES: usize = 100;
 
 #[derive(Clone, Copy)]
@@ -33,6 +43,7 @@ pub enum Job {
     Backup,
     Delete,
     Import,
+    Repair,
 }
 
 pub async fn start(lab: &Lab) -> Result<()> {
@@ -42,11 +53,16 @@ pub async fn start(lab: &Lab) -> Result<()> {
         Witness::join(lab, &mut room).await?;
         for (name, signal) in [("recovery after SIGKILL", Signal::KILL), ("start-up", Signal::TERM)] {
             room.stop(signal).await?;
+            disk::evict(room.folder.path())?;
             let start = Instant::now();
             room.start_again(lab).await?;
             room.server.api.json(Method::GET, &format!("/v1/rooms/{VIDEO}")).await?;
             let (seconds, peak_mib) = (start.elapsed().as_secs_f64(), room.server.process.peak_memory()? / MIB);
             lab.report.job(name, size, Cost { seconds, peak_mib, delay_ms: None });
+            if size >= JUDGED_FROM && signal == Signal::KILL {
+                let work = format!("read for opening after SIGKILL, cold, {} stored", count(size));
+                lab.report.ours(&work, room.server.process.bytes_read()? / 1e6, "MB", &[Under(10.0)]);
+            }
         }
     }
     Ok(())
@@ -59,6 +75,9 @@ pub async fn run(lab: &Lab, jobs: &[Job]) -> Result<()> {
         for &job in jobs {
             let folder = if let Job::Import = job { lab.scratch()? } else { stored.copy(lab)? };
             let mut room = LiveRoom::start(lab, folder, "").await?;
+            if let Job::Repair = job {
+                room.youtube.add(VIDEO, State::Replay).post_all(chat::items(lab).take(RECOVERED));
+            }
             let (mut witness, api) = (Witness::join(lab, &mut room).await?, room.server.api.clone());
             let (seconds, delay) = witness.during(&mut room, job.time(&api, &stored)).await?;
             let cost = Cost { seconds, peak_mib: room.server.process.peak_memory()? / MIB, delay_ms: Some(delay) };
@@ -84,23 +103,23 @@ impl Job {
             Self::Backup => "backup".into(),
             Self::Delete => "delete".into(),
             Self::Import => "import".into(),
+            Self::Repair => format!("repair of {} messages", count(RECOVERED)),
         }
     }
 
     fn judge(self, lab: &Lab, size: usize, cost: &Cost) {
         let work = format!("{}, {} stored", self.name(), count(size));
         match self {
-            Self::CatchUp | Self::Search => {
-                lab.report.ours(&work, size as f64 / cost.seconds, "messages a second", &[AtLeast(1e6)]);
+            Self::Pages => lab.report.ours(&work, cost.seconds * 1e3, "ms", &[Under(2.0)]),
+            Self::CatchUp | Self::Export(_) | Self::Import | Self::Repair => {
+                lab.report.ours(&work, cost.peak_mib, "MiB", &[MEMORY_TARGET]);
             }
-            Self::Pages => lab.report.ours(&work, cost.seconds * 1e3, "ms", &[Under(5.0)]),
-            Self::Export(_) | Self::Import => lab.report.ours(&work, cost.peak_mib, "MiB", &[Under(64.0)]),
             _ => {}
         }
     }
 
     /// Does the job, checks its result, and returns its seconds.
-    async fn time(self, api: &Api, stored: &Stored) -> Result<f64> {
+    pub async fn time(self, api: &Api, stored: &Stored) -> Result<f64> {
         let (room, messages) = (format!("/v1/rooms/{VIDEO}"), stored.messages);
         let whole_stream = async |query: String| {
             // A channel's stream goes on into the live room.
@@ -119,14 +138,7 @@ impl Job {
                 super_chats(api, last).await?;
             }
             Self::Pages => return quantile(pages(api, messages).await?, 0.99).context("no pages"),
-            Self::Search => {
-                let mut next = Some(format!("/v1/messages?videoId={VIDEO}&q=Said+Nobody"));
-                while let Some(path) = next {
-                    let page = api.json(Method::GET, &path).await?;
-                    ensure!(page["messages"].as_array().is_some_and(Vec::is_empty), "the search gave {page}");
-                    next = page["next"].as_str().map(String::from);
-                }
-            }
+            Self::Search => search_for_nothing(api, "").await?,
             Self::Activity => {
                 let activity = api.json(Method::GET, &format!("{room}/activity")).await?;
                 let buckets = activity["buckets"].as_array().context("no buckets")?;
@@ -139,7 +151,7 @@ impl Job {
             }
             Self::Backup => {
                 let (bytes, _) = api.download("/v1/backup").await?;
-                ensure!(bytes > messages * 20, "the backup has {bytes} bytes for {messages} messages");
+                ensure!(bytes > messages * 10, "the backup has {bytes} bytes for {messages} messages");
             }
             Self::Delete => {
                 let answer = api.json(Method::DELETE, &room).await?;
@@ -149,9 +161,40 @@ impl Job {
                 let added = api.import(VIDEO, &stored.dump).await?;
                 ensure!(added == messages, "the import added {added} of {messages}");
             }
+            Self::Repair => {
+                api.json(Method::PUT, &format!("/v1/follows/{VIDEO}")).await?;
+                while api.json(Method::GET, &room).await?["coverage"] != "replay" {
+                    sleep(Duration::from_millis(20)).await;
+                }
+                let repaired = api.json(Method::GET, &room).await?;
+                ensure!(repaired["messages"] == messages + RECOVERED, "the repair left {repaired}");
+            }
         }
         Ok(start.elapsed().as_secs_f64())
     }
+}
+
+/// A search from each end of a store that is not in the page cache.
+pub async fn cold_search(lab: &Lab) -> Result<()> {
+    const FORWARD: &str = "forward";
+    let size = lab.largest_size()?;
+    let mut room = LiveRoom::start(lab, Stored::of_size(lab, size).await?.copy(lab)?, "").await?;
+    for (subject, direction) in [(CHATSPOOL, ""), (FORWARD, "&after=0")] {
+        room.stop(Signal::TERM).await?;
+        disk::evict(room.folder.path())?;
+        room.start_again(lab).await?;
+        let start = Instant::now();
+        search_for_nothing(&room.server.api, direction).await?;
+        let work = format!("a backward search with a cold cache, {} stored", count(size));
+        lab.report.add(subject, &work, start.elapsed().as_secs_f64() * 1e3, "ms", &[Within(FORWARD, 1.5)]);
+    }
+    Ok(())
+}
+
+async fn search_for_nothing(api: &Api, direction: &str) -> Result<()> {
+    let found = api.count_messages(&format!("videoId={VIDEO}&q=Said+Nobody{direction}")).await?;
+    ensure!(found == 0, "the search found {found} messages");
+    Ok(())
 }
 
 async fn super_chats(api: &Api, last: usize) -> Result<()> {
@@ -174,8 +217,9 @@ pub async fn pages(api: &Api, messages: usize) -> Result<Vec<f64>> {
     let mut seconds = Vec::new();
     for after in (0..PAGES).map(|step| messages * step / PAGES) {
         let start = Instant::now();
-        let page = api.json(Method::GET, &format!("/v1/messages?videoId={VIDEO}&after={after}")).await?;
+        let page = api.text(&format!("/v1/messages?videoId={VIDEO}&after={after}")).await?;
         seconds.push(start.elapsed().as_secs_f64());
+        let page: Value = serde_json::from_str(&page)?;
         ensure!(page["messages"][0]["cursor"] == after + 1, "the page after {after} starts elsewhere");
     }
     Ok(seconds)

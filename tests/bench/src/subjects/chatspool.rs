@@ -2,6 +2,7 @@
 
 use std::{
     fs::{self, File},
+    io::Write,
     net::{Ipv4Addr, SocketAddr},
     ops::Range,
     path::Path,
@@ -104,6 +105,32 @@ impl Api {
         Ok((bytes, lines))
     }
 
+    pub async fn text(&self, path: &str) -> Result<String> {
+        Ok(send(self.request(Method::GET, path)).await?.text().await?)
+    }
+
+    /// Writes a room's `jsonl` export to a file.
+    pub async fn export(&self, video: &str, path: &Path) -> Result<()> {
+        let mut response = send(self.request(Method::GET, &format!("/v1/rooms/{video}/export"))).await?;
+        let mut file = File::create(path)?;
+        while let Some(chunk) = response.chunk().await? {
+            file.write_all(&chunk)?;
+        }
+        Ok(file.sync_all()?)
+    }
+
+    /// Follows `next` from this query of `/v1/messages` to the end, and counts the messages.
+    pub async fn count_messages(&self, query: &str) -> Result<usize> {
+        let mut found = 0;
+        let mut next = Some(format!("/v1/messages?limit=1000&{query}"));
+        while let Some(path) = next {
+            let page = self.json(Method::GET, &path).await?;
+            found += page["messages"].as_array().context("a page has no messages")?.len();
+            next = page["next"].as_str().map(String::from);
+        }
+        Ok(found)
+    }
+
     /// Returns how many messages were added.
     pub async fn import(&self, video: &str, dump: &Path) -> Result<usize> {
         let body = Body::wrap_stream(ReaderStream::with_capacity(tokio::fs::File::open(dump).await?, 256 << 10));
@@ -125,11 +152,11 @@ async fn send(request: RequestBuilder) -> Result<Response> {
 /// A server with one live video. Each poll is held until there is a batch, so the moment of the answer is known.
 pub struct LiveRoom {
     pub server: Server,
-    youtube: FakeYoutube,
+    pub youtube: FakeYoutube,
     video: Video,
     gate: Option<Gate>,
     flags: String,
-    folder: TempDir,
+    pub folder: TempDir,
 }
 
 impl LiveRoom {

@@ -4,6 +4,8 @@ pub mod chatspool;
 pub mod downloader;
 pub mod floor;
 pub mod nginx;
+mod python;
+pub mod stores;
 
 use std::{
     net::{Ipv4Addr, SocketAddr, TcpListener},

@@ -53,12 +53,12 @@ impl Sweep {
         let mut whole = 0;
         let mut beyond = "not tried".to_string();
         for total in (self.first..).step_by(self.step).take(MOST_STEPS) {
+            let added = chats(&youtube, open.len()..total, self.rate);
+            // So that their backlogs show their speed.
+            wait(3.0).await;
             let since = Instant::now();
-            while open.len() < total {
-                let added = chats(&youtube, open.len()..open.len() + 1, self.rate);
-                trial.watch(&trial.api, &added).await?;
-                open.extend(added);
-            }
+            trial.watch(&trial.api, &added).await?;
+            open.extend(added);
             wait(STEP_SECONDS).await;
             let longest = trial.longest_poll_wait(&open, since);
             let audit = Audit::of(&trial.api, &open).await?;

@@ -33,6 +33,22 @@ pub async fn climb(lab: &Lab, findings: &mut Findings) -> Result<()> {
     trial.expect_whole(findings, &chats).await
 }
 
+/// No backlog shows how fast these will be.
+pub async fn sudden_start(lab: &Lab, findings: &mut Findings) -> Result<()> {
+    let youtube = fake().await;
+    let chats: Vec<_> = (0..10).map(|number| video(&youtube, number, State::Live)).collect();
+    let trial = Trial::start(lab, &youtube, "").await?;
+    for chat in &chats {
+        trial.watch(&trial.api, [chat]).await?;
+        chat.talk(100.0);
+        wait(1.0).await;
+    }
+    wait(20.0).await;
+    trial.expect_whole(findings, &chats).await?;
+    findings.equal("missing, the first ones included", Audit::of(&trial.api, &chats).await?.missing, 0);
+    Ok(())
+}
+
 pub async fn burst(lab: &Lab, findings: &mut Findings) -> Result<()> {
     let chatter = async |chat: &Speaker| {
         for (rate, seconds) in [(2.0, 20.0), (300.0, 8.0)] {
@@ -96,10 +112,10 @@ pub async fn deaf_token(lab: &Lab, findings: &mut Findings) -> Result<()> {
     quiet.say(3);
     let heard = async |chat: &Speaker| {
         let unheard = chat.said() as u64 + u64::from(chat.id() == busy.id());
-        time_until(200.0, async || Ok(trial.room(chat).await?["messages"].as_u64() >= Some(unheard))).await
+        time_until(120.0, async || Ok(trial.room(chat).await?["messages"].as_u64() >= Some(unheard))).await
     };
     let (quiet_wait, busy_wait) = tokio::try_join!(heard(quiet), heard(busy))?;
-    findings.within("until the quiet chat is heard again", quiet_wait, 180.0);
+    findings.within("until the quiet chat is heard again", quiet_wait, 70.0);
     findings.within("until the busy one is", busy_wait, 15.0);
     trial.expect_whole(findings, &chats).await
 }
@@ -120,7 +136,11 @@ pub async fn left_while_live(lab: &Lab, findings: &mut Findings) -> Result<()> {
     let later_visit = open_stream(&trial.api.stranger(2), chat.id()).await?.map_err(|code| anyhow!(code))?;
     let events = in_time("a repaired stream", async { Ok(later_visit.text().await?) }).await?;
     findings.equal("a later visitor's stream says `replay`", events.contains(r#""state":"replay""#), true);
-    findings.equal("recovered messages in it", events.matches(r#""recovered":true"#).count(), 1930);
+    findings.equal(
+        "messages in it after a backfill of 50",
+        events.matches(r#""type":"chat""#).count().saturating_sub(50),
+        1930,
+    );
     findings.equal("it ends", events.contains("event: end"), true);
     expect_repaired(findings, &trial, &chat).await
 }

@@ -27,6 +27,8 @@ pub enum Load {
     OneFast,
     /// A chat that climbs to 250 a second among 39 slow ones
     Climb,
+    /// 10 chats that each begin at 100 a second as they are opened
+    SuddenStart,
     /// A followed chat at 300 a second for 8 s
     Burst,
     /// A raid of 280 messages on a quiet chat
@@ -85,6 +87,7 @@ impl Load {
             Self::FiftyFast => chats::steady(lab, findings, 50).await,
             Self::OneFast => chats::steady(lab, findings, 1).await,
             Self::Climb => chats::climb(lab, findings).await,
+            Self::SuddenStart => chats::sudden_start(lab, findings).await,
             Self::Burst => chats::burst(lab, findings).await,
             Self::Raid => chats::raid(lab, findings).await,
             Self::DeafToken => chats::deaf_token(lab, findings).await,

@@ -30,6 +30,8 @@ use crate::{
 pub const SLOWEST_POLL: f64 = 8.0;
 /// Messages a second.
 pub const SLOW: f64 = 0.5;
+/// The seconds for which messages that no viewer waits for may stay uncommitted.
+const COMMIT_DELAY: f64 = 10.0;
 const LATENCY: Duration = Duration::from_millis(100);
 
 pub async fn fake() -> FakeYoutube {
@@ -218,11 +220,12 @@ impl Trial {
         checks
     }
 
-    /// Silences the chats, waits for a last poll of each, and checks that nothing was lost, late or reported.
+    /// Silences the chats, waits for their last messages to be stored, and checks that nothing was lost, late or reported.
     pub async fn expect_whole(&self, findings: &mut Findings, speakers: &[Speaker]) -> Result<()> {
         speakers.iter().for_each(Speaker::stop);
         wait(SLOWEST_POLL + 1.0).await;
         let longest = self.longest_poll_wait(speakers, self.started);
+        wait(COMMIT_DELAY).await;
         let audit = Audit::of(&self.api, speakers).await?;
         findings.note("messages stored", count(audit.stored));
         findings.equal("lost", audit.lost, 0);

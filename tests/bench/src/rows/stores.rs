@@ -1,0 +1,102 @@
+//! A million messages in chatspool, and the same in column stores.
+
+use std::time::Instant;
+
+use anyhow::{Context, Result, ensure};
+use fake_youtube::FakeYoutube;
+use serde_json::json;
+
+use super::{
+    scale::Job,
+    stored::{Stored, VIDEO},
+};
+use crate::{
+    lab::Lab,
+    report::{
+        CHATSPOOL,
+        Target::{self, *},
+        quantile,
+    },
+    subjects::{
+        chatspool::{EXEMPT, Server},
+        stores::{CLICKHOUSE, CLICKHOUSE_LZ4, DUCKDB, PARQUET},
+    },
+};
+
+pub const MESSAGES: usize = 1_000_000;
+const REPEATS: usize = 5;
+
+/// Something that is timed in each store.
+struct Query {
+    /// In a peer's figures.
+    key: &'static str,
+    work: &'static str,
+    targets: &'static [Target],
+}
+
+const WORD: Query = Query {
+    key: "word",
+    work: "a rare word in a million messages, through HTTP",
+    targets: &[Beats(DUCKDB.name, 2.0), Beats(CLICKHOUSE.name, 1.0)],
+};
+const AUTHOR: Query = Query {
+    key: "author",
+    work: "one author's messages among them",
+    targets: &[Beats(DUCKDB.name, 4.0), Beats(CLICKHOUSE.name, 2.0)],
+};
+const CATCH_UP: Query =
+    Query { key: "json", work: "one viewer catching up on all of them", targets: &[Beats(DUCKDB.name, 2.0)] };
+
+pub async fn run(lab: &Lab) -> Result<()> {
+    let stored = Stored::of_size(lab, MESSAGES).await?;
+    let add_disk = |subject, bytes: f64| {
+        let work = "disk per message, a million imported, without `compact`";
+        lab.report.add(subject, work, bytes / stored.messages as f64, "bytes", &[Within(PARQUET.name, 1.0)]);
+    };
+    add_disk(CHATSPOOL, stored.bytes);
+
+    let folder = stored.copy(lab)?;
+    let youtube = FakeYoutube::start().await;
+    let server = Server::start(lab, &youtube, folder.path(), EXEMPT).await?;
+    let search = async |filter: &str| server.api.count_messages(&format!("videoId={VIDEO}&{filter}")).await;
+    let catch_up = async || Job::CatchUp.time(&server.api, &stored).await.map(|_| stored.messages);
+    let found = [
+        WORD.time(lab, async || search(&format!("q={}", stored.rare_word)).await).await?,
+        AUTHOR.time(lab, async || search(&format!("author={}", stored.author_id)).await).await?,
+        CATCH_UP.time(lab, catch_up).await?,
+    ];
+    lab.report.note(format!("The rare word is in {} messages, and the author wrote {}.", found[0], found[1]));
+    server.api.export(VIDEO, &folder.path().join("chat.jsonl")).await?;
+    drop(server);
+
+    let task = json!({"word": stored.rare_word, "author": stored.author_id, "repeats": REPEATS});
+    for peer in [PARQUET, DUCKDB, CLICKHOUSE, CLICKHOUSE_LZ4] {
+        let Some(figures) = peer.measure(lab, folder.path(), &task).await? else { continue };
+        add_disk(peer.name, figures["bytes"].as_f64().context("a peer gave no size")?);
+        for (query, found) in [WORD, AUTHOR, CATCH_UP].iter().zip(found) {
+            let Some(timing) = figures.get(query.key) else { continue };
+            ensure!(timing["found"] == found, "{}: {} gave {timing}, and chatspool {found}", query.work, peer.name);
+            query.add(lab, peer.name, timing["seconds"].as_f64().context("a peer gave no time")?);
+        }
+    }
+    Ok(())
+}
+
+impl Query {
+    /// Reports the median time after a run to warm up, and returns how many messages the work found.
+    async fn time(&self, lab: &Lab, work: impl AsyncFn() -> Result<usize>) -> Result<usize> {
+        let found = work().await?;
+        let mut seconds = Vec::new();
+        for _ in 0..REPEATS {
+            let start = Instant::now();
+            work().await?;
+            seconds.push(start.elapsed().as_secs_f64());
+        }
+        self.add(lab, CHATSPOOL, quantile(seconds, 0.5).context("no runs")?);
+        Ok(found)
+    }
+
+    fn add(&self, lab: &Lab, subject: &'static str, seconds: f64) {
+        lab.report.add(subject, self.work, seconds * 1e3, "ms", self.targets);
+    }
+}
