@@ -3,8 +3,8 @@
 #![no_main]
 
 use chatspool::{
-    model::{ChannelRef, Timestamp, VideoId},
-    youtube::{Browsed, Chat, Listing, Resolved, Tab, Video, parse},
+    model::{ChannelRef, Listing, Timestamp, VideoId},
+    youtube::{Browsed, Chat, Resolved, Tab, Video, parse},
 };
 use chatspool_fuzz::{assert_fits_a_header, assert_sound_answer, received};
 

@@ -18,6 +18,8 @@ use crate::{
 const TOLERANCE: Duration = Duration::from_secs(60);
 /// How many stored events on either side of a time are tried.
 const NEIGHBOURS: usize = 128;
+/// Each takes a few hundred bytes. Further ones are matched by id alone.
+const MOST_HELD: usize = 250_000;
 
 #[derive(Default)]
 pub struct Untimed {
@@ -51,7 +53,7 @@ enum Pair {
 
 impl Untimed {
     pub fn remember(&mut self, message: &Message) {
-        let Some(likeness) = likeness(message) else { return };
+        let Some(likeness) = likeness(message).filter(|_| self.held.len() < MOST_HELD) else { return };
         let place = *self.by_id.entry(id_key(message)).or_insert(self.held.len());
         if let Some(held) = self.held.get_mut(place) {
             held.count = message.gift_count();
