@@ -174,4 +174,13 @@ async fn a_damaged_block_is_served_as_a_gap_shows_in_health_stops_backups_and_is
     relay.restart("").await;
     assert_gap_and_rest(&relay).await;
     assert_eq!(relay.api().get("/healthz").await.ok()["status"], "ok");
+
+    // Deleting the room is the other way out.
+    relay.stop().await;
+    fs::rename(relay.folder().join("chatspool.redb.replaced"), relay.folder().join(FILE_NAME)).unwrap();
+    relay.restart("").await;
+    assert_gap_and_rest(&relay).await;
+    relay.admin().send("DELETE", &format!("/v1/rooms/{VIDEO}"), "").await.ok();
+    assert_eq!(relay.api().get("/healthz").await.ok()["status"], "ok");
+    assert_eq!(relay.admin().get("/v1/backup").await.status, 200);
 }

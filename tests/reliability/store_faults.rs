@@ -40,6 +40,7 @@ impl Step {
             3 | 4 => Self::End(video),
             5 | 6 => Self::PutQuota(random.u32(..)),
             7 | 8 => Self::Idle,
+            12 => Self::Append(video, messages(&mut random.fork(), 8192)),
             9..=11 => Self::Append(video, messages(&mut random.fork(), random.usize(200..4000))),
             _ => Self::Append(video, messages(&mut random.fork(), random.usize(1..40))),
         }

@@ -46,10 +46,13 @@ impl Writer {
         }
     }
 
-    /// Gives how far the head has moved.
+    /// Gives how far the head has moved, but for its leap after a restore.
     fn replace(&self, record: RoomRecord) -> u64 {
         let head = record.head;
-        head.saturating_sub(self.record.send_replace(record).head)
+        let held = record.totals.messages;
+        let before = self.record.send_replace(record);
+        let moved = head.saturating_sub(before.head);
+        if moved > held { held.saturating_sub(before.totals.messages) } else { moved }
     }
 
     /// It must not be held across an `await`.

@@ -6,8 +6,8 @@ use std::{cell::Cell, fs::File, io, os::unix::fs::FileExt};
 
 use foldhash::HashSet;
 
-/// What a table of 2^19 slots holds. Nearly every room has fewer messages, and never needs the file.
-const RUN: usize = if cfg!(test) { 1000 } else { 458_752 };
+/// What a table of 2^18 slots holds. Most rooms have fewer messages, and never need the file.
+const RUN: usize = if cfg!(test) { 1000 } else { 229_376 };
 /// Hashes that are read at once.
 const CHUNK: usize = 128;
 /// About one lookup in fifty passes a run's filter in vain.

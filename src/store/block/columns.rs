@@ -5,7 +5,7 @@ use std::{cell::RefCell, ops::Range};
 use bincode::{Decode, Encode};
 use zstd::bulk::{Compressor, Decompressor};
 
-use super::{Column, END};
+use super::Column;
 use crate::store::{StoreError, rows::BINCODE};
 
 /// Well above what sealing makes, and low enough that a bad block cannot ask for much memory.
@@ -174,12 +174,10 @@ impl<S: Source> Reader<S> {
         Ok(numbers)
     }
 
-    /// A column of strings that each end in [`END`].
+    /// A column of strings that each end in [`super::END`].
     pub(super) fn strings(&self, column: Column, count: usize) -> Result<Strings, StoreError> {
         let bytes = self.bytes(column)?;
-        let mut starts = Vec::with_capacity(count + 1);
-        starts.push(0);
-        starts.extend(memchr::memchr_iter(END, &bytes).take(count).map(|end| end as u32 + 1));
+        let starts = starts_of_strings(&bytes, count);
         if starts.len() != count + 1 {
             return Err(malformed());
         }
@@ -189,18 +187,40 @@ impl<S: Source> Reader<S> {
     /// A column of any bytes, with its column of lengths.
     pub(super) fn blobs(&self, column: Column, lengths: Column, count: usize) -> Result<Strings, StoreError> {
         let bytes = self.bytes(column)?;
-        let mut starts = Vec::with_capacity(count + 1);
+        let mut starts = vec![0; count + 1];
         let mut end = 0_u64;
-        starts.push(0);
-        for len in self.numbers(lengths, count)? {
+        for (next_start, len) in starts[1..].iter_mut().zip(self.numbers(lengths, count)?) {
             end = end.saturating_add(len);
-            starts.push(end as u32);
+            *next_start = end as u32;
         }
         if end != bytes.len() as u64 {
             return Err(malformed());
         }
         Ok(Strings { bytes, starts, end_len: 0 })
     }
+}
+
+/// And where the last ends. Strings are so short that searching for each end by itself takes twice as long.
+fn starts_of_strings(bytes: &[u8], count: usize) -> Vec<u32> {
+    const LOW_BITS: u64 = u64::from_le_bytes([0x7F; 8]);
+    let mut starts = Vec::with_capacity(count + 1);
+    starts.push(0);
+    for (chunk, at) in bytes.chunks(64).zip((0_u32..).step_by(64)) {
+        let mut padded = [0; 64];
+        padded[..chunk.len()].copy_from_slice(chunk);
+        // One bit for each byte that is END, which is all ones.
+        let mut ends = 0;
+        for (word, shift) in padded.as_chunks().0.iter().zip((0..64).step_by(8)) {
+            let word = u64::from_le_bytes(*word);
+            let high_bits = ((word & LOW_BITS) + u64::from_le_bytes([1; 8])) & word & !LOW_BITS;
+            ends |= ((high_bits >> 7).wrapping_mul(0x0102_0408_1020_4080) >> 56) << shift;
+        }
+        while ends != 0 && starts.len() <= count {
+            starts.push(at + ends.trailing_zeros() + 1);
+            ends &= ends - 1;
+        }
+    }
+    starts
 }
 
 pub struct Strings {

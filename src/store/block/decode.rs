@@ -57,8 +57,8 @@ impl<S: Source> Reader<S> {
             authors: self.author_places()?,
             texts: self.strings(Column::Texts, rows)?,
             kinds: self.codes(Column::Kinds, rows)?,
-            times: self.running_sums(Column::Times)?,
-            lags: self.running_sums(Column::Offsets)?,
+            times: self.times()?,
+            lags: self.running_sums(Column::Offsets, 1)?,
             id_times: self.numbers(Column::IdTimes, rows)?,
             id_places,
             servers,
@@ -68,9 +68,13 @@ impl<S: Source> Reader<S> {
         })
     }
 
-    pub(super) fn running_sums(&self, column: Column) -> Result<Vec<u64>, StoreError> {
+    pub(super) fn times(&self) -> Result<Vec<u64>, StoreError> {
+        self.running_sums(Column::Times, 0)
+    }
+
+    fn running_sums(&self, column: Column, place_in_starts: usize) -> Result<Vec<u64>, StoreError> {
         let mut numbers = self.numbers(column, self.rows())?;
-        let mut sum = 0_u64;
+        let mut sum = u64::from_le_bytes(self.codes(Column::Starts, 16)?.as_chunks().0[place_in_starts]);
         for number in &mut numbers {
             sum = sum.wrapping_add(unzigzag(*number));
             *number = sum;

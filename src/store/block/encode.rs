@@ -41,6 +41,7 @@ struct Columns<'a> {
     other_field_lengths: Vec<u64>,
     other_fields: Vec<u8>,
     server_places: HashMap<[u8; 8], u64>,
+    starts: [u64; 2],
     last_time: u64,
     last_lag: u64,
 }
@@ -92,6 +93,11 @@ impl<'a> Dictionary<'a> {
 
 impl<'a> Columns<'a> {
     fn add(&mut self, parts: &Parts<'a>) {
+        if self.authors.is_empty() {
+            self.last_time = parts.millis;
+            self.last_lag = parts.offset_ms.map_or(0, |offset| offset.wrapping_sub(parts.millis));
+            self.starts = [self.last_time, self.last_lag];
+        }
         self.authors.push(self.dictionary.refer_to(parts.author));
         push_string(&mut self.texts, parts.text);
 
@@ -142,6 +148,7 @@ impl<'a> Columns<'a> {
         block.numbers(Column::Authors, &self.authors)?;
         block.bytes(Column::Texts, &self.texts, TEXT_LEVEL)?;
         block.bytes(Column::Kinds, &self.kinds, QUICK_LEVEL)?;
+        block.bytes(Column::Starts, self.starts.map(u64::to_le_bytes).as_flattened(), QUICK_LEVEL)?;
         block.numbers(Column::Times, &self.times)?;
         block.numbers(Column::Offsets, &self.offsets)?;
         block.numbers(Column::IdTimes, &self.id_times)?;

@@ -31,11 +31,11 @@ enum Column {
     AuthorIdForms = 3,
     ProfileLengths = 4,
     Profiles = 5,
-    /// From here on there is an entry for each message, except in `Servers`.
+    /// From here on there is an entry for each message, except in `Servers`, `WholeIds` and `Starts`.
     Authors = 6,
     Texts = 7,
     Kinds = 8,
-    /// Each one less the one before.
+    /// Each one less the one before, which for the first is in `Starts`.
     Times = 9,
     /// The same, of the offset less the time, which hardly changes.
     Offsets = 10,
@@ -47,6 +47,8 @@ enum Column {
     WholeIds = 14,
     OtherFieldLengths = 15,
     OtherFields = 16,
+    /// Where `Times` and `Offsets` count from. One large number among theirs would cost each four more parts.
+    Starts = 17,
 }
 
 /// The bits of an entry of [`Column::Kinds`].

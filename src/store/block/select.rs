@@ -47,7 +47,7 @@ impl<S: Source> Reader<S> {
             });
         }
         if filter.is_timed() && !rows.is_empty() {
-            let times = self.running_sums(Column::Times)?;
+            let times = self.times()?;
             rows.retain(|row| filter.admits_time(times[*row]));
         }
         Ok(rows)

@@ -1,7 +1,10 @@
 //! Finding a room's messages. They lie in chunks: rows of format 1, blocks, and entries of the tail. Each chunk says
 //! which cursors it covers, so one that is damaged or has gone missing leaves a range that none does.
 
-use std::ops::{Range, RangeInclusive};
+use std::{
+    cell::RefCell,
+    ops::{Range, RangeInclusive},
+};
 
 use bincode::{Decode, Encode};
 use redb::{AccessGuard, ReadableTable};
@@ -125,29 +128,51 @@ pub struct StoredBlock<'a, Pieces> {
     pub last: Cursor,
     /// Tells it from an earlier block with the same last cursor.
     pub serial: u64,
-    first_piece: AccessGuard<'a, Bytes>,
     piece_len: usize,
+    /// The piece that was read last, as several small columns lie in one.
+    piece: RefCell<Piece<'a>>,
+}
+
+/// One that has been verified.
+struct Piece<'a> {
+    number: usize,
+    stored: AccessGuard<'a, Bytes>,
+    len: usize,
+}
+
+impl Piece<'_> {
+    fn bytes(&self) -> &[u8] {
+        // An envelope ends with its value.
+        let stored = self.stored.value();
+        &stored[stored.len() - self.len..]
+    }
+}
+
+fn missing_piece() -> StoreError {
+    StoreError::damaged("a piece of a block is missing")
+}
+
+impl<'a, Pieces: ReadableTable<PieceKey, Bytes>> StoredBlock<'a, Pieces> {
+    fn read_piece(&self, number: usize) -> Result<Piece<'a>, StoreError> {
+        let key = (self.video, self.last, u16::try_from(number).map_err(|_| missing_piece())?);
+        let stored = self.table.get(key)?.ok_or_else(missing_piece)?;
+        let envelope = Some(BLOCKS.verify(&key, stored.value())?).filter(|piece| piece.serial == self.serial);
+        let len = Span::split_from(envelope.ok_or_else(missing_piece)?.value)?.1.len();
+        Ok(Piece { number, stored, len })
+    }
 }
 
 impl<Pieces: ReadableTable<PieceKey, Bytes>> Source for &StoredBlock<'_, Pieces> {
     fn read(&self, mut range: Range<usize>, out: &mut Vec<u8>) -> Result<(), StoreError> {
-        let missing = || StoreError::damaged("a piece of a block is missing");
+        let mut piece = self.piece.borrow_mut();
         while !range.is_empty() {
-            let number = range.start.checked_div(self.piece_len).ok_or_else(missing)?;
-            let stored;
-            let piece = if number == 0 {
-                // An envelope ends with its value.
-                let first = self.first_piece.value();
-                &first[first.len() - self.piece_len..]
-            } else {
-                let key = (self.video, self.last, u16::try_from(number).map_err(|_| missing())?);
-                stored = self.table.get(key)?.ok_or_else(missing)?;
-                let envelope = Some(BLOCKS.verify(&key, stored.value())?).filter(|piece| piece.serial == self.serial);
-                Span::split_from(envelope.ok_or_else(missing)?.value)?.1
-            };
+            let number = range.start.checked_div(self.piece_len).ok_or_else(missing_piece)?;
+            if piece.number != number {
+                *piece = self.read_piece(number)?;
+            }
             let start = range.start % self.piece_len;
             let len = range.len().min(self.piece_len - start);
-            out.extend_from_slice(piece.get(start..start + len).ok_or_else(missing)?);
+            out.extend_from_slice(piece.bytes().get(start..start + len).ok_or_else(missing_piece)?);
             range.start += len;
         }
         Ok(())
@@ -204,7 +229,7 @@ impl<'a, Rows: ReadableTable<RoomKey, Bytes>, Pieces: ReadableTable<PieceKey, By
             last: span.last,
             serial: envelope.serial,
             piece_len: piece.len(),
-            first_piece,
+            piece: RefCell::new(Piece { number: 0, len: piece.len(), stored: first_piece }),
         };
         Ok(Some(Chunk { span, contents: Contents::Block(block) }))
     }

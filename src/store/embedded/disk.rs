@@ -5,18 +5,24 @@ use std::{
     io,
     os::unix::fs::{DirBuilderExt, FileExt, MetadataExt, OpenOptionsExt},
     path::{Path, PathBuf},
-    sync::Arc,
+    sync::{
+        Arc,
+        atomic::{AtomicU64, Ordering::Relaxed},
+    },
 };
 
 use parking_lot::Mutex;
 use redb::{BackendError, StorageBackend};
 
-use super::format;
+use super::{format, tables::PAGE};
 use crate::store::StoreError;
 
 pub const FILE_NAME: &str = "chatspool.redb";
 /// Far above any journal that a store writes.
 const LONGEST_JOURNAL: u64 = 1 << 30;
+
+/// How much is read ahead of a scan that goes backwards.
+const WINDOW: u64 = 2 << 20;
 
 pub trait Disk: StorageBackend {
     fn free_space(&self) -> io::Result<u64>;
@@ -56,6 +62,8 @@ pub fn journal_path(store: &Path) -> PathBuf {
 pub struct FileDisk {
     file: File,
     journal: FileJournal,
+    /// The window of the last piece of a block that was read.
+    window: AtomicU64,
 }
 
 #[derive(Debug)]
@@ -100,7 +108,11 @@ impl FileDisk {
 
     fn lock(file: File, journal: Option<PathBuf>) -> Result<Arc<Self>, StoreError> {
         match file.try_lock() {
-            Ok(()) => Ok(Arc::new(Self { file, journal: FileJournal { path: journal, file: Mutex::default() } })),
+            Ok(()) => Ok(Arc::new(Self {
+                file,
+                journal: FileJournal { path: journal, file: Mutex::default() },
+                window: AtomicU64::new(0),
+            })),
             Err(TryLockError::WouldBlock) => Err(StoreError::Locked),
             Err(TryLockError::Error(error)) => Err(error.into()),
         }
@@ -135,6 +147,11 @@ impl Disk for FileDisk {
 pub fn free_space(beside: &File) -> io::Result<u64> {
     let volume = rustix::fs::fstatvfs(beside)?;
     Ok(volume.f_bavail.saturating_mul(volume.f_frsize))
+}
+
+fn prefetch(_file: &File, _window_start: u64) {
+    #[cfg(target_os = "linux")]
+    let _ = rustix::fs::fadvise(_file, _window_start, std::num::NonZero::new(WINDOW), rustix::fs::Advice::WillNeed);
 }
 
 fn drop_cache(_file: &File) {
@@ -202,6 +219,11 @@ impl StorageBackend for FileDisk {
     }
 
     fn read(&self, offset: u64, out: &mut [u8]) -> Result<(), BackendError> {
+        // The kernel reads ahead only forwards, and a search starts from the newest block.
+        let window = offset / WINDOW;
+        if out.len() > PAGE && self.window.swap(window, Relaxed) == window + 1 && window > 0 {
+            prefetch(&self.file, (window - 1) * WINDOW);
+        }
         Ok(self.file.read_exact_at(out, offset)?)
     }
 

@@ -41,7 +41,7 @@ pub struct Engine {
     /// Of the last commit that went through the journal.
     last_frame: u64,
     last_checkpoint: Instant,
-    freed: u64,
+    used_at_checkpoint: u64,
     pub opening: Opening,
 }
 
@@ -72,7 +72,7 @@ impl Engine {
             needs_checkpoint: opened.needs_checkpoint,
             last_frame: state.serial,
             last_checkpoint: Instant::now(),
-            freed: 0,
+            used_at_checkpoint: state.used,
             opening,
         })
     }
@@ -130,13 +130,14 @@ impl Engine {
         self.journal = journal;
         self.needs_checkpoint = false;
         self.last_checkpoint = Instant::now();
-        self.freed = 0;
+        self.used_at_checkpoint = self.state.used;
         Ok(())
     }
 
     pub fn checkpoint_if_due(&mut self) -> Result<(), StoreError> {
         let most_freed = (self.state.used / 32).clamp(*FREED_FOR_CHECKPOINT.start(), *FREED_FOR_CHECKPOINT.end());
-        let is_due = self.freed >= most_freed || self.last_checkpoint.elapsed() >= CHECKPOINT_EVERY;
+        let freed = self.used_at_checkpoint.saturating_sub(self.state.used);
+        let is_due = freed >= most_freed || self.last_checkpoint.elapsed() >= CHECKPOINT_EVERY;
         match self.journal.take_if(|journal| journal.is_full() || (is_due && !journal.is_empty())) {
             Some(journal) => self.write_checkpoint(Some(journal)),
             None => Ok(()),
@@ -165,7 +166,6 @@ impl Engine {
             journal.append(self.disk.journal(), state.serial, &operations, || contain(|| Ok(in_memory.commit()?)))?;
             self.needs_checkpoint = false;
             self.journal = Some(journal);
-            self.freed += self.state.used.saturating_sub(state.used);
             self.state = state;
             self.last_frame = state.serial;
             Ok(output)

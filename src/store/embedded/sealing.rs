@@ -82,37 +82,52 @@ impl Transaction<'_> {
             }
             let merges = room.can_fill_a_block() || room.record.ending.is_some();
             let after = if merges { room.unmerged_after() } else { room.unsealed_after() };
-            let mut run = Run::default();
-            let mut last = after;
-            let mut lost = None;
-            for chunk in transaction.chunks(video, room).from(after + 1) {
-                let chunk = chunk?;
-                let span = chunk.span;
-                if run.rows > 0 && span.has_hole() {
-                    break;
-                }
-                match chunk.into_records()? {
-                    Some(records) => run.push(records),
-                    None if run.rows > 0 => break,
-                    None => lost = Some(span),
-                }
-                last = span.last;
-                if run.is_full() || lost.is_some() {
-                    break;
-                }
-            }
-            if lost.is_none() {
-                let span = Span { after, last, count: run.rows as u64 };
-                transaction.replace_with_block(video, span, run.records(), PieceSize::Large)?;
-            }
-            // What stopped short of the head can never grow.
-            let is_final = run.is_full() || last < room.record.head || lost.is_some();
-            if after == room.unmerged_after() && (is_final || last - after >= FULL_ROWS as u64) {
-                room.last_in_full_block = last;
-            }
-            room.last_in_block = room.last_in_block.max(last);
-            Ok(lost)
+            transaction.seal_after(video, room, after)
         })
+    }
+
+    /// Leaves no tail, and no block that may still grow, so that a full block can follow.
+    pub(super) fn finish_blocks(&mut self, video: VideoId, room: &mut StoredRoom) -> Result<(), StoreError> {
+        while room.unmerged_after() < room.record.head {
+            self.seal_after(video, room, room.unmerged_after())?;
+            if room.last_in_block == room.record.head {
+                room.last_in_full_block = room.record.head;
+            }
+        }
+        Ok(())
+    }
+
+    fn seal_after(&mut self, video: VideoId, room: &mut StoredRoom, after: Cursor) -> Result<Option<Span>, StoreError> {
+        let mut run = Run::default();
+        let mut last = after;
+        let mut lost = None;
+        for chunk in self.chunks(video, room).from(after + 1) {
+            let chunk = chunk?;
+            let span = chunk.span;
+            if run.rows > 0 && span.has_hole() {
+                break;
+            }
+            match chunk.into_records()? {
+                Some(records) => run.push(records),
+                None if run.rows > 0 => break,
+                None => lost = Some(span),
+            }
+            last = span.last;
+            if run.is_full() || lost.is_some() {
+                break;
+            }
+        }
+        if lost.is_none() {
+            let span = Span { after, last, count: run.rows as u64 };
+            self.replace_with_block(video, span, run.records(), PieceSize::Large)?;
+        }
+        // What stopped short of the head can never grow.
+        let is_final = run.is_full() || last < room.record.head || lost.is_some();
+        if after == room.unmerged_after() && (is_final || last - after >= FULL_ROWS as u64) {
+            room.last_in_full_block = last;
+        }
+        room.last_in_block = room.last_in_block.max(last);
+        Ok(lost)
     }
 
     /// Makes one block of a room's newest rows of format 1, and indexes their removals. Going from the newest means

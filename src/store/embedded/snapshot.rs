@@ -81,6 +81,15 @@ impl Snapshots {
         contain(|| self.database.write().take().map_or(Ok(()), |database| Ok(database.close()?)))
     }
 
+    /// For a room that has no messages any more.
+    pub fn forget_damage_in(&self, video: VideoId) {
+        let mut logged = self.logged_damage.lock();
+        logged.retain(|what| !what.starts_with(video.as_str()));
+        if logged.is_empty() {
+            self.health.send_if_modified(|health| std::mem::take(&mut health.is_damaged));
+        }
+    }
+
     pub fn report_damage(&self, what: String) {
         let mut logged = self.logged_damage.lock();
         if logged.len() < MOST_DAMAGE_LOGGED && !logged.contains(&what) {

@@ -5,12 +5,14 @@ use redb::{ReadableTable, WriteTransaction};
 use super::{
     chunks::{Chunks, Span},
     schema::{ACTIVITY, Bytes, CATALOG, PieceKey, RoomKey, State, StoredRoom},
+    sealing::PieceSize,
     tables::Tables,
 };
 use crate::{
     model::{Cursor, Message, VideoId},
     store::{
-        Change, Entry, Figures, Minute, RoomRecord, RowAction, RowChange, StoreError, add_to_row,
+        Change, Entry, Figures, Minute, RoomRecord, RowAction, RowChange, Segment, StoreError, add_to_row,
+        block::FULL_ROWS,
         record::{self, type_code},
         rows::{BINCODE, encode_row},
     },
@@ -125,21 +127,36 @@ impl<'t> Transaction<'t> {
     }
 
     /// Gives each message the room's next cursor, bar a payment or banner that the room already holds, and says
-    /// which were stored.
+    /// which were stored. Enough for a full block are sealed at once, and never go through the tail.
     fn append(&mut self, video: VideoId, room: &mut StoredRoom, messages: &[Message]) -> Result<Vec<bool>, StoreError> {
+        let is_block = (FULL_ROWS..2 * FULL_ROWS).contains(&messages.len());
+        if is_block {
+            self.finish_blocks(video, room)?;
+        }
+        let after = room.record.head;
+        let mut entry = TailEntry::after(after);
+        let mut block = Segment::default();
         let mut stored = Vec::with_capacity(messages.len());
-        let mut entry = TailEntry::after(room.record.head);
         for message in messages {
             let key = (video.bytes(), type_code(message.r#type), message.id.as_str());
             let is_repeat = message.lingers() && self.tables.lingering.get(key)?.is_some();
             stored.push(!is_repeat);
             if !is_repeat {
                 let cursor = room.record.head + 1;
-                self.push(video, &mut entry, cursor, message)?;
+                match is_block {
+                    true => block.push_with(cursor, |out| record::encode(message, out)),
+                    false => self.push(video, &mut entry, cursor, message)?,
+                }
                 self.count(video, room, cursor, message)?;
             }
         }
         self.put_in_tail(video, &mut entry)?;
+        if !block.is_empty() {
+            let span = Span { after, last: room.record.head, count: block.len() as u64 };
+            self.replace_with_block(video, span, block.encoded().map(|(_, record)| record), PieceSize::Large)?;
+            room.last_in_full_block = span.last;
+            room.last_in_block = span.last;
+        }
         Ok(stored)
     }
 

@@ -178,6 +178,9 @@ impl Writer {
                     for (job, applied) in self.queue.drain(..).zip(applied) {
                         if let Some((video, applied)) = job.video().zip(applied.as_ref()) {
                             self.maintenance.note(video, &applied.room);
+                            if applied.room.record.totals.messages == 0 {
+                                self.engine.snapshots().forget_damage_in(video);
+                            }
                         }
                         if matches!(job, Job::DeleteRoom(..)) {
                             self.maintenance.note_deletion();
