@@ -17,6 +17,8 @@ use crate::{
     viewer::Viewer,
 };
 
+/// A much larger answer could have been cut by YouTube, and may get a `gap`.
+const WHOLE_ANSWER: usize = 100;
 const DUMP_START_USEC: u64 = 1_780_000_000_000_000;
 const DUMP_STEP_MS: u64 = 20;
 
@@ -56,13 +58,16 @@ impl Script {
         let actions: Vec<Action> = items(lab).take(length).collect();
         let mut room = LiveRoom::start(lab, lab.scratch()?, "").await?;
         let mut viewer = Viewer::open(&room.stream()).await?;
-        room.post(actions.iter().cloned()).await?;
         let mut payloads = Vec::new();
-        let keep = |message: crate::viewer::Message| {
-            payloads.push(str::from_utf8(message.data)?.into());
-            Ok(())
-        };
-        viewer.read(length, keep).await?;
+        for batch in actions.chunks(WHOLE_ANSWER) {
+            room.post(batch.iter().cloned()).await?;
+            let total = payloads.len() + batch.len();
+            let keep = |message: crate::viewer::Message| {
+                payloads.push(str::from_utf8(message.data)?.into());
+                Ok(())
+            };
+            viewer.read(total, keep).await?;
+        }
         Ok(Rc::new(Self { actions, payloads }))
     }
 }
