@@ -17,6 +17,8 @@ const SCANNED_FOR_SEARCH: u64 = 1_000_000;
 /// The first step is enough for a plain page. The others wait their turn among long scans.
 const SCANNED_IN_FIRST_STEP: u64 = 8192;
 pub(super) const SCANNED_IN_STEP: u64 = 131_072;
+/// It reads only each block's list of authors, so this takes about as long.
+const SCANNED_IN_STEP_BY_AUTHOR: u64 = 8 * SCANNED_IN_STEP;
 /// Starting on a room costs about as much as looking at this many messages.
 const COST_OF_ROOM: u64 = 200;
 
@@ -70,6 +72,7 @@ pub async fn page(store: &Store, seek: Seek, filter: Filter) -> Result<Page, Err
         while !cursors.is_empty() && !left.is_spent() {
             let (priority, step) = match scanned - left.scanned {
                 0 => (Priority::Interactive, SCANNED_IN_FIRST_STEP),
+                _ if filter.is_by_author() => (Priority::Bulk, SCANNED_IN_STEP_BY_AUTHOR),
                 _ => (Priority::Bulk, SCANNED_IN_STEP),
             };
             let limits = ScanLimits { scanned: left.scanned.min(step), ..left };

@@ -5,7 +5,7 @@ use std::{ops::RangeInclusive, time::Duration};
 use regex::bytes::{Regex, RegexBuilder};
 
 use super::{Minute, Record, StoreError};
-use crate::model::{Error, MessageType, Timestamp, TypeSet};
+use crate::model::{ChannelId, Error, MessageType, Timestamp, TypeSet};
 
 /// A chat message has at most 200 characters.
 const LONGEST_PATTERN: usize = 500;
@@ -26,13 +26,14 @@ pub struct Filter {
 pub(super) struct AuthorPattern {
     pub id: String,
     /// Finds the name among others. A name matches if this is all of it but for an `@`.
-    pub name: Regex,
+    /// `None` for a channel id, which nobody can pass for by taking it as their name.
+    pub name: Option<Regex>,
 }
 
 impl AuthorPattern {
     pub fn is_name(&self, name: &[u8]) -> bool {
         let name = name.strip_prefix(b"@").unwrap_or(name);
-        self.name.find(name).is_some_and(|found| found.len() == name.len())
+        self.name.as_ref().and_then(|pattern| pattern.find(name)).is_some_and(|found| found.len() == name.len())
     }
 }
 
@@ -40,7 +41,8 @@ impl Filter {
     /// `author` is a channel id, or a name with or without its `@`.
     pub fn new(author: Option<&str>, text: Option<&str>) -> Result<Self, Error> {
         let by_author = |author: &str| {
-            let name = any_case("author", author.trim_start_matches('@'))?;
+            let is_name = ChannelId::exact(author).is_none();
+            let name = is_name.then(|| any_case("author", author.trim_start_matches('@'))).transpose()?;
             Ok::<_, Error>(AuthorPattern { id: author.to_owned(), name })
         };
         Ok(Self {
@@ -52,6 +54,10 @@ impl Filter {
 
     pub fn is_search(&self) -> bool {
         self.author.is_some() || self.text.is_some()
+    }
+
+    pub fn is_by_author(&self) -> bool {
+        self.author.is_some()
     }
 
     pub fn is_timed(&self) -> bool {

@@ -54,8 +54,10 @@ impl<S: Source> Reader<S> {
     }
 
     fn rows_by(&self, author: &AuthorPattern, within: Range<usize>) -> Result<Vec<usize>, StoreError> {
-        let mut wanted = self.find(Column::AuthorNames, &author.name, |name| author.is_name(name))?;
-        wanted.extend(self.authors_with_id(author.id.as_bytes())?);
+        let mut wanted = self.authors_with_id(author.id.as_bytes())?;
+        if let Some(name) = &author.name {
+            wanted.extend(self.find(Column::AuthorNames, name, |name| author.is_name(name))?);
+        }
         if wanted.is_empty() {
             return Ok(wanted);
         }
@@ -66,22 +68,20 @@ impl<S: Source> Reader<S> {
 
     /// One person is in the dictionary once for each name, avatar and badge that they have had.
     fn authors_with_id(&self, id: &[u8]) -> Result<Vec<usize>, StoreError> {
-        let (form, matches): (u8, Vec<bool>) = match ids::channel_bytes(id) {
-            Some(channel) => {
-                let all = self.bytes(Column::ChannelIds)?;
-                (author_id::CHANNEL, all.as_chunks::<CHANNEL_BYTES>().0.iter().map(|one| *one == channel).collect())
-            }
-            None => {
-                let all = self.bytes(Column::OtherAuthorIds)?;
-                (author_id::OTHER, all.split(|byte| *byte == END).map(|one| one == id).collect())
-            }
-        };
-        if !matches.contains(&true) {
-            return Ok(Vec::new());
+        let (form, matches) = STRINGS.with_borrow_mut(|all| match ids::channel_bytes(id) {
+            Some(channel) => self.bytes_into(Column::ChannelIds, all).map(|()| {
+                (author_id::CHANNEL, places_where(all.as_chunks::<CHANNEL_BYTES>().0.iter(), |one| *one == channel))
+            }),
+            None => self
+                .bytes_into(Column::OtherAuthorIds, all)
+                .map(|()| (author_id::OTHER, places_where(all.split(|byte| *byte == END), |one| one == id))),
+        })?;
+        if matches.is_empty() {
+            return Ok(matches);
         }
         let forms = self.codes(Column::AuthorIdForms, self.authors())?;
-        let places = memchr_iter(form, &forms).zip(matches);
-        Ok(places.filter_map(|(place, is_match)| is_match.then_some(place)).collect())
+        let places: Vec<usize> = memchr_iter(form, &forms).collect();
+        Ok(matches.into_iter().filter_map(|among_its_form| places.get(among_its_form).copied()).collect())
     }
 
     /// The places of the strings that have the pattern in them, and that `accept` takes. The pattern runs over the
@@ -106,4 +106,8 @@ impl<S: Source> Reader<S> {
             Ok(places)
         })
     }
+}
+
+fn places_where<T>(items: impl Iterator<Item = T>, is_wanted: impl Fn(T) -> bool) -> Vec<usize> {
+    items.enumerate().filter_map(|(place, item)| is_wanted(item).then_some(place)).collect()
 }
