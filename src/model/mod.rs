@@ -22,11 +22,8 @@ pub use ids::{ChannelId, ChannelRef, VideoId};
 pub use json::{api_name, write_json};
 pub use message::*;
 pub use message_type::{MessageType, TypeSet};
-pub use position::Position;
+pub use position::{Cursor, Position};
 pub use rate::{Rate, parse_duration};
 pub use room::{Coverage, Ending, RoomState};
 pub use target::Target;
 pub use time::Timestamp;
-
-/// Numbers a room's stored messages 1, 2, 3… with no holes. 0 is the position before the first.
-pub type Cursor = u64;

@@ -4,7 +4,10 @@ use std::{fmt, str::FromStr};
 
 use schemars::JsonSchema;
 
-use super::{Cursor, Error, VideoId};
+use super::{Error, VideoId};
+
+/// Numbers a room's stored messages 1, 2, 3…, and leaps only after a restore. 0 is the position before the first.
+pub type Cursor = u64;
 
 /// A cursor, after its video's id and a colon where that is not plain.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, JsonSchema)]

@@ -2,18 +2,13 @@
 //!
 //! Another source of the same chat may use other ids, so messages are also matched by what they say and when.
 
+mod hash;
 mod spilling_set;
 mod untimed;
 
-use std::{
-    collections::VecDeque,
-    hash::{BuildHasher, Hash},
-    mem,
-};
+use std::{collections::VecDeque, mem};
 
-use foldhash::quality::FixedState;
-
-use self::{spilling_set::SpillingSet, untimed::Untimed};
+use self::{hash::hash, spilling_set::SpillingSet, untimed::Untimed};
 use crate::{
     model::{Error, ErrorCode, Message, MessageType, Timestamp, VideoId},
     store::{Log, Record, RoomRecord},
@@ -134,10 +129,6 @@ impl RoomDedup {
             |id| MessageType::NAMED.iter().any(|(message_type, _)| self.ids.contains(&id_key(*message_type, id, None)));
         removal.target_id.as_deref().is_some_and(is_stored)
     }
-}
-
-fn hash(value: impl Hash) -> u64 {
-    FixedState::default().hash_one(value)
 }
 
 fn key_of(message: &Message) -> u64 {

@@ -7,7 +7,7 @@ use std::{mem, time::Duration};
 
 use foldhash::{HashMap, HashSet};
 
-use super::hash;
+use super::hash::hash;
 use crate::{
     model::{Message, MessageType, Timestamp},
     record::dedup::is_same_gift,

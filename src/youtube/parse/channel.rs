@@ -3,7 +3,9 @@
 use super::{
     date,
     json::{Document, Json},
-    limit, link_target, page,
+    limit,
+    link::link_target,
+    page,
     text::label,
     video::{Phase, Watch, has_members_badge},
 };
