@@ -2,7 +2,8 @@
 //!
 //! A gift comes as an item, a card, or both under one id. In a combo the card's count grows, and the further gifts may
 //! or may not be items of their own. So a combo's first message stands for all that no other message does, and is
-//! replaced when that number changes.
+//! replaced when that number changes. A count of 1 is left out, except where a combo begins right after another: a
+//! restart has only that to tell the two apart.
 
 #[cfg(test)]
 mod tests;
@@ -73,12 +74,18 @@ impl Gifts {
             self.make_room();
             self.push(message, None)
         });
-        self.recent[place].message = Message { replaces: false, ..message.clone() };
-        if message.gift_count() > 1 {
-            self.recent[place].begins_combo |= names_its_gift(message);
-            let others = if names_its_gift(message) { self.combo(place).len() as u32 - 1 } else { 0 };
-            let announced = message.gift_count().saturating_add(others);
-            self.recent[place].announced = self.recent[place].announced.max(announced);
+        let count = message.gift.as_ref().and_then(|gift| gift.count);
+        let given = &mut self.recent[place];
+        given.message = Message { replaces: false, ..message.clone() };
+        given.begins_combo |= count == Some(1) || (count.is_some() && names_its_gift(message));
+        // Only a card has the giver's id.
+        given.announced = count.unwrap_or(message.author_id.is_some().into());
+        for combo in self.affected_combos(place) {
+            let others = combo.len() as u32 - 1;
+            let first = &mut self.recent[combo[0]];
+            if first.message.gift_count() > 1 {
+                first.announced = first.message.gift_count().saturating_add(others);
+            }
         }
     }
 
@@ -116,18 +123,31 @@ impl Gifts {
         combos.find(|combo| combo.contains(&place)).unwrap_or_default().to_vec()
     }
 
-    /// Also recounts the giver's combo before this one, which the gift may just have left.
-    fn recount(&mut self, place: usize, index: usize) {
-        let combo = self.combo(place);
+    /// The place of the same giver's gift before this one.
+    fn previous(&self, place: usize) -> Option<usize> {
         let author = &self.recent[place].message.author;
-        let before = self.recent.range(..combo[0]).rposition(|given| given.message.author == *author);
-        for combo in before.map(|before| self.combo(before)).into_iter().chain([combo]) {
+        self.recent.range(..place).rposition(|given| given.message.author == *author)
+    }
+
+    /// The gift's combo, after the giver's combo before it, which the gift may just have left.
+    fn affected_combos(&self, place: usize) -> Vec<Vec<usize>> {
+        let combo = self.combo(place);
+        let before = self.previous(combo[0]).map(|previous| self.combo(previous));
+        before.into_iter().chain([combo]).collect()
+    }
+
+    fn recount(&mut self, place: usize, index: usize) {
+        for combo in self.affected_combos(place) {
             let members = combo.iter().map(|place| &self.recent[*place]);
             let announced = members.clone().map(|given| given.announced).max().unwrap_or(0);
             let price = members.clone().find_map(|given| given.message.gift.as_ref()?.jewels);
             let others = self.recent[combo[0]].forgotten.saturating_add(combo.len() as u32 - 1);
+            let first = &self.recent[combo[0]];
+            let is_close = |previous: usize| first.is_close_to(&self.recent[previous]);
+            let follows_another = first.begins_combo && self.previous(combo[0]).is_some_and(is_close);
+            let first_count = Some(announced.saturating_sub(others).max(1)).filter(|n| *n > 1 || follows_another);
             for &place in &combo {
-                let count = Some(announced.saturating_sub(others)).filter(|count| place == combo[0] && *count > 1);
+                let count = first_count.filter(|_| place == combo[0]);
                 let given = &mut self.recent[place];
                 if given.message.gift.as_ref().is_some_and(|gift| gift.count != count || gift.jewels < price) {
                     let gift = given.edit(index).gift.get_or_insert_default();
@@ -169,10 +189,15 @@ impl Given {
 
     /// A card under a new id, with no item, is a combo of its own.
     fn continues(&self, earlier: &Self) -> bool {
-        let times = [self.message.timestamp, earlier.message.timestamp];
-        let is_soon = times[0].since(times[1]).max(times[1].since(times[0])) <= LONGEST_PAUSE;
         let is_item = self.announced == 0 || names_its_gift(&self.message);
-        is_soon && is_item && !self.begins_combo && is_same_gift(earlier.message.gift_name(), self.message.gift_name())
+        is_item && !self.begins_combo && self.is_close_to(earlier)
+    }
+
+    /// Whether the two are the same gift, near enough in time for one combo.
+    fn is_close_to(&self, other: &Self) -> bool {
+        let time = self.message.timestamp;
+        let pause = time.since(other.message.timestamp).max(other.message.timestamp.since(time));
+        pause <= LONGEST_PAUSE && is_same_gift(other.message.gift_name(), self.message.gift_name())
     }
 
     fn take_change(&mut self) -> Option<(usize, Message)> {

@@ -51,24 +51,26 @@ fn total(stored: &[Message]) -> u32 {
 
 #[test]
 fn gifts_add_up_in_every_form_however_the_answers_fall() {
-    for (script, gifts, is_one_combo) in [
-        ("a:1 a:2 a:7 a:2", 7, true),
-        ("a a:1 a:2 a:7 a", 7, true),
-        ("a b c a+", 3, true),
-        ("a b+ c+", 3, true),
-        ("a a:1 b a:2 c a:3 a+", 3, true),
-        ("a:1 a a:2 b a:3 c", 3, true),
-        ("a a:1 b b:2 c c:3", 3, true),
-        ("a:1 a b:2 b c:3 c", 3, true),
-        ("a:3 b:5", 8, false),
-        ("a a:1 a:4 b b:1 b:2", 6, false),
+    for (script, gifts) in [
+        ("a:1 a:2 a:7 a:2", 7),
+        ("a a:1 a:2 a:7 a", 7),
+        ("a b c a+", 3),
+        ("a b+ c+", 3),
+        ("a a:1 b a:2 c a:3 a+", 3),
+        ("a:1 a a:2 b a:3 c", 3),
+        ("a a:1 b b:2 c c:3", 3),
+        ("a:1 a b:2 b c:3 c", 3),
+        ("a:3 b:5", 8),
+        ("a a:1 a:4 b b:1 b:2", 6),
+        ("a a:1 b b:1 b:2", 3),
+        ("a:3 b:1 c:1 c:2", 6),
+        ("a:1 a a:3 b:1 b b:2 c:1 c", 6),
+        ("a a:1 b a:2 c c:1 d c:2 c:5", 7),
     ] {
         let words: Vec<&str> = script.split(' ').collect();
         for size in 1..=words.len() {
             assert_eq!(total(&store(&words, size, false)), gifts, "{script} in answers of {size}");
-            if is_one_combo {
-                assert_eq!(total(&store(&words, size, true)), gifts, "{script} in answers of {size}, with restarts");
-            }
+            assert_eq!(total(&store(&words, size, true)), gifts, "{script} in answers of {size}, with restarts");
         }
     }
 }
