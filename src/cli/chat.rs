@@ -1,6 +1,7 @@
 //! A message as a line for people.
 
 use anstyle::{AnsiColor, Style};
+use serde::Deserialize;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::output::{DIM, local_time, paint};
@@ -9,16 +10,27 @@ use crate::{
     model::{Message, MessageType, Role},
 };
 
-/// `time [label] author: text`. Only the terminal's own palette is used, so that it suits light and dark themes.
-pub fn line(message: &Message, time_format: &str) -> String {
+/// What history and a backfill add to a message.
+#[derive(Deserialize)]
+struct Marks {
+    #[serde(default)]
+    deleted: bool,
+}
+
+/// `time [label] author: text`, from a message as the API sends it. Only the terminal's own palette is used, so that
+/// it suits light and dark themes.
+pub fn line(json: &str, time_format: &str) -> serde_json::Result<String> {
+    let message: &Message = &serde_json::from_str(json)?;
+    let Marks { deleted } = serde_json::from_str(json)?;
     let mut parts = vec![paint(DIM, local_time(message.timestamp, time_format))];
+    parts.extend(deleted.then(|| paint(DIM, "[deleted]")));
     parts.extend(label(message).map(|label| paint(label_style(message.r#type), format_args!("[{label}]"))));
     if !message.author.is_empty() {
         let colon = if message.message.is_empty() { "" } else { ":" };
         parts.push(paint(author_style(message), inert(&message.author)) + colon);
     }
     parts.extend((!message.message.is_empty()).then(|| inert(&message.message).into_owned()));
-    parts.join(" ") + "\n"
+    Ok(parts.join(" ") + "\n")
 }
 
 fn label_style(message_type: MessageType) -> Style {

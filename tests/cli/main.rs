@@ -1,6 +1,7 @@
 //! The command line, as the real binary against the fake YouTube, with and without a running server.
 
 mod archive;
+mod deleted;
 mod fetch;
 mod reaching;
 mod settings;

@@ -88,7 +88,7 @@ impl Search {
         if self.json {
             return Ok(output::json_line(row));
         }
-        let line = chat::line(&serde_json::from_str(row)?, "%F %H:%M:%S");
+        let line = chat::line(row, "%F %H:%M:%S")?;
         Ok(match self.video {
             Some(_) => line,
             None => format!("{} {line}", output::paint(DIM, serde_json::from_str::<Origin>(row)?.video_id)),

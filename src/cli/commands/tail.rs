@@ -166,7 +166,7 @@ impl Tail {
     /// As JSON it has the shape of an export's lines.
     fn line(&self, data: &str, reading: &Reading) -> anyhow::Result<String> {
         if !self.json {
-            return Ok(chat::line(&serde_json::from_str(data).context("cannot read a message")?, "%H:%M:%S"));
+            return chat::line(data, "%H:%M:%S").context("cannot read a message");
         }
         let known = reading.video.zip(reading.position).zip(data.strip_prefix('{'));
         let ((video, Position { cursor, .. }), fields) = known.context("cannot read a message")?;
