@@ -5,7 +5,7 @@
 //!
 //! warp's own `query` filter drops the reason for a refusal, and takes neither empty nor repeated parameters.
 
-use std::str::FromStr;
+use std::{cell::LazyCell, str::FromStr};
 
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::{
@@ -26,22 +26,27 @@ impl<T: DeserializeOwned + JsonSchema> FromQuery for T {}
 #[derive(Deserialize, JsonSchema)]
 pub struct NoQuery {}
 
-/// Of a parameter that repeats, the first counts. Unknown ones are ignored.
+/// A filter with two values is refused. Of any other parameter the first counts, and unknown ones are ignored.
 pub fn parse<Q: FromQuery>(request: &Request, unsupported: &[String]) -> Result<Q, Error> {
-    Q::deserialize(parameters(request, unsupported)?).map_err(|error| {
+    Q::deserialize(parameters::<Q>(request, unsupported)?).map_err(|error| {
         let text = error.to_string();
         serde_json::from_str(&text).unwrap_or_else(|_| Error::invalid(text))
     })
 }
 
-fn parameters(request: &Request, unsupported: &[String]) -> Result<Value, Error> {
+fn parameters<Q: FromQuery>(request: &Request, unsupported: &[String]) -> Result<Value, Error> {
+    // Few requests need the schema.
+    let filters = LazyCell::new(|| filter_names(Q::json_schema));
     let mut parameters = Map::new();
     for (name, value) in request.given_params() {
         if unsupported.iter().any(|unsupported| *unsupported == name) {
             let message = format!("This route cannot go by `{name}`. Leave it out; /openapi.json lists what it takes.");
             return Err(Error::invalid(message));
         }
-        parameters.entry(name).or_insert_with(|| value.into());
+        let first = parameters.entry(&*name).or_insert_with(|| Value::from(&*value));
+        if *first != *value && filters.iter().any(|filter| *filter == name) {
+            return Err(Error::invalid(format!("This route takes `{name}` only once.")));
+        }
     }
     Ok(parameters.into())
 }

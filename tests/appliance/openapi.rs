@@ -150,6 +150,7 @@ async fn every_route_is_described_and_answers_as_described() {
     for (request, segment, body, status) in [
         ("POST /v1/rooms/{videoId}/import", "imported000", &*file, 200),
         ("GET /v1/stream?videoId=imported000&after=999&backfill=99&epoch=old&types=gap", "", "", 200),
+        (&format!("GET /v1/stream?{ROOM}&backfill=99"), "", "", 200),
         ("GET /v1/messages", "", "", 200),
         (&format!("GET /v1/messages?{ROOM}&limit=1&{filters}"), "", "", 200),
         ("GET /v1/rooms?limit=1", "", "", 200),

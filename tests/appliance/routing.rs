@@ -44,6 +44,18 @@ async fn a_filter_that_a_route_cannot_honour_is_refused_by_name() {
 }
 
 #[tokio::test]
+async fn a_second_value_of_a_filter_is_refused_rather_than_dropped() {
+    let youtube = FakeYoutube::start().await;
+    youtube.live(VIDEO);
+    let relay = Relay::start(&youtube, "").await;
+    for path in [&format!("/v1/messages?{ROOM}&videoId=bbbbbbbbbbb"), "/v1/messages?types=chat&types=superchat"] {
+        let answer = relay.admin().get(path).await;
+        assert!(answer.assert_error(400, "INVALID_REQUEST").text().contains("only once"), "{path}");
+    }
+    relay.admin().get("/v1/messages?types=chat&types=chat").await.ok();
+}
+
+#[tokio::test]
 async fn unknown_empty_and_repeated_parameters_do_no_harm() {
     let youtube = FakeYoutube::start().await;
     youtube.live(VIDEO).say("hello");

@@ -17,9 +17,13 @@ impl Answer for EventStream {
     }
 
     fn content(generator: &mut SchemaGenerator) -> Option<Value> {
+        let deleted = json!({
+            "type": "boolean",
+            "description": "Only in a backfill: a later `delete` or `ban` has removed it, and its text is left out.",
+        });
         let events = json!({
             "init": generator.subschema_for::<InitEvent>(),
-            "message": generator.subschema_for::<Message>(),
+            "message": { "allOf": [generator.subschema_for::<Message>(), { "properties": { "deleted": deleted } }] },
             "status": generator.subschema_for::<StatusEvent>(),
             "end": generator.subschema_for::<EndEvent>(),
             "error": generator.subschema_for::<Error>(),
