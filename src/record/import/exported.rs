@@ -5,7 +5,8 @@ use serde_json::Value;
 use crate::model::Message;
 
 const FLAGS: [&str; 2] = ["replaces", "recovered"];
-const LONGEST_REASON: usize = 200;
+/// Enough for the list of all message types.
+const LONGEST_REASON: usize = 300;
 
 /// A line just as we write it.
 pub fn exact(line: &str) -> Option<Message> {
