@@ -25,6 +25,15 @@ async fn assert_backlogs_add_nothing(stage: &mut Stage, mut stream: Events) {
     }
 }
 
+/// Scripted items are served once, to whichever request comes next, so the server may put a `gap` before them.
+async fn skip_chat(stream: &mut Events, mut count: usize) {
+    while count > 0 {
+        let texts = stream.texts(count).await;
+        assert!(texts.iter().all(|text| text == "<gap>" || !text.starts_with('<')), "an event was repeated");
+        count = texts.iter().filter(|text| *text == "<gap>").count();
+    }
+}
+
 #[tokio::test]
 async fn no_kind_of_event_is_repeated_by_a_backlog() {
     let mut stage = Stage::new("--poll-interval 5ms").await;
@@ -64,10 +73,10 @@ async fn a_ticker_a_pin_and_a_poll_that_outlive_thousands_of_messages_are_stored
         let item =
             |n| json!({"addChatItemAction": {"item": {"liveChatTextMessageRenderer": {"id": format!("{batch}-{n}")}}}});
         stage.video.fail(Endpoint::LiveChat, 1, Fault::Actions((0..3600).map(item).collect()));
-        stream.messages(3600).await;
+        skip_chat(&mut stream, 3600).await;
     }
     stage.video.post_all(numbered(1..=80));
-    stream.messages(80).await;
+    skip_chat(&mut stream, 80).await;
     assert_backlogs_add_nothing(&mut stage, stream).await;
 }
 
