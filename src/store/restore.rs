@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use bincode::{Decode, Encode};
 
-use super::{Change, RoomRecord};
+use super::{Change, Edit, RoomRecord};
 use crate::model::{Cursor, Gap, Message, MessageType, Timestamp};
 
 /// Only the clock can tell a second restore of one backup how far the first one got. It counts from 2026, which
@@ -25,6 +25,15 @@ pub struct Restore {
     pub floor: Cursor,
 }
 
+/// Where a change's messages go. By default they follow the head.
+#[derive(Debug, Default)]
+pub struct Leap {
+    /// Their cursors are above this one.
+    pub floor: Cursor,
+    /// To be stored before them.
+    pub gap: Option<Message>,
+}
+
 impl Restore {
     /// The restore that follows this one.
     pub fn next(self, now: Timestamp) -> Self {
@@ -32,20 +41,23 @@ impl Restore {
         Self { at: now, floor: by_clock.min(HIGHEST_BY_CLOCK).max(self.floor + SHORTEST_LEAP) }
     }
 
-    /// For the first messages that a room takes after the restore: the gap that must be stored above the floor before
-    /// them, if the lost history may have given their cursors to others.
-    pub fn gap_before(self, room: &RoomRecord, change: &Change) -> Option<Message> {
-        let first = change.messages.first()?.timestamp;
+    /// For the first messages that a room takes after the restore. They leap if the lost history may have given their
+    /// cursors to others. That goes for a replay or a file too, as the lost history may have had the chat another way.
+    pub fn leap(self, room: &RoomRecord, change: &Change) -> Leap {
+        let Some(first) = change.messages.first().map(|message| message.timestamp) else { return Leap::default() };
         let mut edited = room.clone();
         change.edit(&mut edited, room.head);
-        let must_leap = match room.head {
-            // A replay is numbered alike each time it is read, and a chat that began after the restore is new.
-            0 if edited.replay || (edited.unbroken && first > self.at) => false,
-            0 => Timestamp::now().since(self.at) < UNKNOWN_ROOMS_LEAP_FOR,
-            _ => !(room.complete && edited.complete),
-        };
+        // A file may start anywhere in its chat.
+        let is_from_start = edited.unbroken || (edited.replay && !change.edits.contains(&Edit::Imported));
+        let is_new_chat = is_from_start && first > self.at;
+        if room.head == 0 && (is_new_chat || Timestamp::now().since(self.at) >= UNKNOWN_ROOMS_LEAP_FOR) {
+            return Leap::default();
+        }
+        // A gap says that messages may be missing, and would keep the room from being complete.
+        let misses_nothing = (edited.replay && room.last_message_at.is_none()) || (room.complete && edited.complete);
         let from = room.last_message_at.map_or(first, |last| last.min(first));
-        must_leap.then(|| gap(format!("gap-restore-{}", self.floor), from, first))
+        let gap = (!misses_nothing).then(|| gap(format!("gap-restore-{}", self.floor), from, first));
+        Leap { floor: self.floor.max(room.head), gap }
     }
 }
 

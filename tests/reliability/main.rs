@@ -14,6 +14,7 @@ mod kills;
 mod migration;
 mod power_cuts;
 mod restore;
+mod restore_safety;
 mod shutdown;
 mod space;
 mod store_faults;

@@ -92,7 +92,7 @@ async fn each_restore_has_its_own_epoch_and_an_id_from_any_lost_history_skips_no
 }
 
 #[tokio::test]
-async fn after_a_restore_new_chats_and_imports_start_at_1_and_figures_leave_out_the_leap() {
+async fn after_a_restore_new_chats_start_at_1_and_figures_leave_out_the_leap() {
     let youtube = FakeYoutube::start().await;
     let mut relay = Relay::start(&youtube, EXEMPT).await;
     let import = async |relay: &Relay, video: &str, id: &str| {
@@ -115,8 +115,6 @@ async fn after_a_restore_new_chats_and_imports_start_at_1_and_figures_leave_out_
     assert_eq!(relay.admin().get(&format!("/v1/rooms/{VIDEO}/export")).await.text().lines().count(), 3);
     assert_eq!(relay.admin().send("DELETE", &format!("/v1/rooms/{VIDEO}"), "").await.ok()["removed"], 3);
 
-    import(&relay, OTHER, "new").await;
-    assert_eq!(relay.api().get(&format!("/v1/rooms/{OTHER}")).await.ok()["cursor"], 1);
     let video = youtube.live("ccccccccccc");
     let mut stream = watch(&relay, &video).await;
     for cursor in 1..=2 {

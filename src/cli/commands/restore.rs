@@ -2,22 +2,24 @@
 
 use std::{
     fs::{self, DirBuilder, File},
-    io,
+    io::{self, Read},
     os::unix::fs::DirBuilderExt,
     path::{Path, PathBuf},
 };
 
 use anyhow::{Context, ensure};
 use clap::Args;
+use tempfile::NamedTempFile;
 
 use crate::{
     cli::{exit::Exit, interruptible, output, place::Place},
     config::DataDir,
-    store::{self, FileDisk, journal_path},
+    store::{self, Disk, FileDisk, journal_path},
 };
 
 const EXAMPLES: &str = "\
-The backup is checked first. The store that it replaces is kept beside it, as chatspool.redb.replaced.
+The backup is checked first. The store that it replaces is kept beside it, as chatspool.redb.replaced, or with a
+number after that if the name is taken.
 
 Example:
   sudo systemctl stop chatspool && sudo chatspool restore /mnt/backup/chat.redb; sudo systemctl start chatspool";
@@ -52,7 +54,7 @@ impl Restore {
         let folder = std::path::absolute(&target)?.with_file_name("");
         let cannot_write = || format!("cannot write in {}", folder.display());
         DirBuilder::new().recursive(true).mode(0o700).create(&folder).with_context(cannot_write)?;
-        let new = tempfile::NamedTempFile::new_in(&folder).with_context(cannot_write)?;
+        let new = NamedTempFile::new_in(&folder).with_context(cannot_write)?;
         drop(as_owner);
 
         let spinner = output::progress("{spinner:.cyan} {prefix} {elapsed:.dim}", "Restoring");
@@ -66,19 +68,12 @@ impl Restore {
         let report = report.context(cannot_read)?;
         drop(spinner);
 
-        let replaced = target.with_added_extension("replaced");
-        let put_in_place = || {
-            if current.is_some() {
-                fs::rename(&target, &replaced)?;
-                rename_if_there(&journal_path(&store_file), &journal_path(&replaced))?;
-            }
-            new.persist_noclobber(&target)?;
-            File::open(&folder)?.sync_all()
-        };
-        put_in_place().with_context(cannot_write)?;
+        let as_owner = place.act_as_owner()?;
+        let replaced = put_in_place(new, &target, current.as_deref(), &folder).with_context(cannot_write)?;
+        drop(as_owner);
         let rooms = output::count(report.rooms, "room");
         output::note(format_args!("Restored {rooms} and {}.", output::count(report.messages, "message")));
-        if current.is_some() {
+        if let Some(replaced) = replaced {
             output::note(format_args!(
                 "The store before it is in {}. Delete that when you are sure.",
                 replaced.display()
@@ -88,6 +83,51 @@ impl Restore {
     }
 }
 
-fn rename_if_there(from: &Path, to: &Path) -> io::Result<()> {
-    if from.try_exists()? { fs::rename(from, to) } else { Ok(()) }
+/// Wherever this is cut short, `target` is one of the two stores, whole. Gives the name of the one that it replaced.
+fn put_in_place(
+    new: NamedTempFile,
+    target: &Path,
+    current: Option<&FileDisk>,
+    folder: &Path,
+) -> io::Result<Option<PathBuf>> {
+    let sync_folder = || File::open(folder)?.sync_all();
+    let Some(current) = current else {
+        new.persist_noclobber(target)?;
+        return sync_folder().map(|()| None);
+    };
+    let replaced = unused_name(target);
+    // A copy, since the next server would write over a journal that is still in its place.
+    let journal = current.journal().read()?;
+    if !journal.is_empty() {
+        write_new(&journal[..], &journal_path(&replaced), folder)?;
+    }
+    // Some file systems, such as exFAT, have no hard links.
+    fs::hard_link(target, &replaced).or_else(|_| write_new(File::open(target)?, &replaced, folder))?;
+    sync_folder()?;
+
+    // No server may start a journal before the old one is gone.
+    new.as_file().try_lock()?;
+    let _locked = new.persist(target)?;
+    sync_folder()?;
+    current.journal().remove()?;
+    Ok(Some(replaced))
+}
+
+/// A store that was replaced earlier may be the only copy of its messages.
+fn unused_name(store: &Path) -> PathBuf {
+    let mut name = store.with_added_extension("replaced");
+    let mut number = 1;
+    while name.symlink_metadata().is_ok() || journal_path(&name).symlink_metadata().is_ok() {
+        number += 1;
+        name = store.with_added_extension(format!("replaced.{number}"));
+    }
+    name
+}
+
+fn write_new(mut contents: impl Read, path: &Path, folder: &Path) -> io::Result<()> {
+    let mut file = NamedTempFile::new_in(folder)?;
+    io::copy(&mut contents, &mut file)?;
+    file.as_file().sync_all()?;
+    file.persist_noclobber(path)?;
+    Ok(())
 }

@@ -14,6 +14,7 @@ use crate::{
         Change, Entry, Figures, Minute, RoomRecord, RowAction, RowChange, Segment, StoreError, add_to_row,
         block::FULL_ROWS,
         record::{self, type_code},
+        restore::Leap,
         rows::{BINCODE, encode_row},
     },
 };
@@ -91,8 +92,12 @@ impl<'t> Transaction<'t> {
             }
             transaction.remove(video, room, change.remove_through)?;
             if !room.record.deleted && !change.messages.is_empty() {
-                gap = transaction.leap_after_restore(room, change)?;
-                stored = transaction.append(video, room, &change.messages)?;
+                let leap = transaction.leap_after_restore(room, change)?;
+                stored = transaction.append(video, room, leap.floor, &change.messages)?;
+                gap = leap.gap;
+            }
+            if room.record.head > head_before {
+                room.restore_floor = transaction.state.restore.floor;
             }
             change.edit(&mut room.record, head_before);
             Ok(entry_before)
@@ -101,14 +106,14 @@ impl<'t> Transaction<'t> {
         Ok(Applied { gap, stored, changes_directory: entry_before != Entry::of(video, &room.record), room })
     }
 
-    fn leap_after_restore(&mut self, room: &mut StoredRoom, change: &Change) -> Result<Option<Message>, StoreError> {
+    fn leap_after_restore(&mut self, room: &mut StoredRoom, change: &Change) -> Result<Leap, StoreError> {
         let restore = self.state.restore;
-        if std::mem::replace(&mut room.restore_floor, restore.floor) == restore.floor {
-            return Ok(None);
+        if room.restore_floor == restore.floor {
+            return Ok(Leap::default());
         }
-        let Some(gap) = restore.gap_before(&room.record, change) else { return Ok(None) };
-        self.append_at(change.video, room, [(restore.floor.max(room.record.head) + 1, &gap)])?;
-        Ok(Some(gap))
+        let leap = restore.leap(&room.record, change);
+        self.append_at(change.video, room, leap.gap.as_ref().map(|gap| (leap.floor + 1, gap)))?;
+        Ok(leap)
     }
 
     /// Stores messages under consecutive cursors, of which the first may be far beyond the head.
@@ -126,9 +131,15 @@ impl<'t> Transaction<'t> {
         self.put_in_tail(video, &mut entry)
     }
 
-    /// Gives each message the room's next cursor, bar a payment or banner that the room already holds, and says
+    /// Gives each message the room's next cursor above `floor`, bar a payment or banner that it holds, and says
     /// which were stored. Enough for a full block are sealed at once, and never go through the tail.
-    fn append(&mut self, video: VideoId, room: &mut StoredRoom, messages: &[Message]) -> Result<Vec<bool>, StoreError> {
+    fn append(
+        &mut self,
+        video: VideoId,
+        room: &mut StoredRoom,
+        floor: Cursor,
+        messages: &[Message],
+    ) -> Result<Vec<bool>, StoreError> {
         let is_block = (FULL_ROWS..2 * FULL_ROWS).contains(&messages.len());
         if is_block {
             self.finish_blocks(video, room)?;
@@ -142,7 +153,7 @@ impl<'t> Transaction<'t> {
             let is_repeat = message.lingers() && self.tables.lingering.get(key)?.is_some();
             stored.push(!is_repeat);
             if !is_repeat {
-                let cursor = room.record.head + 1;
+                let cursor = room.record.head.max(floor) + 1;
                 match is_block {
                     true => block.push_with(cursor, |out| record::encode(message, out)),
                     false => self.push(video, &mut entry, cursor, message)?,
