@@ -15,6 +15,7 @@ mod migration;
 mod power_cuts;
 mod restore;
 mod restore_safety;
+mod salvage;
 mod shutdown;
 mod space;
 mod store_faults;

@@ -16,6 +16,10 @@ Messages keep their cursors, and a gap marks each loss. The damaged file is not 
 Example, with the server stopped:
   sudo chatspool salvage /var/lib/chatspool/chatspool.redb saved.redb && sudo chatspool restore saved.redb";
 
+const MAY_BE_BACK: &str = "If you had deleted it, delete it again";
+const LOST_COMMITS: &str = "The journal, or the record of the last commit, is damaged or missing. The last changes \
+may be lost, and a room that they deleted may be back. Keys that they may have revoked are left out.";
+
 #[derive(Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Salvage {
@@ -62,7 +66,16 @@ fn describe(salvaged: &Salvaged) -> String {
         lines.push(format!("{video_id}: lost the messages from cursor {first} to {last}"));
     }
     for video in &salvaged.rooms_without_record {
-        lines.push(format!("{video}: lost its title and state, and perhaps its last messages"));
+        lines.push(format!("{video}: lost its title and state, and perhaps its last messages. {MAY_BE_BACK}"));
+    }
+    for video in &salvaged.rooms_with_old_record {
+        lines.push(format!("{video}: its state may be out of date, and its last messages lost. {MAY_BE_BACK}"));
+    }
+    if !salvaged.has_all_rooms {
+        lines.push("The list of rooms is damaged, so whole rooms may be lost. Look over `chatspool rooms`.".into());
+    }
+    if !salvaged.has_all_commits {
+        lines.push(LOST_COMMITS.into());
     }
     if !salvaged.has_all_keys_and_follows {
         lines.push("Keys and follows may be lost. Look over `chatspool keys` and `chatspool follow`.".into());

@@ -118,7 +118,7 @@ fn copy(from: &Snapshot, to: impl StorageBackend, may_go_on: MayGoOn) -> Result<
     copy.verified(&TAIL)?;
     copy.verified(&OLD_ROWS)?;
     copy.verified(&BLOCKS)?;
-    database::write_state(&transaction, from.state()?.of_a_copy()?)?;
+    database::write_state(&transaction, from.state()?.of_a_copy())?;
     transaction.commit()?;
     // redb doubles its file as it grows, and leaves a few small pages at the far end.
     database.compact(CompactionMode::Balanced)?;

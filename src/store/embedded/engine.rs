@@ -192,7 +192,7 @@ impl Engine {
     /// Closes a store that was made from another, so that opening it counts as a restore.
     pub fn close_as_copy(mut self) -> Result<(), StoreError> {
         self.finish_journal()?;
-        let state = self.state.of_a_copy()?;
+        let state = self.state.of_a_copy();
         self.snapshots.with_database(|database| database::checkpoint(database, state))?;
         self.snapshots.close()
     }

@@ -8,7 +8,7 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::{JournalFile, tables::PAGE};
 
 /// Filled with zeros in advance, so that a sync has no metadata to write.
-const CAPACITY: u64 = 1 << 20;
+pub const CAPACITY: u64 = 1 << 20;
 /// Of operations, however well they compress. Replaying them takes about as much memory.
 const MOST_TO_REPLAY: usize = 8 << 20;
 const LARGEST_COMPRESSED: usize = 64 << 20;

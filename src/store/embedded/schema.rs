@@ -115,8 +115,12 @@ pub struct State {
 
 impl State {
     /// It names a journal that never was.
-    pub fn of_a_copy(self) -> Result<Self, StoreError> {
-        Ok(Self { journal: Some(random()?), ..self })
+    pub fn of_a_copy(self) -> Self {
+        Self { journal: Some(u64::from_le_bytes(*b"a backup")), ..self }
+    }
+
+    pub fn is_of_a_copy(self) -> bool {
+        self == self.of_a_copy()
     }
 
     pub fn read(table: &impl ReadableTable<(), Bytes>) -> Result<Self, StoreError> {

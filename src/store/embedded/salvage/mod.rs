@@ -1,7 +1,9 @@
 //! Makes a new store of all that can be read from a damaged one. Messages keep their cursors.
 
+mod commits;
 mod pages;
 mod remains;
+mod sweep;
 
 use std::{fs::File, sync::Arc};
 
@@ -28,6 +30,12 @@ pub struct Salvaged {
     pub lost: Vec<Loss>,
     /// These have lost their title and state, and perhaps their last messages.
     pub rooms_without_record: Vec<VideoId>,
+    /// These are as they were at some earlier time. They may have been deleted since, or had more messages.
+    pub rooms_with_old_record: Vec<VideoId>,
+    /// Otherwise whole rooms may be lost.
+    pub has_all_rooms: bool,
+    /// Otherwise some of the last changes may be lost, be they messages, rooms or deletions.
+    pub has_all_commits: bool,
     /// Otherwise keys and follows may be lost, and a follow that had been removed may be back.
     pub has_all_keys_and_follows: bool,
 }
@@ -58,7 +66,12 @@ pub fn salvage(from: Arc<dyn Disk>, to: File, mut progress: impl FnMut(u64)) -> 
         from: &*from,
         engine: Engine::open(disk)?,
         maintenance: Maintenance::default(),
-        report: Salvaged { has_all_keys_and_follows: remains.catalog_is_whole, ..Salvaged::default() },
+        report: Salvaged {
+            has_all_rooms: remains.has_all_rooms,
+            has_all_commits: remains.has_all_commits,
+            has_all_keys_and_follows: remains.catalog_is_whole && remains.has_all_commits,
+            ..Salvaged::default()
+        },
         progress: &mut progress,
     };
     salvage.engine.commit(|transaction| {
@@ -88,14 +101,27 @@ struct Saved {
 impl Salvage<'_> {
     fn room(&mut self, video: VideoId, remains: &RoomRemains) -> Result<(), StoreError> {
         let old = remains.record.as_ref().map_or_else(StoredRoom::absent, |(_, room)| room.clone());
-        let head = remains.chunks.values().map(|chunk| chunk.span.last).fold(old.record.head, Cursor::max);
+        let head = remains.head();
         let mut record = old.record.clone();
+        if remains.removed > record.removed {
+            record.removed = remains.removed;
+            record.complete = false;
+            if record.removed == head {
+                record = record.tombstone();
+            }
+        }
         record.head = record.removed;
         record.deleted &= head == record.removed;
         record.totals = Figures::default();
         record.open_minute = None;
-        self.report.rooms += u64::from(!record.deleted);
-        self.report.rooms_without_record.extend(remains.record.is_none().then_some(video));
+        if !record.deleted {
+            self.report.rooms += 1;
+            match remains.record {
+                None => self.report.rooms_without_record.push(video),
+                Some(_) if !remains.has_current_record => self.report.rooms_with_old_record.push(video),
+                Some(_) => {}
+            }
+        }
         let mut saved = Saved { cursor: record.removed, time: None };
         let empty = StoredRoom { record, restore_floor: old.restore_floor, ..StoredRoom::absent() };
         self.engine.commit(|transaction| {

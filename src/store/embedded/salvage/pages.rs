@@ -11,9 +11,14 @@ const LEAF: u8 = 1;
 const BRANCH: u8 = 2;
 /// Pages of up to 64 MiB.
 const LARGEST_ORDER: u64 = 14;
+/// A branch has a checksum and a page number for each.
+const MOST_CHILDREN: usize = PAGE / 24;
+const SCANNED_AT_ONCE: u64 = 16 << 20;
+/// More than the largest envelope or leaf, which holds one message.
+const OVERLAP: u64 = 4 << 20;
 
 /// A page number and the checksum of that page.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub struct Link {
     page: u64,
     checksum: u128,
@@ -51,7 +56,38 @@ pub fn read(disk: &dyn Disk, range: Range<u64>) -> Vec<u8> {
     bytes
 }
 
-type Entries<'a> = Vec<(&'a [u8], &'a [u8])>;
+/// Reads the whole file in overlapping parts. `visit` gets where each starts, its bytes, and how many of those are
+/// not in the next.
+pub fn scan(disk: &dyn Disk, file_len: u64, mut visit: impl FnMut(u64, &[u8], usize)) {
+    for start in (0..file_len).step_by(SCANNED_AT_ONCE as usize) {
+        let bytes = read(disk, start..file_len.min(start + SCANNED_AT_ONCE + OVERLAP));
+        visit(start, &bytes, bytes.len().min(SCANNED_AT_ONCE as usize));
+    }
+}
+
+/// All that may be a checksum of another page in this one, be it a branch or a list of tables. A branch's type or
+/// count may be what is damaged.
+pub fn checksums_in(page: &[u8]) -> Vec<u128> {
+    if let Some((entries, _)) = leaf_entries(page, None) {
+        return entries.into_iter().filter_map(|(_, definition)| Some(root_of(definition)?.checksum)).collect();
+    }
+    let has_count_of_branch = count(page).is_some_and(|keys| (1..MOST_CHILDREN).contains(&keys));
+    let children = if page[0] == BRANCH || (page[0] != LEAF && has_count_of_branch) { MOST_CHILDREN } else { 0 };
+    (0..children).filter_map(|index| array(page, 8 + 16 * index)).map(u128::from_le_bytes).collect()
+}
+
+fn root_of(definition: &[u8]) -> Option<Link> {
+    Link::read(definition, 10, 18).filter(|_| definition[9] != 0)
+}
+
+/// Where the last key of a branch ends.
+fn branch_end(page: &[u8], key_len: Option<usize>) -> Option<usize> {
+    let keys = count(page)?;
+    let links_end = 8 + 24 * (keys + 1);
+    key_len.map(|len| links_end + len * keys).or_else(|| offset(page, links_end + 4 * keys.checked_sub(1)?))
+}
+
+pub type Entries<'a> = Vec<(&'a [u8], &'a [u8])>;
 
 /// The keys and values of a leaf whose values vary in length, and where they end.
 pub fn leaf_entries(page: &[u8], key_len: Option<usize>) -> Option<(Entries<'_>, usize)> {
@@ -74,6 +110,8 @@ pub struct Leaf<'a> {
     pub entries: Entries<'a>,
     /// Its checksum is the one that its parent has.
     pub is_sound: bool,
+    /// So is that of every page above it, which shows that it is neither an old leaf nor another table's.
+    pub is_current: bool,
 }
 
 pub struct Trees<'a> {
@@ -83,6 +121,8 @@ pub struct Trees<'a> {
     region_pages: u64,
     /// By name, each table's root, if it has one, and its number of entries.
     tables: Vec<(Vec<u8>, Option<Link>, u64)>,
+    /// Otherwise the header knows of a later commit than the one that these are of.
+    pub are_newest: bool,
 }
 
 impl<'a> Trees<'a> {
@@ -91,53 +131,60 @@ impl<'a> Trees<'a> {
         let header = read(disk, 0..320);
         let region_header_pages = offset(&header, 16)? as u64;
         let region_pages = region_header_pages + offset(&header, 20)? as u64;
-        let mut trees = Self { disk, file_len, region_header_pages, region_pages, tables: Vec::new() };
+        let mut trees =
+            Self { disk, file_len, region_header_pages, region_pages, tables: Vec::new(), are_newest: false };
 
         let primary = usize::from(header[9] & 1);
+        let root = |slot: usize| Link::read(&header, 72 + 128 * slot, 80 + 128 * slot);
+        let id = |slot: usize| array(&header, 168 + 128 * slot).map(u64::from_le_bytes);
+        let newest = if id(1 - primary) > id(primary) { 1 - primary } else { primary };
         let mut commits = [primary, 1 - primary].map(|slot| {
             let mut tables = Vec::new();
             let mut is_sound = false;
-            trees.walk(Link::read(&header, 72 + 128 * slot, 80 + 128 * slot), None, |leaf| {
+            trees.walk(root(slot), None, |leaf| {
                 is_sound = leaf.is_sound;
                 tables.extend(leaf.entries.into_iter().filter_map(|(name, definition)| {
-                    let root = Link::read(definition, 10, 18).filter(|_| definition[9] != 0);
-                    Some((name.to_vec(), root, u64::from_le_bytes(array(definition, 1)?)))
+                    Some((name.to_vec(), root_of(definition), u64::from_le_bytes(array(definition, 1)?)))
                 }));
             });
-            (!is_sound, tables)
+            (!is_sound, tables, slot)
         });
-        commits.sort_by_key(|(is_damaged, tables)| (tables.is_empty(), *is_damaged));
-        [(_, trees.tables), _] = commits;
+        commits.sort_by_key(|(is_damaged, tables, _)| (tables.is_empty(), *is_damaged));
+        let [(_, tables, slot), _] = commits;
+        trees.are_newest = !tables.is_empty() && root(slot) == root(newest) && root(slot) == root(primary);
+        trees.tables = tables;
         Some(trees)
     }
 
-    /// Says whether every entry of the table was in a sound leaf.
+    /// Says whether every entry of the table was in a current leaf.
     pub fn walk_table(&self, name: &str, key_len: Option<usize>, mut visit: impl FnMut(Leaf)) -> bool {
         let Some((_, root, len)) = self.tables.iter().find(|(known, ..)| known == name.as_bytes()) else {
             return false;
         };
-        let mut sound = 0;
+        let mut current = 0;
         self.walk(*root, key_len, |leaf| {
-            sound += if leaf.is_sound { leaf.entries.len() as u64 } else { 0 };
+            current += if leaf.is_current { leaf.entries.len() as u64 } else { 0 };
             visit(leaf);
         });
-        sound == *len
+        current == *len
     }
 
     fn walk(&self, root: Option<Link>, key_len: Option<usize>, mut visit: impl FnMut(Leaf)) {
-        let mut waiting = Vec::from_iter(root);
+        let mut waiting = Vec::from_iter(root.map(|root| (root, true)));
         // A damaged link may lead back up the tree.
         let mut branches = HashSet::new();
-        while let Some(link) = waiting.pop() {
+        while let Some((link, is_current)) = waiting.pop() {
             let Some(place) = self.place_of(link.page) else { continue };
             let page = read(self.disk, place.clone());
+            let is_sound_to = |end| page.get(..end).is_some_and(|used| xxh3_128(used) == link.checksum);
             if page[0] == BRANCH && branches.insert(place.start) {
                 let children = count(&page).map_or(0, |keys| keys + 1);
                 let child = |index| Link::read(&page, 8 + 16 * children + 8 * index, 8 + 16 * index);
-                waiting.extend((0..children).rev().filter_map(child));
+                let is_current = is_current && branch_end(&page, key_len).is_some_and(is_sound_to);
+                waiting.extend((0..children).rev().filter_map(child).map(|child| (child, is_current)));
             } else if let Some((entries, end)) = leaf_entries(&page, key_len) {
-                let is_sound = page.get(..end).is_some_and(|used| xxh3_128(used) == link.checksum);
-                visit(Leaf { place, entries, is_sound });
+                let is_sound = is_sound_to(end);
+                visit(Leaf { place, entries, is_sound, is_current: is_current && is_sound });
             }
         }
     }

@@ -1,23 +1,26 @@
 //! Finds all that is sound in a damaged store, without redb.
 //!
 //! Envelopes are looked for in the whole file, free pages too. An outdated chunk is as good as any, since a cursor
-//! never changes its message, and of a room's records the newest counts. The trees are needed only for what format 1
-//! wrote, and to tell which keys have been revoked.
+//! never changes its message, and of a room's records the newest counts. Only the trees and the journal can show that
+//! no newer one has been destroyed, and so that a room was not deleted or a key revoked.
 
 use std::{collections::BTreeMap, ops::Range};
 
 use redb::{TableHandle, Value};
 
-use super::pages::{self, Leaf, Trees};
+use super::{
+    commits::Commits,
+    pages::{self, Entries, Trees},
+    sweep::{self, OldLeaf},
+};
 use crate::{
-    model::VideoId,
+    model::{Cursor, VideoId},
     store::{
-        KeyRow, Row, Segment, StoreError,
+        FollowRow, KeyRow, Row, Segment, StoreError,
         embedded::{
             Disk,
             chunks::Span,
             envelope::{Envelope, MAGIC},
-            journal,
             schema::{
                 BLOCKS, CATALOG, CatalogKey, OLD_ROWS, PieceKey, ROOMS, RoomKey, STATE, State, StoredRoom, TAIL,
                 VideoKey,
@@ -27,10 +30,6 @@ use crate::{
         rows::decode_row,
     },
 };
-
-const SCANNED_AT_ONCE: u64 = 16 << 20;
-/// More than the largest envelope, which holds one message.
-const OVERLAP: u64 = 4 << 20;
 
 /// Where an envelope is.
 enum Place {
@@ -55,6 +54,10 @@ pub struct Candidate {
 pub struct RoomRemains {
     /// With the serial number of the commit that wrote it.
     pub record: Option<(u64, StoredRoom)>,
+    /// Otherwise a later record may have been destroyed.
+    pub has_current_record: bool,
+    /// Without a current record: what is found of its messages up to this cursor had been removed.
+    pub removed: Cursor,
     /// By the cursor that they follow, their last, and their serial number.
     pub chunks: BTreeMap<(u64, u64, u64), Candidate>,
 }
@@ -67,6 +70,9 @@ pub struct Remains {
     pub rooms: BTreeMap<VideoId, RoomRemains>,
     pub catalog: Catalog,
     pub catalog_is_whole: bool,
+    pub has_all_rooms: bool,
+    pub has_all_commits: bool,
+    has_all_old_rows: bool,
     /// The newest version of each row that is anywhere in the file, those that were deleted too.
     past_catalog: BTreeMap<(String, String), (u64, Vec<u8>)>,
 }
@@ -76,22 +82,33 @@ fn catalog_key(key: &[u8]) -> (String, String) {
     (kind.into(), name.into())
 }
 
+impl RoomRemains {
+    pub fn head(&self) -> Cursor {
+        let recorded = self.record.as_ref().map_or(0, |(_, room)| room.record.head);
+        self.chunks.values().map(|chunk| chunk.span.last).fold(recorded, Cursor::max)
+    }
+}
+
 impl Remains {
     pub fn find(disk: &dyn Disk) -> Result<Self, StoreError> {
         let mut remains = Self::default();
         let len = disk.len()?;
-        let checkpoint = Trees::open(disk, len).and_then(|trees| remains.walk(&trees));
-        for start in (0..len).step_by(SCANNED_AT_ONCE as usize) {
-            let bytes = pages::read(disk, start..len.min(start + SCANNED_AT_ONCE + OVERLAP));
-            for at in memchr::memmem::find_iter(&bytes, &MAGIC).take_while(|at| (*at as u64) < SCANNED_AT_ONCE) {
+        let trees = Trees::open(disk, len);
+        let checkpoint = trees.as_ref().and_then(|trees| remains.walk(trees));
+        pages::scan(disk, len, |start, bytes, own| {
+            for at in memchr::memmem::find_iter(bytes, &MAGIC).take_while(|at| *at < own) {
                 if let Ok((envelope, len)) = Envelope::decode(&bytes[at..]) {
                     remains.add(envelope, || Place::File(start + at as u64..start + (at + len) as u64));
                 }
             }
+        });
+        if !(remains.has_all_old_rows && remains.has_all_rooms && remains.catalog_is_whole) {
+            sweep::old_leaves(disk, len, |leaf| remains.add_old_leaf(leaf));
         }
-        if let Some(id) = remains.state.and_then(|state| state.journal) {
-            remains.replay(&disk.journal().read().unwrap_or_default(), id, checkpoint);
-        }
+        let journal = disk.journal().read().unwrap_or_default();
+        let trees_are_newest = trees.as_ref().is_some_and(|trees| trees.are_newest);
+        remains.replay(&Commits::find(&journal, checkpoint, remains.state, trees_are_newest));
+
         if !remains.catalog_is_whole {
             // A key that was revoked must not come back.
             let past = std::mem::take(&mut remains.past_catalog);
@@ -99,55 +116,109 @@ impl Remains {
                 remains.catalog.entry(key).or_insert(row);
             }
         }
+        if let Some(trees) = trees.filter(|_| remains.has_all_commits && !remains.has_all_rooms) {
+            remains.find_removed(&trees);
+        }
         Ok(remains)
     }
 
-    /// Gives the serial number of the checkpoint that the trees are of.
-    fn walk(&mut self, trees: &Trees) -> Option<u64> {
+    /// Gives the state of the checkpoint that the trees are of.
+    fn walk(&mut self, trees: &Trees) -> Option<State> {
         self.catalog_is_whole = trees.walk_table(CATALOG.definition.name(), None, |leaf| {
+            for (key, stored) in leaf.entries.into_iter().filter(|_| leaf.is_current) {
+                let row = Envelope::decode(stored).map_or(stored, |(row, _)| row.value);
+                self.catalog.insert(catalog_key(key), row.into());
+            }
+        });
+        self.has_all_rooms = trees.walk_table(ROOMS.definition.name(), VideoKey::fixed_width(), |leaf| {
             for (key, stored) in leaf.entries {
                 match Envelope::decode(stored) {
-                    Ok((row, _)) if row.table == CATALOG.id => {
-                        self.catalog.insert(catalog_key(row.key), row.value.into())
+                    Ok((row, _)) if row.table == ROOMS.id => self.add_current_room(row),
+                    _ if leaf.is_current => {
+                        if let Some(room) = self.add_room(key, 0, StoredRoom::decode(VideoKey::from_bytes(key), stored))
+                        {
+                            room.has_current_record = true;
+                        }
                     }
-                    _ if leaf.is_sound => self.catalog.insert(catalog_key(key), stored.into()),
-                    _ => None,
-                };
+                    _ => {}
+                }
             }
         });
-        trees.walk_table(ROOMS.definition.name(), VideoKey::fixed_width(), |leaf| {
-            for (key, stored) in leaf.entries.into_iter().filter(|_| leaf.is_sound) {
-                self.add_room(key, 0, StoredRoom::decode(VideoKey::from_bytes(key), stored));
+        self.has_all_old_rows = trees.walk_table(OLD_ROWS.definition.name(), RoomKey::fixed_width(), |leaf| {
+            if leaf.is_current {
+                self.add_old_rows(&leaf.entries, leaf.place);
             }
         });
-        trees.walk_table(OLD_ROWS.definition.name(), RoomKey::fixed_width(), |leaf| self.add_old_rows(&leaf));
-        let mut serial = None;
+        let mut state = None;
         trees.walk_table(STATE.definition.name(), Some(0), |leaf| {
-            let state = leaf.entries.first().and_then(|(_, stored)| STATE.decode::<State>(&(), stored).ok());
-            serial = state.map(|state| state.serial);
+            state = leaf.entries.first().and_then(|(_, stored)| STATE.decode::<State>(&(), stored).ok());
         });
-        serial
+        state
     }
 
-    fn replay(&mut self, journal: &[u8], id: u64, checkpoint: Option<u64>) {
-        for frame in journal::frames(journal, id) {
-            let is_new = checkpoint.is_none_or(|checkpoint| frame.serial > checkpoint);
-            for (table, operation) in operations(&frame.operations().unwrap_or_default()).flatten() {
+    fn replay(&mut self, commits: &Commits) {
+        self.has_all_commits = commits.are_whole();
+        for commit in &commits.found {
+            if commit.follows_loss {
+                self.forget_keys();
+            }
+            for (table, operation) in operations(&commit.frame.operations().unwrap_or_default()).flatten() {
                 match operation {
                     Operation::Put { value, .. } => {
                         let Ok((envelope, _)) = Envelope::decode(value) else { continue };
                         self.add(envelope, || Place::Journal(value.into()));
-                        if table == CATALOG.id && is_new && checkpoint.is_some() {
+                        if table == CATALOG.id && commit.is_new {
                             self.catalog.insert(catalog_key(envelope.key), envelope.value.into());
+                        } else if table == ROOMS.id && commit.is_new {
+                            self.add_current_room(envelope);
                         }
                     }
-                    Operation::Delete { first, last } if table == CATALOG.id && is_new => {
+                    Operation::Delete { first, last } if table == CATALOG.id && commit.is_new => {
                         let deleted = catalog_key(first)..=catalog_key(last);
                         self.catalog.retain(|key, _| !deleted.contains(key));
+                        self.past_catalog.retain(|key, _| !deleted.contains(key));
                     }
                     Operation::Delete { .. } => {}
                 }
             }
+        }
+        if !commits.has_last {
+            self.forget_keys();
+        }
+    }
+
+    /// A commit that is lost may have revoked any of them.
+    fn forget_keys(&mut self) {
+        self.catalog.retain(|(kind, _), _| kind != KeyRow::KIND);
+    }
+
+    /// While the trees of messages are whole, a message that is only in a free page is one that was removed.
+    fn find_removed(&mut self, trees: &Trees) {
+        let mut held_after = BTreeMap::<VideoKey, Cursor>::new();
+        let mut hold = |video, after: Cursor| {
+            let least = held_after.entry(video).or_insert(after);
+            *least = after.min(*least);
+        };
+        let mut is_whole = trees.walk_table(OLD_ROWS.definition.name(), RoomKey::fixed_width(), |leaf| {
+            for (video, cursor) in leaf.entries.iter().map(|(key, _)| RoomKey::from_bytes(key)) {
+                hold(video, cursor.saturating_sub(1));
+            }
+        });
+        let tables = [
+            (TAIL.definition.name().to_owned(), RoomKey::fixed_width()),
+            (BLOCKS.definition.name().to_owned(), PieceKey::fixed_width()),
+        ];
+        // Format 1 has neither these nor a state.
+        for (name, key_len) in tables.into_iter().filter(|_| self.state.is_some()) {
+            is_whole &= trees.walk_table(&name, key_len, |leaf| {
+                for (key, stored) in leaf.entries {
+                    let span = Envelope::decode(stored).and_then(|(chunk, _)| Span::split_from(chunk.value));
+                    hold(key.first_chunk().copied().unwrap_or_default(), span.map_or(0, |(span, _)| span.after));
+                }
+            });
+        }
+        for (video, room) in self.rooms.iter_mut().filter(|(_, room)| is_whole && !room.has_current_record) {
+            room.removed = held_after.get(&video.bytes()).copied().unwrap_or_else(|| room.head());
         }
     }
 
@@ -177,11 +248,41 @@ impl Remains {
         }
     }
 
-    fn add_room(&mut self, key: &[u8], serial: u64, room: Result<StoredRoom, StoreError>) {
-        let (Some(video), Ok(room)) = (VideoId::exact(key), room) else { return };
-        let newest = &mut self.rooms.entry(video).or_default().record;
-        if newest.as_ref().is_none_or(|(newest, _)| serial >= *newest) {
-            *newest = Some((serial, room));
+    fn add_room(&mut self, key: &[u8], serial: u64, room: Result<StoredRoom, StoreError>) -> Option<&mut RoomRemains> {
+        let room = room.ok()?;
+        let remains = self.rooms.entry(VideoId::exact(key)?).or_default();
+        // Format 1 has no serial numbers, but these tell its later records from earlier ones.
+        let age = |serial, StoredRoom { record, .. }: &StoredRoom| {
+            (serial, record.serial, record.head, record.removed, record.deleted, record.ending.is_some())
+        };
+        if remains.record.as_ref().is_none_or(|(known_serial, known)| age(serial, &room) >= age(*known_serial, known)) {
+            remains.record = Some((serial, room));
+        }
+        Some(remains)
+    }
+
+    fn add_current_room(&mut self, row: Envelope) {
+        if let Some(room) = self.add_room(row.key, row.serial, decode_row(row.value)) {
+            room.has_current_record = true;
+        }
+    }
+
+    fn add_old_leaf(&mut self, leaf: OldLeaf) {
+        match leaf {
+            OldLeaf::Messages(entries, place) if !self.has_all_old_rows => self.add_old_rows(&entries, place),
+            OldLeaf::Messages(..) => {}
+            OldLeaf::Rooms(rooms) => {
+                for (video, room) in rooms {
+                    if !self.has_all_rooms && !self.rooms.get(&video).is_some_and(|known| known.has_current_record) {
+                        self.add_room(&video.bytes(), 0, Ok(room));
+                    }
+                }
+            }
+            OldLeaf::Follows(follows) => {
+                for (name, row) in follows {
+                    self.past_catalog.entry((FollowRow::KIND.into(), name.into())).or_insert((0, row.into()));
+                }
+            }
         }
     }
 
@@ -193,14 +294,13 @@ impl Remains {
         )
     }
 
-    fn add_old_rows(&mut self, leaf: &Leaf) {
-        let keys: Vec<RoomKey> =
-            leaf.entries.iter().filter(|_| leaf.is_sound).map(|(key, _)| RoomKey::from_bytes(key)).collect();
+    fn add_old_rows(&mut self, entries: &Entries, place: Range<u64>) {
+        let keys: Vec<RoomKey> = entries.iter().map(|(key, _)| RoomKey::from_bytes(key)).collect();
         for run in keys.chunk_by(|one, next| one.0 == next.0 && one.1 + 1 == next.1) {
             let (video, first) = run[0];
             let after = first.saturating_sub(1);
             let span = Span { after, last: after + run.len() as u64, count: run.len() as u64 };
-            self.add_chunk(video, span, 0, Location::OldRows(leaf.place.clone()));
+            self.add_chunk(video, span, 0, Location::OldRows(place.clone()));
         }
     }
 }
