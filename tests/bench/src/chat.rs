@@ -14,7 +14,7 @@ use crate::{
     chat_file,
     lab::Lab,
     subjects::{Relay, chatspool::LiveRoom},
-    viewer::Viewer,
+    viewer::{Message, Viewer},
 };
 
 /// A much larger answer could have been cut by YouTube, and may get a `gap`.
@@ -62,7 +62,7 @@ impl Script {
         for batch in actions.chunks(WHOLE_ANSWER) {
             room.post(batch.iter().cloned()).await?;
             let total = payloads.len() + batch.len();
-            let keep = |message: crate::viewer::Message| {
+            let keep = |message: Message| {
                 payloads.push(str::from_utf8(message.data)?.into());
                 Ok(())
             };

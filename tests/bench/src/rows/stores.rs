@@ -65,7 +65,7 @@ pub async fn run(lab: &Lab) -> Result<()> {
         AUTHOR.time(lab, async || search(&format!("author={}", stored.author_id)).await).await?,
         CATCH_UP.time(lab, catch_up).await?,
     ];
-    lab.report.note(format!("The rare word is in {} messages, and the author wrote {}.", found[0], found[1]));
+    lab.report.note(format!("Messages found: {} by the rare word, and {} by the author.", found[0], found[1]));
     server.api.export(VIDEO, &folder.path().join("chat.jsonl")).await?;
     drop(server);
 
