@@ -190,7 +190,7 @@ async fn a_format_1_store_without_its_header_keeps_its_rooms_and_follows_and_no_
         let saved = salvage(&file, &[]).await;
         assert_eq!(saved.contents.rooms, sound.contents.rooms, "{name}");
         assert!(saved.follows == sound.follows && saved.keys.is_empty(), "{name}");
-        assert!(!saved.said.contains(NOTHING_LOST) && !saved.said.contains("title"), "{}", saved.said);
+        assert!(saved.said.contains("last changes may be lost") && !saved.said.contains("title"), "{}", saved.said);
     }
 
     let mut file = fixture("1-killed");

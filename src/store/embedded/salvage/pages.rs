@@ -3,9 +3,10 @@
 
 use std::{collections::HashSet, ops::Range};
 
+use redb::TableHandle;
 use xxhash_rust::xxh3::xxh3_128;
 
-use crate::store::embedded::{Disk, tables::PAGE};
+use crate::store::embedded::{Disk, schema::META, tables::PAGE};
 
 const LEAF: u8 = 1;
 const BRANCH: u8 = 2;
@@ -151,7 +152,9 @@ impl<'a> Trees<'a> {
         });
         commits.sort_by_key(|(is_damaged, tables, _)| (tables.is_empty(), *is_damaged));
         let [(_, tables, slot), _] = commits;
-        trees.are_newest = !tables.is_empty() && root(slot) == root(newest) && root(slot) == root(primary);
+        // A wiped header leads to the first page, whatever that holds.
+        let is_list = tables.iter().any(|(name, ..)| name == META.name().as_bytes());
+        trees.are_newest = is_list && root(slot) == root(newest) && root(slot) == root(primary);
         trees.tables = tables;
         Some(trees)
     }
