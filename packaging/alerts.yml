@@ -43,6 +43,20 @@ groups:
         annotations:
           summary: YouTube has told this server to wait, so nothing is being recorded.
 
+      - alert: ChatspoolOverloaded
+        # It comes and goes with the chats' speed, and each time may cost messages.
+        expr: avg_over_time(chatspool_problem{problem="overloaded"}[10m]) > 0.25
+        labels: { severity: warning }
+        annotations:
+          summary: A chat is polled too late, or a followed stream has no place. Raise --upstream-rate or --max-rooms.
+
+      - alert: ChatspoolFollowsFailing
+        expr: chatspool_problem{problem="follows_failing"} == 1
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: A follow cannot be checked, so its streams may be missed. See `sudo chatspool follow`.
+
       - alert: ChatspoolYouTubeRateLimits
         expr: increase(chatspool_rate_limited_total{direction="received"}[1h]) > 3
         labels: { severity: warning }

@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, time::Duration};
 
 use fake_youtube::{ALWAYS, Action, DEFAULT_CHANNEL, Endpoint, FakeYoutube, Fault};
 use harness::{Relay, eventually, jump};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::{ROOM, VIDEO};
 
@@ -13,6 +13,11 @@ async fn scrape(relay: &Relay) -> BTreeMap<String, f64> {
     let samples =
         answer.text().lines().filter(|line| !line.starts_with('#')).map(|line| line.rsplit_once(' ').unwrap());
     samples.map(|(series, value)| (series.replace("chatspool_", ""), value.parse().unwrap())).collect()
+}
+
+async fn health_becomes(relay: &Relay, health: Value) {
+    let is_so = async || (relay.api().get("/healthz").await.ok() == health).then_some(());
+    eventually("the health to change", is_so).await;
 }
 
 #[tokio::test]
@@ -67,15 +72,11 @@ async fn a_followed_channel_that_cannot_be_checked_makes_the_server_degraded_unt
     youtube.channel(DEFAULT_CHANNEL);
     youtube.fail(Endpoint::Any, ALWAYS, Fault::Blocked);
     let relay = Relay::start(&youtube, &format!("--follow {DEFAULT_CHANNEL} --follow-interval 20ms")).await;
-    let becomes = async |health| {
-        let is_so = async || (relay.api().get("/healthz").await.ok() == health).then_some(());
-        eventually("the health to change", is_so).await;
-    };
 
-    becomes(json!({ "status": "degraded", "problems": ["upstream_failing", "follows_failing"] })).await;
+    health_becomes(&relay, json!({ "status": "degraded", "problems": ["upstream_failing", "follows_failing"] })).await;
     assert_eq!(scrape(&relay).await[r#"problem{problem="follows_failing"}"#], 1.0);
     youtube.clear_faults();
-    becomes(json!({ "status": "ok" })).await;
+    health_becomes(&relay, json!({ "status": "ok" })).await;
 }
 
 #[tokio::test]
@@ -93,4 +94,20 @@ async fn mistyped_names_never_count_against_the_health_and_an_old_outage_is_forg
     assert_eq!(health().await, "degraded");
     jump(Duration::from_secs(301)).await;
     assert_eq!(health().await, "ok");
+}
+
+#[tokio::test]
+async fn a_followed_stream_without_a_place_makes_the_server_overloaded_until_it_has_one() {
+    let youtube = FakeYoutube::start().await;
+    let first = youtube.live(VIDEO);
+    youtube.live("bbbbbbbbbbb");
+    let relay = Relay::start(&youtube, &format!("--max-rooms 1 --follow {VIDEO}")).await;
+    first.wait_polls(1).await;
+    relay.admin().send("PUT", "/v1/follows/bbbbbbbbbbb", "").await.ok();
+
+    health_becomes(&relay, json!({ "status": "degraded", "problems": ["overloaded"] })).await;
+    let follow = &relay.admin().get("/v1/follows").await.ok()["follows"][1];
+    assert_eq!((&follow["state"], &follow["error"]["code"]), (&json!("queued"), &json!("SERVER_BUSY")));
+    first.finish();
+    health_becomes(&relay, json!({ "status": "ok" })).await;
 }

@@ -4,6 +4,7 @@ mod backup;
 mod channel_stream;
 mod channels;
 mod corpus;
+mod coverage;
 mod export;
 mod follows;
 mod import;

@@ -7,6 +7,7 @@ mod concurrency;
 mod keys;
 mod quota;
 mod rates;
+mod replay_quota;
 mod roles;
 mod sign_in;
 mod support;

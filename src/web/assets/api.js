@@ -9,7 +9,8 @@ import { h } from "./dom.js";
  * @typedef {{ messages: Message[], next: string | null }} Page
  * @typedef {{ videoId: string, title: string | null, channel: string | null, state: string, cursor: number,
  *   messages: number, viewers: number, messagesPerMinute: number, lastMessageAt: string | null, gaps: number,
- *   complete: boolean, paid: Record<string, number>, error: Trouble | null }} Room
+ *   complete: boolean, coverage: "live" | "replay" | "partial",
+ *   paid: Record<string, number>, error: Trouble | null }} Room
  * @typedef {{ token?: string, tokenInUrl?: boolean }} Credentials
  */
 

@@ -76,7 +76,8 @@ export function chat(context) {
     const [banners, activity] = [new Banners(), new Activity(jumpTo)];
     const overview = describe(here, init.videoId, activity, (about) => {
       showTitle(about.title ?? about.videoId);
-      fill(byline, [about.channel, about.complete && "whole chat stored"].filter(Boolean).join(" · "));
+      const coverage = { live: "whole chat stored", replay: "whole replay stored", partial: "" }[about.coverage];
+      fill(byline, [about.channel, coverage].filter(Boolean).join(" · "));
     });
 
     view.classList.remove("bare");

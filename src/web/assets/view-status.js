@@ -27,6 +27,8 @@ const PROBLEMS = {
   storage_damaged: "Part of the store is unreadable. Restore a backup, or see `chatspool salvage`.",
   upstream_rate_limited: "YouTube has asked for a pause. Requests resume by themselves.",
   upstream_failing: "YouTube is failing for some rooms, which keep retrying. Rooms says which.",
+  overloaded: "A chat is polled too late, or a followed stream has no place. See `--upstream-rate` and `--max-rooms`.",
+  follows_failing: "A follow cannot be checked, so its streams may be missed. Follows says why.",
 };
 
 /** @type {import("./shell.js").View} */
