@@ -79,6 +79,7 @@ export async function stage(t, { rate = 100, flags = "", pollInterval = "50ms" }
       const { stdout } = await promisify(execFile)(join(binaries, "chatspool"), ["dashboard", "--data-dir", folder]);
       return stdout.trim();
     },
+    signInHash: async () => `#code=${encodeURIComponent((await admin("POST", "/v1/sign-in-codes")).code)}`,
     newKey: async (name) => (await admin("POST", "/v1/keys", JSON.stringify({ name }))).token,
 
     /** A live video on the fake, where nothing is said but what the test says. */

@@ -85,11 +85,11 @@ describe("the overlay", { timeout: 120_000 }, () => {
   });
 
   test("its builder previews it, and on a private server takes a key but not the admin token", async (t) => {
-    const [{ origin, goLive, token, newKey }, page] = await setUp(t, "--private");
+    const [{ origin, goLive, token, newKey, signInHash }, page] = await setUp(t, "--private");
     await (await goLive()).say("@ada", "on air");
     const urls = [];
     page.on("request", (request) => urls.push(request.url()));
-    await page.goto(`${origin}/?view=overlay&videoId=testVideo01#token=${token}`);
+    await page.goto(`${origin}/?view=overlay&videoId=testVideo01${await signInHash()}`);
     await page.getByText("the link needs an API key").waitFor();
     const enter = (label, text) =>
       page
@@ -113,7 +113,7 @@ describe("the overlay", { timeout: 120_000 }, () => {
 
 describe("the owner", { timeout: 120_000 }, () => {
   test("signs in by link behind a proxy's prefix, and manages follows, rooms and keys", async (t) => {
-    const [{ origin, token, admin }, page] = await setUp(t);
+    const [{ origin, token, admin, signInHash }, page] = await setUp(t);
     const paths = [];
     const proxy = await serve(t, (asked, response) => {
       paths.push(asked.url);
@@ -122,7 +122,7 @@ describe("the owner", { timeout: 120_000 }, () => {
         answer.on("error", () => {}).pipe(response.writeHead(answer.statusCode, answer.headers));
       asked.pipe(request(origin + asked.url.replace("/chat", ""), { method, headers }, relay).on("error", () => {}));
     });
-    await page.goto(`${proxy}/chat/#token=${token}`);
+    await page.goto(`${proxy}/chat/${await signInHash()}`);
     await open(page, "Follows");
     assert.equal(page.url(), `${proxy}/chat/admin?view=follows`);
     await page.goBack();
@@ -169,8 +169,8 @@ describe("the owner", { timeout: 120_000 }, () => {
   });
 
   test("gets a backup even after moving on to another view", async (t) => {
-    const [{ origin, token }, page] = await setUp(t);
-    await page.goto(`${origin}/?view=status#token=${token}`);
+    const [{ origin, signInHash }, page] = await setUp(t);
+    await page.goto(`${origin}/?view=status${await signInHash()}`);
     const asked = new Promise((resolve) => page.route("**/v1/backup", resolve));
     await press(page, "Download a backup");
     const held = await asked;
@@ -183,9 +183,11 @@ describe("the owner", { timeout: 120_000 }, () => {
   test("is told of a wrong token, and then sees the 429s that were sent", async (t) => {
     const [{ origin, token }, page] = await setUp(t, "--limit read=1/1h");
     for (let count = 0; count < 4; count++) await (await fetch(`${origin}/v1/rooms/demoLive001`)).text();
-    await page.goto(`${origin}/admin?view=status#token=wrong`);
+    await page.goto(`${origin}/admin?view=status`);
+    await page.getByLabel("Admin token or API key").fill("wrong");
+    await page.keyboard.press("Enter");
     await page.getByText("That token is wrong").waitFor();
-    await page.keyboard.insertText(token);
+    await page.getByLabel("Admin token or API key").fill(token);
     await page.keyboard.press("Enter");
     await page.getByText("3 sent, 0 received").waitFor();
     await page.getByText("Everything is working.").waitFor();
@@ -212,9 +214,9 @@ describe("another page", { timeout: 120_000 }, () => {
   });
 
   test("can frame the chat and the overlay, but no signed-in view, and lends a frame no token", async (t) => {
-    const [{ origin, token, goLive }, page] = await setUp(t);
+    const [{ origin, goLive, signInHash }, page] = await setUp(t);
     await (await goLive()).say("@ada", "framed");
-    await page.goto(`${origin}/#token=${token}`);
+    await page.goto(`${origin}/${await signInHash()}`);
     await page.getByRole("button", { name: "Sign out" }).waitFor();
     const paths = [
       "/?videoId=testVideo01",

@@ -11,7 +11,10 @@ const browser = await launch();
 const sizes = { desktop: { width: 1280, height: 800 }, phone: { width: 390, height: 780 } };
 
 try {
-  const { origin, token, admin, newKey, goLive, restart } = await stage(t, { rate: 2, flags: "--limit stream=3/1h" });
+  const { origin, signInHash, admin, newKey, goLive, restart } = await stage(t, {
+    rate: 2,
+    flags: "--limit stream=3/1h",
+  });
   const page = await newPage(t, browser);
 
   /** Opens `path` if there is one, waits for `text`, and takes the pictures. */
@@ -39,9 +42,9 @@ try {
   const quiet = await goLive("testVideo02");
   await shoot("quiet", "/?videoId=testVideo02", "No messages yet");
   await shoot("limited", "/?videoId=demoLive001", "Trying again");
-  await shoot("sign-in", "/admin#token=wrong", "That token is wrong");
+  await shoot("sign-in", "/admin#code=used", "has been used");
   await admin("DELETE", "/v1/rooms/testVideo02");
-  await shoot("rooms-empty", `/?view=rooms#token=${token}`, "No rooms");
+  await shoot("rooms-empty", `/?view=rooms${await signInHash()}`, "No rooms");
   await shoot("follows-empty", "/admin?view=follows", "Nothing is");
   await shoot("keys-empty", "/admin?view=keys", "No keys");
 

@@ -5,7 +5,7 @@ export const TOKEN_ITEM = `chatspool token ${new URL(".", location.href).pathnam
 
 /** Takes a sign-in link's fragment out of the address bar, and gives it; or else an empty string. */
 export function takeSignInFragment() {
-  const fragment = /^#(code|token)=./.test(location.hash) ? location.hash : "";
+  const fragment = /^#code=./.test(location.hash) ? location.hash : "";
   if (fragment) history.replaceState(null, "", location.pathname + location.search);
   return fragment;
 }

@@ -64,13 +64,13 @@ function askForToken() {
 }
 
 /**
- * Resolves to the token that the address gives, if it gives one.
+ * Resolves to the token that a sign-in link gives, if the address is one.
  * @returns {Promise<string | undefined>}
  */
 async function tokenFromLink() {
   const params = new URLSearchParams(takeSignInFragment().slice(1).replaceAll("+", "%2B"));
   const code = params.get("code");
-  if (!code) return params.get("token") ?? undefined;
+  if (!code) return undefined;
   // Escaped, since a mangled link may hold what no header can.
   const answer = await notice.attempt(() => new Api({ token: encodeURIComponent(code) }).send("POST", "v1/sign-in"));
   return answer?.token;
