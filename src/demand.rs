@@ -17,6 +17,9 @@ pub trait Demand: Send + Sync + 'static {
     /// the feed of statuses.
     async fn want(&self, video: VideoId, client: Arc<dyn Client>, repair: Repair) -> Result<Interest, Error>;
 
+    /// As `want`, at once, if the room is being read for other viewers already.
+    fn join(&self, video: VideoId, client: &Arc<dyn Client>, repair: Repair) -> Option<Interest>;
+
     /// The status of each room that has viewers, whenever it changes. It follows the commits that it speaks of.
     fn statuses(&self) -> mpsc::UnboundedReceiver<(VideoId, RoomStatus)>;
 

@@ -18,7 +18,7 @@ use self::{address::Proxies, keys::Key, quota::Quota, rates::Limiter, slots::Slo
 pub use self::{
     address::{Client, parse_range},
     keys::{KeyInfo, KeySettings, Keyring, new_token},
-    rates::{Class, Limit, Standing},
+    rates::{Class, Limit, Standing, Verdict},
     refusals::{Refusals, Sample},
     slots::Slot,
 };
@@ -74,12 +74,6 @@ impl Caller {
     pub fn is_owner(&self) -> bool {
         self.is_exempt || self.role > Role::Anyone
     }
-}
-
-/// A rate's answer: where the caller stands with it, and the refusal if it is one.
-pub struct Verdict {
-    pub standing: Option<Standing>,
-    pub outcome: Result<(), Error>,
 }
 
 pub struct Limits {

@@ -61,7 +61,9 @@ impl Quota {
         let messages = u32::try_from(messages).unwrap_or(u32::MAX);
         let mut all = self.0.lock();
         let used = all.entry(name.clone()).or_default();
-        if used.saturating_add(messages) > allowed {
+        if used.saturating_add(messages.max(1)) > allowed {
+            // What is left holds no page, and must not pay for reading one.
+            *used = allowed;
             return Err(today.refuse(format!(
                 "You can have {allowed} messages of replays stored a day (--replay-quota). The rest can be read after midnight UTC."
             )));

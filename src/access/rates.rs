@@ -18,7 +18,7 @@ use governor::{
 use parking_lot::Mutex;
 use tokio::time::Instant;
 
-use super::{Client, Verdict};
+use super::Client;
 use crate::model::{Error, ErrorCode, Rate};
 
 /// Per class. With room for the marks that removals leave, that is a table of 4 MiB which never has to grow.
@@ -114,6 +114,12 @@ pub struct Standing {
     pub remaining: u32,
     /// Until the bucket is full again.
     pub reset: Duration,
+}
+
+/// A rate's answer: where the caller stands with it, and the refusal if it is one.
+pub struct Verdict {
+    pub standing: Option<Standing>,
+    pub outcome: Result<(), Error>,
 }
 
 pub struct Limiter {

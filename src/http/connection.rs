@@ -57,6 +57,7 @@ pub async fn serve(listener: TcpListener, services: Arc<Services>, stop: Cancell
     let connection_limit = ConnectionLimit::new(services.settings.max_connections);
     let tasks = TaskTracker::new();
     let routes = Arc::new(TowerToHyperService::new(warp::service(router::filter(services.clone()))));
+    let settings = Arc::new(services.settings);
     let accept = async {
         loop {
             let permit = connection_limit.acquire().await;
@@ -67,7 +68,7 @@ pub async fn serve(listener: TcpListener, services: Arc<Services>, stop: Cancell
             };
             let connection = Connection::new(peer, &connection_limit);
             let routes = routes.clone();
-            let settings = services.settings;
+            let settings = settings.clone();
             let stop = stop.clone();
             let streams = tasks.clone();
             tasks.spawn(async move {

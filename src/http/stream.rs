@@ -2,7 +2,7 @@
 
 use std::{pin::pin, sync::Arc};
 
-use futures_util::{StreamExt, stream::BoxStream};
+use futures_util::{FutureExt, StreamExt, stream::BoxStream};
 use parking_lot::Mutex;
 use smallvec::smallvec;
 use tokio::time::{Instant, sleep};
@@ -20,10 +20,10 @@ pub enum Source {
 }
 
 impl Source {
-    async fn next(&mut self) -> Option<Pieces> {
+    fn next(&mut self) -> impl Future<Output = Option<Pieces>> {
         match self {
-            Self::Room(viewer) => viewer.next().await,
-            Self::Channel(rooms) => rooms.next().await,
+            Self::Room(viewer) => viewer.next().left_future(),
+            Self::Channel(rooms) => rooms.next().right_future(),
         }
     }
 }
@@ -52,15 +52,11 @@ impl StreamHandoff {
 impl Stream {
     /// Each viewer's memory is mostly this future. An `async fn` would hold its arguments twice.
     #[expect(clippy::manual_async_fn)]
-    pub fn run(
-        mut self,
-        mut socket: Socket,
-        Settings { keepalive, stall_timeout, .. }: Settings,
-    ) -> impl Future<Output = ()> {
+    pub fn run(mut self, mut socket: Socket, settings: Arc<Settings>) -> impl Future<Output = ()> {
         async move {
             let stream = &mut self;
             let mut cancelled = pin!(stream.cancel.cancelled());
-            let mut timer = pin!(sleep(keepalive));
+            let mut timer = pin!(sleep(settings.keepalive));
             let mut is_over = false;
             while !is_over {
                 let pieces = tokio::select! {
@@ -81,7 +77,7 @@ impl Stream {
                         Ok(false) if !stream.cancel.is_cancelled() => {}
                         _ => return,
                     }
-                    timer.as_mut().reset(Instant::now() + stall_timeout);
+                    timer.as_mut().reset(Instant::now() + settings.stall_timeout);
                     tokio::select! {
                         biased;
                         _ = socket.writable() => {}
@@ -89,7 +85,7 @@ impl Stream {
                         () = &mut cancelled => return,
                     }
                 }
-                timer.as_mut().reset(Instant::now() + keepalive);
+                timer.as_mut().reset(Instant::now() + settings.keepalive);
             }
         }
     }

@@ -33,7 +33,7 @@ pub struct Channels {
 #[derive(Default)]
 struct Entry {
     last: Option<Check>,
-    pending: Option<(Haste, Shared<BoxFuture<'static, Check>>)>,
+    pending: Option<(Priority, Shared<BoxFuture<'static, Check>>)>,
     /// Once the channel has been watched.
     premieres: Option<Premieres>,
 }
@@ -46,9 +46,9 @@ struct Check {
     failures: u32,
 }
 
-/// A check that is under way serves all who are in no greater haste.
+/// A check that is under way serves all whose priority is no higher.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-enum Haste {
+enum Priority {
     /// In turn with the checks of other clients.
     Others,
     /// In turn with the owner's.
@@ -79,17 +79,17 @@ impl Channels {
             let mut entries = self.entries.lock();
             let entry = entry_of(&mut entries, channel, known, self.services.settings.follow_interval);
             // When the budget is short, a followed channel is as current as its round allows.
-            let is_due_anyway = matches!(entry.pending, Some((Haste::Owners, _)));
+            let is_due_anyway = matches!(entry.pending, Some((Priority::Owners, _)));
             let usable = |last: &&Check| Instant::now() < last.expires || (is_due_anyway && last.outcome.is_ok());
             if let Some(last) = entry.last.as_ref().filter(usable) {
                 return last.outcome.clone();
             }
-            let haste = if known.is_none() || party == Party::Owner { Haste::Lookup } else { Haste::Others };
-            if known.is_none() && entry.pending.as_ref().is_none_or(|(pending, _)| *pending < haste) {
+            let priority = if known.is_none() || party == Party::Owner { Priority::Lookup } else { Priority::Others };
+            if known.is_none() && entry.pending.as_ref().is_none_or(|(pending, _)| *pending < priority) {
                 pay()?;
             }
-            let kind = if haste == Haste::Lookup { Kind::Lookup } else { Kind::ChannelCheck };
-            self.check(entry, channel, known, haste, || self.services.asker(kind, party, true).with_deadline())
+            let kind = if priority == Priority::Lookup { Kind::Lookup } else { Kind::ChannelCheck };
+            self.check(entry, channel, known, priority, || self.services.asker(kind, party, true).with_deadline())
         };
         // The check may be another's, which has no deadline. One that has fails a little sooner.
         let check = timeout(LOOKUP_DEADLINE + Duration::from_secs(1), check).await;
@@ -121,8 +121,8 @@ impl Channels {
             if let Some(last) = entry.last.as_ref().filter(|last| Instant::now() < last.expires && !lacks_premieres) {
                 return last.clone();
             }
-            let haste = if party == Party::Owner { Haste::Owners } else { Haste::Others };
-            self.check(entry, channel, known, haste, || self.services.asker(Kind::ChannelCheck, party, false))
+            let priority = if party == Party::Owner { Priority::Owners } else { Priority::Others };
+            self.check(entry, channel, known, priority, || self.services.asker(Kind::ChannelCheck, party, false))
         };
         check.await
     }
@@ -133,10 +133,10 @@ impl Channels {
         entry: &mut Entry,
         channel: &ChannelRef,
         known: Option<ChannelId>,
-        haste: Haste,
+        priority: Priority,
         asker: impl Fn() -> Asker,
     ) -> Shared<BoxFuture<'static, Check>> {
-        if let Some((_, check)) = entry.pending.as_ref().filter(|(pending, _)| *pending >= haste) {
+        if let Some((_, check)) = entry.pending.as_ref().filter(|(pending, _)| *pending >= priority) {
             return check.clone();
         }
         let failures = entry.last.as_ref().map_or(0, |last| last.failures);
@@ -148,7 +148,7 @@ impl Channels {
         let check = self.clone().ask(channel.clone(), known, askers, failures).boxed().shared();
         // Driven by a task of its own, so that one asker who stalls or leaves holds up no other.
         self.services.spawn(check.clone());
-        entry.pending = Some((haste, check.clone()));
+        entry.pending = Some((priority, check.clone()));
         check
     }
 

@@ -12,6 +12,8 @@ use crate::{
 const WAITING_ROOMS: usize = 25;
 /// They share one part of the budget, so more at once would only make each slower.
 const REPLAYS: usize = 8;
+/// A backlog of follows can take days, and must leave some for viewers.
+pub const FOLLOWED_REPLAYS: usize = 6;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum PlaceKind {
@@ -34,7 +36,7 @@ impl PlaceKind {
         let message = match self {
             Self::Live => format!("The server already reads {limit} live chats, which is its --max-rooms."),
             Self::Waiting => format!("The server already reads {limit} waiting rooms, which is as many as it can."),
-            Self::Replay => format!("The server already reads {limit} replays, which is as many as it can at once."),
+            Self::Replay => "The server already reads as many replays as it can at once.".into(),
         };
         Error::new(ErrorCode::ServerBusy, message).retry_after(Duration::from_secs(10))
     }

@@ -148,6 +148,10 @@ impl Demand for Recorder {
         Ok(Box::new(self.rooms.open(video, client, repair).await?))
     }
 
+    fn join(&self, video: VideoId, client: &Arc<dyn Client>, repair: Repair) -> Option<Interest> {
+        Some(Box::new(self.services.registry.join(video, client, repair)?))
+    }
+
     fn statuses(&self) -> mpsc::UnboundedReceiver<(VideoId, RoomStatus)> {
         self.services.registry.statuses()
     }

@@ -16,12 +16,12 @@ use tokio::{
 
 use super::{
     command::Command,
-    places::{PlaceKind, displaced},
+    places::{FOLLOWED_REPLAYS, PlaceKind, displaced},
     report::{FollowState, Problem, Report},
     wants::{Want, Wants, Wishes},
 };
 use crate::{
-    demand::{Client, RoomActivity, RoomStatus},
+    demand::{Client, Repair, RoomActivity, RoomStatus},
     model::{Error, RoomState, VideoId},
 };
 
@@ -88,6 +88,16 @@ impl Registry {
     pub fn register(self: &Arc<Self>, video: VideoId, want: Want, client: Option<Arc<dyn Client>>) -> Registration {
         self.state.lock().rooms.entry(video).or_default().change_wants(|wants| wants.add(want, client));
         Registration { registry: self.clone(), video, want }
+    }
+
+    /// Registers a viewer of a room that is being read for others, whose task therefore needs no command.
+    pub fn join(self: &Arc<Self>, video: VideoId, client: &Arc<dyn Client>, repair: Repair) -> Option<Registration> {
+        let mut state = self.state.lock();
+        let is_running = |entry: &&mut Entry| entry.report.as_ref().is_some_and(|report| report.is_polled);
+        let entry = state.rooms.get_mut(&video).filter(|entry| entry.wants.viewers > 0).filter(is_running)?;
+        let want = Want::Viewer(client.id(), repair);
+        entry.change_wants(|wants| wants.add(want, Some(client.clone())));
+        Some(Registration { registry: self.clone(), video, want })
     }
 
     /// Gives the inbox of a new task if the room has none. The caller must then start one.
@@ -243,6 +253,13 @@ impl State {
     /// Finds a place, and says whose it is if it is not a free one.
     fn find_place(&self, video: VideoId, kind: PlaceKind, max_rooms: usize) -> Result<Option<VideoId>, Error> {
         let holders = || self.places.iter().filter(|(holder, held)| **held == kind && **holder != video);
+        let is_backlog = |video: &VideoId| {
+            let wishes = self.rooms.get(video).map(|entry| entry.wants.wishes()).unwrap_or_default();
+            kind == PlaceKind::Replay && wishes.is_followed && !wishes.is_watched
+        };
+        if is_backlog(&video) && holders().filter(|(holder, _)| is_backlog(holder)).count() >= FOLLOWED_REPLAYS {
+            return Err(kind.all_taken(max_rooms));
+        }
         if holders().count() < kind.limit(max_rooms) {
             return Ok(None);
         }

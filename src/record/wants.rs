@@ -33,7 +33,7 @@ pub struct Wishes {
     pub is_owners: bool,
     pub found_missed: Option<Timestamp>,
     /// When the last viewer left, if nobody has wanted the room since. A follow that ends leaves no grace period.
-    pub deserted: Option<Instant>,
+    pub unwanted_since: Option<Instant>,
     /// A channel's check has listed it as live.
     pub was_seen_live: bool,
 }
@@ -41,6 +41,10 @@ pub struct Wishes {
 impl Wishes {
     pub fn is_any(&self) -> bool {
         self.is_watched || self.is_followed
+    }
+
+    pub fn is_only_channels(&self) -> bool {
+        self.is_followed && !self.is_followed_by_name && !self.is_watched
     }
 }
 
@@ -54,14 +58,14 @@ pub struct Wants {
     videos: usize,
     channels: usize,
     found_missed: Option<Timestamp>,
-    deserted: Option<Instant>,
+    unwanted_since: Option<Instant>,
     pub was_seen_live: bool,
 }
 
 impl Wants {
     /// `client` is a viewer's.
     pub fn add(&mut self, want: Want, client: Option<Arc<dyn Client>>) {
-        self.deserted = None;
+        self.unwanted_since = None;
         if let Some(client) = client {
             let (client, streams) = self.clients.entry(client.id()).or_insert((client, 0));
             self.owners += usize::from(client.is_owner());
@@ -92,7 +96,7 @@ impl Wants {
                         self.clients.remove(&id);
                     }
                 }
-                self.deserted = (!self.wishes().is_any()).then(Instant::now);
+                self.unwanted_since = (!self.wishes().is_any()).then(Instant::now);
             }
             Want::Video => self.videos -= 1,
             Want::Channel(_) => self.channels -= 1,
@@ -108,7 +112,7 @@ impl Wants {
             is_followed_by_name: self.videos > 0,
             is_owners: self.owners > 0 || is_followed,
             found_missed: self.found_missed,
-            deserted: self.deserted,
+            unwanted_since: self.unwanted_since,
             was_seen_live: self.was_seen_live,
         }
     }

@@ -121,6 +121,22 @@ impl dyn Log {
         }
     }
 
+    /// The cursor before the last `count` messages up to `last`. They are counted, since cursors can leap.
+    pub async fn cursor_before(
+        &self,
+        video: VideoId,
+        mut last: Cursor,
+        mut count: usize,
+    ) -> Result<Cursor, StoreError> {
+        while count > 0 {
+            let segment = self.segment(video, 0..=last, Order::NewestFirst, count).await?;
+            let Some(read) = segment.cursors() else { break };
+            last = read.start().saturating_sub(1);
+            count = count.saturating_sub(segment.records().count());
+        }
+        Ok(last)
+    }
+
     /// Hands every message of `cursors` to `visit`, oldest first.
     pub async fn for_each(
         &self,

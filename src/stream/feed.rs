@@ -5,7 +5,7 @@ use tokio::sync::{OnceCell, watch};
 use super::window::{Batch, Window};
 use crate::{
     demand::RoomStatus,
-    model::{Message, VideoId},
+    model::{Message, RoomState, VideoId},
     store::{Committed, Log, Order, RoomRecord, StoreError},
 };
 
@@ -35,6 +35,13 @@ impl Feed {
             has_commit: false,
         };
         Self { video, latest: watch::Sender::new(latest), loaded: OnceCell::new() }
+    }
+
+    /// Whether its room is stored and being read, as far as its viewers know.
+    pub fn is_open(&self) -> bool {
+        let latest = self.latest.borrow();
+        let is_read = matches!(latest.status.state, RoomState::Live | RoomState::Upcoming | RoomState::Replay);
+        self.loaded.initialized() && !latest.record.deleted && is_read
     }
 
     /// The feed must be getting commits already, or one could fall between the read and the first of those.

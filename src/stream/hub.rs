@@ -68,12 +68,26 @@ impl Hub {
     ) -> Result<Subscription, Error> {
         let feed = self.feed(video);
         let id = (!client.is_owner()).then(|| client.id());
-        let interest = self.0.demand.want(video, client, repair).await?;
+        // In a crowd, each wait would leave thousands of connections holding their buffers.
+        let interest = match feed.is_open().then(|| self.0.demand.join(video, &client, repair)).flatten() {
+            Some(interest) => interest,
+            None => Box::pin(self.open(&feed, client, repair)).await?,
+        };
+        Ok(Subscription { hub: self.clone(), feed, client: id, _interest: interest })
+    }
+
+    async fn open(&self, feed: &Feed, client: Arc<dyn Client>, repair: Repair) -> Result<Interest, Error> {
+        let interest = self.0.demand.want(feed.video, client, repair).await?;
         feed.load(self.log()).await?;
+        self.flush().await;
+        Ok(interest)
+    }
+
+    /// Waits until all that has been stored or announced is in the feeds.
+    pub(super) async fn flush(&self) {
         let (flush, flushed) = oneshot::channel();
         let _ = self.0.flushes.send(flush);
         let _ = flushed.await;
-        Ok(Subscription { hub: self.clone(), feed, client: id, _interest: interest })
     }
 
     fn feed(&self, video: VideoId) -> Arc<Feed> {

@@ -120,23 +120,23 @@ async fn chat_that_is_off_and_later_on_is_picked_up() {
 }
 
 #[tokio::test]
-async fn followed_replays_are_read_eight_at_a_time_beside_the_live_chats() {
+async fn followed_replays_are_read_six_at_a_time_beside_the_live_chats() {
     let stage = Stage::new("--max-rooms 1").await;
     stage.ann.live(C);
     stage.follow(C).await;
     stage.until_room(C, json!({"state": "live"})).await;
-    let ids: Vec<String> = (1..=9).map(|nth| format!("replay{nth:05}")).collect();
+    let ids: Vec<String> = (1..=7).map(|nth| format!("replay{nth:05}")).collect();
     let mut gates = Vec::new();
     for id in &ids {
         let replay = stage.ann.add(id, State::Replay);
         replay.post_all(numbered(1..=120));
         gates.push(replay.hold(Endpoint::Replay));
         stage.follow(id).await;
-        if gates.len() <= 8 {
+        if gates.len() <= 6 {
             gates.last().unwrap().wait_held(1).await;
         }
     }
-    stage.until("/v1/follows", "/follows/9", json!({"target": ids[8], "state": "queued"})).await;
+    stage.until("/v1/follows", "/follows/7", json!({"target": ids[6], "state": "queued"})).await;
     gates.into_iter().for_each(|gate| gate.open());
     for id in &ids {
         stage.until_room(id, json!({"complete": true})).await;

@@ -140,3 +140,27 @@ async fn restore_refuses_a_running_server_and_a_file_that_is_no_sound_backup() {
     assert_refused(&relay, &bytes[..bytes.len() / 2], "damaged or cut short").await;
     assert!(fs::read(relay.folder().join(FILE_NAME)).unwrap() == before);
 }
+
+#[tokio::test]
+async fn a_backlog_that_reaches_back_over_the_leap_is_not_stored_again() {
+    let youtube = FakeYoutube::start().await;
+    let video = youtube.live(VIDEO);
+    let mut relay = Relay::start(&youtube, EXEMPT).await;
+    let mut texts = say(&video, "before", 10);
+    watch(&relay, &video).await.messages(10).await;
+    let backup = relay.admin().get("/v1/backup").await.body;
+    relay.stop().await;
+    fs::write(relay.folder().join(FILE_NAME), backup).unwrap();
+
+    for round in ["first", "second", "third"] {
+        relay.restart(EXEMPT).await;
+        video.expire_tokens();
+        let mut stream = watch(&relay, &video).await;
+        let mut stored = Vec::new();
+        for batch in ["one", "two"] {
+            texts.extend(say(&video, &format!("{round} {batch}"), 1));
+            stored.extend(read_until(&mut stream, &texts[texts.len() - 1]).await);
+        }
+        assert!(stored.iter().filter(|(_, kind, _)| kind == "chat").map(|(.., text)| text).eq(&texts), "{round}");
+    }
+}

@@ -11,6 +11,7 @@ use crate::{
     world::{Trouble, World, until},
     youtube::Asked,
 };
+use futures_util::future::join_all;
 
 #[tokio::test(start_paused = true)]
 async fn a_watched_chat_is_polled_beside_followed_ones_and_a_replay_which_keeps_a_fifth() {
@@ -112,4 +113,34 @@ async fn a_room_says_that_a_429_has_paused_it_and_carries_on_afterwards() {
     until(90.0).await;
     assert_eq!((chats.map(|chat| server.state(chat)), server.losses(chats)), ([RoomState::Live; 3], (0, 0)));
     server.assert_budget_held();
+}
+
+#[tokio::test(start_paused = true)]
+async fn chats_that_lose_messages_to_a_short_reach_make_the_server_overloaded() {
+    let mut world = World::new(1, 150);
+    for _ in 0..50 {
+        let chat = world.stream(-10.0..200.0);
+        world.say_evenly(chat, -10.0..200.0, |_| 28.0);
+    }
+    let server = Server::start(world, (1000..1200).map(channel)).await;
+    let _watched = server.watch_all(0..50, OWNER).await;
+    for second in 170..200 {
+        until(second.into()).await;
+        assert!(server.recorder.problems().overloaded, "at {second} s");
+    }
+    assert!(server.losses(0..50).0 > 0);
+}
+
+#[tokio::test(start_paused = true)]
+async fn fifty_rooms_that_are_opened_at_once_all_open_in_time() {
+    for rate in [0.001, 1.0, 10.0] {
+        let mut world = World::new(1, 200);
+        for _ in 0..50 {
+            world.chat(-10.0..100.0, rate);
+        }
+        let server = Server::start(world, []).await;
+        let opened = join_all((0..50).map(|number| server.watch(number, Visitor(1 + number as u64)))).await;
+        assert!(opened.iter().all(Result::is_ok), "{rate} a second");
+        server.recorder.shut_down().await;
+    }
 }

@@ -61,9 +61,26 @@ async fn a_chat_that_climbs_to_250_a_second_among_39_slow_ones_loses_nothing() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn fast_chats_that_begin_just_as_they_are_opened_lose_nothing() {
+    let mut world = World::new(1, 200);
+    for number in 0..10 {
+        let chat = world.stream(-10.0..100.0);
+        world.say_evenly(chat, 3.0 * f64::from(number) + 0.9..100.0, |_| 100.0);
+    }
+    let server = Server::start(world, []).await;
+    let mut watched = Vec::new();
+    for number in 0..10 {
+        until(3.0 * number as f64).await;
+        watched.push(server.watch(number, OWNER).await);
+    }
+    until(100.0).await;
+    assert_eq!(server.losses(0..10), (0, 0));
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_burst_or_a_raid_that_overflows_a_poll_leaves_a_gap_and_is_repaired() {
-    for (before, burst, seconds) in [(2.0, 300.0, 8.0), (0.02, 560.0, 0.5)] {
-        let mut world = World::new(1, 200);
+    for (reach, before, burst, seconds) in [(200, 2.0, 300.0, 8.0), (200, 0.02, 560.0, 0.5), (300, 0.5, 2000.0, 0.5)] {
+        let mut world = World::new(1, reach);
         world.chat(0.0..400.0, before);
         world.say(0, 300.3..300.3 + seconds, |_| burst);
         let server = Server::start(world, [video(0)]).await;
@@ -101,13 +118,28 @@ async fn a_deaf_token_is_replaced_while_a_backlog_still_holds_what_it_missed() {
 
 #[tokio::test(start_paused = true)]
 async fn a_token_that_goes_deaf_just_before_the_end_does_not_make_the_room_complete() {
+    for never_says_over in [false, true] {
+        let mut world = World::new(1, 200);
+        world.stream(0.0..100.0);
+        world.streams[0].said = vec![1.0, 2.0, 97.0, 98.0, 99.0];
+        world.streams[0].deaf_at = Some(96.0);
+        world.streams[0].never_says_over = never_says_over;
+        let server = Server::start(world, [video(0)]).await;
+        until(600.0).await;
+        assert_eq!((server.audit(0).coverage, server.audit(0).missing), (Some(Coverage::Replay), 0));
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_stream_that_ends_during_a_pause_gets_a_gap_though_its_chat_goes_on_answering() {
     let mut world = World::new(1, 200);
-    world.stream(0.0..100.0);
-    world.streams[0].said = vec![1.0, 2.0, 97.0, 98.0, 99.0];
-    world.streams[0].deaf_at = Some(96.0);
+    world.chat(0.0..200.0, 1.0);
+    world.streams[0].never_says_over = true;
+    world.troubles = vec![(100.0..102.0, Trouble::TooManyRequests(200))];
     let server = Server::start(world, [video(0)]).await;
-    until(600.0).await;
-    assert_eq!((server.audit(0).coverage, server.audit(0).missing), (Some(Coverage::Replay), 0));
+    until(1000.0).await;
+    let room = server.audit(0);
+    assert_eq!((room.gaps, room.coverage, room.missing), (1, Some(Coverage::Replay), 0));
 }
 
 #[tokio::test(start_paused = true)]

@@ -53,6 +53,7 @@ fn ordinary_stream(world: &mut World) -> usize {
         4 => world.streams[number].deaf_at = Some(moment),
         _ => {}
     }
+    world.streams[number].never_says_over = number.is_multiple_of(3);
     if rng.u8(..10) < 4 {
         let opens = start - between(&mut rng, 300.0..HOUR);
         world.streams[number].opens = opens;

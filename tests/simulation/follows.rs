@@ -3,11 +3,12 @@
 use chatspool::{
     model::{ErrorCode, RoomState},
     record::{FollowState, Problems},
+    store::{Change, Log},
 };
 
 use crate::{
     server::{OWNER, Server, channel, video},
-    world::{Trouble, World, until},
+    world::{Trouble, World, until, video_id},
     youtube::Asked,
 };
 
@@ -104,4 +105,17 @@ async fn premieres_are_looked_for_at_every_fifth_check() {
         assert!(server.longest_wait(Asked::Premieres(number), 400.0, 3600.0) < 330.0);
         assert!(server.youtube.times(Asked::Premieres(number)).len() <= 12);
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_chat_that_was_switched_off_is_picked_up_again_though_retention_has_removed_from_it() {
+    let mut world = World::new(1, 200);
+    world.chat(0.0..5000.0, 1.0);
+    world.troubles = vec![(200.0..400.0, Trouble::ChatsOff)];
+    let server = Server::start(world, [video(0)]).await;
+    until(100.0).await;
+    let log: &dyn Log = &*server.log;
+    log.commit(Change::removing(video_id(0), 10)).await.unwrap();
+    until(600.0).await;
+    assert_eq!(server.follows_in(FollowState::Recording), 1);
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use chatspool::{
     Config,
     demand::{Client, ClientId, Demand, Interest, Repair, Reservation},
-    model::{Error, RoomState, Target},
+    model::{Error, ErrorCode, RoomState, Target},
     record::{FollowState, Recorder, Settings},
     store::RowChange,
 };
@@ -17,11 +17,12 @@ use crate::{
     youtube::YouTube,
 };
 
-/// Number 0 is the owner. Quotas are another promise, so nobody has one here.
+/// Number 0 is the owner. Only one has a quota, which is spent.
 #[derive(Clone, Copy)]
 pub struct Visitor(pub u64);
 
 pub const OWNER: Visitor = Visitor(0);
+pub const OUT_OF_QUOTA: Visitor = Visitor(u64::MAX);
 
 impl Client for Visitor {
     fn id(&self) -> ClientId {
@@ -41,7 +42,11 @@ impl Client for Visitor {
     }
 
     fn pay_for_replay(&self, _: usize) -> Result<Vec<RowChange>, Error> {
-        Ok(Vec::new())
+        if self.0 == OUT_OF_QUOTA.0 {
+            Err(Error::new(ErrorCode::QuotaExceeded, "It is spent."))
+        } else {
+            Ok(Vec::new())
+        }
     }
 }
 

@@ -29,6 +29,10 @@ impl Demand for Announcer {
         Ok(Box::new(()))
     }
 
+    fn join(&self, _: VideoId, _: &Arc<dyn Client>, _: Repair) -> Option<Interest> {
+        None
+    }
+
     fn statuses(&self) -> mpsc::UnboundedReceiver<(VideoId, RoomStatus)> {
         let (feed, statuses) = mpsc::unbounded_channel();
         self.0.lock().unwrap().push(feed);
@@ -164,4 +168,25 @@ async fn random_appends_joins_lags_and_resumes_show_every_viewer_the_sequence_of
     for seed in 1..=20 {
         harness::in_time("a round", play(seed)).await;
     }
+}
+
+#[tokio::test]
+async fn a_client_whose_streams_stall_while_catching_up_pins_a_few_large_chunks_and_slows_no_other() {
+    let log: Arc<dyn Log> = Arc::new(MemoryLog::default());
+    let message = |number: usize| Message { id: number.to_string(), message: "x".repeat(300), ..Message::default() };
+    log.commit(Change::appending(video_id(0), (0..5000).map(message).collect(), Vec::new())).await.unwrap();
+    let hub = Hub::start(log, Arc::new(Announcer::default()));
+    let mut stalled = Vec::new();
+    let mut first_chunk = async |client| {
+        let mut reader = Reader::open(&hub, client, "", Request { after: Some(0), ..Request::default() }).await;
+        let bytes: usize = reader.viewer.next().await.unwrap().iter().map(|piece| piece.plain().len()).sum();
+        stalled.push(reader);
+        bytes
+    };
+    let mut pinned = 0;
+    for _ in 0..32 {
+        pinned += first_chunk(1).await;
+    }
+    assert!(pinned < 1600 << 10, "{pinned}");
+    assert!(first_chunk(2).await > 200 << 10);
 }

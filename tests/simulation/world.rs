@@ -38,6 +38,11 @@ pub struct Stream {
     pub opens: f64,
     pub on_air: Range<f64>,
     pub replay_from: Option<f64>,
+    /// The start that YouTube announces, if that is not the real one.
+    pub scheduled: Option<f64>,
+    pub listed_until: f64,
+    /// Once it is over, its chat gives empty answers for ever, and does not say so.
+    pub never_says_over: bool,
     /// The chains of tokens that exist at this time answer with nothing from then on.
     pub deaf_at: Option<f64>,
     /// When each message was said. Its id is its index.
@@ -55,6 +60,9 @@ pub enum Trouble {
     ChannelsFail,
     /// `next` says that every video is gone.
     NotFound,
+    /// `next` says that streams which have begun are still to come.
+    LookupsLag,
+    ChatsOff,
     Panic,
 }
 
@@ -84,6 +92,9 @@ impl World {
             opens: on_air.start,
             on_air,
             replay_from,
+            scheduled: None,
+            listed_until: f64::INFINITY,
+            never_says_over: false,
             deaf_at: None,
             said: Vec::new(),
         });
@@ -128,6 +139,10 @@ impl World {
 }
 
 impl Stream {
+    pub fn starts_at(&self) -> Option<Timestamp> {
+        Some(timestamp(self.scheduled.unwrap_or(self.on_air.start)))
+    }
+
     pub fn said_by(&self, time: f64) -> usize {
         self.said.partition_point(|said| *said <= time)
     }

@@ -84,7 +84,8 @@ impl YouTube {
         let chat = match () {
             () if time < stream.opens => Chat::Closed(Closed::NotFound),
             () if by == Surface::Api && self.world.has(Trouble::NotFound, time) => Chat::Closed(Closed::NotFound),
-            () if time < stream.on_air.start => Chat::Upcoming(reload),
+            () if self.world.has(Trouble::ChatsOff, time) => Chat::Closed(Closed::Disabled),
+            () if time < stream.on_air.start || self.world.has(Trouble::LookupsLag, time) => Chat::Upcoming(reload),
             () if time < stream.on_air.end => Chat::Live(reload),
             () => match stream.replay_from {
                 Some(from) if time >= from => Chat::Replay(format!("page {number} 0")),
@@ -98,7 +99,7 @@ impl YouTube {
             title: None,
             channel: None,
             channel_id: Some(channel_id(stream.channel)),
-            starts_at: Some(timestamp(stream.on_air.start)),
+            starts_at: stream.starts_at(),
             visitor_data: None,
         }
     }
@@ -110,7 +111,8 @@ impl YouTube {
         let (after, began) = position.unwrap_or((end, time as usize));
         let is_deaf = stream.deaf_at.is_some_and(|deaf_at| (began as f64) < deaf_at.floor() && deaf_at <= time);
         let shown = match position {
-            _ if is_deaf => 0..0,
+            _ if self.world.has(Trouble::ChatsOff, time) => return ChatAnswer::default(),
+            _ if is_deaf || (stream.never_says_over && time >= stream.on_air.end && after == end) => 0..0,
             _ if time >= stream.on_air.end && after == end => return ChatAnswer::default(),
             None => end.saturating_sub(BACKLOG)..end,
             Some(_) => after.max(stream.said_by(time - REACH_SECONDS)).max(end.saturating_sub(self.world.reach))..end,
@@ -133,18 +135,18 @@ impl YouTube {
         let mut streams = Vec::new();
         let mut over = Vec::new();
         for &number in self.by_channel.get(&channel).into_iter().flatten().rev() {
-            let Stream { opens, on_air, .. } = &self.world.streams[number];
+            let stream @ Stream { opens, on_air, .. } = &self.world.streams[number];
             let listed = || Listed {
                 video: video_id(number),
                 live: on_air.contains(&time),
-                starts_at: Some(timestamp(on_air.start)),
+                starts_at: stream.starts_at(),
                 title: None,
                 members_only: false,
                 over_for: None,
             };
             if time >= on_air.end {
                 over.push(listed());
-            } else if time >= *opens {
+            } else if (*opens..stream.listed_until).contains(&time) {
                 streams.push(listed());
             }
         }

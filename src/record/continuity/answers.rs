@@ -20,8 +20,8 @@ const SHORT_BACKLOG: usize = 50;
 const LONGEST_BACKLOG: usize = 90;
 /// One answer without a continuation is often a hiccup.
 const ENDS_TO_BELIEVE: u32 = 3;
-/// When many chats end at once, their lookups take a while. That leaves a room `partial`, but is no reason for a gap.
-const END_CONFIRMED_WITHIN: Duration = Duration::from_secs(60);
+/// When many chats end at once, their lookups queue. That leaves a room `partial`, but is no reason for a gap.
+const END_CONFIRMED_WITHIN: Duration = Duration::from_secs(30);
 /// A token that fails this often in a row may be the cause itself.
 const TRIES_PER_TOKEN: u32 = 4;
 
@@ -97,7 +97,8 @@ impl Continuity {
         match self.chain {
             Chain::Broken { cause: first, since, .. } if is_needed => {
                 let cause = self.chain.cause(now);
-                let is_probably_over = first == Cause::SaidOver && now.wall.since(since.wall) < END_CONFIRMED_WITHIN;
+                let is_prompt = now.since(since) < END_CONFIRMED_WITHIN && self.backoff.failures() <= 1;
+                let is_probably_over = first == Cause::SaidOver && is_prompt;
                 self.pending.release(false, now.wall);
                 if cause == Some(Cause::Interrupted) && !is_probably_over {
                     self.pending.gap(now.wall);
@@ -113,7 +114,7 @@ impl Continuity {
     }
 
     fn polled(&mut self, token: String, answer: ChatAnswer, sent: Moment, now: Moment) -> Verdict {
-        if let Some((backlog, asked)) = self.rival.take().filter(|_| count_items(&answer.events) == 0) {
+        if let Some((backlog, asked)) = self.newer_backlog.take().filter(|_| count_items(&answer.events) == 0) {
             // The token is deaf, and so whatever a backlog does not show is lost.
             self.pending.batch.may_have_missed = true;
             self.pending.anchor = None;
@@ -126,6 +127,7 @@ impl Continuity {
         }
         let size = answer.events.len();
         let cut = self.sizes.judge(&answer.events, self.pending.last_time());
+        self.pace.set_reach(self.sizes.limit());
         self.observe(&answer.events, sent);
         if (is_late || matches!(cut, Cut::Probably | Cut::AsBefore)) && !self.pending.reaches_back(&answer.events) {
             let has_other_anchor = self.pending.anchor.as_ref().is_some_and(|anchor| *anchor != token);
@@ -260,20 +262,24 @@ impl Continuity {
     /// A backlog has come beside a token that is good, as far as is known.
     fn compare(&mut self, backlog: ChatAnswer, sent: Moment, now: Moment) -> Verdict {
         let has_news = !self.pending.new_times(&backlog.events).is_empty();
+        // A finished chat can give an empty backlog, which shows nothing.
+        let reaches_back = self.pending.reaches_back(&backlog.events);
         let closing = self.closing.take();
         if self.doubt.is_none() {
             if has_news {
-                self.rival = Some((backlog, sent));
+                self.newer_backlog = Some((backlog, sent));
             }
-            return closing.filter(|_| !has_news).map_or(Verdict::Reading, |ending| ended(ending, true));
+            return closing.filter(|_| !has_news).map_or(Verdict::Reading, |ending| ended(ending, reaches_back));
         }
         if self.pending.held_items() == 0 && has_news {
             return self.rejoin(backlog, sent, now);
         }
         let is_whole_chat = self.is_whole_chat(&backlog.events, now);
         // Otherwise it lies ahead of what is held, where the token will bring more than it does.
-        if self.pending.reaches_back(&backlog.events) || self.pending.touches_held(&backlog.events) {
+        if reaches_back || self.pending.touches_held(&backlog.events) {
             self.pending.hold(backlog.events, None);
+        } else if self.pending.held_items() == 0 && self.pending.dedup.has_chat() {
+            self.pending.gap(now.wall);
         }
         self.settle_doubt(is_whole_chat, now);
         Verdict::Reading
@@ -342,7 +348,7 @@ impl Continuity {
         if cause == Cause::SaidOver {
             self.reload = None;
         }
-        let was_in_doubt = self.doubt.take().is_some() | self.rival.take().is_some();
+        let was_in_doubt = self.doubt.take().is_some() | self.newer_backlog.take().is_some();
         self.closing = None;
         self.chain = Chain::broken(if was_in_doubt { Cause::Interrupted } else { cause }, now);
         let is_first = self.backoff.failures() == 0;

@@ -7,8 +7,8 @@ use crate::{
     youtube::Event,
 };
 
-/// YouTube cuts at 150 to 200 actions, some of which are no events.
-const CUT_SIZES: RangeInclusive<usize> = 130..=250;
+/// YouTube cuts at 150 to 200 actions, some of which are no events. Twice that many show that it has stopped doing so.
+const CUT_SIZES: RangeInclusive<usize> = 130..=400;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Cut {
@@ -43,6 +43,11 @@ impl Sizes {
             _ if joins(events, last, if is_largest { 2 } else { 4 }) => Cut::Possibly,
             _ => Cut::Probably,
         }
+    }
+
+    /// The size at which this chat's answers are cut, once that has been seen.
+    pub fn limit(&self) -> Option<usize> {
+        self.largest_was_cut.then_some(self.largest)
     }
 
     pub fn note_cut(&mut self, size: usize) {

@@ -29,8 +29,10 @@ const TOLERATED_WAIT: Duration = Duration::from_millis(500);
 /// have had this many messages, which a backlog still holds, and then every so many poll intervals.
 const COMPARE_AFTER_MESSAGES: f64 = 40.0;
 const COMPARE_EVERY: u32 = 60;
+/// However fast a chat and the polls are, this little silence means nothing.
+const SHORTEST_SILENCE: Duration = Duration::from_secs(1);
 /// A waiting room that has been silent this long is read by its backlog alone, and this seldom.
-const REST_AFTER: Duration = Duration::from_secs(60);
+const REST_AFTER: Duration = Duration::from_secs(10);
 const RESTING_PACE: Duration = Duration::from_secs(30);
 
 pub struct Continuity {
@@ -44,7 +46,7 @@ pub struct Continuity {
     /// Something that the chain has brought may have a hole before it, and this request could show that it has not.
     pub(super) doubt: Option<Check>,
     /// A backlog with messages that the chain has not brought, and when it was asked for. The next poll decides.
-    pub(super) rival: Option<(ChatAnswer, Moment)>,
+    pub(super) newer_backlog: Option<(ChatAnswer, Moment)>,
     /// A lookup has found a silent chat over. One last backlog shows whether the silence was real.
     pub(super) closing: Option<Ending>,
     pub(super) backoff: Backoff,
@@ -79,6 +81,8 @@ pub enum Request {
 pub struct Plan {
     pub ready: Instant,
     pub deadline: Instant,
+    /// How much longer it can probably wait, when the deadline is only a guess.
+    pub slack: Duration,
     /// From here on, messages are probably being lost.
     pub too_late: Instant,
 }
@@ -95,7 +99,7 @@ impl Continuity {
             lookups: Lookups::new(interval.min(SLOWEST)),
             reload: None,
             doubt: None,
-            rival: None,
+            newer_backlog: None,
             closing: None,
             backoff: Backoff::new(interval.min(SLOWEST), LONGEST_BACKOFF),
             not_before: now.steady,
@@ -126,7 +130,12 @@ impl Continuity {
             self.rejoin_request()?;
             let ready = self.not_before;
             let within = if self.backoff.failures() > 1 { SLOWEST } else { REJOIN_WITHIN };
-            return Some(Plan { ready, deadline: ready + within, too_late: ready + REJOIN_LIMIT });
+            return Some(Plan {
+                ready,
+                deadline: ready + within,
+                slack: Duration::ZERO,
+                too_late: ready + REJOIN_LIMIT,
+            });
         };
         let (wish, allowance, limit) = match () {
             () if self.check_request().is_some() => {
@@ -140,13 +149,18 @@ impl Continuity {
         let keeps_failing = (self.not_before > issued && self.backoff.failures() > 1)
             || matches!(self.chain, Chain::Intact { ends: 2.., .. });
         let deadline = if keeps_failing { ready + SLOWEST } else { ready.max(issued + allowance) };
-        Some(Plan { ready, deadline, too_late: (issued + limit).max(deadline + TOLERATED_WAIT) })
+        Some(Plan {
+            ready,
+            deadline,
+            slack: self.pace.slack(),
+            too_late: (issued + limit).max(deadline + TOLERATED_WAIT),
+        })
     }
 
     /// The request to send, now that its slot has come.
     pub fn request(&self, may_rest: bool, now: Moment) -> Option<Request> {
         let Chain::Intact { token, ends, .. } = &self.chain else { return self.rejoin_request() };
-        let is_settled = self.doubt.is_none() && self.rival.is_none() && *ends == 0;
+        let is_settled = self.doubt.is_none() && self.newer_backlog.is_none() && *ends == 0;
         let instead = match self.chain.is_fresh(now) {
             _ if !is_settled => None,
             false if self.is_resting(may_rest) => self.backlog_request(),
@@ -202,12 +216,12 @@ impl Continuity {
     }
 
     fn is_due_for_comparison(&self) -> bool {
-        let period = self.interval.min(Duration::from_secs(1)) * COMPARE_EVERY;
+        let period = (self.interval.min(Duration::from_secs(1)) * COMPARE_EVERY).max(3 * SHORTEST_SILENCE);
         match self.compared.filter(|compared| *compared > self.heard) {
             Some(compared) => self.silence_since(compared) >= period,
             None => {
                 let usual = self.pace.usual_time_for(COMPARE_AFTER_MESSAGES, period);
-                self.pace.quiet_polls() >= 2 && self.silence_since(self.heard) >= usual.max(period / COMPARE_EVERY)
+                self.pace.quiet_polls() >= 2 && self.silence_since(self.heard) >= usual.max(SHORTEST_SILENCE)
             }
         }
     }

@@ -18,7 +18,11 @@ pub struct Moment {
 impl Moment {
     /// The steady clock stands still while the machine is suspended, so the wall clock is asked too. When that one has
     /// merely been set forward, the cost is a check that nothing was missed.
+    pub fn since(self, earlier: Self) -> Duration {
+        (self.steady - earlier.steady).max(self.wall.since(earlier.wall))
+    }
+
     pub fn is_out_of_reach(self, now: Self) -> bool {
-        (now.steady - self.steady).max(now.wall.since(self.wall)) > REACH
+        now.since(self) > REACH
     }
 }

@@ -109,9 +109,10 @@ impl Context {
     /// Rebuilds what a job remembers from the log: all that the saved token may bring again, and the tail. They are
     /// apart only after a large import.
     pub async fn recall(&self, stored: &RoomRecord) -> Result<Dedup, Error> {
-        let memory = MEMORY as u64;
-        let around_token = stored.token_after.saturating_sub(memory) + 1..=stored.token_after + 10 * memory;
-        let tail = stored.head.saturating_sub(memory).max(*around_token.end()) + 1..=stored.head;
+        let log = &self.services.log;
+        let before_token = log.cursor_before(self.video, stored.token_after, MEMORY).await?;
+        let around_token = before_token + 1..=stored.token_after + 10 * MEMORY as u64;
+        let tail = log.cursor_before(self.video, stored.head, MEMORY).await?.max(*around_token.end()) + 1..=stored.head;
         let mut dedup = Dedup::default();
         // A backlog repeats an open poll however long ago it last changed.
         let earlier = around_token.start().saturating_sub(POLL_LOOKBACK)..=around_token.start() - 1;
@@ -119,10 +120,10 @@ impl Context {
             MessageType::Poll => record.message().map(|message| dedup.remember(&message)),
             _ => Ok(()),
         };
-        self.services.log.for_each(self.video, earlier, remember_poll).await?;
+        log.for_each(self.video, earlier, remember_poll).await?;
         for cursors in [around_token, tail] {
             let remember = |record: Record| record.message().map(|message| dedup.remember(&message));
-            self.services.log.for_each(self.video, cursors, remember).await?;
+            log.for_each(self.video, cursors, remember).await?;
         }
         Ok(dedup)
     }

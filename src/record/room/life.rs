@@ -81,11 +81,18 @@ impl Job {
 #[derive(Debug)]
 pub enum Event {
     Opened,
-    Followed { is_urgent: bool },
+    Followed {
+        is_urgent: bool,
+    },
     Import,
     Delete,
-    Found { chat: Chat, starts_at: Option<Timestamp> },
+    Found {
+        chat: Chat,
+        starts_at: Option<Timestamp>,
+    },
     NoPlace(PlaceKind),
+    /// Only channels want this waiting room, and its start is far off or long past.
+    NotNear(Option<Timestamp>),
     Placed,
     Finished(Finish),
     Failed(Error),
@@ -169,6 +176,7 @@ impl Life {
                 Some(history.found(&chat, starts_at, *reason, facts))
             }
             (Running(job), Event::NoPlace(kind)) => Some(history.no_place(*job, kind, facts)),
+            (_, Event::NotNear(starts_at)) => Some(history.not_near(starts_at, facts)),
             (Queued(..), Event::Placed) => Some(LookingUp(Reason::Urgent)),
             (Queued(..), Event::TimeUp) => Some(LookingUp(Reason::Routine)),
             (Waiting { .. } | Retrying { .. }, Event::TimeUp) => Some(history.follow(false, facts)),
@@ -198,16 +206,18 @@ impl History {
     fn open(&mut self, facts: &Facts) -> Option<Life> {
         let Facts { now, record, wishes, .. } = facts;
         let is_taken = |kind| (facts.availability)(kind) == Availability::Taken;
+        let refuse = |kind: PlaceKind| Life::Idle(Some(kind.all_taken(facts.settings.max_rooms)));
         let refused = self.refused.filter(|(kind, until)| now.steady < *until && is_taken(*kind));
         if let Some((kind, _)) = refused.filter(|_| record.ending.is_none()) {
-            return (!wishes.is_followed).then(|| Life::Idle(Some(kind.all_taken(facts.settings.max_rooms))));
+            return (!wishes.is_followed).then(|| refuse(kind));
         }
         match record.ending {
             None if !record.deleted => Some(self.resume(Reason::Viewer, facts)),
             _ if now.steady < self.asked_until => None,
             _ if record.is_only_imported() => Some(Life::LookingUp(Reason::Viewer)),
-            Some(Ending::Finished) if record.is_settled() || !wishes.wants_repair || is_taken(PlaceKind::Replay) => {
-                None
+            Some(Ending::Finished) if record.is_settled() || !wishes.wants_repair => None,
+            Some(Ending::Finished) if is_taken(PlaceKind::Replay) && !wishes.is_followed => {
+                Some(refuse(PlaceKind::Replay))
             }
             _ => Some(Life::LookingUp(Reason::Viewer)),
         }
@@ -217,7 +227,7 @@ impl History {
         match facts.record {
             record if !record.deleted && record.ending.is_none() => self.resume(Reason::Urgent, facts),
             _ if is_urgent => Life::LookingUp(Reason::Urgent),
-            record if record.is_settled() => Life::Idle(None),
+            record if is_final(record) => Life::Idle(None),
             _ => Life::LookingUp(Reason::Routine),
         }
     }
@@ -253,18 +263,20 @@ impl History {
     fn found(&mut self, chat: &Chat, starts_at: Option<Timestamp>, reason: Reason, facts: &Facts) -> Life {
         let Facts { now, record, wishes, .. } = facts;
         let is_stored = !record.deleted;
-        let is_only_channels = !wishes.is_watched && !wishes.is_followed_by_name && wishes.is_followed;
         let was_deleted = record.deleted && **record != RoomRecord::absent();
         let is_asked_again = reason == Reason::Urgent && wishes.is_followed_by_name && !record.complete;
         match chat {
             _ if is_stored && record.ending.is_none() && record.replay => self.start(Job::Replay, facts),
-            Chat::Upcoming(_) if is_only_channels && !is_near(starts_at, now.wall) => self.rest(None, 30, facts),
+            Chat::Upcoming(_) if wishes.was_seen_live => self.start(Job::Live, facts),
+            Chat::Upcoming(_) if wishes.is_only_channels() && !is_near(starts_at, now.wall) => {
+                self.not_near(starts_at, facts)
+            }
             Chat::Upcoming(_) => self.start(Job::WaitingRoom, facts),
             Chat::Live(_) => self.start(Job::Live, facts),
             // Its saved token may still bring the last messages.
             _ if is_stored && record.ending.is_none() => Life::Running(Job::Resume),
-            _ if was_deleted && is_only_channels => Life::Idle(None),
-            _ if record.is_settled() && !is_asked_again => {
+            _ if was_deleted && wishes.is_only_channels() => Life::Idle(None),
+            _ if !is_asked_again && (is_final(record) || (record.is_settled() && matches!(chat, Chat::Replay(_)))) => {
                 self.asked_until = now.steady + RESTART_AFTER;
                 Life::Idle(None)
             }
@@ -284,6 +296,11 @@ impl History {
         }
     }
 
+    /// A waiting room that is a day late is given up. Its channel's checks tell if it starts after all.
+    fn not_near(&mut self, starts_at: Option<Timestamp>, facts: &Facts) -> Life {
+        if starts_at < Some(facts.now.wall) { Life::Idle(None) } else { self.rest(None, 30, facts) }
+    }
+
     /// A channel's stream that is still listed is followed afresh.
     fn is_hopeless(&self, Facts { now, record, wishes, .. }: &Facts) -> bool {
         let asked_for = now.steady - self.born;
@@ -295,7 +312,7 @@ impl History {
     /// There is nothing to read now. A follow asks again, after up to `longest` of its intervals.
     fn rest(&mut self, why: Option<Error>, longest: u32, facts: &Facts) -> Life {
         let is_about_the_video = why.as_ref().is_some_and(|why| !why.code.waiting_helps());
-        if is_about_the_video || facts.record.ending.is_some() {
+        if is_about_the_video || (why.is_none() && facts.record.ending.is_some()) {
             self.asked_until = facts.now.steady + pause_for_viewers(facts.record);
         }
         if !facts.wishes.is_followed {
@@ -315,7 +332,7 @@ impl History {
         match () {
             // Those who saw it end are told so. Those who came afterwards came for the whole chat.
             () if can_repair && wishes.wants_repair && !finish.was_on => self.start(Job::Repair, facts),
-            () if wishes.is_followed && !record.is_settled() => {
+            () if wishes.is_followed && !is_final(record) => {
                 Life::Waiting { until: now.steady + self.faults.fail(), why: None }
             }
             () => Life::Idle(None),
@@ -325,9 +342,9 @@ impl History {
     fn failed(&mut self, error: Error, facts: &Facts) -> Life {
         let now = facts.now.steady;
         let pause = match error.code {
-            _ if facts.record.ending.is_some() => RESTART_AFTER,
             // These are about one client, or about this moment.
             ErrorCode::QuotaExceeded | ErrorCode::ServerBusy | ErrorCode::StorageFull => Duration::ZERO,
+            _ if facts.record.ending.is_some() => RESTART_AFTER,
             _ => error.retry_after.map_or(Duration::MAX, Duration::from_secs).min(FAILURE_REMEMBERED),
         };
         self.asked_until = now + pause;
@@ -336,6 +353,11 @@ impl History {
             false => Life::Idle(Some(error)),
         }
     }
+}
+
+/// A follow has nothing more to wait for. A chat that was switched off may come back, whatever was removed from it.
+fn is_final(record: &RoomRecord) -> bool {
+    record.is_settled() && (record.ending == Some(Ending::Finished) || record.complete || record.beyond_repair)
 }
 
 fn pause_for_viewers(record: &RoomRecord) -> Duration {

@@ -11,7 +11,7 @@ use super::{
     lookup::Found,
 };
 use crate::{
-    model::{Ending, Error, ErrorCode, RoomState, Timestamp},
+    model::{Ending, Error, ErrorCode, RoomState, Timestamp, is_near},
     record::{
         continuity::{Batch, Continuity, Phase, Plan, Request, Verdict},
         dedup::Dedup,
@@ -25,9 +25,11 @@ use crate::{
 
 /// Around its start, a waiting room can fill faster than a backlog now and then would show.
 const BUSY_BEFORE_START: Duration = Duration::from_secs(3 * 60);
-const BUSY_AFTER_START: Duration = Duration::from_secs(15 * 60);
+const BUSY_AFTER_START: Duration = Duration::from_secs(3 * 3600);
 /// A poll that has waited no longer than this for the budget is not late through the budget's fault.
 const TOLERATED_WAIT: Duration = Duration::from_secs(1);
+/// A chat that can go on only after a lookup says `connecting` once it has waited this long for that.
+const LOOKUP_SHOWN_AFTER: Duration = Duration::from_secs(9);
 
 struct Poller<'a> {
     room: &'a Context,
@@ -132,6 +134,10 @@ impl Poller<'_> {
             if wanted.was_seen_live {
                 self.continuity.seen_live();
             }
+            let is_waiting_room = self.continuity.phase() == Phase::Upcoming;
+            if is_waiting_room && wanted.is_only_channels() && !is_near(self.starts_at, self.room.services.now().wall) {
+                return Err(Event::NotNear(self.starts_at));
+            }
             self.claim_place()?;
             self.show();
 
@@ -140,7 +146,8 @@ impl Poller<'_> {
             let ticket = plan.map(|plan| self.ticket(plan, wanted));
             let lookup_due = self.start_lookup_if_due();
             let too_late = plan.map(|plan| plan.too_late.max(self.waiting_since + TOLERATED_WAIT));
-            let alarm = too_late.filter(|too_late| *too_late > Instant::now());
+            let alarm = too_late.unwrap_or(self.waiting_since + LOOKUP_SHOWN_AFTER);
+            let alarm = Some(alarm).filter(|alarm| *alarm > Instant::now());
             let wake = tokio::select! {
                 biased;
                 Ok(()) = health.changed() => Wake::Changed,
@@ -164,18 +171,22 @@ impl Poller<'_> {
                     self.note_late(ticket.paused_for(Surface::Api));
                     Verdict::Undecided
                 }
+                (Wake::TooLate, None) => {
+                    self.has_answered = false;
+                    Verdict::Undecided
+                }
                 _ => Verdict::Undecided,
             };
         }
     }
 
-    fn ticket(&self, Plan { ready, deadline, .. }: Plan, wishes: Wishes) -> Ticket {
+    fn ticket(&self, Plan { ready, deadline, slack, .. }: Plan, wishes: Wishes) -> Ticket {
         let tier = match self.continuity.phase() {
             Phase::Live | Phase::Unknown if wishes.is_owners => Tier::OwnersLive,
             Phase::Live => Tier::Live,
             _ => Tier::Waiting,
         };
-        self.room.services.scheduler.ticket(Claim::Poll { tier, ready, deadline })
+        self.room.services.scheduler.ticket(Claim::Poll { tier, ready, deadline, slack })
     }
 
     async fn send(&mut self, ticket: Ticket, may_rest: bool) -> Verdict {
@@ -242,9 +253,10 @@ impl Poller<'_> {
 
     fn note_late(&mut self, pause: Duration) {
         let message = "This chat is polled too late, as the server reads more than its --upstream-rate allows.";
-        // When the budget is short, late polls take turns with checks that come in time.
+        // When the budget is short, a live chat's late polls take turns with checks that come in time.
+        let on_time = if self.continuity.phase() == Phase::Upcoming { 1 } else { 2 };
         self.late = Some(match pause.is_zero() {
-            true => (Error::new(ErrorCode::ServerBusy, message), 2),
+            true => (Error::new(ErrorCode::ServerBusy, message), on_time),
             false => (Fault::RateLimited(pause).into(), 1),
         });
     }

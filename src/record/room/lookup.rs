@@ -27,7 +27,8 @@ pub async fn look_up(room: &Context, reason: Reason) -> Result<Found, Error> {
         },
     }?;
     room.describe(&found.video);
-    if let Chat::Live(_) = found.video.chat {
+    // The pop-out page names no video, and cannot tell a waiting room from a stream.
+    if matches!(found.video.chat, Chat::Live(_)) && found.video.id.is_some() {
         room.services.registry.seen_live(room.video);
     }
     note_final_ending(room, &found.video.chat).await?;

@@ -119,6 +119,8 @@ impl<'a> ReplayReader<'a> {
             }
             let _ = room.wishes.clone().wait_for(|wishes| wishes.is_any()).await;
             self.payers = payers(room);
+            // A repair may read many pages before it stores anything.
+            self.pay(0)?;
             match self.step().await {
                 Ok(page) => {
                     self.patience.reset(room);

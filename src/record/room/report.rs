@@ -13,8 +13,9 @@ pub fn of_stage(life: &Life, record: &RoomRecord, before: &Report) -> Report {
     let has_ended = record.ending.is_some();
     let open = |state, error| RoomStatus { state, error, is_closed: false };
     let closed = |error: Option<&Error>| {
-        // A room that has ended closes its streams with `end`, unless the viewer is to blame for what it lacks.
-        let error = error.filter(|error| !has_ended || error.code == ErrorCode::QuotaExceeded).cloned();
+        // A room that has ended closes its streams with `end`, unless one of our own limits has stopped its repair.
+        let is_our_limit = |error: &Error| matches!(error.code, ErrorCode::QuotaExceeded | ErrorCode::ServerBusy);
+        let error = error.filter(|error| !has_ended || is_our_limit(error)).cloned();
         let state = if has_ended { RoomState::Ended } else { RoomState::Idle };
         RoomStatus { state, is_closed: has_ended || error.is_some(), error }
     };

@@ -320,6 +320,8 @@ async fn work_on(room: &Context, job: Job, found: Option<Found>) -> Outcome {
         Job::Replay => Box::pin(replay::read(room, found)).await.map_err(Event::Failed),
         Job::Repair => Box::pin(replay::repair(room, found)).await.map_err(Event::Failed),
     };
+    // Viewers get what has been read before they are told why there is no more.
+    let _ = room.services.log.unless_failing(room.writer.settle()).await;
     finish.map_or_else(Outcome::from, |finish| Event::Finished(finish).into())
 }
 
@@ -381,8 +383,8 @@ async fn while_wanted(room: &Context, work: impl Future<Output = Outcome>) -> Ou
     let mut wishes = room.wishes.clone();
     let unwanted = async {
         loop {
-            let deserted = wishes.wait_for(|wishes| !wishes.is_any()).await.ok()?.deserted?;
-            timeout_at(deserted + room.services.settings.grace, wishes.changed()).await.ok()?.ok()?;
+            let unwanted_since = wishes.wait_for(|wishes| !wishes.is_any()).await.ok()?.unwanted_since?;
+            timeout_at(unwanted_since + room.services.settings.grace, wishes.changed()).await.ok()?.ok()?;
         }
     };
     tokio::select! {

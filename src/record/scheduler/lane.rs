@@ -20,19 +20,19 @@ impl Party {
     }
 }
 
-/// A place in a lane. A task of several requests keeps it for all of them, so that it is finished before the next.
+/// A position in a lane. A task of several requests keeps it for all of them, so that it is finished before the next.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Place {
-    is_routine: bool,
-    /// A client has one place in each round.
+pub struct Position {
+    /// A client has one position in each round, however urgent its requests are.
     round: u64,
+    is_routine: bool,
     number: u64,
     is_owners: bool,
 }
 
 pub struct Lane<T> {
-    owners: BTreeMap<Place, T>,
-    others: BTreeMap<Place, T>,
+    owners: BTreeMap<Position, T>,
+    others: BTreeMap<Position, T>,
     owners_in_a_row: u32,
     round: u64,
     last_rounds: HashMap<ClientId, u64>,
@@ -51,12 +51,12 @@ impl<T> Default for Lane<T> {
 }
 
 impl<T> Lane<T> {
-    pub fn place(&mut self, party: Party, is_urgent: bool, number: u64) -> Place {
+    pub fn position(&mut self, party: Party, is_urgent: bool, number: u64) -> Position {
         let round = match party {
             Party::Owner => 0,
             Party::Other(client) => self.next_round(client),
         };
-        Place { is_routine: !is_urgent, round, number, is_owners: party == Party::Owner }
+        Position { is_routine: !is_urgent, round, number, is_owners: party == Party::Owner }
     }
 
     fn next_round(&mut self, client: ClientId) -> u64 {
@@ -70,21 +70,31 @@ impl<T> Lane<T> {
         round
     }
 
-    pub fn queue_of(&mut self, place: Place) -> &mut BTreeMap<Place, T> {
-        if place.is_owners { &mut self.owners } else { &mut self.others }
+    pub fn queue_of(&mut self, position: Position) -> &mut BTreeMap<Position, T> {
+        if position.is_owners { &mut self.owners } else { &mut self.others }
     }
 
-    pub fn pop(&mut self, only_urgent: bool) -> Option<T> {
+    pub fn has_owners(&self) -> bool {
+        !self.owners.is_empty()
+    }
+
+    pub fn has_urgent(&self) -> bool {
+        self.owners.keys().take(1).chain(self.others.keys()).any(|position| !position.is_routine)
+    }
+
+    /// Gives the waiter, and whether it is another client's.
+    pub fn pop(&mut self, only_urgent: bool, only_owners: bool) -> Option<(T, bool)> {
         let first =
-            |queue: &BTreeMap<Place, T>| queue.keys().next().copied().filter(|place| !only_urgent || !place.is_routine);
-        let (owners, others) = (first(&self.owners), first(&self.others));
-        let place = if self.owners_in_a_row < OWNERS_IN_A_ROW { owners.or(others) } else { others.or(owners) }?;
-        if place.is_owners {
+            |queue: &BTreeMap<Position, T>| queue.keys().copied().find(|first| !only_urgent || !first.is_routine);
+        let owners = first(&self.owners);
+        let others = first(&self.others).filter(|_| !only_owners);
+        let position = if self.owners_in_a_row < OWNERS_IN_A_ROW { owners.or(others) } else { others.or(owners) }?;
+        if position.is_owners {
             self.owners_in_a_row = (self.owners_in_a_row + 1).min(OWNERS_IN_A_ROW);
         } else {
             self.owners_in_a_row = 0;
-            self.round = self.round.max(place.round);
+            self.round = self.round.max(position.round);
         }
-        self.queue_of(place).remove(&place)
+        Some((self.queue_of(position).remove(&position)?, !position.is_owners))
     }
 }

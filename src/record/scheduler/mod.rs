@@ -197,7 +197,12 @@ mod tests {
     }
 
     fn poll(scheduler: &Scheduler) -> Ticket {
-        scheduler.ticket(Claim::Poll { tier: Tier::Live, ready: Instant::now(), deadline: Instant::now() })
+        scheduler.ticket(Claim::Poll {
+            tier: Tier::Live,
+            ready: Instant::now(),
+            deadline: Instant::now(),
+            slack: Duration::ZERO,
+        })
     }
 
     async fn permits_in_ten_seconds(scheduler: &Scheduler) -> u32 {

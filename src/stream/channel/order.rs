@@ -117,7 +117,12 @@ impl RoomOrder {
     }
 
     async fn first_owed(&self, stored: &[&Entry], on_air: Option<&OnAir>) -> Result<Option<VideoId>, Error> {
-        let visit = |entry: &Entry| self.visits.get(&entry.video).copied();
+        let is_waiting = |entry: &Entry| on_air.is_some_and(|on_air| on_air.is_live(entry.video) == Some(false));
+        let visit = |entry: &Entry| match self.visits.get(&entry.video).copied() {
+            // It may find no place for hours, and must not hold up a stream that is on.
+            Some((cursor, Left::Interrupted)) if is_waiting(entry) => Some((cursor, Left::ForLater)),
+            visit => visit,
+        };
         if let Some(entry) = stored.iter().find(|entry| matches!(visit(entry), Some((_, Left::Interrupted)))) {
             return Ok(Some(entry.video));
         }
@@ -128,10 +133,7 @@ impl RoomOrder {
                     record.ending == Some(Ending::Finished) && !record.replay && cursor < record.head
                 }
                 Some(_) => false,
-                None => {
-                    let is_waiting = || on_air.is_some_and(|on_air| on_air.is_live(entry.video) == Some(false));
-                    self.is_later(entry) && self.is_streamed(entry) && !is_waiting()
-                }
+                None => self.is_later(entry) && self.is_streamed(entry) && !is_waiting(entry),
             };
             if is_owed {
                 return Ok(Some(entry.video));

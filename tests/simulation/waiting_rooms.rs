@@ -1,0 +1,85 @@
+//! A waiting room costs little, and holds up no stream.
+
+use std::sync::Arc;
+
+use chatspool::{
+    demand::Demand,
+    model::{Position, Target},
+    record::FollowState,
+    stream::{ChannelStream, Hub, Request},
+};
+use futures_util::StreamExt;
+
+use crate::{
+    server::{OWNER, Server, channel, video},
+    world::{Trouble, World, until, video_id},
+    youtube::Asked,
+};
+
+const DAY: f64 = 86_400.0;
+
+/// Streams 0 to `count` have waiting rooms that are open from the start, and far from their streams.
+fn with_waiting_rooms(count: usize) -> World {
+    let mut world = World::new(1, 200);
+    for _ in 0..count {
+        let waiting = world.stream(9.0 * DAY..10.0 * DAY);
+        world.streams[waiting].opens = 0.0;
+    }
+    world
+}
+
+#[tokio::test(start_paused = true)]
+async fn one_that_is_unlisted_and_never_starts_is_given_up_after_a_day() {
+    let mut world = with_waiting_rooms(1);
+    world.streams[0].scheduled = Some(600.0);
+    world.streams[0].listed_until = 300.0;
+    let server = Server::start(world, [channel(0)]).await;
+    until(1.2 * DAY).await;
+    let last = *server.youtube.times(Asked::Chat(0)).last().unwrap();
+    assert!((DAY..1.01 * DAY).contains(&last), "{last}");
+    assert_eq!(server.follows_in(FollowState::Waiting), 1);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_stream_that_starts_late_loses_nothing() {
+    let mut world = World::new(1, 200);
+    world.chat(2000.0..2300.0, 10.0);
+    world.streams[0].opens = 0.0;
+    world.streams[0].scheduled = Some(600.0);
+    let server = Server::start(world, [video(0)]).await;
+    until(2310.0).await;
+    assert_eq!(server.audit(0).missing, 0);
+}
+
+#[tokio::test(start_paused = true)]
+async fn one_that_has_no_place_is_recorded_once_a_check_has_seen_it_live() {
+    let mut world = with_waiting_rooms(25);
+    world.chat(500.0..3000.0, 1.0);
+    world.streams[25].opens = 100.0;
+    world.troubles = vec![(0.0..1000.0, Trouble::LookupsLag)];
+    let server = Server::start(world, (0..25).map(video).chain([channel(25)])).await;
+    until(570.0).await;
+    assert!(!server.youtube.times(Asked::Chat(25)).is_empty());
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_channel_stream_that_resumes_in_one_without_a_place_goes_on_to_the_live_stream() {
+    let mut world = with_waiting_rooms(26);
+    let live = world.chat(300.0..5000.0, 1.0);
+    world.streams[live].channel = 25;
+    let server = Server::start(world, []).await;
+    let Target::Channel(name) = channel(25) else { unreachable!() };
+    drop(server.watch(25, OWNER).await.unwrap());
+    server.recorder.on_air(&name, &OWNER).await.unwrap();
+    for number in 0..25 {
+        server.recorder.follows.add(video(number)).await.unwrap();
+    }
+    until(400.0).await;
+
+    let hub = Hub::start(server.log.clone(), server.recorder.clone());
+    let resume = Some(Position { video: Some(video_id(25)), cursor: 0 });
+    let stream = ChannelStream::open(hub, &name, resume, Request::default(), Arc::new(OWNER)).await.unwrap();
+    tokio::spawn(stream.count());
+    until(440.0).await;
+    assert!(!server.youtube.times(Asked::Chat(live)).is_empty());
+}
