@@ -76,7 +76,7 @@ export function status({ api, signal }) {
     fill(
       totals,
       figures(
-        ["Recording", `${status.pollers} of ${status.maxRooms}`, "rooms at once"],
+        ["Recording", number(status.pollers), `rooms; up to ${status.maxRooms} can be live`],
         ["Readers", number(status.viewers), "open streams"],
         ["Messages", number(status.store.messages), `in ${plural(status.store.rooms, "room")}`],
         ["Up for", duration(status.uptimeSeconds), `version ${status.version}`],
