@@ -25,7 +25,8 @@ pub fn label(message: &Message) -> Option<String> {
         }
         MessageType::Jewels => message.gift.as_ref().and_then(|gift| {
             let count = gift.count.map(|count| format!("{count} ×"));
-            [count, gift.name.clone()].into_iter().flatten().reduce(|count, name| format!("{count} {name}"))
+            let total = message.replaces.then(|| "in all".into());
+            [count, gift.name.clone(), total].into_iter().flatten().reduce(|words, word| format!("{words} {word}"))
         }),
         MessageType::Delete | MessageType::Unpin => message.target_id.as_deref().map(String::from),
         MessageType::Ban => message.target_author_id.as_deref().map(String::from),

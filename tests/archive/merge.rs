@@ -95,7 +95,7 @@ async fn a_combo_counts_each_gift_and_is_one_payment() {
     assert_has(gift, json!({"authorId": Author::new("@viewer").channel_id, "replaces": true}));
     assert_has(&gift["gift"], json!({"name": "Rose", "jewels": 10, "count": 7}));
     let text = stage.admin().get(&format!("/v1/rooms/{A}/export?format=txt")).await.text().to_owned();
-    assert!(text.contains("[jewels 7 × Rose] @viewer"), "{text}");
+    assert!(text.contains("[jewels 7 × Rose in all] @viewer"), "{text}");
     let activity = stage.get(&format!("/v1/rooms/{A}/activity")).await;
     assert_eq!(activity["buckets"][0]["payments"], 1);
 }
