@@ -6,6 +6,7 @@ mod directory;
 mod embedded;
 mod error;
 mod filter;
+mod format;
 mod health;
 mod log;
 mod record;
@@ -20,6 +21,7 @@ pub use self::{
     embedded::*,
     error::StoreError,
     filter::Filter,
+    format::FORMAT,
     health::{Health, Pacing, Stats, Urgency},
     log::{Committed, Log, Order, Receipt},
     record::Record,
@@ -27,6 +29,3 @@ pub use self::{
     rows::*,
     segment::{JsonSegment, Segment},
 };
-
-/// Raised whenever a release may write something that the one before cannot read.
-pub const FORMAT: u64 = 2;

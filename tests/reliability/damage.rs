@@ -48,7 +48,7 @@ async fn closed_store(live_messages: usize) -> (Vec<u8>, Contents) {
     (disk.contents().0, contents)
 }
 
-fn written_by<T>(write: impl FnOnce(File) -> Result<T, StoreError>) -> Result<(T, Arc<TestDisk>), StoreError> {
+pub fn written_by<T>(write: impl FnOnce(File) -> Result<T, StoreError>) -> Result<(T, Arc<TestDisk>), StoreError> {
     let mut file = tempfile::tempfile().unwrap();
     let output = write(file.try_clone().unwrap())?;
     let mut bytes = Vec::new();
@@ -63,7 +63,7 @@ async fn salvage(disk: Arc<TestDisk>, when: &str) -> (Salvaged, Contents) {
 
 /// Every message that was found is the sound one, and every run that was not has a gap among its cursors. Gives those
 /// that are missing.
-fn missing(sound: &Messages, found: &Messages, when: &str) -> Vec<Cursor> {
+pub fn missing(sound: &Messages, found: &Messages, when: &str) -> Vec<Cursor> {
     let is_gap = |cursor: &Cursor| found.get(cursor).is_some_and(|message| message.r#type == MessageType::Gap);
     for (cursor, message) in found.iter().filter(|(cursor, _)| !is_gap(cursor)) {
         assert_eq!(Some(message), sound.get(cursor), "{when}: message {cursor} is altered");
@@ -202,15 +202,11 @@ async fn salvage_saves_a_format_1_store_that_redb_refuses_for_one_flipped_bit() 
 }
 
 #[tokio::test]
-async fn a_store_whose_journal_is_missing_or_damaged_counts_as_restored() {
+async fn a_store_whose_journal_is_missing_counts_as_restored() {
     let (disk, store, sound) = sound_store(600).await;
-    let (file, mut journal) = disk.contents();
-    journal[3 * 4096 + 100] ^= 1;
-    for disk in [TestDisk::with_journal(file.clone(), journal), TestDisk::holding(file)] {
-        let behind = open(disk);
-        assert_ne!(behind.epoch(), store.epoch());
-        let change = Change::appending(room(0), messages(&mut Rng::with_seed(2), 1), Vec::new());
-        assert!(log(&behind).commit(change).await.unwrap().head > sound.rooms[&room(0)].0 + 2);
-    }
+    let behind = open(TestDisk::holding(disk.contents().0));
+    assert_ne!(behind.epoch(), store.epoch());
+    let change = Change::appending(room(0), messages(&mut Rng::with_seed(2), 1), Vec::new());
+    assert!(log(&behind).commit(change).await.unwrap().head > sound.rooms[&room(0)].0 + 2);
     assert_eq!(open(disk.synced()).epoch(), store.epoch());
 }

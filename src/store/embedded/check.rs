@@ -35,7 +35,12 @@ pub struct Report {
 
 /// Says whether a server could open it.
 pub fn try_opening(disk: Arc<dyn Disk>) -> Result<(), StoreError> {
-    Engine::open(disk).map(drop)
+    Engine::open(disk).map(discard)
+}
+
+/// redb commits as it closes, which may trip over damage once more. None of that reaches the disk.
+fn discard(engine: Engine) {
+    let _ = engine.snapshots().close();
 }
 
 /// `progress` hears how many messages have been checked, and how many there are.
@@ -47,6 +52,7 @@ pub fn check(disk: Arc<dyn Disk>, mut progress: impl FnMut(u64, u64)) -> Result<
     });
     report.note("", contents)?;
     let pages = engine.has_sound_pages();
+    discard(engine);
     if report.note("the file's pages are damaged: ", pages)? == Some(false) {
         report.require(false, || "the file's pages or their checksums are damaged".into());
     }
@@ -60,11 +66,12 @@ impl Report {
         }
     }
 
-    /// Damage is a finding. Any other error ends the check.
+    /// Damage is a finding, and so is any error that follows it, since redb may give up after damage. Any other error
+    /// ends the check.
     fn note<T>(&mut self, place: &str, outcome: Result<T, StoreError>) -> Result<Option<T>, StoreError> {
         match outcome {
-            Err(StoreError::Damaged(what)) => {
-                self.require(false, || format!("{place}{what}"));
+            Err(error) if matches!(error, StoreError::Damaged(_)) || !self.problems.is_empty() => {
+                self.require(false, || format!("{place}{}", error.cause()));
                 Ok(None)
             }
             outcome => outcome.map(Some),

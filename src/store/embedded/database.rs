@@ -2,8 +2,9 @@
 //! until the overlay is flushed.
 
 use std::{
-    panic::{AssertUnwindSafe, catch_unwind},
-    sync::Arc,
+    cell::Cell,
+    panic::{self, AssertUnwindSafe},
+    sync::{Arc, Once},
     time::Instant,
 };
 
@@ -13,8 +14,9 @@ use redb::{
 
 use super::{
     Disk,
-    journal::Replay,
+    journal::{Condition, Replay},
     overlay::Overlay,
+    pointers,
     schema::{self, META, STATE, State, StoredRoom},
     tables::Tables,
 };
@@ -25,9 +27,28 @@ const CACHE_BYTES: usize = 4 << 20;
 /// What a row of format 1's small tables takes of the file, roughly. Counting them would mean reading them all.
 const OLD_INDEX_ROW_BYTES: u64 = 100;
 
-/// redb trusts its file, and may panic on one that was damaged from outside.
+thread_local! {
+    static IS_CONTAINED: Cell<bool> = const { Cell::new(false) };
+}
+
+/// redb trusts its file, and may panic on one that was damaged from outside. That is reported as damage, so the panic
+/// itself goes only to the debug log.
 pub fn contain<T>(work: impl FnOnce() -> Result<T, StoreError>) -> Result<T, StoreError> {
-    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| Err(StoreError::damaged("a page makes no sense")))
+    static HOOK: Once = Once::new();
+    // The hook cannot be changed while this thread unwinds.
+    if !std::thread::panicking() {
+        HOOK.call_once(|| {
+            let print = panic::take_hook();
+            panic::set_hook(Box::new(move |panic| match IS_CONTAINED.get() {
+                true => tracing::debug!("the store {panic}"),
+                false => print(panic),
+            }));
+        });
+    }
+    let was_contained = IS_CONTAINED.replace(true);
+    let outcome = panic::catch_unwind(AssertUnwindSafe(work));
+    IS_CONTAINED.set(was_contained);
+    outcome.unwrap_or_else(|_| Err(StoreError::damaged("a page makes no sense")))
 }
 
 /// Takes an empty disk as a wish for a new database.
@@ -95,7 +116,7 @@ pub struct Opened {
     pub state: State,
     /// It holds something that its file does not: the journal's commits, or an upgrade.
     pub needs_checkpoint: bool,
-    /// It is a backup or a copy, or its journal is damaged: later commits may have been made, and are not here.
+    /// It is a backup, or a copy without its journal: later commits may have been made, and are not here.
     pub is_behind: bool,
 }
 
@@ -104,6 +125,7 @@ pub fn open(disk: Arc<dyn Disk>, through: u64) -> Result<Opened, StoreError> {
     if disk.len()? == 0 {
         return Err(StoreError::damaged("the file is empty"));
     }
+    pointers::verify_roots(&*disk)?;
     contain(|| {
         let (database, overlay) = open_any(disk.clone())?;
         let is_old = schema::format_of(&database.begin_read()?)? < FORMAT;
@@ -116,7 +138,8 @@ pub fn open(disk: Arc<dyn Disk>, through: u64) -> Result<Opened, StoreError> {
         if let Some(id) = checkpointed.journal {
             let journal = disk.journal().read()?;
             let replay = Replay::after(checkpointed.serial, &journal, id);
-            is_behind = !replay.is_whole;
+            replay.refuse_damage()?;
+            is_behind = replay.condition == Condition::Absent;
             let transaction = begin_in_memory(&database)?;
             let mut tables = Tables::open(&transaction, 0)?;
             for frame in replay.frames.iter().filter(|frame| frame.serial <= through) {

@@ -6,6 +6,7 @@ use std::io;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::{JournalFile, tables::PAGE};
+use crate::store::StoreError;
 
 /// Filled with zeros in advance, so that a sync has no metadata to write.
 pub const CAPACITY: u64 = 1 << 20;
@@ -50,9 +51,13 @@ impl Frame<'_> {
     }
 }
 
-fn decode_frame(bytes: &[u8], wanted_id: u64) -> Option<Frame<'_>> {
+fn decode_header(bytes: &[u8]) -> Option<[u64; 5]> {
     let header: &[[u8; 8]; 5] = bytes.get(..HEADER)?.as_chunks().0.try_into().ok()?;
-    let [id, checksum, serial, stored_len, len] = header.map(u64::from_le_bytes);
+    Some(header.map(u64::from_le_bytes))
+}
+
+fn decode_frame(bytes: &[u8], wanted_id: u64) -> Option<Frame<'_>> {
+    let [id, checksum, serial, stored_len, len] = decode_header(bytes)?;
     let frame = bytes.get(..usize::try_from(stored_len).ok()?.checked_add(HEADER)?)?;
     let is_sound = id == wanted_id && xxh3_64(&frame[CHECKED_FROM..]) == checksum;
     is_sound.then(|| Frame { serial, stored: &frame[HEADER..], len })
@@ -74,28 +79,66 @@ pub fn frames(mut journal: &[u8], id: u64) -> impl Iterator<Item = Frame<'_>> {
 }
 
 /// The commits that follow a checkpoint.
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub struct Replay<'a> {
+    /// As far as they follow one another.
     pub frames: Vec<Frame<'a>>,
-    /// Otherwise the journal is absent or another store's, or a commit is missing from before its last.
-    pub is_whole: bool,
+    pub condition: Condition,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Condition {
+    /// Its last frame may be torn, as a power cut leaves one that was never acknowledged.
+    Whole,
+    /// There is none, or it is another store's.
+    Absent,
+    /// The commit with this serial number was acknowledged, since a later one was begun, and cannot be read.
+    Lacks(u64),
+    /// It had its full length before any checkpoint named it.
+    CutShort,
 }
 
 impl<'a> Replay<'a> {
     pub fn after(checkpoint: u64, journal: &'a [u8], id: u64) -> Self {
-        let mut replay = Self::default();
+        let mut replayed = Vec::new();
+        let mut next = checkpoint.saturating_add(1);
+        let mut is_ours = false;
         for frame in frames(journal, id) {
-            let last = replay.frames.last().map_or(checkpoint, |last| last.serial);
-            replay.is_whole = frame.serial.saturating_sub(last) <= 1;
-            if !replay.is_whole {
-                break;
+            is_ours = true;
+            if frame.serial > next {
+                return Self { frames: replayed, condition: Condition::Lacks(next) };
             }
-            if frame.serial > last {
-                replay.frames.push(frame);
+            if frame.serial == next {
+                replayed.push(frame);
+                next = next.saturating_add(1);
             }
         }
-        replay
+        let condition = if was_begun(journal, id, next.saturating_add(1)) {
+            Condition::Lacks(next)
+        } else if !is_ours {
+            Condition::Absent
+        } else if (journal.len() as u64) < CAPACITY {
+            Condition::CutShort
+        } else {
+            Condition::Whole
+        };
+        Self { frames: replayed, condition }
     }
+
+    /// Going on without acknowledged commits would undo them in silence, the revocation of a key among them, and
+    /// overwrite the frames that a salvage can still use.
+    pub fn refuse_damage(&self) -> Result<(), StoreError> {
+        match self.condition {
+            Condition::Whole | Condition::Absent => Ok(()),
+            Condition::Lacks(serial) => Err(StoreError::damaged(format!("its journal has lost commit {serial}"))),
+            Condition::CutShort => Err(StoreError::damaged("its journal has lost its end")),
+        }
+    }
+}
+
+/// Whether that frame's header is there, even if the rest of it is torn or damaged.
+fn was_begun(journal: &[u8], wanted_id: u64, wanted_serial: u64) -> bool {
+    journal.chunks(PAGE).filter_map(decode_header).any(|[id, _, serial, ..]| id == wanted_id && serial == wanted_serial)
 }
 
 /// A journal that is being written.
@@ -154,27 +197,28 @@ impl Journal {
 mod tests {
     use super::*;
 
-    fn replayed(checkpoint: u64, journal: &[Vec<u8>]) -> (Vec<u64>, bool) {
-        let journal = journal.concat();
+    fn replayed(checkpoint: u64, journal: &[Vec<u8>]) -> (Vec<u64>, Condition) {
+        let mut journal = journal.concat();
+        journal.resize(CAPACITY as usize, 0);
         let replay = Replay::after(checkpoint, &journal, 7);
-        (replay.frames.iter().map(|frame| frame.serial).collect(), replay.is_whole)
+        (replay.frames.iter().map(|frame| frame.serial).collect(), replay.condition)
     }
 
     #[test]
     fn a_torn_last_frame_and_frames_from_before_the_checkpoint_are_passed_over() {
         let two_pages: Vec<u8> = std::iter::repeat_with(|| fastrand::u8(1..)).take(5000).collect();
         let mut journal = [0, 11, 12, 13, 4, 5].map(|serial| encode_frame(7, serial, &two_pages));
-        assert_eq!(replayed(10, &journal), (vec![11, 12, 13], true));
+        assert_eq!(replayed(10, &journal), (vec![11, 12, 13], Condition::Whole));
         journal[3][4500] ^= 1;
-        assert_eq!(replayed(10, &journal), (vec![11, 12], true));
+        assert_eq!(replayed(10, &journal), (vec![11, 12], Condition::Whole));
     }
 
     #[test]
     fn a_missing_journal_another_stores_and_a_lost_frame_are_noticed() {
-        assert_eq!(replayed(10, &[]), (vec![], false));
-        assert_eq!(replayed(10, &[0, 11].map(|serial| encode_frame(8, serial, b"x"))), (vec![], false));
+        assert_eq!(replayed(10, &[]), (vec![], Condition::Absent));
+        assert_eq!(replayed(10, &[0, 11].map(|serial| encode_frame(8, serial, b"x"))), (vec![], Condition::Absent));
         let mut journal = [0, 11, 12, 13].map(|serial| encode_frame(7, serial, b"x"));
         journal[2][HEADER] ^= 1;
-        assert_eq!(replayed(10, &journal), (vec![11], false));
+        assert_eq!(replayed(10, &journal), (vec![11], Condition::Lacks(12)));
     }
 }

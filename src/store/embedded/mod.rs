@@ -9,11 +9,13 @@ mod database;
 mod disk;
 mod engine;
 mod envelope;
+mod file_disk;
 mod heartbeat;
 mod jobs;
 mod journal;
 mod maintenance;
 mod overlay;
+mod pointers;
 mod removal_index;
 mod removing;
 mod salvage;
@@ -31,7 +33,8 @@ pub use self::{
     backup::{Backup, back_up, compact},
     check::{Report, check, try_opening},
     database::format,
-    disk::{Disk, FILE_NAME, FileDisk, JournalFile, journal_path},
+    disk::{Disk, JournalFile},
+    file_disk::{FILE_NAME, FileDisk, journal_path},
     heartbeat::Heartbeat,
     journal::Replay,
     salvage::{Loss, Salvaged, salvage},

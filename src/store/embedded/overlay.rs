@@ -15,7 +15,7 @@ use bytesize::ByteSize;
 use parking_lot::{Mutex, RwLock};
 use redb::{BackendError, StorageBackend};
 
-use super::Disk;
+use super::{Disk, pointers};
 
 const PROGRESS_EVERY: Duration = Duration::from_secs(3);
 
@@ -27,6 +27,8 @@ struct Inner {
     disk: Arc<dyn Disk>,
     /// `None` once writes go to the disk.
     held: RwLock<Option<Held>>,
+    /// Of the file as redb sees it.
+    len: AtomicU64,
     synced_steps: Mutex<usize>,
     failed: AtomicBool,
     bytes_read: AtomicU64,
@@ -38,7 +40,6 @@ struct Inner {
 struct Held {
     steps: Vec<Step>,
     disk_len: u64,
-    len: u64,
 }
 
 #[derive(Debug)]
@@ -53,7 +54,8 @@ impl Overlay {
         let len = disk.len()?;
         Ok(Self(Arc::new(Inner {
             disk,
-            held: RwLock::new(Some(Held { steps: Vec::new(), disk_len: len, len })),
+            held: RwLock::new(Some(Held { steps: Vec::new(), disk_len: len })),
+            len: AtomicU64::new(len),
             synced_steps: Mutex::new(0),
             failed: AtomicBool::new(false),
             bytes_read: AtomicU64::new(0),
@@ -113,13 +115,7 @@ impl Overlay {
         if self.0.held.read().is_some()
             && let Some(held) = &mut *self.0.held.write()
         {
-            let step = step();
-            held.len = match &step {
-                Step::Write(offset, data) => held.len.max(offset + data.len() as u64),
-                Step::SetLen(len) => *len,
-                Step::Sync => held.len,
-            };
-            held.steps.push(step);
+            held.steps.push(step());
             return Ok(());
         }
         self.note(pass(&*self.0.disk))
@@ -127,9 +123,6 @@ impl Overlay {
 
     fn read_through(&self, held: &Held, offset: u64, out: &mut [u8]) -> Result<(), BackendError> {
         let wanted = out.len() as u64;
-        if offset.saturating_add(wanted) > held.len {
-            return Err(std::io::Error::from(std::io::ErrorKind::UnexpectedEof).into());
-        }
         let index = |position: u64| position.saturating_sub(offset).min(wanted) as usize;
         let (on_disk, beyond) = out.split_at_mut(index(held.disk_len));
         if !on_disk.is_empty() {
@@ -161,18 +154,28 @@ impl Overlay {
 
 impl StorageBackend for Overlay {
     fn len(&self) -> Result<u64, BackendError> {
-        self.note(self.0.held.read().as_ref().map_or_else(|| self.0.disk.len(), |held| Ok(held.len)))
+        Ok(self.0.len.load(Relaxed))
     }
 
     fn read(&self, offset: u64, out: &mut [u8]) -> Result<(), BackendError> {
+        let len = self.len()?;
+        // Only a damaged pointer leads there. Zeros are no page, which costs this read, where an error would cost all.
+        if offset.saturating_add(out.len() as u64) > len {
+            out.fill(0);
+            return Ok(());
+        }
         self.note(match &*self.0.held.read() {
             Some(held) => self.read_through(held, offset, out),
             None => self.0.disk.read(offset, out),
-        })
+        })?;
+        pointers::invalidate_impossible(out, len);
+        Ok(())
     }
 
     fn set_len(&self, len: u64) -> Result<(), BackendError> {
-        self.hold_or_pass(|| Step::SetLen(len), |disk| disk.set_len(len))
+        self.hold_or_pass(|| Step::SetLen(len), |disk| disk.set_len(len))?;
+        self.0.len.store(len, Relaxed);
+        Ok(())
     }
 
     fn sync_data(&self) -> Result<(), BackendError> {
@@ -180,6 +183,8 @@ impl StorageBackend for Overlay {
     }
 
     fn write(&self, offset: u64, data: &[u8]) -> Result<(), BackendError> {
-        self.hold_or_pass(|| Step::Write(offset, data.to_vec()), |disk| disk.write(offset, data))
+        self.hold_or_pass(|| Step::Write(offset, data.to_vec()), |disk| disk.write(offset, data))?;
+        self.0.len.fetch_max(offset + data.len() as u64, Relaxed);
+        Ok(())
     }
 }
