@@ -40,7 +40,7 @@ impl Feed {
     /// Whether its room is stored and being read, as far as its viewers know.
     pub fn is_open(&self) -> bool {
         let latest = self.latest.borrow();
-        let is_read = matches!(latest.status.state, RoomState::Live | RoomState::Upcoming | RoomState::Replay);
+        let is_read = latest.status.state != RoomState::Idle && !latest.status.is_closed;
         self.loaded.initialized() && !latest.record.deleted && is_read
     }
 

@@ -28,6 +28,8 @@ async fn a_room_shows_its_figures_while_live_and_after_a_restart() {
         "gaps": 0, "complete": false, "coverage": "partial", "paid": {"USD": 7_500_000, "JPY": 1_000_000_000},
         "error": null,
     });
+    // The room's task may hear of the commit after its viewer.
+    stage.until_room(A, json!({"messagesPerMinute": 4})).await;
     assert_eq!(stage.relay.api().get(&format!("/v1/rooms/{A}")).await.ok(), expected);
 
     video.finish();
