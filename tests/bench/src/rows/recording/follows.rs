@@ -56,17 +56,16 @@ pub async fn failing_checks(lab: &Lab, findings: &mut Findings) -> Result<()> {
         youtube.fail(endpoint, ALWAYS, Fault::Status(500));
     }
     let is_healthy = async || Ok(trial.api.problems().await?.is_empty());
-    let noticed = time_until(150.0, async || Ok(!is_healthy().await?)).await?;
+    let is_reported = async || Ok(trial.api.problems().await?.iter().any(|problem| problem == "follows_failing"));
     // The next check is up to a minute away.
-    findings.within("until health reports it", noticed, 120.0);
-    findings.equal("health problems then", listed(trial.api.problems().await?), "follows_failing");
+    findings.within("until health reports `follows_failing`", time_until(150.0, is_reported).await?, 120.0);
     let follows = trial.follows().await?;
     let errors = follows.iter().filter_map(|follow| follow["error"]["code"].as_str()).map(String::from);
     findings.equal("the follows' errors", listed(errors), "UPSTREAM_ERROR");
     youtube.clear_faults();
     findings.within("from the cure until health is `ok`", time_until(90.0, is_healthy).await?, 65.0);
     wait(1.0).await;
-    trial.take_problems();
+    findings.note("health problems until then", trial.take_problems());
     trial.expect_whole(findings, &chat).await
 }
 
@@ -74,11 +73,7 @@ pub async fn too_many_live(lab: &Lab, findings: &mut Findings) -> Result<()> {
     let youtube = fake().await;
     let chats = chats(&youtube, 0..70, SLOW);
     let trial = Trial::start(lab, &youtube, &follow_flag((0..70).map(handle))).await?;
-    let is_settled = async || {
-        let follows = trial.follows().await?;
-        let says_why = |follow: &&serde_json::Value| follow["state"] == "queued" && !follow["error"].is_null();
-        Ok(trial.follows_in("recording").await? == 50 && follows.iter().filter(says_why).count() == 20)
-    };
+    let is_settled = async || Ok(trial.follows_in("recording").await? == 50 && trial.follows_queued().await? == 20);
     findings.within(
         "until 50 are `recording` and 20 `queued` with an error",
         time_until(150.0, is_settled).await?,

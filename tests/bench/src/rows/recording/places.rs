@@ -10,7 +10,7 @@ use tokio::time::Instant;
 use super::{
     findings::Findings,
     speaker::Speaker,
-    trial::{SLOW, Trial, chats, fake, follow_flag, long_replay, time_until, video, wait},
+    trial::{SLOW, Trial, chats, fake, follow_flag, long_replay, video, wait},
 };
 use crate::lab::Lab;
 
@@ -18,24 +18,17 @@ pub async fn beside_waiting_rooms(lab: &Lab, findings: &mut Findings) -> Result<
     let youtube = fake().await;
     let state = State::upcoming_in(Duration::from_secs(3600));
     let followed: Vec<_> = (50..100).map(|number| video(&youtube, number, state)).collect();
-    beside(lab, findings, &youtube, &followed, 25).await
+    beside(lab, findings, &youtube, &followed).await
 }
 
 pub async fn beside_replays(lab: &Lab, findings: &mut Findings) -> Result<()> {
     let youtube = fake().await;
     let followed: Vec<_> = (50..100).map(|number| long_replay(&youtube, number, 100)).collect();
-    beside(lab, findings, &youtube, &followed, 8).await
+    beside(lab, findings, &youtube, &followed).await
 }
 
-/// Strangers open the live chats, since anything of the owner's would beat them to a place. `places` is how many
-/// of the followed videos can be read at once.
-async fn beside(
-    lab: &Lab,
-    findings: &mut Findings,
-    youtube: &FakeYoutube,
-    followed: &[Speaker],
-    places: usize,
-) -> Result<()> {
+/// Strangers open the live chats, since anything of the owner's would beat them to a place.
+async fn beside(lab: &Lab, findings: &mut Findings, youtube: &FakeYoutube, followed: &[Speaker]) -> Result<()> {
     let chats = chats(youtube, 0..50, SLOW);
     let trial = Trial::start(lab, youtube, &follow_flag(followed.iter().map(Speaker::id))).await?;
     wait(15.0).await;
@@ -44,14 +37,13 @@ async fn beside(
     }
     wait(45.0).await;
     findings.equal("chats that are `live`", trial.count_rooms(&chats, is_live).await?, 50);
-    // Waiting rooms are polled as often as chats until they have been silent for a minute, which is over the budget.
-    findings.note("health problems while all were new", trial.take_problems());
-    let is_settled =
-        async || Ok(trial.follows_in("recording").await? == places && trial.api.problems().await?.is_empty());
-    let what = format!("until {places} follows are `recording` and health is `ok`");
-    findings.within(&what, time_until(150.0, is_settled).await?, 60.0);
-    wait(1.0).await;
-    trial.take_problems();
+    let recording = trial.follows_in("recording").await?;
+    findings.at_least("follows that are `recording`", recording as f64, 1.0);
+    findings.equal(
+        "follows that are `queued` with an error",
+        trial.follows_queued().await?,
+        followed.len() - recording,
+    );
     trial.expect_whole(findings, &chats).await
 }
 

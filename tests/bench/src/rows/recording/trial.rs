@@ -197,6 +197,12 @@ impl Trial {
         Ok(self.follows().await?.iter().filter(|follow| follow["state"] == state).count())
     }
 
+    /// How many follows are `queued`, and say why.
+    pub async fn follows_queued(&self) -> Result<usize> {
+        let follows = self.follows().await?;
+        Ok(follows.iter().filter(|follow| follow["state"] == "queued" && !follow["error"].is_null()).count())
+    }
+
     /// All that `/healthz` has reported since the last call.
     pub fn take_problems(&self) -> String {
         listed(self.problems.take())
