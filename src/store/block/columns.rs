@@ -5,7 +5,7 @@ use std::{cell::RefCell, ops::Range};
 use bincode::{Decode, Encode};
 use zstd::bulk::{Compressor, Decompressor};
 
-use super::Column;
+use super::layout::Column;
 use crate::store::{StoreError, rows::BINCODE};
 
 /// Well above what sealing makes, and low enough that a bad block cannot ask for much memory.
@@ -174,7 +174,7 @@ impl<S: Source> Reader<S> {
         Ok(numbers)
     }
 
-    /// A column of strings that each end in [`super::END`].
+    /// A column of strings that each end in [`super::layout::END`].
     pub(super) fn strings(&self, column: Column, count: usize) -> Result<Strings, StoreError> {
         let bytes = self.bytes(column)?;
         let starts = starts_of_strings(&bytes, count);

@@ -3,10 +3,9 @@
 use std::sync::OnceLock;
 
 use super::{
-    Column, author_id,
     columns::{Reader, Source, Strings, malformed},
     ids::{self, CHANNEL_BYTES, MessageId},
-    kind, unzigzag,
+    layout::{Column, author_id, kind, unzigzag},
 };
 use crate::store::{
     StoreError,

@@ -3,10 +3,9 @@
 use foldhash::HashMap;
 
 use super::{
-    Column, END, author_id,
     columns::Writer,
     ids::{self, MessageId},
-    kind, zigzag,
+    layout::{Column, END, author_id, kind, zigzag},
 };
 use crate::store::{
     Record, StoreError,

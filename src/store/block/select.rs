@@ -7,10 +7,9 @@ use memchr::{memchr, memchr_iter, memrchr};
 use regex::bytes::Regex;
 
 use super::{
-    Column, END, author_id,
     columns::{Reader, Source},
     ids::{self, CHANNEL_BYTES},
-    kind,
+    layout::{Column, END, author_id, kind},
 };
 use crate::{
     model::TypeSet,

@@ -3,7 +3,10 @@
 
 use bincode::error::DecodeError;
 
-use super::{Author, Field, Parts, Record, Url, type_of, visit_fields};
+use super::{
+    codec::{Field, Record, Url, type_of, visit_fields},
+    parts::{Author, Parts},
+};
 use crate::{
     model::{Message, Role, Timestamp, write_json},
     store::StoreError,

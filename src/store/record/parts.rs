@@ -1,6 +1,6 @@
 //! A record taken apart for the columns of a block, and put together again.
 
-use super::{Field, Flags, Record, VERSION, type_code, write};
+use super::codec::{Field, Flags, Record, VERSION, type_code, write};
 use crate::store::{StoreError, rows::BINCODE};
 
 #[derive(Debug)]

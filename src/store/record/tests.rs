@@ -1,7 +1,10 @@
 use serde_json::json;
 
-use super::*;
-use crate::store::block;
+use super::{codec::TYPES, *};
+use crate::{
+    model::{Message, MessageType, Timestamp},
+    store::block,
+};
 
 fn encoded(message: &Message) -> Vec<u8> {
     let mut bytes = Vec::new();
