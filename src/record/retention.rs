@@ -5,8 +5,8 @@ use std::time::Duration;
 use tokio::time::{Instant, sleep};
 
 use crate::{
-    model::{Cursor, Error, Timestamp, VideoId},
-    store::{Change, Log, Order, Store},
+    model::{Cursor, Timestamp, VideoId},
+    store::{Change, Log, Order, Store, StoreError},
 };
 
 const REMOVED_IN_STEP: u64 = 10_000;
@@ -27,6 +27,8 @@ pub async fn keep_within_limits(store: Store, settings: Settings) {
     if settings.retain.is_none() && settings.max_store_size.is_none() {
         return;
     }
+    // A removal could hide damage in rows of format 1 that is not found yet. The store itself reports what it finds.
+    let _ = store.verify().await;
     let tick = settings.poll_interval;
     let mut clock = SteadyClock::new();
     let mut next_expiry = Instant::now();
@@ -49,13 +51,9 @@ pub async fn keep_within_limits(store: Store, settings: Settings) {
     }
 }
 
-async fn expire(log: &dyn Log, cutoff: Timestamp) -> Result<(), Error> {
+async fn expire(log: &dyn Log, cutoff: Timestamp) -> Result<(), StoreError> {
     for video in log.directory().await?.iter().filter(|entry| !entry.deleted).map(|entry| entry.video) {
-        let mut removed = 0;
-        while let Some((through, count)) = find_expired(log, video, cutoff).await? {
-            log.commit(Change::removing(video, through)).await?;
-            removed += count;
-        }
+        let removed = unless_damaged(video, expire_room(log, video, cutoff).await)?;
         if removed > 0 {
             tracing::info!(%video, removed, "removed messages older than --retain");
         }
@@ -63,8 +61,29 @@ async fn expire(log: &dyn Log, cutoff: Timestamp) -> Result<(), Error> {
     Ok(())
 }
 
+/// Says how many messages it removed.
+async fn expire_room(log: &dyn Log, video: VideoId, cutoff: Timestamp) -> Result<u64, StoreError> {
+    let mut removed = 0;
+    while let Some((through, count)) = find_expired(log, video, cutoff).await? {
+        log.commit(Change::removing(video, through)).await?;
+        removed += count;
+    }
+    Ok(removed)
+}
+
+/// One damaged room must not keep the messages of the others.
+fn unless_damaged(video: VideoId, removed: Result<u64, StoreError>) -> Result<u64, StoreError> {
+    match removed {
+        Err(StoreError::Damaged(what)) => {
+            tracing::warn!(%video, "cannot remove old messages from a damaged room: {what}");
+            Ok(0)
+        }
+        removed => removed,
+    }
+}
+
 /// The last of one step's worth of a room's expired messages, and how many those are.
-async fn find_expired(log: &dyn Log, video: VideoId, cutoff: Timestamp) -> Result<Option<(Cursor, u64)>, Error> {
+async fn find_expired(log: &dyn Log, video: VideoId, cutoff: Timestamp) -> Result<Option<(Cursor, u64)>, StoreError> {
     let mut expired = None;
     let mut has_passed_newer = false;
     let mut seen = 0;
@@ -91,7 +110,7 @@ async fn find_expired(log: &dyn Log, video: VideoId, cutoff: Timestamp) -> Resul
 }
 
 /// Rooms that were never followed go first, so that strangers cannot push out the owner's archive; then the oldest.
-async fn evict(store: &Store, most: u64) -> Result<(), Error> {
+async fn evict(store: &Store, most: u64) -> Result<(), StoreError> {
     if store.used_space().await? <= most {
         return Ok(());
     }
@@ -107,14 +126,14 @@ async fn evict(store: &Store, most: u64) -> Result<(), Error> {
             break;
         }
         has_begun_on_followed = room.ever_followed;
-        let removed = shrink(store, video, target).await?;
+        let removed = unless_damaged(video, shrink(store, video, target).await)?;
         tracing::info!(%video, removed, "removed messages to stay within --max-store-size");
     }
     Ok(())
 }
 
 /// Removes a room's oldest messages until the store takes no more than `target`, and says how many.
-async fn shrink(store: &Store, video: VideoId, target: u64) -> Result<u64, Error> {
+async fn shrink(store: &Store, video: VideoId, target: u64) -> Result<u64, StoreError> {
     let log: &dyn Log = store;
     let mut removed = 0;
     loop {

@@ -15,6 +15,7 @@ mod kills;
 mod migration;
 mod page_pointers;
 mod power_cuts;
+mod quiet_damage;
 mod restore;
 mod restore_safety;
 mod salvage;

@@ -19,9 +19,10 @@ use super::{
     Disk, Store, database,
     disk::free_space,
     engine::Engine,
-    maintenance::Maintenance,
+    maintenance::{Maintenance, OldRows},
     schema::{ACTIVITY, BLOCKS, Bytes, CATALOG, LINGERING, OLD_ROWS, PURGES, REMOVALS, ROOMS, TAIL, Table},
     snapshot::Snapshot,
+    verifier,
 };
 use crate::store::{Log, StoreError};
 
@@ -40,6 +41,7 @@ impl Store {
     /// Copies one snapshot, in the first of the folders that takes it and keeps `keep_free` bytes free. Recording
     /// goes on meanwhile, and dropping the future stops the copy.
     pub async fn back_up(&self, folders: Vec<PathBuf>, keep_free: u64) -> Result<Backup, StoreError> {
+        self.verify().await?;
         let stop = CancellationToken::new();
         let _stop_when_dropped = stop.clone().drop_guard();
         let writes_fail = self.health().borrow().fault.is_some();
@@ -94,11 +96,7 @@ fn copy_in_memory(from: &Snapshot) -> Result<Vec<u8>, StoreError> {
 /// Copies a store that no server has open into an empty file, and writes nothing to the store's own disk.
 pub fn back_up(from: Arc<dyn Disk>, to: File) -> Result<(), StoreError> {
     let engine = Engine::open(from)?;
-    // Rows of format 1 have only redb's checksums.
-    let has_old_rows = engine.snapshots().read(|snapshot| Ok(!snapshot.table(&OLD_ROWS)?.is_empty()?))?;
-    if has_old_rows && !engine.has_sound_pages()? {
-        return Err(StoreError::damaged("a page's checksum is wrong"));
-    }
+    verifier::verify(&engine)?;
     engine.snapshots().read(|snapshot| copy(snapshot, FileBackend::new(to), &|| Ok(())))
 }
 
@@ -193,7 +191,10 @@ impl StorageBackend for SharedMemory {
 /// Finishes any migration, and gives the file's free pages back to the disk. No server may have the store open.
 pub fn compact(disk: Arc<dyn Disk>) -> Result<(), StoreError> {
     let mut engine = Engine::open(disk)?;
+    // Moving a page renews its checksum.
+    verifier::verify(&engine)?;
     let mut maintenance = engine.snapshots().read(Maintenance::pending)?;
+    maintenance.old_rows = OldRows::Sound;
     maintenance.finish_sealing(&mut engine)?;
     while maintenance.next_due().is_some() {
         maintenance.step(&mut engine, false)?;

@@ -113,6 +113,8 @@ impl Checker<'_> {
         self.rows::<PastStreamsRow>()?;
         self.rows::<HandleRow>()?;
 
+        self.report.note("", snapshot.earlier_verdict())?;
+
         let mut videos = Vec::new();
         snapshot.visit_rooms(|room| match room {
             Ok((video, room)) => {

@@ -8,24 +8,20 @@ use std::{
     time::Instant,
 };
 
-use redb::{
-    Database, Durability, ReadableDatabase, ReadableTable, ReadableTableMetadata, StorageBackend, WriteTransaction,
-};
+use redb::{Database, Durability, ReadableDatabase, ReadableTable, StorageBackend, WriteTransaction};
 
 use super::{
     Disk,
     journal::{Condition, Replay},
     overlay::Overlay,
     pointers,
-    schema::{self, META, STATE, State, StoredRoom},
+    schema::{self, META, STATE, State},
     tables::Tables,
 };
 use crate::store::{FORMAT, StoreError, rows::encode_row};
 
 /// redb's default is 1 GiB. The kernel caches the file too, and each thread that fills this keeps as much for itself.
 const CACHE_BYTES: usize = 4 << 20;
-/// What a row of format 1's small tables takes of the file, roughly. Counting them would mean reading them all.
-const OLD_INDEX_ROW_BYTES: u64 = 100;
 
 thread_local! {
     static IS_CONTAINED: Cell<bool> = const { Cell::new(false) };
@@ -130,7 +126,7 @@ pub fn open(disk: Arc<dyn Disk>, through: u64) -> Result<Opened, StoreError> {
         let (database, overlay) = open_any(disk.clone())?;
         let is_old = schema::format_of(&database.begin_read()?)? < FORMAT;
         if is_old {
-            upgrade(&database)?;
+            upgrade(&database, &overlay)?;
         }
         let read_state = || State::read(&database.begin_read()?.open_table(STATE.definition)?);
         let checkpointed = read_state()?;
@@ -154,20 +150,14 @@ pub fn open(disk: Arc<dyn Disk>, through: u64) -> Result<Opened, StoreError> {
 }
 
 /// From format 1. Its messages stay where they are, to be sealed while the server runs.
-fn upgrade(database: &Database) -> Result<(), StoreError> {
+fn upgrade(database: &Database, file: &Overlay) -> Result<(), StoreError> {
     let transaction = begin_in_memory(database)?;
     let read = |name: &str| {
         let value = transaction.open_table(META)?.get(name)?.map(|value| value.value());
         value.ok_or_else(|| StoreError::damaged(format!("its {name} is missing")))
     };
     let mut state = State { epoch: read("epoch")?, serial: read("serial")?, ..State::default() };
-    let tables = Tables::open(&transaction, state.serial)?;
-    state.used = (tables.rooms.len()? + tables.lingering.len()? + tables.activity.len()?) * OLD_INDEX_ROW_BYTES;
-    for entry in tables.rooms.iter()? {
-        let (video, stored) = entry?;
-        state.used += StoredRoom::decode(video.value(), stored.value()).map_or(0, |room| room.record.bytes);
-    }
-    drop(tables);
+    state.used = Tables::open(&transaction, state.serial)?.upgrade(file)?;
     write_state(&transaction, state)?;
     Ok(transaction.commit()?)
 }

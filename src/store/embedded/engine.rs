@@ -85,6 +85,11 @@ impl Engine {
         &*self.disk
     }
 
+    /// The file as redb sees it.
+    pub fn file(&self) -> &Overlay {
+        &self.overlay
+    }
+
     pub fn state(&self) -> State {
         self.state
     }

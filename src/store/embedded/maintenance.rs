@@ -9,9 +9,10 @@ use redb::{ReadableTable, ReadableTableMetadata};
 
 use super::{
     engine::Engine,
-    schema::{OLD_ROWS, PURGES, StoredRoom, TAIL},
-    sealing::{PieceSize, Sealed},
+    schema::{PURGES, StoredRoom, TAIL},
+    sealing::Sealed,
     snapshot::Snapshot,
+    transaction::PieceSize,
 };
 use crate::{
     model::{Cursor, VideoId},
@@ -28,6 +29,21 @@ pub struct Maintenance {
     is_purging: bool,
     /// The rooms with rows of format 1. The last is the one that was most recently in use.
     migrating: Vec<VideoId>,
+    /// Of that last room, the minute from which its activity may lack envelopes. `None` once none does.
+    next_old_minute: Option<u64>,
+    pub old_rows: OldRows,
+}
+
+/// What is known of the rows of format 1.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum OldRows {
+    /// Or there are none.
+    #[default]
+    Sound,
+    /// None is touched, as that would renew the checksum of its page.
+    Unverified,
+    /// Some are damaged or unreadable, so none is sealed.
+    Suspect,
 }
 
 impl Maintenance {
@@ -37,17 +53,22 @@ impl Maintenance {
         let tail = snapshot.table(&TAIL)?;
         let mut next = tail.first()?.map(|(key, _)| key.value().0);
         while let Some(video) = next.and_then(VideoId::exact) {
-            pending.note(video, &snapshot.room(video)?);
+            match snapshot.room(video) {
+                Err(StoreError::Damaged(what)) => snapshot.shared.report_damage(what),
+                room => pending.note(video, &room?),
+            }
             let later = tail.range((video.bytes(), Cursor::MAX)..)?.next().transpose()?;
             next = later.map(|(key, _)| key.value().0).filter(|later| *later > video.bytes());
         }
-        if !snapshot.table(&OLD_ROWS)?.is_empty()? {
+        if snapshot.has_old_rows()? {
             let mut rooms = Vec::new();
             snapshot.visit_sound_rooms(|video, room| {
                 rooms.extend(room.has_old_rows().then_some((room.record.last_message_at, video)));
             })?;
             rooms.sort_unstable();
             pending.migrating = rooms.into_iter().map(|(_, video)| video).collect();
+            pending.next_old_minute = Some(0);
+            pending.old_rows = OldRows::Unverified;
         }
         Ok(pending)
     }
@@ -73,8 +94,16 @@ impl Maintenance {
         self.migrating.len()
     }
 
+    fn can_purge(&self) -> bool {
+        self.is_purging && self.old_rows != OldRows::Unverified
+    }
+
+    fn room_to_migrate(&self) -> Option<VideoId> {
+        self.migrating.last().copied().filter(|_| self.old_rows == OldRows::Sound)
+    }
+
     pub fn next_due(&self) -> Option<Instant> {
-        if self.is_purging || !self.migrating.is_empty() {
+        if self.can_purge() || self.room_to_migrate().is_some() {
             return Some(Instant::now());
         }
         self.sealing.values().min().copied()
@@ -84,20 +113,31 @@ impl Maintenance {
     pub fn step(&mut self, engine: &mut Engine, space_is_low: bool) -> Result<(), StoreError> {
         if let Some(video) = self.room_due_by(Instant::now()) {
             self.seal(engine, video)?;
-        } else if self.is_purging {
+        } else if self.can_purge() {
             let purged = engine.commit(|transaction| transaction.purge());
             self.is_purging = unless_damaged(engine, purged)? == Some(true);
-        } else if let Some(&video) = self.migrating.last() {
-            let pieces = if space_is_low { PieceSize::Small } else { PieceSize::Large };
-            let sealed = engine.commit(|transaction| transaction.seal_old_rows(video, pieces));
-            if !sealed_room(engine, video, sealed)?.is_some_and(|room| room.has_old_rows()) {
-                self.migrating.pop();
-                if self.migrating.is_empty() {
-                    tracing::info!("all messages are in the new format; `chatspool compact` makes the file smaller");
-                }
-            }
+        } else if let Some(video) = self.room_to_migrate() {
+            self.migrate(engine, video, if space_is_low { PieceSize::Small } else { PieceSize::Large })?;
         }
         engine.checkpoint_if_due()
+    }
+
+    /// A room's minutes go first, since only its rows tell the next start that something is left.
+    fn migrate(&mut self, engine: &mut Engine, video: VideoId, pieces: PieceSize) -> Result<(), StoreError> {
+        if let Some(first) = self.next_old_minute {
+            let next = engine.commit(|transaction| transaction.tables.upgrade_minutes(video, first));
+            self.next_old_minute = unless_damaged(engine, next)?.flatten();
+            return Ok(());
+        }
+        let sealed = engine.commit(|transaction| transaction.seal_old_rows(video, pieces));
+        if !sealed_room(engine, video, sealed)?.is_some_and(|room| room.has_old_rows()) {
+            self.migrating.pop();
+            self.next_old_minute = Some(0);
+            if self.migrating.is_empty() {
+                tracing::info!("all messages are in the new format; `chatspool compact` makes the file smaller");
+            }
+        }
+        Ok(())
     }
 
     /// Seals without waiting, for a store that is about to close.

@@ -4,6 +4,7 @@
 mod backup;
 mod cache;
 mod check;
+mod checksums;
 mod chunks;
 mod database;
 mod disk;
@@ -27,6 +28,8 @@ mod space;
 mod store;
 mod tables;
 mod transaction;
+mod upgrade;
+mod verifier;
 mod writer;
 
 pub use self::{

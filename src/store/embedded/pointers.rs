@@ -6,29 +6,29 @@ use std::ops::Range;
 use super::{Disk, tables::PAGE};
 use crate::store::StoreError;
 
-const LEAF: u8 = 1;
-const BRANCH: u8 = 2;
+pub const LEAF: u8 = 1;
+pub const BRANCH: u8 = 2;
 const PAGES_IN_REGION: u64 = 1 << 20;
 /// 128 MiB, which is far above any value that a store writes.
 const LARGEST_ORDER: u64 = 15;
 /// redb reports a pointer of this order as corruption, and neither allocates nor reads.
 const INVALID: u64 = 31 << 59;
 
-const HEADER: usize = 320;
+pub const HEADER: usize = 320;
 /// A table's definition starts with its kind and length, then says whether it has a root, and then points to that.
 const ORDINARY_TABLE: u8 = 3;
-const ROOT_IN_DEFINITION: usize = 10;
+pub const ROOT_IN_DEFINITION: usize = 10;
 
-fn bytes_at<const N: usize>(page: &[u8], at: usize) -> Option<[u8; N]> {
+pub fn bytes_at<const N: usize>(page: &[u8], at: usize) -> Option<[u8; N]> {
     page.get(at..)?.first_chunk().copied()
 }
 
-fn count(page: &[u8]) -> usize {
+pub fn count(page: &[u8]) -> usize {
     bytes_at(page, 2).map_or(0, |count| u16::from_le_bytes(count).into())
 }
 
 /// Where in the file the pointer at that position leads, or `None` if to a page that is too large.
-fn target(page: &[u8], at: usize) -> Option<Range<u64>> {
+pub fn target(page: &[u8], at: usize) -> Option<Range<u64>> {
     let pointer = u64::from_le_bytes(bytes_at(page, at)?);
     let order = Some(pointer >> 59).filter(|order| *order <= LARGEST_ORDER)?;
     let region = (pointer >> 20) & 0xF_FFFF;

@@ -7,24 +7,12 @@ use redb::ReadableTable;
 use super::{
     chunks::unless_damaged,
     schema::{REMOVALS, StoredRoom},
-    snapshot::Snapshot,
+    snapshot::{LoadedRemovals, Snapshot},
 };
 use crate::{
     model::{Cursor, VideoId},
     store::{Record, RemovalFinder, Removals, Segment, StoreError},
 };
-
-#[derive(Clone)]
-pub struct LoadedRemovals {
-    removals: Arc<Removals>,
-    /// The room's `removed`. When that moves, entries go.
-    removed: Cursor,
-    /// How many entries of the index were read, and up to which cursor.
-    indexed: u64,
-    through: Cursor,
-    /// Rows of format 1 are not in the index until they are sealed. These have been looked through.
-    old_rows_from: Cursor,
-}
 
 impl Snapshot<'_> {
     /// Lets a segment tell which of its messages are deleted. Of the rows of format 1, which have no index, only the

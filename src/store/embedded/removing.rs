@@ -5,13 +5,12 @@ use std::{collections::BTreeMap, ops::RangeInclusive};
 use redb::ReadableTable;
 
 use super::{
-    chunks::Span,
+    chunks::{Span, unless_damaged},
     schema::{ACTIVITY, PURGES, StoredRoom},
-    sealing::PieceSize,
-    transaction::{TailEntry, Transaction},
+    transaction::{PieceSize, TailEntry, Transaction},
 };
 use crate::{
-    model::{Cursor, Timestamp, VideoId},
+    model::{Cursor, Message, Timestamp, VideoId},
     store::{Change, Edit, Figures, Minute, RoomRecord, Segment, StoreError, record::type_code, rows::encode_row},
 };
 
@@ -29,11 +28,14 @@ impl Transaction<'_> {
         }
         self.close_minute(video, &mut room.record)?;
         let mut next = removed + 1;
+        let mut figures_are_right = true;
         while next <= through {
             let Some(chunk) = self.chunks(video, room).from(next).next().transpose()? else { break };
             let span = chunk.span;
-            let records = chunk.into_records()?.unwrap_or_default();
-            self.uncount(video, &mut room.record, &records, through)?;
+            let records = chunk.into_records()?;
+            figures_are_right &= records.is_some();
+            let records = records.unwrap_or_default();
+            figures_are_right &= self.uncount(video, &mut room.record, &records, through)?;
             if span.last > through && span.last > room.last_old_row && !records.is_empty() {
                 self.keep_only_after(video, room, &records, through)?;
             }
@@ -44,21 +46,53 @@ impl Transaction<'_> {
         room.removals = room.removals.saturating_sub(removals);
         room.record.removed = through;
         room.record.complete = false;
+        room.record.removed_until.get_or_insert_default();
         if through == room.record.head {
-            // What a damaged chunk held could not be taken off one by one.
             self.clear_indexes(video, room)?;
+        } else if !figures_are_right {
+            tracing::warn!(%video, "met damage while removing messages; counting those that are left again");
+            self.recount(video, room)?;
         }
         Ok(())
     }
 
-    /// Takes the messages up to `through` off the room's figures and indexes.
+    /// Makes the room's figures and its index of payments anew, from the messages that can be read.
+    fn recount(&mut self, video: VideoId, room: &mut StoredRoom) -> Result<(), StoreError> {
+        let mut totals = Figures::default();
+        let mut minutes = BTreeMap::<u64, Minute>::new();
+        let mut lingering = Vec::new();
+        let mut message = Message::default();
+        for chunk in self.chunks(video, room).from(0) {
+            for record in chunk?.into_records()?.unwrap_or_default().records() {
+                let (cursor, record) = record?;
+                record.read_into(&mut message)?;
+                let counted = Minute { figures: Figures::of(&message), first: cursor, last: cursor };
+                totals.add(&counted.figures);
+                minutes.entry(Minute::of(message.timestamp)).and_modify(|sum| sum.add(&counted)).or_insert(counted);
+                if message.lingers() {
+                    lingering.push((type_code(message.r#type), message.id.clone(), cursor));
+                }
+            }
+        }
+        self.clear_figures(video, room)?;
+        room.record.totals = totals;
+        for (minute, sum) in minutes {
+            self.tables.activity.put((video.bytes(), minute), &encode_row(&sum))?;
+        }
+        for (code, id, cursor) in lingering {
+            self.tables.lingering.insert((video.bytes(), code, &id), cursor)?;
+        }
+        Ok(())
+    }
+
+    /// Takes the messages up to `through` off the room's figures and indexes. Says whether each minute had them.
     fn uncount(
         &mut self,
         video: VideoId,
         room: &mut RoomRecord,
         records: &Segment,
         through: Cursor,
-    ) -> Result<(), StoreError> {
+    ) -> Result<bool, StoreError> {
         let mut minutes = BTreeMap::<u64, Figures>::new();
         for record in records.records().take_while(|record| !matches!(record, Ok((cursor, _)) if *cursor > through)) {
             let message = record?.1.message()?;
@@ -73,16 +107,17 @@ impl Transaction<'_> {
         for (minute, gone) in minutes {
             room.totals.subtract(&gone);
             let key = (video.bytes(), minute);
-            match ACTIVITY.get::<Minute>(&*self.tables.activity, key)? {
+            match unless_damaged(|| ACTIVITY.get::<Minute>(&*self.tables.activity, key))?.flatten() {
                 Some(mut left) if left.figures.messages > gone.messages => {
                     left.figures.subtract(&gone);
                     left.first = left.first.max(first_left);
                     self.tables.activity.put(key, &encode_row(&left))?;
                 }
-                _ => self.tables.activity.delete(key)?,
+                Some(left) if left.figures.messages == gone.messages => self.tables.activity.delete(key)?,
+                _ => return Ok(false),
             }
         }
-        Ok(())
+        Ok(true)
     }
 
     /// Rewrites the chunk in which a removal ends, so that nothing removed stays in it.
@@ -115,11 +150,15 @@ impl Transaction<'_> {
     }
 
     fn clear_indexes(&mut self, video: VideoId, room: &mut StoredRoom) -> Result<(), StoreError> {
+        self.tables.removals.delete_range((video.bytes(), 0)..=(video.bytes(), Cursor::MAX))?;
+        room.removals = 0;
+        self.clear_figures(video, room)
+    }
+
+    fn clear_figures(&mut self, video: VideoId, room: &mut StoredRoom) -> Result<(), StoreError> {
         let video = video.bytes();
         self.tables.lingering.delete_range((video, 0, "")..=(video, u8::MAX, ""))?;
         self.tables.activity.delete_range((video, 0)..=(video, u64::MAX))?;
-        self.tables.removals.delete_range((video, 0)..=(video, Cursor::MAX))?;
-        room.removals = 0;
         room.record.totals = Figures::default();
         Ok(())
     }

@@ -1,5 +1,7 @@
 //! The tables of a store, and the two rows that only the embedded one has. `docs/store.md` describes the format.
 
+use std::cmp::Ordering;
+
 use bincode::{Decode, Encode};
 use redb::{Key, ReadTransaction, ReadableTable, TableDefinition, TableError, Value};
 
@@ -48,6 +50,11 @@ pub const OLD_ROW_OVERHEAD: u64 = 32;
 /// The first byte of every value of format 1.
 const OLD_VERSION: u8 = 1;
 
+/// Otherwise it has an envelope.
+pub fn is_of_format_1(stored: &[u8]) -> bool {
+    stored.first() == Some(&OLD_VERSION)
+}
+
 pub struct Table<K: Key + 'static, V: Value + 'static> {
     /// Names it in the journal and in envelopes.
     pub id: u8,
@@ -64,7 +71,7 @@ impl<K: Key> Table<K, Bytes> {
     /// Verifies a value that was found under `key`.
     pub fn verify<'v>(&self, key: &K::SelfType<'_>, stored: &'v [u8]) -> Result<Envelope<'v>, StoreError> {
         let was_in_format_1 = [ROOMS.id, CATALOG.id, OLD_ROWS.id, ACTIVITY.id].contains(&self.id);
-        if was_in_format_1 && stored.first() == Some(&OLD_VERSION) {
+        if was_in_format_1 && is_of_format_1(stored) {
             return Ok(Envelope { table: self.id, serial: 0, key: &[], value: stored });
         }
         let (envelope, _) = Envelope::decode(stored)?;
@@ -171,13 +178,52 @@ impl StoredRoom {
         encode_row(self)
     }
 
-    pub fn read(table: &impl ReadableTable<VideoKey, Bytes>, video: VideoKey) -> Result<Self, StoreError> {
-        table.get(video)?.map_or_else(|| Ok(Self::absent()), |stored| Self::decode(video, stored.value()))
+    /// `None` for a room that has no record. To take a room for new would reuse its cursors, so this makes sure that
+    /// no damaged key hides the record.
+    pub fn find(table: &impl ReadableTable<VideoKey, Bytes>, video: VideoKey) -> Result<Option<Self>, StoreError> {
+        if let Some(stored) = table.get(video)? {
+            return Self::decode(video, stored.value()).map(Some);
+        }
+        // A search that a damaged key has misled ends beside that key, or on the wrong side of a sound one.
+        let mut is_misled = false;
+        let before = table.range(..video)?.next_back();
+        let after = table.range(video..)?.next();
+        for (entry, side) in [(before, Ordering::Less), (after, Ordering::Greater)] {
+            if let Some((key, stored)) = entry.transpose()? {
+                is_misled |= key.value().cmp(&video) != side || ROOMS.verify(&key.value(), stored.value()).is_err();
+            }
+        }
+        if is_misled {
+            for entry in table.iter()? {
+                if Envelope::decode(entry?.1.value()).is_ok_and(|(envelope, _)| envelope.key == video) {
+                    return Err(record_is_lost(video));
+                }
+            }
+        }
+        Ok(None)
+    }
+
+    /// For a room that has no record. That is damage if it has messages.
+    pub fn without_record(
+        video: VideoKey,
+        old_rows: &impl ReadableTable<RoomKey, Bytes>,
+        blocks: &impl ReadableTable<PieceKey, Bytes>,
+        tail: &impl ReadableTable<RoomKey, Bytes>,
+    ) -> Result<Self, StoreError> {
+        let cursors = (video, 0)..=(video, Cursor::MAX);
+        let has_messages = old_rows.range(cursors.clone())?.next().transpose()?.is_some()
+            || blocks.range((video, 0, 0)..=(video, Cursor::MAX, u16::MAX))?.next().transpose()?.is_some()
+            || tail.range(cursors)?.next().transpose()?.is_some();
+        if has_messages { Err(record_is_lost(video)) } else { Ok(Self::absent()) }
     }
 
     pub fn has_old_rows(&self) -> bool {
         self.last_old_row > self.record.removed
     }
+}
+
+fn record_is_lost(video: VideoKey) -> StoreError {
+    StoreError::damaged(format!("{}: the room's record cannot be found", video.escape_ascii()))
 }
 
 pub fn random() -> Result<u64, StoreError> {

@@ -6,7 +6,7 @@
 use super::{
     chunks::Span,
     schema::StoredRoom,
-    transaction::{LARGE_VALUE, Transaction},
+    transaction::{PieceSize, Transaction},
 };
 use crate::{
     model::{Cursor, VideoId},
@@ -18,13 +18,6 @@ use crate::{
 };
 
 const SMALL_ROWS: u64 = 256;
-
-#[derive(Clone, Copy, Debug)]
-pub enum PieceSize {
-    Large = LARGE_VALUE as isize,
-    /// One page. It fits wherever a page is free, which is all that the rows of format 1 may leave behind.
-    Small = 3992,
-}
 
 impl StoredRoom {
     fn unmerged_after(&self) -> Cursor {

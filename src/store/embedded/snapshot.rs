@@ -10,7 +10,6 @@ use super::{
     cache::Cache,
     chunks::Chunks,
     database::contain,
-    removal_index::LoadedRemovals,
     schema::{
         ACTIVITY, BLOCKS, Bytes, CATALOG, OLD_ROWS, PieceKey, ROOMS, RoomKey, STATE, State, StoredRoom, TAIL, Table,
         VideoKey,
@@ -18,13 +17,26 @@ use super::{
 };
 use crate::{
     model::{Cursor, VideoId},
-    store::{Health, Minute, StoreError, block::Block},
+    store::{Health, Minute, Removals, StoreError, block::Block},
 };
 
 const CACHED_BLOCK_BYTES: usize = 6 << 20;
 const ROOMS_WITH_CACHED_REMOVALS: usize = 32;
 /// Each is logged once. More would help nobody.
 const MOST_DAMAGE_LOGGED: usize = 100;
+
+/// A room's removals, as far as they have been read.
+#[derive(Clone)]
+pub struct LoadedRemovals {
+    pub removals: Arc<Removals>,
+    /// The room's `removed`. When that moves, entries go.
+    pub removed: Cursor,
+    /// How many entries of the index were read, and up to which cursor.
+    pub indexed: u64,
+    pub through: Cursor,
+    /// Rows of format 1 are not in the index until they are sealed. These have been looked through.
+    pub old_rows_from: Cursor,
+}
 
 /// What readers share with the writer.
 pub struct Snapshots {
@@ -117,7 +129,13 @@ impl Snapshot<'_> {
     }
 
     pub fn room(&self, video: VideoId) -> Result<StoredRoom, StoreError> {
-        StoredRoom::read(&self.table(&ROOMS)?, video.bytes())
+        let video = video.bytes();
+        match StoredRoom::find(&self.table(&ROOMS)?, video)? {
+            Some(room) => Ok(room),
+            None => {
+                StoredRoom::without_record(video, &self.table(&OLD_ROWS)?, &self.table(&BLOCKS)?, &self.table(&TAIL)?)
+            }
+        }
     }
 
     /// In the order of their ids, deleted ones too, and each with an error in its place if it is damaged.

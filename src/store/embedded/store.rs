@@ -98,6 +98,13 @@ impl Store {
         self.ask(Command::Close).await;
     }
 
+    /// Verifies what has no checksum that a read would verify: the rows of format 1, and the index of payments.
+    pub async fn verify(&self) -> Result<(), StoreError> {
+        let (reply, verdict) = oneshot::channel();
+        let _ = self.0.writer.send(Command::Verify(reply));
+        verdict.await.unwrap_or(Err(StoreError::Closed))
+    }
+
     /// The messages at one end of `cursors` that the filter wants.
     pub async fn scan(
         &self,

@@ -3,9 +3,8 @@
 use redb::{ReadableTable, WriteTransaction};
 
 use super::{
-    chunks::{Chunks, Span},
+    chunks::{Chunks, Span, unless_damaged},
     schema::{ACTIVITY, Bytes, CATALOG, PieceKey, RoomKey, State, StoredRoom},
-    sealing::PieceSize,
     tables::Tables,
 };
 use crate::{
@@ -20,7 +19,14 @@ use crate::{
 };
 
 /// With its envelope and key, such a value fills four of redb's pages. redb rounds sizes up to a power of two.
-pub const LARGE_VALUE: usize = 16_280;
+const LARGE_VALUE: usize = 16_280;
+
+#[derive(Clone, Copy, Debug)]
+pub enum PieceSize {
+    Large = LARGE_VALUE as isize,
+    /// One page. It fits wherever a page is free, which is all that the rows of format 1 may leave behind.
+    Small = 3992,
+}
 
 pub struct Transaction<'t> {
     pub(super) tables: Tables<'t>,
@@ -65,7 +71,11 @@ impl<'t> Transaction<'t> {
         video: VideoId,
         edit: impl FnOnce(&mut Self, &mut StoredRoom) -> Result<T, StoreError>,
     ) -> Result<(StoredRoom, T), StoreError> {
-        let before = StoredRoom::read(&*self.tables.rooms, video.bytes())?;
+        let Tables { rooms, old_rows, blocks, tail, .. } = &self.tables;
+        let before = match StoredRoom::find(&**rooms, video.bytes())? {
+            Some(room) => room,
+            None => StoredRoom::without_record(video.bytes(), &**old_rows, &**blocks, &**tail)?,
+        };
         let growth_before = self.tables.message_growth();
         let mut room = before.clone();
         let output = edit(self, &mut room)?;
@@ -229,9 +239,10 @@ impl<'t> Transaction<'t> {
 
     pub(super) fn close_minute(&mut self, video: VideoId, room: &mut RoomRecord) -> Result<(), StoreError> {
         let Some((minute, mut sum)) = room.open_minute.take() else { return Ok(()) };
-        if let Some(earlier) = ACTIVITY.get(&*self.tables.activity, (video.bytes(), minute))? {
-            sum.add(&earlier);
-        }
+        // A damaged row stops no recording. It stays for `check` to find, until a removal counts the room again.
+        let earlier = unless_damaged(|| ACTIVITY.get::<Minute>(&*self.tables.activity, (video.bytes(), minute)))?;
+        let Some(earlier) = earlier else { return Ok(()) };
+        earlier.iter().for_each(|earlier| sum.add(earlier));
         self.tables.activity.put((video.bytes(), minute), &encode_row(&sum))
     }
 

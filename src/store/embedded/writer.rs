@@ -14,8 +14,9 @@ use super::{
     database::contain,
     engine::Engine,
     jobs::{Job, Publisher},
-    maintenance::Maintenance,
+    maintenance::{Maintenance, OldRows},
     space,
+    verifier::{Verdict, Verifier},
 };
 use crate::store::{Pacing, StoreError, Urgency};
 
@@ -28,6 +29,8 @@ pub enum Command {
     Reopen(oneshot::Sender<()>),
     /// Answers when the messages of deleted rooms are out of the file, or the disk fails.
     AwaitPurge(oneshot::Sender<()>),
+    /// Answers when the pages that no envelope covers have been verified.
+    Verify(oneshot::Sender<Verdict>),
     Close(oneshot::Sender<()>),
 }
 
@@ -36,6 +39,7 @@ pub struct Writer {
     pacing: Pacing,
     publisher: Arc<Publisher>,
     maintenance: Maintenance,
+    verifier: Verifier,
     queue: Vec<Job>,
     awaiting_purge: Vec<oneshot::Sender<()>>,
     due: Option<Instant>,
@@ -60,11 +64,16 @@ impl Writer {
         if let rooms @ 1.. = maintenance.rooms_to_migrate() {
             tracing::info!(rooms, "converting stored messages to the new format, in the background");
         }
+        let mut verifier = Verifier::default();
+        if maintenance.old_rows == OldRows::Unverified {
+            verifier.start(None);
+        }
         let mut writer = Self {
             engine,
             pacing,
             publisher,
             maintenance,
+            verifier,
             queue: Vec::new(),
             awaiting_purge: Vec::new(),
             due: None,
@@ -95,12 +104,14 @@ impl Writer {
                     Command::Hurry => self.schedule(Urgency::Soon),
                     Command::Reopen(_done) => self.reopen_for_readers(),
                     Command::AwaitPurge(done) => self.awaiting_purge.push(done),
+                    Command::Verify(reply) => self.verifier.start(Some(reply)),
                     Command::Close(done) => break 'open Some(done),
                 }
             }
             if self.due.is_some_and(|due| due <= Instant::now()) {
                 self.flush();
             }
+            self.verify();
             self.maintain();
         };
         if !self.queue.is_empty() {
@@ -116,7 +127,8 @@ impl Writer {
     /// Never long, as free space must be measured.
     fn time_to_wait(&self) -> Duration {
         let maintenance = self.maintenance.next_due().filter(|_| self.fault().is_none());
-        let waits = self.due.into_iter().chain(maintenance).map(|due| due.saturating_duration_since(Instant::now()));
+        let dues = [self.due, maintenance, self.verifier.due()];
+        let waits = dues.into_iter().flatten().map(|due| due.saturating_duration_since(Instant::now()));
         waits.fold(self.pacing.poll_interval.min(Duration::from_secs(1)), Duration::min)
     }
 
@@ -195,6 +207,16 @@ impl Writer {
                     self.queue.remove(applied.len()).fail(error);
                 }
                 Err(error) => return Err(error),
+            }
+        }
+    }
+
+    /// It only reads, so it goes on while writes fail, when a backup matters most.
+    fn verify(&mut self) {
+        if self.verifier.due().is_some_and(|due| due <= Instant::now()) {
+            self.reopen_for_readers();
+            if let Some(verdict) = self.verifier.step(&mut self.engine, self.pacing.poll_interval * 30) {
+                self.maintenance.old_rows = if verdict.is_ok() { OldRows::Sound } else { OldRows::Suspect };
             }
         }
     }
