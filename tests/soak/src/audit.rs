@@ -1,7 +1,7 @@
 //! One room's account: what the fake said, against what viewers received. It uses none of the server's code.
 
 use std::{
-    collections::{BTreeMap, HashMap},
+    collections::{BTreeMap, BTreeSet, HashMap},
     hash::{DefaultHasher, Hash, Hasher},
 };
 
@@ -41,6 +41,8 @@ pub struct Audit {
     pub said: Vec<Line>,
     /// The first message that anyone received under each cursor, and a hash of all its JSON.
     seen: BTreeMap<u64, (Line, u64)>,
+    /// The cursors that a repair has added.
+    recovered: BTreeSet<u64>,
     visits: Vec<Visit>,
 }
 
@@ -71,6 +73,9 @@ impl Audit {
         let mut hasher = DefaultHasher::new();
         message.hash(&mut hasher);
         let line = || Line { kind: field("type").into(), id: field("id").into(), text: field("message").into() };
+        if message["recovered"] == true {
+            self.recovered.insert(cursor);
+        }
         let (first, hash) = self.seen.entry(cursor).or_insert_with(|| (line(), hasher.finish()));
         if *hash == hasher.finish() { Ok(()) } else { Err(format!("cursor {cursor} was {first:?}, and is {message}")) }
     }
@@ -120,8 +125,8 @@ impl Audit {
             } else if place >= next {
                 verdict.skip(place - next, after_gap, &format!("cursor {cursor}"));
                 (next, after_gap) = (place + 1, false);
-            } else if line.kind == "superchat" && verdict.missing > 0 {
-                // Its ticker outlived the outage that hid it.
+            } else if (line.kind == "superchat" || self.recovered.contains(&cursor)) && verdict.missing > 0 {
+                // Its ticker outlived the outage that hid it, or the replay has filled a gap.
                 verdict.missing -= 1;
             } else {
                 verdict.problems.push(format!("cursor {cursor} is message {place}, after message {}", next - 1));
