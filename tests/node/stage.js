@@ -9,7 +9,7 @@ import { join, resolve } from "node:path";
 import { createInterface } from "node:readline";
 import { promisify } from "node:util";
 
-const binaries = resolve(process.env.BINARIES ?? "target/debug");
+export const binaries = resolve(process.env.BINARIES ?? "target/debug");
 
 /** Starts a program, and waits until one of its outputs matches. */
 async function start(children, name, flags, output, pattern) {
@@ -66,6 +66,8 @@ export async function stage(t, { rate = 100, flags = "", pollInterval = "50ms" }
 
   return {
     origin,
+    folder,
+    upstream: fake.url,
     token,
     admin,
     live: `${origin}/v1/stream?videoId=${fake.live}`,
