@@ -48,6 +48,9 @@ pub struct Message {
     pub gap: Option<Box<Gap>>,
     /// YouTube's JSON for an `unknown` item.
     pub raw: Option<RawJson>,
+    /// Of `erased`. It is stored, and never sent.
+    #[serde(skip)]
+    pub tally: Option<Box<Tally>>,
     /// The position in the video.
     pub offset_ms: Option<u64>,
     /// It takes the place of an earlier message with this id.
@@ -74,10 +77,29 @@ impl Message {
         self.gift.as_ref().and_then(|gift| gift.name.as_deref()).unwrap_or_default()
     }
 
+    /// What it adds to its room's payments, which stays the same when it is erased.
+    pub fn tally(&self) -> Tally {
+        if let Some(tally) = &self.tally {
+            return Tally::clone(tally);
+        }
+        let amount = self.amount.as_ref().filter(|_| self.r#type.is_payment());
+        Tally {
+            is_payment: self.counts_as_payment(),
+            paid: amount.and_then(|amount| amount.currency.clone().zip(amount.micros)),
+        }
+    }
+
     /// A Jewels gift is replaced as its combo grows, and stays one payment.
     pub fn counts_as_payment(&self) -> bool {
         self.r#type.is_payment() && !(self.r#type == MessageType::Jewels && self.replaces)
     }
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Tally {
+    pub is_payment: bool,
+    /// The currency, and millionths of it.
+    pub paid: Option<(String, u64)>,
 }
 
 pub fn is_false(flag: &bool) -> bool {

@@ -28,10 +28,11 @@ pub enum MessageType {
     Notice,
     Gap,
     Unknown,
+    Erased,
 }
 
 impl MessageType {
-    pub const NAMED: [(Self, &str); 17] = [
+    pub const NAMED: [(Self, &str); 18] = [
         (Self::Chat, "chat"),
         (Self::Superchat, "superchat"),
         (Self::Sticker, "sticker"),
@@ -49,6 +50,7 @@ impl MessageType {
         (Self::Notice, "notice"),
         (Self::Gap, "gap"),
         (Self::Unknown, "unknown"),
+        (Self::Erased, "erased"),
     ];
 
     pub fn name(self) -> &'static str {

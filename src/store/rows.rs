@@ -111,12 +111,12 @@ pub struct Figures {
 
 impl Figures {
     pub fn of(message: &Message) -> Self {
-        let amount = message.amount.as_ref().filter(|_| message.r#type.is_payment());
+        let tally = message.tally();
         Self {
             messages: 1,
             gaps: (message.r#type == MessageType::Gap).into(),
-            payments: message.counts_as_payment().into(),
-            paid: amount.and_then(|amount| amount.currency.clone().zip(amount.micros)).into_iter().collect(),
+            payments: tally.is_payment.into(),
+            paid: tally.paid.into_iter().collect(),
         }
     }
 

@@ -2,7 +2,7 @@
 
 /**
  * @typedef {"chat" | "superchat" | "sticker" | "membership" | "milestone" | "gift" | "gift_received" | "jewels" |
- *   "delete" | "ban" | "pin" | "unpin" | "poll" | "raid" | "notice" | "gap" | "unknown"} MessageType
+ *   "delete" | "ban" | "pin" | "unpin" | "poll" | "raid" | "notice" | "gap" | "unknown" | "erased"} MessageType
  * @typedef {"connecting" | "upcoming" | "live" | "replay" | "retrying" | "paused" | "idle" | "ended" | "offline"} State
  * @typedef {{ text: string, url?: string, emoji?: string }} Part
  * @typedef {{ label?: string, url?: string }} Picture

@@ -138,7 +138,9 @@ async fn every_route_is_described_and_answers_as_described() {
     .await;
 
     let whole = audit.ask(&admin, &format!("GET /v1/stream?{ROOM}&after=0"), "", "", 200).await;
-    for (_, name) in MessageType::NAMED.iter().filter(|(kind, _)| *kind != MessageType::Gap) {
+    for (_, name) in
+        MessageType::NAMED.iter().filter(|(kind, _)| !matches!(kind, MessageType::Gap | MessageType::Erased))
+    {
         assert!(whole.text().contains(&format!(r#""type":"{name}""#)), "no {name} was tried");
     }
     let export = audit.ask(&admin, "GET /v1/rooms/{videoId}/export", VIDEO, "", 200).await;

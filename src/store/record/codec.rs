@@ -16,7 +16,7 @@ use bincode::{
 use crate::{
     model::{
         Amount, Choice, Direction, Gap, Gift, Image, Membership, Message, MessageType, Part, Poll, Raid, RawJson, Role,
-        Timestamp,
+        Tally, Timestamp,
     },
     store::{
         StoreError,
@@ -26,7 +26,7 @@ use crate::{
 
 pub(super) const VERSION: u8 = 1;
 
-pub(super) const TYPES: [MessageType; 17] = {
+pub(super) const TYPES: [MessageType; 18] = {
     use MessageType::*;
     [
         Chat,
@@ -46,6 +46,7 @@ pub(super) const TYPES: [MessageType; 17] = {
         Notice,
         Gap,
         Unknown,
+        Erased,
     ]
 };
 
@@ -135,6 +136,10 @@ pub(super) enum Field<'a> {
     OffsetMs(u64),
     Replaces,
     Recovered,
+    Tally {
+        is_payment: bool,
+        paid: Option<(&'a str, u64)>,
+    },
 }
 
 #[derive(Encode, BorrowDecode)]
@@ -182,7 +187,8 @@ pub(in crate::store) fn encode(message: &Message, out: &mut Vec<u8>) {
     #[rustfmt::skip]
     let Message {
         r#type, id, timestamp, author, message, author_id, avatar, roles, badge, rank, parts, amount, color, sticker,
-        membership, gift, target_id, target_author_id, poll, raid, kind, gap, raw, offset_ms, replaces, recovered,
+        membership, gift, target_id, target_author_id, poll, raid, kind, gap, raw, tally, offset_ms, replaces,
+        recovered,
     } = message;
     fn url(url: &Option<String>) -> Option<Url<'_>> {
         url.as_deref().map(Url::pack)
@@ -240,6 +246,10 @@ pub(in crate::store) fn encode(message: &Message, out: &mut Vec<u8>) {
     put(kind.as_deref().map(Field::Kind));
     put(gap.as_ref().map(|gap| Field::Gap(gap.from, gap.to)));
     put(raw.as_ref().map(|raw| Field::Raw(raw.get())));
+    put(tally.as_deref().map(|Tally { is_payment, paid }| Field::Tally {
+        is_payment: *is_payment,
+        paid: paid.as_ref().map(|(currency, micros)| (currency.as_str(), *micros)),
+    }));
     put(offset_ms.map(Field::OffsetMs));
     put(replaces.then_some(Field::Replaces));
     put(recovered.then_some(Field::Recovered));
@@ -338,6 +348,10 @@ fn set(message: &mut Message, field: Field) -> Result<(), DecodeError> {
         Field::Gap(from, to) => message.gap = Some(Gap { from, to }.into()),
         Field::Raw(json) => {
             message.raw = Some(RawJson::parse(json.into()).map_err(|_| DecodeError::Other("bad JSON"))?)
+        }
+        Field::Tally { is_payment, paid } => {
+            let paid = paid.map(|(currency, micros)| (currency.into(), micros));
+            message.tally = Some(Tally { is_payment, paid }.into());
         }
         Field::OffsetMs(offset) => message.offset_ms = Some(offset),
         Field::Replaces => message.replaces = true,

@@ -41,6 +41,7 @@ function noteFor(message) {
     case "delete":
     case "ban":
     case "unpin":
+    case "erased":
       return null;
     case "gap":
       return note("Messages may be missing here", gap && `, from ${time(gap.from)} to ${time(gap.to)}`);
