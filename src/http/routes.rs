@@ -10,7 +10,7 @@ use super::{
     call::Call,
     endpoint::endpoint,
     guard::{Access, Policy},
-    handlers::{assets, backup, follows, health, keys, messages, metrics, rooms, sign_in, status, stream},
+    handlers::{assets, backup, export, follows, health, keys, messages, metrics, rooms, sign_in, status, stream},
     openapi, reply,
     route::{Docs, Route, When},
 };
@@ -66,7 +66,7 @@ pub static ROUTES: &[Route] = routes! {
         => "How many messages were removed", or [404, 507];
     GET "/v1/rooms/{videoId}/activity", Room, HEAVY, rooms::activity;
         "archive" "getActivity": "Count messages and payments over time" => "The buckets", or [404];
-    GET "/v1/rooms/{videoId}/export", Room, HEAVY, rooms::export;
+    GET "/v1/rooms/{videoId}/export", Room, HEAVY, export::download;
         "archive" "exportRoom": "Download a chat" => "Streamed. Each line of `jsonl` is a StoredMessage", or [404];
     POST "/v1/rooms/{videoId}/import", Admin, HEAVY, rooms::import;
         "archive" "importRoom": "Store a yt-dlp live_chat.json or a jsonl export"

@@ -3,6 +3,7 @@
 pub mod assets;
 pub mod backup;
 mod events;
+pub mod export;
 pub mod follows;
 pub mod health;
 pub mod keys;

@@ -5,17 +5,16 @@ use std::{pin::pin, str::FromStr, time::Duration};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::params::{MessageFilter, Paging, TimeFilter};
+use super::params::{Paging, TimeFilter};
 use crate::{
-    archive::{self, Activity, Export, Format, RoomInfo},
+    archive::{self, Activity, RoomInfo},
     http::{
-        answer::{Json, media_answer},
+        answer::Json,
         call::{Call, uncancellable},
-        download,
         extract::Upload,
         query::{NoQuery, not_a_filter, parsed},
     },
-    model::{Cursor, Error, Position, VideoId, parse_duration},
+    model::{Error, VideoId, parse_duration},
     record::ImportReport,
     store::Filter,
 };
@@ -77,38 +76,6 @@ pub async fn activity(
     let width = query.bucket.map(|BucketWidth(width)| width);
     let filter = query.times.apply_to(Filter::default())?;
     archive::activity(&services.store, video, width, filter).await.map(Json)
-}
-
-#[derive(Deserialize, JsonSchema)]
-pub struct ExportQuery {
-    /// The kind of file.
-    #[serde(default, deserialize_with = "parsed")]
-    #[schemars(with = "String", extend("enum" = ["jsonl", "csv", "txt"], "default" = "jsonl"), transform = not_a_filter)]
-    format: Option<Format>,
-    /// After this cursor.
-    #[serde(default, deserialize_with = "parsed")]
-    after: Option<Position>,
-    /// Before this cursor.
-    #[serde(default, deserialize_with = "parsed")]
-    before: Option<Position>,
-    #[serde(flatten)]
-    filter: MessageFilter,
-}
-
-media_answer!(ExportFile: "application/x-ndjson", "text/csv", "text/plain");
-
-pub async fn export(
-    Call { services, path: video, query, .. }: Call<VideoId, ExportQuery>,
-) -> Result<ExportFile, Error> {
-    let format = query.format.unwrap_or_default();
-    let first = query.after.map_or(0, |after| after.cursor.saturating_add(1));
-    let last = query.before.map_or(Cursor::MAX, |before| before.cursor.saturating_sub(1));
-    let filter = query.filter.to_filter()?;
-    let export = Export::begin(services.store.clone(), video, first..=last, filter, format).await?;
-    let chunks = futures_util::stream::try_unfold(export, async |mut export| {
-        Ok::<_, Error>(export.next().await?.map(|chunk| (chunk, export)))
-    });
-    Ok(ExportFile(download::response(&format!("{video}.{}", format.extension()), format.content_type(), chunks)))
 }
 
 pub async fn import(
