@@ -4,6 +4,7 @@ mod arguments;
 mod chat;
 mod client;
 mod commands;
+mod coverage;
 mod destination;
 mod exit;
 mod filters;

@@ -11,6 +11,7 @@ use reqwest::{Method, Response};
 
 use crate::cli::{
     client::{self, with_query},
+    coverage::warn_if_partial,
     destination::Destination,
     filters::Filters,
     lines::Lines,
@@ -85,11 +86,15 @@ impl Export {
                 true => output::progress(output::BYTES_SPINNER, format_args!("Exporting {}", self.video)),
                 false => ProgressBar::hidden(),
             };
+            // Asked first, as the room may become whole while its export does not.
+            let room = client.get(&format!("/v1/rooms/{}", self.video)).await?;
             let response = client.send(Method::GET, &path, None).await?;
             match destination.is_terminal() {
-                true => show(response, format).await,
-                false => destination.receive(response, &bar).await,
+                true => show(response, format).await?,
+                false => destination.receive(response, &bar).await?,
             }
+            warn_if_partial(&[room]);
+            Ok(())
         })?;
         destination.finish()
     }
