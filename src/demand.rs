@@ -59,6 +59,9 @@ pub trait Client: Send + Sync {
     /// It has a token, or an exempt address.
     fn is_owner(&self) -> bool;
 
+    /// Only then may it learn of a private room.
+    fn has_token(&self) -> bool;
+
     /// Pays for asking YouTube about a channel that the store does not know.
     fn pay_for_lookup(&self) -> Result<(), Error>;
 

@@ -11,6 +11,7 @@ mod config;
 pub mod demand;
 pub mod folder;
 pub mod http;
+pub mod merged;
 pub mod model;
 pub mod record;
 pub mod store;

@@ -72,7 +72,11 @@ impl Caller {
 
     /// Whether the rooms that it opens are the owner's.
     pub fn is_owner(&self) -> bool {
-        self.is_exempt || self.role > Role::Anyone
+        self.is_exempt || self.has_token()
+    }
+
+    pub fn has_token(&self) -> bool {
+        self.role > Role::Anyone
     }
 }
 

@@ -57,6 +57,10 @@ impl Client for Limited {
         self.caller.is_owner()
     }
 
+    fn has_token(&self) -> bool {
+        self.caller.has_token()
+    }
+
     fn pay_for_lookup(&self) -> Result<(), Error> {
         spend(&*self.services()?, &self.caller, &self.standing, Class::Start)
     }

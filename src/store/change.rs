@@ -1,10 +1,10 @@
 //! Changes as data, so that every store applies them by the same rules.
 
 use super::{
-    RoomRecord, Row,
+    RoomRecord, Row, Sequence,
     rows::{QuotaRow, decode_row, encode_row},
 };
-use crate::model::{ChannelId, Cursor, Ending, Message, VideoId};
+use crate::model::{ChannelId, Cursor, Ending, Message, Timestamp, VideoId};
 
 /// One change to a room. All of it is stored, or none.
 #[derive(Debug)]
@@ -14,6 +14,8 @@ pub struct Change {
     pub makes_room: bool,
     /// Messages up to this cursor are removed first.
     pub remove_through: Cursor,
+    /// Runs up to this number may become one, as no room holds a message that is as old.
+    pub collapse_runs_through: Sequence,
     pub messages: Vec<Message>,
     /// Applied after the messages, in order.
     pub edits: Vec<Edit>,
@@ -22,7 +24,7 @@ pub struct Change {
 
 impl Change {
     pub fn appending(video: VideoId, messages: Vec<Message>, edits: Vec<Edit>) -> Self {
-        Self { video, makes_room: true, remove_through: 0, messages, edits, rows: Vec::new() }
+        Self { video, makes_room: true, remove_through: 0, collapse_runs_through: 0, messages, edits, rows: Vec::new() }
     }
 
     pub fn editing(video: VideoId, edit: Edit) -> Self {
@@ -45,6 +47,7 @@ impl Change {
     pub fn edit(&self, room: &mut RoomRecord, head_before: Cursor) {
         if !room.deleted {
             self.edits.iter().for_each(|edit| edit.apply(room, head_before));
+            room.live_is_over |= room.was_live && room.ending.is_some();
         }
     }
 }
@@ -58,7 +61,16 @@ pub enum Edit {
         channel: Option<String>,
         channel_id: Option<ChannelId>,
     },
+    /// What is `None` stays as it is.
+    Dated {
+        started_at: Option<Timestamp>,
+        ended_at: Option<Timestamp>,
+    },
+    MadePrivate,
     Followed,
+    WantedByOwner,
+    /// The stream is on air, and no waiting room any more.
+    WentLive,
     BeganLive {
         from_start: bool,
     },
@@ -101,7 +113,17 @@ impl Edit {
                 room.channel = channel.clone().or(room.channel.take());
                 room.channel_id = channel_id.or(room.channel_id);
             }
-            Self::Followed => room.ever_followed = true,
+            Self::Dated { started_at, ended_at } => {
+                room.started_at = started_at.or(room.started_at);
+                room.ended_at = ended_at.or(room.ended_at);
+            }
+            Self::MadePrivate => room.private = true,
+            Self::Followed => {
+                room.ever_followed = true;
+                room.ever_owners = true;
+            }
+            Self::WantedByOwner => room.ever_owners = true,
+            Self::WentLive => room.was_live |= room.ending.is_none(),
             Self::BeganLive { from_start } => {
                 room.replay = false;
                 room.unbroken = *from_start;

@@ -6,7 +6,8 @@ use async_trait::async_trait;
 use tokio::sync::{mpsc, oneshot, watch};
 
 use super::{
-    Change, Directory, Health, JsonSegment, RoomRecord, Row, RowChange, Segment, StoreError, Urgency, rows::decode_row,
+    Change, Directory, Health, JsonSegment, Overview, RoomRecord, Row, RowChange, Run, Segment, Sequence, StoreError,
+    Urgency, rows::decode_row,
 };
 use crate::model::{Cursor, Message, TypeSet, VideoId, write_json};
 
@@ -19,6 +20,10 @@ pub struct Committed {
     /// Those that were stored. Their cursors are consecutive, and the last is the room's head.
     pub messages: Vec<Message>,
     pub room: RoomRecord,
+    /// `None` if the change took no sequence number.
+    pub run: Option<Run>,
+    /// Earlier messages of the room have changed, so no copy of them may be served any more.
+    pub is_rewritten: bool,
 }
 
 /// Gives the room as a change left it, once that is durable and in the feed of commits.
@@ -56,6 +61,14 @@ pub trait Log: Send + Sync + 'static {
     async fn room(&self, video: VideoId) -> Result<RoomRecord, StoreError>;
 
     async fn directory(&self) -> Result<Directory, StoreError>;
+
+    async fn overview(&self) -> Result<Overview, StoreError>;
+
+    /// A room's first `most` runs from this number on.
+    async fn runs(&self, video: VideoId, from: Sequence, most: usize) -> Result<Vec<Run>, StoreError>;
+
+    /// A room's first run that reaches the cursor.
+    async fn run_of(&self, video: VideoId, cursor: Cursor) -> Result<Option<Run>, StoreError>;
 
     /// The messages at one end of `cursors`: at most `most`, and fewer if they are large or not stored together.
     /// It is empty only if the room holds none of those cursors.

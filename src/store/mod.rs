@@ -13,6 +13,7 @@ mod record;
 mod removals;
 mod restore;
 mod rows;
+mod runs;
 mod segment;
 
 pub use self::{
@@ -27,5 +28,6 @@ pub use self::{
     record::Record,
     removals::{Removal, RemovalFinder, Removals},
     rows::*,
+    runs::{Overview, RoomSummary, Run, Sequence},
     segment::{JsonSegment, Segment},
 };

@@ -36,7 +36,7 @@ pub struct RoomRecord {
     pub head: Cursor,
     /// Messages up to this cursor are gone.
     pub removed: Cursor,
-    /// Only `head` outlives a deletion, so that no cursor is ever used twice.
+    /// `head` outlives a deletion, so that no cursor is ever used twice.
     pub deleted: bool,
     /// The commit that made the room. It orders rooms without trusting the clock.
     pub serial: u64,
@@ -68,9 +68,23 @@ pub struct RoomRecord {
     pub bytes: u64,
     /// Not yet added to the activity table, which would otherwise cost each room one more page per commit.
     pub(super) open_minute: Option<(u64, Minute)>,
+    // Format 1 ends here. A field that is added must have a default that is encoded as zeros.
+    pub started_at: Option<Timestamp>,
+    pub ended_at: Option<Timestamp>,
+    /// Read with the owner's cookies. Only a caller with a token may learn of it.
+    pub private: bool,
+    /// It has been followed, named by an output, or opened by the owner.
+    pub ever_owners: bool,
+    /// It has been seen on air, and has ended since. Neither is ever unset, so each is announced once.
+    pub was_live: bool,
+    pub live_is_over: bool,
 }
 
 impl RoomRecord {
+    pub(super) fn decode_format_1(row: &[u8]) -> Result<Self, StoreError> {
+        decode_row(&[row, &[0; size_of::<Self>()]].concat())
+    }
+
     /// Of a room that the store has never held, which differs from a deleted one only in its head.
     pub fn absent() -> Self {
         Self { deleted: true, ..Self::default() }
@@ -96,7 +110,8 @@ impl RoomRecord {
 
     /// What is left once all messages are removed and the room is deleted.
     pub fn tombstone(&self) -> Self {
-        Self { head: self.head, removed: self.removed, serial: self.serial, ..Self::absent() }
+        let Self { head, removed, serial, was_live, live_is_over, .. } = *self;
+        Self { head, removed, serial, was_live, live_is_over, ..Self::absent() }
     }
 }
 

@@ -86,14 +86,14 @@ impl Feed {
         Ok(messages)
     }
 
-    pub fn publish(&self, Committed { messages, room, .. }: &Committed) {
+    pub fn publish(&self, Committed { messages, room, is_rewritten, .. }: &Committed) {
         let batches = Batch::encode(messages, room.head);
         self.latest.send_if_modified(|latest| {
             // The log was read after this commit.
             if room.head < latest.record.head {
                 return false;
             }
-            if room.deleted {
+            if room.deleted || *is_rewritten {
                 latest.window = Window::default();
             } else if room.head > latest.record.head {
                 latest.window.extend(batches);

@@ -33,6 +33,10 @@ impl Client for Visitor {
         self.0 == OWNER.0
     }
 
+    fn has_token(&self) -> bool {
+        self.is_owner()
+    }
+
     fn pay_for_lookup(&self) -> Result<(), Error> {
         Ok(())
     }

@@ -86,6 +86,7 @@ impl Context {
 
     fn change(&self, messages: Vec<Message>, mut edits: Vec<Edit>, rows: Vec<RowChange>) -> Change {
         edits.extend(self.wishes().is_followed.then_some(Edit::Followed));
+        edits.extend(self.wishes().is_owners.then_some(Edit::WantedByOwner));
         Change { rows, ..Change::appending(self.video, messages, edits) }
     }
 

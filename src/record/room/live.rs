@@ -41,6 +41,8 @@ struct Poller<'a> {
     starts_at: Option<Timestamp>,
     has_answered: bool,
     was_on: bool,
+    /// Whether the store has been told that the stream is on air.
+    is_marked_live: bool,
     patience: Patience,
     fault: Option<Error>,
     /// Why polls come too late, and how many must come in time before that is over.
@@ -75,6 +77,7 @@ pub async fn record(room: &Context, found: Option<Found>) -> Result<Finish, Even
         starts_at: None,
         has_answered: false,
         was_on: false,
+        is_marked_live: stored.was_live,
         patience: Patience::default(),
         fault: None,
         late: None,
@@ -106,7 +109,8 @@ impl Poller<'_> {
         // Nobody is let in before the commit, and the first to come must not be told `connecting`.
         self.has_answered = true;
         self.show();
-        let edits = vec![Edit::BeganLive { from_start }, Edit::Polled { token: anchor }];
+        let mut edits = vec![Edit::BeganLive { from_start }, Edit::Polled { token: anchor }];
+        edits.extend(self.mark_live());
         self.room.create(video, messages, edits, Vec::new()).await
     }
 
@@ -290,10 +294,23 @@ impl Poller<'_> {
             tracing::warn!(video = %self.room.video, "messages may have been missed; storing a gap");
         }
         let polled = (!messages.is_empty()).then_some(Edit::Polled { token: anchor });
-        let edits: Vec<_> = polled.into_iter().chain(may_have_missed.then_some(Edit::MayHaveMissed)).collect();
+        let went_live = self.mark_live();
+        let is_awaited = went_live.is_some();
+        let edits = [polled, may_have_missed.then_some(Edit::MayHaveMissed), went_live];
+        let edits: Vec<_> = edits.into_iter().flatten().collect();
         if !edits.is_empty() {
             self.room.store(messages, edits, Vec::new());
         }
+        if is_awaited {
+            self.room.writer.hurry();
+        }
+    }
+
+    /// Only a lookup is believed: the phase of a room that is taken up is a guess until then.
+    fn mark_live(&mut self) -> Option<Edit> {
+        let is_news = !self.is_marked_live && self.was_on && self.continuity.phase() == Phase::Live;
+        self.is_marked_live |= is_news;
+        is_news.then_some(Edit::WentLive)
     }
 
     async fn end(mut self, ending: Ending, saw_the_end: bool) -> Result<Finish, Error> {

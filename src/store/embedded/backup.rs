@@ -20,7 +20,7 @@ use super::{
     disk::free_space,
     engine::Engine,
     maintenance::{Maintenance, OldRows},
-    schema::{ACTIVITY, BLOCKS, Bytes, CATALOG, LINGERING, OLD_ROWS, PURGES, REMOVALS, ROOMS, TAIL, Table},
+    schema::{ACTIVITY, BLOCKS, Bytes, CATALOG, LINGERING, OLD_ROWS, PURGES, REMOVALS, ROOMS, RUNS, TAIL, Table},
     snapshot::Snapshot,
     verifier,
 };
@@ -112,6 +112,7 @@ fn copy(from: &Snapshot, to: impl StorageBackend, may_go_on: MayGoOn) -> Result<
     copy.verified(&PURGES)?;
     copy.verified(&ACTIVITY)?;
     copy.verified(&REMOVALS)?;
+    copy.verified(&RUNS)?;
     copy.table(&LINGERING, |_, _| Ok(()))?;
     copy.verified(&TAIL)?;
     copy.verified(&OLD_ROWS)?;

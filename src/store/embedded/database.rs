@@ -157,7 +157,7 @@ fn upgrade(database: &Database, file: &Overlay) -> Result<(), StoreError> {
         value.ok_or_else(|| StoreError::damaged(format!("its {name} is missing")))
     };
     let mut state = State { epoch: read("epoch")?, serial: read("serial")?, ..State::default() };
-    state.used = Tables::open(&transaction, state.serial)?.upgrade(file)?;
+    Tables::open(&transaction, state.serial)?.upgrade(file, &mut state)?;
     write_state(&transaction, state)?;
     Ok(transaction.commit()?)
 }

@@ -62,6 +62,7 @@ impl Engine {
             opening = Opening::Restored;
             state.epoch = schema::random()?;
             state.restore = state.restore.next(Timestamp::now());
+            state.sequence = state.sequence.max(state.restore.floor);
         }
         Ok(Self {
             disk,

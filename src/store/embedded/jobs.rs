@@ -1,8 +1,11 @@
 //! The work that the writer is given, and how it is announced once it is durable.
 
-use std::sync::{
-    Arc,
-    atomic::{AtomicU64, Ordering},
+use std::{
+    mem::take,
+    sync::{
+        Arc,
+        atomic::{AtomicU64, Ordering},
+    },
 };
 
 use parking_lot::Mutex;
@@ -42,7 +45,7 @@ impl Job {
             Self::ChangeRows(changes, _) => transaction.change_rows(changes).map(|()| None),
             Self::DeleteRoom(video, _) => {
                 let room = transaction.delete_room(*video)?;
-                Ok(Some(Applied { gap: None, stored: Vec::new(), room, changes_directory: true }))
+                Ok(Some(Applied { gap: None, stored: Vec::new(), room, run: None, changes_directory: true }))
             }
         }
     }
@@ -71,23 +74,25 @@ impl Publisher {
         commits
     }
 
-    /// For a job that is durable. The feeds hear of it before its sender does.
-    pub fn finish(&self, job: Job, applied: Option<Applied>) {
-        match (job, applied) {
-            (Job::Change(change, reply), Some(applied)) => {
-                let room = self.publish(change.video, change.messages, applied);
-                let _ = reply.send(Ok(room));
+    /// For the jobs of one durable commit. The feeds hear of them all at once, and before their senders do.
+    pub fn finish(&self, mut jobs: Vec<(Job, Option<Applied>)>) {
+        let mut commits = Vec::new();
+        for (job, applied) in &mut jobs {
+            let messages = if let Job::Change(change, _) = job { take(&mut change.messages) } else { Vec::new() };
+            commits.push(job.video().zip(applied.take()).map(|(video, applied)| self.count(video, messages, applied)));
+        }
+        self.feeds.lock().retain(|feed| commits.iter().flatten().all(|commit| feed.send(commit.clone()).is_ok()));
+        for ((job, _), commit) in jobs.into_iter().zip(commits) {
+            match job {
+                Job::Change(_, reply) => {
+                    drop(reply.send(commit.map(|commit| commit.room.clone()).ok_or(StoreError::Closed)))
+                }
+                Job::ChangeRows(_, reply) | Job::DeleteRoom(_, reply) => drop(reply.send(Ok(()))),
             }
-            (Job::DeleteRoom(video, reply), Some(applied)) => {
-                self.publish(video, Vec::new(), applied);
-                let _ = reply.send(Ok(()));
-            }
-            (Job::ChangeRows(_, reply), _) => drop(reply.send(Ok(()))),
-            (job, None) => job.fail(StoreError::Closed),
         }
     }
 
-    fn publish(&self, video: VideoId, mut messages: Vec<Message>, applied: Applied) -> RoomRecord {
+    fn count(&self, video: VideoId, mut messages: Vec<Message>, applied: Applied) -> Arc<Committed> {
         let mut stored = applied.stored.into_iter();
         messages.retain(|_| stored.next() == Some(true));
         messages.splice(..0, applied.gap);
@@ -100,9 +105,6 @@ impl Publisher {
             self.directory_version.fetch_add(1, Ordering::SeqCst);
         }
 
-        let room = applied.room.record;
-        let committed = Arc::new(Committed { video, messages, room: room.clone() });
-        self.feeds.lock().retain(|feed| feed.send(committed.clone()).is_ok());
-        room
+        Arc::new(Committed { video, messages, room: applied.room.record, run: applied.run, is_rewritten: false })
     }
 }

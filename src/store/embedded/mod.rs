@@ -19,6 +19,7 @@ mod overlay;
 mod pointers;
 mod removal_index;
 mod removing;
+mod runs;
 mod salvage;
 mod scan;
 mod schema;

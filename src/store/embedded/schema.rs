@@ -9,14 +9,14 @@ use super::envelope::Envelope;
 use crate::{
     model::Cursor,
     store::{
-        FORMAT, RemovalFinder, RoomRecord, StoreError,
+        FORMAT, RemovalFinder, RoomRecord, Sequence, StoreError,
         restore::Restore,
         rows::{decode_row, encode_row},
     },
 };
 
 pub type VideoKey = [u8; 11];
-/// A video, and a cursor or a minute.
+/// A video, and a cursor, a minute or a sequence number.
 pub type RoomKey = (VideoKey, u64);
 /// A video, a block's last cursor, and the piece's number.
 pub type PieceKey = (VideoKey, u64, u16);
@@ -44,6 +44,8 @@ pub const ACTIVITY: Table<RoomKey, Bytes> = Table::new(7, "activity");
 pub const REMOVALS: Table<RoomKey, Bytes> = Table::new(8, "removals");
 /// For a deleted room, the cursor up to which its messages are still to be taken out of the file.
 pub const PURGES: Table<VideoKey, Bytes> = Table::new(9, "purges");
+/// Where each change to a room stands in the order of all, by sequence number.
+pub const RUNS: Table<RoomKey, Bytes> = Table::new(10, "runs");
 
 /// What a row of format 1 takes beside its record.
 pub const OLD_ROW_OVERHEAD: u64 = 32;
@@ -118,6 +120,8 @@ pub struct State {
     pub restore: Restore,
     /// The part of the file that the tables take.
     pub used: u64,
+    /// The last that a change has taken.
+    pub sequence: Sequence,
 }
 
 impl State {
@@ -147,6 +151,8 @@ pub struct StoredRoom {
     pub removal_finder: RemovalFinder,
     /// Of the last restore after which it has taken messages.
     pub restore_floor: Cursor,
+    /// How many of its newest entries in [`RUNS`] have one run each.
+    pub unpacked_runs: u16,
 }
 
 impl StoredRoom {
@@ -156,6 +162,7 @@ impl StoredRoom {
 
     fn of_format_1(mut record: RoomRecord) -> Self {
         record.bytes = record.bytes.saturating_add(record.totals.messages.saturating_mul(OLD_ROW_OVERHEAD));
+        record.ever_owners = record.ever_followed;
         Self {
             last_old_row: record.head,
             last_in_full_block: record.head,
@@ -163,13 +170,14 @@ impl StoredRoom {
             removals: 0,
             removal_finder: RemovalFinder::default(),
             restore_floor: 0,
+            unpacked_runs: 0,
             record,
         }
     }
 
     pub fn decode(video: VideoKey, stored: &[u8]) -> Result<Self, StoreError> {
         match ROOMS.verify(&video, stored)? {
-            Envelope { key: [], value, .. } => Ok(Self::of_format_1(decode_row(value)?)),
+            Envelope { key: [], value, .. } => Ok(Self::of_format_1(RoomRecord::decode_format_1(value)?)),
             Envelope { value, .. } => decode_row(value),
         }
     }

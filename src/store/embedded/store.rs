@@ -20,8 +20,8 @@ use super::{
 use crate::{
     model::{Cursor, TypeSet, VideoId},
     store::{
-        Change, Committed, Directory, Entry, Filter, Health, JsonSegment, Log, Minute, Order, Pacing, Receipt,
-        RoomRecord, RowChange, Segment, Stats, StoreError, Urgency,
+        Change, Committed, Directory, Entry, Filter, Health, JsonSegment, Log, Minute, Order, Overview, Pacing,
+        Receipt, RoomRecord, RowChange, Run, Segment, Sequence, Stats, StoreError, Urgency,
     },
 };
 
@@ -292,6 +292,18 @@ impl Log for Store {
             Ok(Directory::from(entries))
         });
         Ok(cached.insert((version, directory.await?)).1.clone())
+    }
+
+    async fn overview(&self) -> Result<Overview, StoreError> {
+        self.read(Priority::Interactive, |snapshot| snapshot.overview()).await
+    }
+
+    async fn runs(&self, video: VideoId, from: Sequence, most: usize) -> Result<Vec<Run>, StoreError> {
+        self.read(Priority::Interactive, move |snapshot| snapshot.runs(video, from, most)).await
+    }
+
+    async fn run_of(&self, video: VideoId, cursor: Cursor) -> Result<Option<Run>, StoreError> {
+        self.read(Priority::Interactive, move |snapshot| snapshot.run_of(video, cursor)).await
     }
 
     async fn segment(

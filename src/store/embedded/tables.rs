@@ -9,7 +9,7 @@ use super::{
     envelope::Envelope,
     schema::{
         ACTIVITY, BLOCKS, Bytes, CATALOG, CatalogKey, LINGERING, LingeringKey, OLD_ROW_OVERHEAD, OLD_ROWS, PURGES,
-        PieceKey, REMOVALS, ROOMS, RoomKey, STATE, TAIL, Table, VideoKey,
+        PieceKey, REMOVALS, ROOMS, RUNS, RoomKey, STATE, TAIL, Table, VideoKey,
     },
 };
 use crate::store::{StoreError, rows::BINCODE};
@@ -160,6 +160,7 @@ pub struct Tables<'t> {
     pub activity: Journaled<'t, RoomKey, Bytes>,
     pub removals: Journaled<'t, RoomKey, Bytes>,
     pub purges: Journaled<'t, VideoKey, Bytes>,
+    pub runs: Journaled<'t, RoomKey, Bytes>,
 }
 
 impl<'t> Tables<'t> {
@@ -176,12 +177,13 @@ impl<'t> Tables<'t> {
             activity: Journaled::open(transaction, ACTIVITY, serial)?,
             removals: Journaled::open(transaction, REMOVALS, serial)?,
             purges: Journaled::open(transaction, PURGES, serial)?,
+            runs: Journaled::open(transaction, RUNS, serial)?,
         })
     }
 
-    fn all(&mut self) -> [&mut dyn AnyTable; 10] {
-        let Self { state, rooms, catalog, tail, blocks, old_rows, lingering, activity, removals, purges } = self;
-        [state, rooms, catalog, tail, blocks, old_rows, lingering, activity, removals, purges]
+    fn all(&mut self) -> [&mut dyn AnyTable; 11] {
+        let Self { state, rooms, catalog, tail, blocks, old_rows, lingering, activity, removals, purges, runs } = self;
+        [state, rooms, catalog, tail, blocks, old_rows, lingering, activity, removals, purges, runs]
     }
 
     /// In bytes of the file.

@@ -10,7 +10,7 @@ use super::{
 use crate::{
     model::{Cursor, Message, VideoId},
     store::{
-        Change, Entry, Figures, Minute, RoomRecord, RowAction, RowChange, Segment, StoreError, add_to_row,
+        Change, Entry, Figures, Minute, RoomRecord, RowAction, RowChange, Run, Segment, StoreError, add_to_row,
         block::FULL_ROWS,
         record::{self, type_code},
         restore::Leap,
@@ -40,6 +40,7 @@ pub struct Applied {
     /// For each of its messages, whether the room took it.
     pub stored: Vec<bool>,
     pub room: StoredRoom,
+    pub run: Option<Run>,
     pub changes_directory: bool,
 }
 
@@ -93,14 +94,15 @@ impl<'t> Transaction<'t> {
         let video = change.video;
         let mut gap = None;
         let mut stored = Vec::new();
-        let (room, entry_before) = self.edit_room(video, |transaction, room| {
-            let entry_before = Entry::of(video, &room.record);
-            let head_before = room.record.head;
+        let (room, (entry_before, run)) = self.edit_room(video, |transaction, room| {
+            let before = room.record.clone();
+            let head_before = before.head;
             if change.makes_room && room.record.deleted {
                 room.record.deleted = false;
                 room.record.serial = transaction.state.serial;
             }
             transaction.remove(video, room, change.remove_through)?;
+            transaction.tables.collapse_runs(video, room, change.collapse_runs_through)?;
             if !room.record.deleted && !change.messages.is_empty() {
                 let leap = transaction.leap_after_restore(room, change)?;
                 stored = transaction.append(video, room, leap.floor, &change.messages)?;
@@ -110,10 +112,25 @@ impl<'t> Transaction<'t> {
                 room.restore_floor = transaction.state.restore.floor;
             }
             change.edit(&mut room.record, head_before);
-            Ok(entry_before)
+            Ok((Entry::of(video, &before), transaction.take_sequence(change, &before, room)?))
         })?;
         self.change_rows(&change.rows)?;
-        Ok(Applied { gap, stored, changes_directory: entry_before != Entry::of(video, &room.record), room })
+        Ok(Applied { gap, stored, run, changes_directory: entry_before != Entry::of(video, &room.record), room })
+    }
+
+    fn take_sequence(
+        &mut self,
+        change: &Change,
+        before: &RoomRecord,
+        room: &mut StoredRoom,
+    ) -> Result<Option<Run>, StoreError> {
+        if before.ending.is_none() && room.record.ending.is_some() {
+            self.tables.pack_runs(change.video, room)?;
+        }
+        let Some(run) = Run::of(change, before, &room.record, self.state.sequence + 1) else { return Ok(None) };
+        self.state.sequence = run.sequence;
+        self.tables.add_run(change.video, room, run)?;
+        Ok(Some(run))
     }
 
     fn leap_after_restore(&mut self, room: &mut StoredRoom, change: &Change) -> Result<Leap, StoreError> {

@@ -5,10 +5,13 @@ use redb::{ReadableTable, ReadableTableMetadata, StorageBackend};
 
 use super::{
     checksums::{Tree, Verification},
-    schema::{ACTIVITY, CATALOG, LINGERING, META, OLD_ROWS, ROOMS, StoredRoom, is_of_format_1},
+    schema::{ACTIVITY, CATALOG, LINGERING, META, OLD_ROWS, ROOMS, State, StoredRoom, is_of_format_1},
     tables::Tables,
 };
-use crate::{model::VideoId, store::StoreError};
+use crate::{
+    model::VideoId,
+    store::{Run, StoreError},
+};
 
 /// What a row of format 1's indexes takes of the file, roughly. Counting them would mean reading them all.
 const OLD_INDEX_ROW_BYTES: u64 = 100;
@@ -28,8 +31,8 @@ pub fn verification(has_old_rows: bool) -> Verification {
 }
 
 impl Tables<'_> {
-    /// Gives the rooms and the catalog their envelopes, and says how much of the file is in use.
-    pub fn upgrade(&mut self, file: &dyn StorageBackend) -> Result<u64, StoreError> {
+    /// Gives the rooms and the catalog their envelopes, and each room one run, in the order in which they were made.
+    pub fn upgrade(&mut self, file: &dyn StorageBackend, state: &mut State) -> Result<(), StoreError> {
         Verification::of(vec![Tree::of(META), Tree::of(ROOMS.definition), Tree::of(CATALOG.definition)])
             .finish(file)?;
         let mut used = (self.rooms.len()? + self.lingering.len()? + self.activity.len()?) * OLD_INDEX_ROW_BYTES;
@@ -39,10 +42,16 @@ impl Tables<'_> {
             let (video, stored) = entry?;
             if let Ok(room) = StoredRoom::decode(video.value(), stored.value()) {
                 used = used.saturating_add(room.record.bytes);
-                rooms.push((video.value(), room.encode()));
+                rooms.push((video.value(), room));
             }
         }
-        rooms.iter().try_for_each(|(video, room)| self.rooms.put(*video, room))?;
+        rooms.iter().try_for_each(|(video, room)| self.rooms.put(*video, &room.encode()))?;
+        rooms.sort_by_key(|(_, room)| room.record.serial);
+        for (video, room) in rooms.iter().filter_map(|(video, room)| Some((VideoId::exact(video)?, &room.record))) {
+            state.sequence += 1;
+            let run = Run { sequence: state.sequence, last: room.head, is_live: !room.replay, ..Run::default() };
+            self.put_runs(video, &[run])?;
+        }
 
         let mut rows = Vec::new();
         for entry in self.catalog.iter()? {
@@ -51,7 +60,8 @@ impl Tables<'_> {
             rows.push((kind.to_owned(), name.to_owned(), stored.value().to_vec()));
         }
         rows.iter().try_for_each(|(kind, name, row)| self.catalog.put((kind, name), row))?;
-        Ok(used.saturating_add_signed(self.growth()))
+        state.used = used.saturating_add_signed(self.growth());
+        Ok(())
     }
 
     /// Gives some of a room's minutes their envelopes, and says from which to go on, if any are left.

@@ -187,7 +187,8 @@ impl Writer {
                 Ok(()) => {
                     self.publisher.stats.commits.inc();
                     self.publisher.stats.commit_seconds.observe(started.elapsed().as_secs_f64());
-                    for (job, applied) in self.queue.drain(..).zip(applied) {
+                    let jobs: Vec<_> = self.queue.drain(..).zip(applied).collect();
+                    for (job, applied) in &jobs {
                         if let Some((video, applied)) = job.video().zip(applied.as_ref()) {
                             self.maintenance.note(video, &applied.room);
                             if applied.room.record.totals.messages == 0 {
@@ -197,8 +198,8 @@ impl Writer {
                         if matches!(job, Job::DeleteRoom(..)) {
                             self.maintenance.note_deletion();
                         }
-                        self.publisher.finish(job, applied);
                     }
+                    self.publisher.finish(jobs);
                     return Ok(());
                 }
                 // One room's damaged record must not hold up the others.

@@ -10,8 +10,8 @@ use async_trait::async_trait;
 use chatspool::{
     model::{Cursor, Message, VideoId},
     store::{
-        Change, Committed, Directory, Entry, Figures, Health, Log, Order, Receipt, RoomRecord, RowAction, RowChange,
-        Segment, StoreError, Urgency, add_to_row,
+        Change, Committed, Directory, Entry, Figures, Health, Log, Order, Overview, Receipt, RoomRecord, RoomSummary,
+        RowAction, RowChange, Run, Segment, Sequence, StoreError, Urgency, add_to_row,
     },
 };
 use tokio::sync::{mpsc, oneshot, watch};
@@ -29,6 +29,8 @@ struct State {
     rows: BTreeMap<(&'static str, String), Vec<u8>>,
     feeds: Vec<mpsc::UnboundedSender<Arc<Committed>>>,
     commits: u64,
+    runs: BTreeMap<VideoId, Vec<Run>>,
+    sequence: Sequence,
 }
 
 impl MemoryLog {
@@ -42,6 +44,7 @@ impl State {
     fn apply(&mut self, mut change: Change) -> RoomRecord {
         self.commits += 1;
         let (room, held) = self.rooms.entry(change.video).or_insert_with(|| (RoomRecord::absent(), Vec::new()));
+        let before = room.clone();
         if change.makes_room && room.deleted {
             room.deleted = false;
             room.serial = self.commits;
@@ -60,8 +63,12 @@ impl State {
             room.last_message_at = room.last_message_at.max(Some(message.timestamp));
         }
         change.edit(room, head_before);
+        let run = Run::of(&change, &before, room, self.sequence + 1);
+        self.sequence += u64::from(run.is_some());
+        self.runs.entry(change.video).or_default().extend(run);
         for feed in &self.feeds {
-            let committed = Committed { video: change.video, messages: change.messages.clone(), room: room.clone() };
+            let messages = change.messages.clone();
+            let committed = Committed { video: change.video, messages, room: room.clone(), run, is_rewritten: false };
             let _ = feed.send(Arc::new(committed));
         }
         held.append(&mut change.messages);
@@ -130,6 +137,26 @@ impl Log for MemoryLog {
         let mut entries: Vec<_> = state.rooms.iter().map(|(video, (record, _))| Entry::of(*video, record)).collect();
         entries.sort_unstable();
         Ok(entries.into())
+    }
+
+    async fn overview(&self) -> Result<Overview, StoreError> {
+        let state = self.state.lock().unwrap();
+        let summary = |(video, runs): (&VideoId, &Vec<Run>)| {
+            Some(RoomSummary::of(*video, &state.rooms[video].0, runs.first()?.sequence..=runs.last()?.sequence))
+        };
+        let rooms = state.runs.iter().filter_map(summary).collect();
+        Ok(Overview { last_sequence: state.sequence, restored_at: 0, rooms })
+    }
+
+    async fn runs(&self, video: VideoId, from: Sequence, most: usize) -> Result<Vec<Run>, StoreError> {
+        let state = self.state.lock().unwrap();
+        let runs = state.runs.get(&video).map_or(&[][..], Vec::as_slice);
+        Ok(runs[runs.partition_point(|run| run.sequence < from)..].iter().take(most).copied().collect())
+    }
+
+    async fn run_of(&self, video: VideoId, cursor: Cursor) -> Result<Option<Run>, StoreError> {
+        let state = self.state.lock().unwrap();
+        Ok(state.runs.get(&video).and_then(|runs| runs.get(runs.partition_point(|run| run.last < cursor))).copied())
     }
 
     async fn segment(

@@ -14,11 +14,12 @@ use super::{
     Disk, FileDisk, database,
     engine::Engine,
     maintenance::Maintenance,
+    runs::RUNS_IN_ENTRY,
     schema::{State, StoredRoom},
 };
 use crate::{
     model::{Cursor, Message, Timestamp, VideoId},
-    store::{Figures, StoreError, restore::gap},
+    store::{Figures, Run, Sequence, StoreError, restore::gap},
 };
 
 #[derive(Debug, Default, Serialize)]
@@ -79,6 +80,13 @@ pub fn salvage(from: Arc<dyn Disk>, to: File, mut progress: impl FnMut(u64)) -> 
     })?;
     for (video, room) in &remains.rooms {
         salvage.room(*video, room)?;
+    }
+    let mut sequence = remains.rooms.values().filter_map(|room| room.runs.keys().next_back()).fold(0, |a, b| a.max(*b));
+    let mut rooms: Vec<_> = remains.rooms.iter().collect();
+    rooms.sort_by_key(|(_, room)| room.record.as_ref().map(|(_, room)| room.record.serial));
+    for (video, room) in rooms {
+        sequence += 1;
+        salvage.runs(*video, room, sequence)?;
     }
     salvage.engine.close_as_copy()?;
     Ok(salvage.report)
@@ -152,6 +160,23 @@ impl Salvage<'_> {
         }
         self.mark_loss(video, &mut saved, head, old.record.last_message_at)?;
         self.maintenance.finish_sealing(&mut self.engine)
+    }
+
+    /// Messages whose run is lost go to the next one that is not, or else to a new one with this number.
+    fn runs(&mut self, video: VideoId, remains: &RoomRemains, sequence: Sequence) -> Result<(), StoreError> {
+        let is_live = remains.record.as_ref().is_some_and(|(_, room)| !room.record.replay);
+        let rest = Run { sequence, last: remains.head(), is_live, ..Run::default() };
+        let mut runs = Vec::new();
+        let mut after = 0;
+        for run in remains.runs.values().chain([&rest]) {
+            let last = run.last.clamp(after, rest.last);
+            runs.push(Run { after, last, ..*run });
+            after = last;
+        }
+        self.engine.commit(|transaction| {
+            runs.chunks(RUNS_IN_ENTRY).try_for_each(|runs| transaction.tables.put_runs(video, runs))
+        })?;
+        self.engine.checkpoint_if_due()
     }
 
     fn messages_of(

@@ -16,18 +16,19 @@ use super::{
 use crate::{
     model::{Cursor, VideoId},
     store::{
-        FollowRow, KeyRow, Row, Segment, StoreError,
+        FollowRow, KeyRow, Row, Run, Segment, Sequence, StoreError,
         embedded::{
             Disk,
             chunks::Span,
             envelope::{Envelope, MAGIC},
             schema::{
-                BLOCKS, CATALOG, CatalogKey, OLD_ROWS, PieceKey, ROOMS, RoomKey, STATE, State, StoredRoom, TAIL,
+                BLOCKS, CATALOG, CatalogKey, OLD_ROWS, PieceKey, ROOMS, RUNS, RoomKey, STATE, State, StoredRoom, TAIL,
                 VideoKey,
             },
             tables::{Operation, operations},
         },
         rows::decode_row,
+        runs::PackedRuns,
     },
 };
 
@@ -60,6 +61,7 @@ pub struct RoomRemains {
     pub removed: Cursor,
     /// By the cursor that they follow, their last, and their serial number.
     pub chunks: BTreeMap<(u64, u64, u64), Candidate>,
+    pub runs: BTreeMap<Sequence, Run>,
 }
 
 type Catalog = BTreeMap<(String, String), Vec<u8>>;
@@ -234,6 +236,8 @@ impl Remains {
             if serial >= newest.0 {
                 *newest = (serial, value.into());
             }
+        } else if table == RUNS.id {
+            self.add_runs(RoomKey::from_bytes(key), value);
         } else if let Ok((span, _)) = Span::split_from(value) {
             if table == TAIL.id {
                 self.add_chunk(RoomKey::from_bytes(key).0, span, serial, Location::Tail(place()));
@@ -259,6 +263,13 @@ impl Remains {
             remains.record = Some((serial, room));
         }
         Some(remains)
+    }
+
+    fn add_runs(&mut self, (video, sequence): RoomKey, packed: &[u8]) {
+        let runs = decode_row::<PackedRuns>(packed).and_then(|packed| packed.unpack(sequence));
+        if let Some((video, runs)) = VideoId::exact(video).zip(runs.ok()) {
+            self.rooms.entry(video).or_default().runs.extend(runs.into_iter().map(|run| (run.sequence, run)));
+        }
     }
 
     fn add_current_room(&mut self, row: Envelope) {

@@ -62,7 +62,8 @@ fn messages(entries: Entries<'_>, place: Range<u64>) -> Option<OldLeaf<'_>> {
 fn rooms<'a>(entries: &Entries<'a>) -> Option<OldLeaf<'a>> {
     let room = |&(key, stored): &(&[u8], &[u8])| {
         let video = VideoId::exact(key)?;
-        decode_row::<RoomRecord>(stored).ok().filter(|record| encode_row(record) == stored)?;
+        let again = encode_row(&RoomRecord::decode_format_1(stored).ok()?);
+        again.strip_prefix(stored).filter(|added| added.iter().all(|byte| *byte == 0))?;
         Some((video, StoredRoom::decode(video.bytes(), stored).ok()?))
     };
     entries.iter().map(room).collect::<Option<_>>().map(OldLeaf::Rooms)
