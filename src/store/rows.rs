@@ -82,7 +82,8 @@ pub struct RoomRecord {
 
 impl RoomRecord {
     pub(super) fn decode_format_1(row: &[u8]) -> Result<Self, StoreError> {
-        decode_row(&[row, &[0; size_of::<Self>()]].concat())
+        const EMPTY_IN_FORMAT_1: usize = 25;
+        decode_row(&[row, &encode_row(&Self::default())[EMPTY_IN_FORMAT_1..]].concat())
     }
 
     /// Of a room that the store has never held, which differs from a deleted one only in its head.
