@@ -21,6 +21,10 @@ pub struct Filters {
     #[arg(long, short, value_name = "NAME")]
     author: Option<String>,
 
+    /// Only authors with any of these roles: owner, moderator, member, verified
+    #[arg(long, value_name = "ROLES", value_delimiter = ',', alias = "role")]
+    roles: Vec<String>,
+
     #[command(flatten)]
     types: Types,
 
@@ -34,8 +38,9 @@ pub struct Filters {
 }
 
 impl Filters {
-    pub fn parameters(&self) -> [(&'static str, Option<String>); 4] {
-        let Self { author, types, since, until } = self;
-        [("author", author.clone()), types.parameter(), ("since", since.clone()), ("until", until.clone())]
+    pub fn parameters(&self) -> [(&'static str, Option<String>); 5] {
+        let Self { author, roles, types, since, until } = self;
+        let roles = ("roles", (!roles.is_empty()).then(|| roles.join(",")));
+        [("author", author.clone()), roles, types.parameter(), ("since", since.clone()), ("until", until.clone())]
     }
 }

@@ -20,7 +20,7 @@ pub struct Route {
 pub enum When {
     /// There is no `videoId`.
     AllRooms,
-    /// There is a `q` or an `author`.
+    /// There is a `q`, an `author` or `roles`.
     Searching,
 }
 
@@ -63,7 +63,7 @@ impl When {
     fn applies_to(self, request: &Request) -> bool {
         match self {
             Self::AllRooms => request.param("videoId").is_none(),
-            Self::Searching => request.param("q").or(request.param("author")).is_some(),
+            Self::Searching => ["q", "author", "roles"].iter().any(|name| request.param(name).is_some()),
         }
     }
 }

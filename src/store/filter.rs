@@ -1,59 +1,78 @@
-//! Which messages a page, a search or an export wants.
+//! Which messages a page, a search, an export, a stream or an output wants.
 
-use std::{ops::RangeInclusive, time::Duration};
-
-use regex::bytes::{Regex, RegexBuilder};
+use std::{ops::RangeInclusive, sync::Arc, time::Duration};
 
 use super::{Minute, Record, StoreError};
-use crate::model::{ChannelId, Error, MessageType, Timestamp, TypeSet};
+use crate::model::{ChannelId, Error, Message, MessageType, Phrases, RoleSet, Timestamp, TypeSet};
 
-/// A chat message has at most 200 characters.
-const LONGEST_PATTERN: usize = 500;
-
+/// A message must meet every condition. Clones share what is large.
 #[derive(Clone, Debug, Default)]
 pub struct Filter {
     pub types: TypeSet,
+    /// Its author has any of these. An empty set asks for none.
+    pub roles: RoleSet,
     /// From this time on, and before that one.
     pub since: Option<Timestamp>,
     pub until: Option<Timestamp>,
     /// Only the messages that are marked `recovered`, or only the others.
     pub recovered: Option<bool>,
-    pub(super) author: Option<AuthorPattern>,
-    pub(super) text: Option<Regex>,
+    /// A `gap` passes whatever the author, text and roles, since what was missed may have matched.
+    pub keeps_gaps: bool,
+    pub(super) author: Option<Arc<AuthorPattern>>,
+    pub(super) text: Option<Phrases>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Debug)]
 pub(super) struct AuthorPattern {
-    pub id: String,
-    /// Finds the name among others. A name matches if this is all of it but for an `@`.
-    /// `None` for a channel id, which nobody can pass for by taking it as their name.
-    pub name: Option<Regex>,
+    /// An id, or a name.
+    pub given: String,
+    /// Finds the names that are worth comparing. `None` for a channel id, which nobody can pass for by taking it as
+    /// their name.
+    pub part_of_name: Option<Phrases>,
 }
 
 impl AuthorPattern {
-    pub fn is_name(&self, name: &[u8]) -> bool {
-        let name = name.strip_prefix(b"@").unwrap_or(name);
-        self.name.as_ref().and_then(|pattern| pattern.find(name)).is_some_and(|found| found.len() == name.len())
+    fn new(given: &str) -> Result<Arc<Self>, Error> {
+        let name = ChannelId::exact(given).is_none().then(|| given.trim_start_matches('@'));
+        Ok(Arc::new(Self { given: given.to_owned(), part_of_name: Phrases::new("author", name)? }))
+    }
+
+    /// Only case and the `@` are ignored: `@jose` and `@josé` are two people.
+    pub fn is_name(&self, name: &str) -> bool {
+        fn letters(name: &str) -> impl Iterator<Item = char> {
+            name.chars().flat_map(char::to_lowercase).map(|letter| if letter == 'ς' { 'σ' } else { letter })
+        }
+        let name = name.strip_prefix('@').unwrap_or(name);
+        self.part_of_name.is_some() && letters(name).eq(letters(self.given.trim_start_matches('@')))
     }
 }
 
+/// What is at hand of any message, stored or not.
+struct Head<'a> {
+    r#type: MessageType,
+    timestamp: Timestamp,
+    text: &'a str,
+    author: &'a str,
+    author_id: Option<&'a str>,
+}
+
 impl Filter {
-    /// `author` is a channel id, or a name with or without its `@`.
-    pub fn new(author: Option<&str>, text: Option<&str>) -> Result<Self, Error> {
-        let by_author = |author: &str| {
-            let is_name = ChannelId::exact(author).is_none();
-            let name = is_name.then(|| any_case("author", author.trim_start_matches('@'))).transpose()?;
-            Ok::<_, Error>(AuthorPattern { id: author.to_owned(), name })
-        };
+    /// `author` is a channel id, or a name with or without its `@`. A message must hold any one of the `texts`.
+    pub fn new<'a>(author: Option<&str>, texts: impl IntoIterator<Item = &'a str>) -> Result<Self, Error> {
         Ok(Self {
-            author: author.map(str::trim).map(by_author).transpose()?,
-            text: text.map(|text| any_case("q", text)).transpose()?,
+            author: author.map(str::trim).map(AuthorPattern::new).transpose()?,
+            text: Phrases::new("q", texts)?,
             ..Self::default()
         })
     }
 
+    pub fn keeping_gaps(self) -> Self {
+        Self { keeps_gaps: true, ..self }
+    }
+
+    /// Whether it looks at a message's author, roles or text.
     pub fn is_search(&self) -> bool {
-        self.author.is_some() || self.text.is_some()
+        self.author.is_some() || self.text.is_some() || !self.roles.is_empty()
     }
 
     pub fn is_by_author(&self) -> bool {
@@ -64,23 +83,52 @@ impl Filter {
         self.since.is_some() || self.until.is_some()
     }
 
-    pub(super) fn takes_all(&self) -> bool {
+    pub fn takes_all(&self) -> bool {
         self.types == TypeSet::ALL && self.recovered.is_none() && !self.is_search() && !self.is_timed()
     }
 
     pub fn matches(&self, record: &Record) -> Result<bool, StoreError> {
-        let is_by =
-            |author: &AuthorPattern| record.author_id == Some(&author.id) || author.is_name(record.author.as_bytes());
-        Ok(self.admits_type(record.r#type)
-            && self.admits_time(record.timestamp.millis())
-            && self.text.as_ref().is_none_or(|text| text.is_match(record.text.as_bytes()))
-            && self.author.as_ref().is_none_or(is_by)
-            && (self.recovered.is_none() || self.recovered == Some(record.flags()?.recovered)))
+        let Record { r#type, timestamp, text, author, author_id, .. } = *record;
+        let roles = if self.roles.is_empty() { RoleSet::default() } else { record.roles()? };
+        Ok(self.admits(&Head { r#type, timestamp, text, author, author_id }, roles)
+            && (self.recovered.is_none() || self.admits_recovered(record.flags()?.recovered)))
+    }
+
+    pub fn matches_message(&self, message: &Message) -> bool {
+        let head = Head {
+            r#type: message.r#type,
+            timestamp: message.timestamp,
+            text: &message.message,
+            author: &message.author,
+            author_id: message.author_id.as_deref(),
+        };
+        self.admits_recovered(message.recovered) && self.admits(&head, message.roles.iter().copied().collect())
+    }
+
+    fn admits(&self, head: &Head, roles: RoleSet) -> bool {
+        let is_by = |author: &AuthorPattern| head.author_id == Some(&author.given) || author.is_name(head.author);
+        let is_found = || {
+            self.admits_roles(roles)
+                && self.author.as_deref().is_none_or(is_by)
+                && self.text.as_ref().is_none_or(|text| text.is_in(head.text))
+        };
+        self.admits_type(head.r#type)
+            && self.admits_time(head.timestamp.millis())
+            && (self.keeps_gaps && head.r#type == MessageType::Gap || is_found())
     }
 
     /// A gap is by nobody.
     pub(super) fn admits_type(&self, message_type: MessageType) -> bool {
-        self.types.contains(message_type) && (message_type != MessageType::Gap || self.author.is_none())
+        let is_hidden_gap = message_type == MessageType::Gap && self.author.is_some() && !self.keeps_gaps;
+        self.types.contains(message_type) && !is_hidden_gap
+    }
+
+    pub(super) fn admits_roles(&self, roles: RoleSet) -> bool {
+        self.roles.is_empty() || self.roles.overlaps(roles)
+    }
+
+    pub(super) fn admits_recovered(&self, is_recovered: bool) -> bool {
+        self.recovered.is_none_or(|wanted| wanted == is_recovered)
     }
 
     pub(super) fn admits_time(&self, millis: u64) -> bool {
@@ -93,12 +141,4 @@ impl Filter {
         let last = self.until.map_or(u64::MAX, |until| Minute::of(until.before(Duration::from_millis(1))));
         first..=last.max(first)
     }
-}
-
-fn any_case(parameter: &str, literal: &str) -> Result<Regex, Error> {
-    let too_long = || Error::invalid(format!("`{parameter}` can have at most {LONGEST_PATTERN} characters."));
-    if literal.chars().count() > LONGEST_PATTERN {
-        return Err(too_long());
-    }
-    RegexBuilder::new(&regex::escape(literal)).case_insensitive(true).build().map_err(|_| too_long())
 }

@@ -6,16 +6,19 @@ use harness::Relay;
 
 use crate::{ROOM, VIDEO};
 
-const FILTERS: [&str; 9] = ["videoId", "channel", "types", "author", "q", "since", "until", "after", "before"];
+const FILTERS: [&str; 10] =
+    ["videoId", "channel", "types", "author", "q", "roles", "since", "until", "after", "before"];
 
 /// Kept apart from the server's own types on purpose.
 fn filters_of(method: &str, path: &str) -> &'static [&'static str] {
     match (method, path) {
         ("GET", "/v1/stream") => &["videoId", "channel", "types", "after"],
-        ("GET", "/v1/messages") => &["videoId", "types", "author", "q", "since", "until", "after", "before"],
+        ("GET", "/v1/messages") => &["videoId", "types", "author", "q", "roles", "since", "until", "after", "before"],
         ("GET", "/v1/rooms") => &["before"],
         ("GET", "/v1/rooms/{videoId}/activity") => &["since", "until"],
-        ("GET", "/v1/rooms/{videoId}/export") => &["types", "author", "q", "since", "until", "after", "before"],
+        ("GET", "/v1/rooms/{videoId}/export") => {
+            &["types", "author", "q", "roles", "since", "until", "after", "before"]
+        }
         _ => &[],
     }
 }

@@ -6,13 +6,14 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::{
-    http::query::{not_a_filter, parsed},
-    model::{Error, MessageType, Timestamp, TypeSet, parse_duration},
+    http::query::{listed, not_a_filter, parsed, repeated, repeats},
+    model::{ChannelRef, Error, MessageType, Role, RoleSet, Target, Timestamp, TypeSet, VideoId, parse_duration},
     store::Filter,
 };
 
 const DEFAULT_LIMIT: usize = 100;
 const MAX_LIMIT: usize = 1000;
+const MOST_TARGETS: usize = 100;
 
 #[derive(Deserialize, JsonSchema)]
 pub struct Paging {
@@ -73,25 +74,70 @@ impl TimeFilter {
     }
 }
 
+/// The filters that a stream takes too.
 #[derive(Deserialize, JsonSchema)]
-pub struct MessageFilter {
+pub struct ContentFilter {
     /// An author's channel id or name.
     #[schemars(length(max = 500))]
     author: Option<String>,
-    /// Text that the message contains, in any letter case.
-    #[schemars(length(max = 500))]
-    q: Option<String>,
+    /// Text that the message contains, whatever its case, width and accents. Repeat it for any of several.
+    #[serde(default, deserialize_with = "repeated")]
+    #[schemars(length(max = 50), inner(length(max = 500)), transform = repeats)]
+    q: Vec<String>,
+    /// Only authors who have any of these roles.
+    #[serde(default, deserialize_with = "parsed")]
+    #[schemars(with = "Vec<Role>")]
+    roles: Option<RoleSet>,
     #[serde(flatten)]
     types: TypeFilter,
+}
+
+impl ContentFilter {
+    pub fn to_filter(&self) -> Result<Filter, Error> {
+        let mut filter = Filter::new(self.author.as_deref(), self.q.iter().map(String::as_str))?;
+        filter.types = self.types.to_set();
+        filter.roles = self.roles.unwrap_or_default();
+        Ok(filter)
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct MessageFilter {
+    #[serde(flatten)]
+    content: ContentFilter,
     #[serde(flatten)]
     times: TimeFilter,
 }
 
 impl MessageFilter {
     pub fn to_filter(&self) -> Result<Filter, Error> {
-        let mut filter = Filter::new(self.author.as_deref(), self.q.as_deref())?;
-        filter.types = self.types.to_set();
-        self.times.apply_to(filter)
+        self.times.apply_to(self.content.to_filter()?)
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[allow(dead_code)]
+pub struct Targets {
+    /// Videos, by id or link. It may repeat and take commas, for up to 100 videos and channels in all.
+    #[serde(default, deserialize_with = "listed")]
+    #[schemars(with = "Vec<String>", extend("example" = ["demoReplay1"]), transform = repeats)]
+    video_id: Vec<VideoId>,
+    /// Channels, by @handle, UC… id or link. It may repeat and take commas.
+    #[serde(default, deserialize_with = "listed")]
+    #[schemars(with = "Vec<String>", transform = repeats)]
+    channel: Vec<ChannelRef>,
+}
+
+#[allow(dead_code)]
+impl Targets {
+    /// The videos, then the channels. There may be none.
+    pub fn to_list(&self) -> Result<Vec<Target>, Error> {
+        if self.video_id.len() + self.channel.len() > MOST_TARGETS {
+            return Err(Error::invalid(format!("One request can name at most {MOST_TARGETS} videos and channels.")));
+        }
+        let videos = self.video_id.iter().copied().map(Target::Video);
+        Ok(videos.chain(self.channel.iter().cloned().map(Target::Channel)).collect())
     }
 }
 

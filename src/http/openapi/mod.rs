@@ -77,7 +77,7 @@ fn parameters(route: &Route, path: Option<PathDocs>, query: Schema) -> Vec<Value
     in_path.into_iter().chain(query::fields(query).map(query_parameter)).chain(in_header).collect()
 }
 
-fn query_parameter(Field { name, mut schema, .. }: Field) -> Value {
+fn query_parameter(Field { name, mut schema, repeats, .. }: Field) -> Value {
     schemas::remove_null(&mut schema);
     let mut parameter = json!({ "name": name, "in": "query" });
     for key in ["description", "example"] {
@@ -86,8 +86,8 @@ fn query_parameter(Field { name, mut schema, .. }: Field) -> Value {
         }
     }
     if schema["type"] == "array" {
-        // A list has commas.
-        parameter["explode"] = false.into();
+        // A list that does not repeat has commas.
+        parameter["explode"] = repeats.into();
     }
     parameter["schema"] = schema;
     parameter

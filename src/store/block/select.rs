@@ -3,8 +3,7 @@
 
 use std::{cell::RefCell, ops::Range};
 
-use memchr::{memchr, memchr_iter, memrchr};
-use regex::bytes::Regex;
+use memchr::memchr_iter;
 
 use super::{
     columns::{Reader, Source},
@@ -12,8 +11,12 @@ use super::{
     layout::{Column, END, author_id, kind},
 };
 use crate::{
-    model::TypeSet,
-    store::{Filter, StoreError, filter::AuthorPattern, record::type_of},
+    model::{MessageType, Phrases, TypeSet},
+    store::{
+        Filter, StoreError,
+        filter::AuthorPattern,
+        record::{roles_in, type_of},
+    },
 };
 
 thread_local! {
@@ -25,24 +28,21 @@ impl<S: Source> Reader<S> {
     /// In rising order.
     pub fn select(&self, within: Range<usize>, filter: &Filter) -> Result<Vec<usize>, StoreError> {
         let within = within.start..within.end.min(self.rows());
-        let mut rows = match &filter.author {
-            Some(author) => self.rows_by(author, within.clone())?,
-            None if filter.text.is_some() => Vec::new(),
-            None => within.clone().collect(),
-        };
-        if let Some(text) = filter.text.as_ref().filter(|_| filter.author.is_none() || !rows.is_empty()) {
-            let mut found = self.find(Column::Texts, text, |_| true)?;
-            found.retain(|row| within.contains(row) && (filter.author.is_none() || rows.binary_search(row).is_ok()));
-            rows = found;
-        }
+        let mut rows = self.search(within.clone(), filter)?;
 
+        let adds_gaps = filter.keeps_gaps && filter.is_search();
         let looks_at_kinds = filter.types != TypeSet::ALL || filter.recovered.is_some() || filter.author.is_some();
-        if looks_at_kinds && !rows.is_empty() {
+        if adds_gaps || looks_at_kinds && !rows.is_empty() {
             let kinds = self.codes(Column::Kinds, self.rows())?;
+            let type_at = |row: usize| type_of(kinds[row] & kind::TYPE);
+            if adds_gaps {
+                rows.extend(within.filter(|row| type_at(*row) == Some(MessageType::Gap)));
+                rows.sort();
+                rows.dedup();
+            }
             rows.retain(|row| {
-                let is_recovered = kinds[*row] & kind::RECOVERED != 0;
-                type_of(kinds[*row] & kind::TYPE).is_some_and(|message_type| filter.admits_type(message_type))
-                    && filter.recovered.is_none_or(|wanted| wanted == is_recovered)
+                type_at(*row).is_some_and(|message_type| filter.admits_type(message_type))
+                    && filter.admits_recovered(kinds[*row] & kind::RECOVERED != 0)
             });
         }
         if filter.is_timed() && !rows.is_empty() {
@@ -52,17 +52,56 @@ impl<S: Source> Reader<S> {
         Ok(rows)
     }
 
-    fn rows_by(&self, author: &AuthorPattern, within: Range<usize>) -> Result<Vec<usize>, StoreError> {
-        let mut wanted = self.authors_with_id(author.id.as_bytes())?;
-        if let Some(name) = &author.name {
-            wanted.extend(self.find(Column::AuthorNames, name, |name| author.is_name(name))?);
+    /// The rows that have the author, the text and the roles.
+    fn search(&self, within: Range<usize>, filter: &Filter) -> Result<Vec<usize>, StoreError> {
+        let mut authors = filter.author.as_deref().map(|author| self.authors_matching(author)).transpose()?;
+        if authors.as_ref().is_some_and(Vec::is_empty) {
+            return Ok(Vec::new());
         }
-        if wanted.is_empty() {
-            return Ok(wanted);
+        let mut rows: Vec<usize> = match &filter.text {
+            Some(text) => self.find(Column::Texts, text)?.into_iter().filter(|row| within.contains(row)).collect(),
+            None => within.collect(),
+        };
+        if rows.is_empty() {
+            return Ok(rows);
         }
-        wanted.sort_unstable();
-        let places = self.author_places()?;
-        Ok(within.filter(|row| wanted.binary_search(&(places[*row] as usize)).is_ok()).collect())
+        if !filter.roles.is_empty() {
+            let candidates = authors.unwrap_or_else(|| (0..self.authors()).collect());
+            authors = Some(self.authors_with_roles(candidates, filter)?);
+        }
+        if let Some(authors) = authors {
+            let mut is_wanted = vec![false; self.authors()];
+            for place in authors {
+                is_wanted[place] = true;
+            }
+            let places = self.author_places()?;
+            rows.retain(|row| is_wanted[places[*row] as usize]);
+        }
+        Ok(rows)
+    }
+
+    /// Their places in the dictionary.
+    fn authors_matching(&self, author: &AuthorPattern) -> Result<Vec<usize>, StoreError> {
+        let mut wanted = self.authors_with_id(author.given.as_bytes())?;
+        let Some(part_of_name) = &author.part_of_name else { return Ok(wanted) };
+        let similar = self.find(Column::AuthorNames, part_of_name)?;
+        if !similar.is_empty() {
+            let names = self.strings(Column::AuthorNames, self.authors())?;
+            let is_name = |place: &usize| str::from_utf8(names.get(*place)).is_ok_and(|name| author.is_name(name));
+            wanted.extend(similar.into_iter().filter(|place| *place < self.authors()).filter(is_name));
+        }
+        Ok(wanted)
+    }
+
+    fn authors_with_roles(&self, candidates: Vec<usize>, filter: &Filter) -> Result<Vec<usize>, StoreError> {
+        let profiles = self.blobs(Column::Profiles, Column::ProfileLengths, self.authors())?;
+        let mut wanted = Vec::new();
+        for place in candidates {
+            if filter.admits_roles(roles_in(profiles.get(place))?) {
+                wanted.push(place);
+            }
+        }
+        Ok(wanted)
     }
 
     /// One person is in the dictionary once for each name, avatar and badge that they have had.
@@ -83,26 +122,11 @@ impl<S: Source> Reader<S> {
         Ok(matches.into_iter().filter_map(|among_its_form| places.get(among_its_form).copied()).collect())
     }
 
-    /// The places of the strings that have the pattern in them, and that `accept` takes. The pattern runs over the
-    /// whole column at once.
-    fn find(&self, column: Column, pattern: &Regex, accept: impl Fn(&[u8]) -> bool) -> Result<Vec<usize>, StoreError> {
+    /// The places of the strings that have any of the phrases in them.
+    fn find(&self, column: Column, phrases: &Phrases) -> Result<Vec<usize>, StoreError> {
         STRINGS.with_borrow_mut(|strings| {
             self.bytes_into(column, strings)?;
-            let mut places = Vec::new();
-            let mut place = 0;
-            let mut rest = &strings[..];
-            while let Some(found) = pattern.find(rest) {
-                let (before, after) = rest.split_at(found.start());
-                let Some(end) = memchr(END, after).map(|end| before.len() + end) else { break };
-                let start = memrchr(END, before).map_or(0, |end| end + 1);
-                place += memchr_iter(END, before).count();
-                if accept(&rest[start..end]) {
-                    places.push(place);
-                }
-                place += 1;
-                rest = &rest[end + 1..];
-            }
-            Ok(places)
+            Ok(phrases.places_in(strings, END))
         })
     }
 }

@@ -38,7 +38,7 @@ fn any_author_id() -> impl Strategy<Value = Option<String>> {
 }
 
 fn any_message() -> impl Strategy<Value = Message> {
-    let words = || prop_oneof!["[@aAbéÉ\n\0]{0,4}", any::<String>()];
+    let words = || prop_oneof!["[@aAbeéÉｅカｶﾞ\u{301}\n\0]{0,4}", any::<String>()];
     let time = prop_oneof![0..100_u64, 0..=Timestamp::MAX.millis()];
     let types = select(MessageType::NAMED.map(|(message_type, _)| message_type).to_vec());
     (types, any_id(), time, words(), words(), any_author_id(), option::of(any::<u64>()), any::<u32>()).prop_map(
@@ -49,7 +49,8 @@ fn any_message() -> impl Strategy<Value = Message> {
                 chosen_fields & 1 == 1 || ["type", "id", "timestamp", "author", "message"].contains(&&**name)
             });
             let timestamp = Timestamp::from_millis(millis).unwrap();
-            let others = serde_json::from_str(&json.to_string()).unwrap();
+            let mut others: Message = serde_json::from_str(&json.to_string()).unwrap();
+            others.roles.truncate(millis as usize % 5);
             Message { r#type: message_type, id, timestamp, author, message: text, author_id, offset_ms, ..others }
         },
     )
@@ -59,13 +60,17 @@ fn any_filter() -> impl Strategy<Value = Filter> {
     let author = option::of(prop_oneof!["[@aAbé]{0,2}", Just("UCaaaaaaaaaaaaaaaaaaaaaA".to_owned())]);
     let time = || option::weighted(0.2, (0..100_u64).prop_map(|millis| Timestamp::from_millis(millis).unwrap()));
     let types = select(vec!["", "", "chat,ban,superchat"]);
-    (author, option::of("[aBÉ\n]{0,2}"), types, time(), time(), option::weighted(0.2, any::<bool>())).prop_map(
-        |(author, text, types, since, until, recovered)| Filter {
+    let roles = select(vec!["", "", "", "moderator", "member,verified"]);
+    let texts = vec("[aBÉガ\u{301}\n]{0,2}", 0..3);
+    (author, texts, types, roles, time(), time(), option::weighted(0.2, any::<bool>()), any::<bool>()).prop_map(
+        |(author, texts, types, roles, since, until, recovered, keeps_gaps)| Filter {
             types: types.parse().unwrap(),
+            roles: roles.parse().unwrap(),
             since,
             until,
             recovered,
-            ..Filter::new(author.as_deref(), text.as_deref()).unwrap()
+            keeps_gaps,
+            ..Filter::new(author.as_deref(), texts.iter().map(String::as_str)).unwrap()
         },
     )
 }
@@ -97,7 +102,7 @@ proptest! {
     }
 
     #[test]
-    fn a_filter_takes_the_same_messages_from_a_block_as_from_records(
+    fn a_filter_takes_the_same_messages_from_a_block_from_records_and_in_memory(
         messages in vec(any_message(), 0..60),
         filters in vec(any_filter(), 12),
         first in 0..5_usize,
@@ -106,6 +111,8 @@ proptest! {
         for filter in filters {
             let is_wanted = |row: &usize| filter.matches(&Record::read(&records[*row]).unwrap()).unwrap();
             let expected: Vec<usize> = (first..records.len().min(50)).filter(is_wanted).collect();
+            let in_memory = (first..records.len().min(50)).filter(|row| filter.matches_message(&messages[*row]));
+            prop_assert_eq!(&in_memory.collect::<Vec<_>>(), &expected);
             prop_assert_eq!(Reader::open(&block[..]).unwrap().select(first..50, &filter).unwrap(), expected);
         }
     }

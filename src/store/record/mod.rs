@@ -3,6 +3,7 @@
 mod codec;
 mod json;
 mod parts;
+mod roles;
 #[cfg(test)]
 pub(super) mod tests;
 
@@ -14,4 +15,5 @@ pub(super) use self::{
     codec::{encode, type_code, type_of},
     json::AuthorsJson,
     parts::{Author, Parts},
+    roles::roles_in,
 };
