@@ -10,11 +10,13 @@ use clap::{Args, CommandFactory, Parser, ValueEnum};
 use ipnet::IpNet;
 use url::Url;
 
+pub use self::values::DatabaseUrlParser;
 use self::{values::*, variables::Variables};
 use crate::{
     access::{Class, Limit, parse_range},
     http::{parse_host, parse_origin},
     model::{Error, Rate, Target, parse_duration},
+    store::DatabaseUrl,
     youtube,
 };
 
@@ -41,6 +43,10 @@ pub struct Config {
 
     #[command(flatten)]
     pub folder: DataDir,
+
+    /// PostgreSQL database that makes this server one node of a cluster [default: the store in the data folder]
+    #[arg(long, env = "CHATSPOOL_DATABASE_URL", value_name = "URL", hide_env_values = true, value_parser = DatabaseUrlParser)]
+    pub database_url: Option<DatabaseUrl>,
 
     /// Pause recording below this much free space; unfollowed rooms pause at twice as much
     #[arg(long, env = "CHATSPOOL_MIN_FREE_SPACE", value_name = "SIZE", default_value = "256MiB")]

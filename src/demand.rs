@@ -53,6 +53,7 @@ pub enum Repair {
 pub struct ClientId(pub u64);
 
 /// Who is asking, and what they may cause.
+#[async_trait]
 pub trait Client: Send + Sync {
     fn id(&self) -> ClientId;
 
@@ -63,13 +64,13 @@ pub trait Client: Send + Sync {
     fn has_token(&self) -> bool;
 
     /// Pays for asking YouTube about a channel that the store does not know.
-    fn pay_for_lookup(&self) -> Result<(), Error>;
+    async fn pay_for_lookup(&self) -> Result<(), Error>;
 
     /// Pays for asking YouTube about a video that the store does not know, and reserves a new room.
-    fn reserve_room(&self) -> Result<Option<Box<dyn Reservation>>, Error>;
+    async fn reserve_room(&self) -> Result<Option<Box<dyn Reservation>>, Error>;
 
     /// Pays for this many messages of a replay. The rows are to be stored with them.
-    fn pay_for_replay(&self, messages: usize) -> Result<Vec<RowChange>, Error>;
+    async fn pay_for_replay(&self, messages: usize) -> Result<Vec<RowChange>, Error>;
 }
 
 /// A part of a client's quota. It is given back if it is dropped unconfirmed.

@@ -13,6 +13,7 @@ use url::Url;
 use crate::{
     access::{Class, Limit},
     model::parse_duration,
+    store::DatabaseUrl,
 };
 
 pub fn parse_interval(text: &str) -> Result<Duration, String> {
@@ -87,9 +88,23 @@ impl TypedValueParser for UrlWith {
             let url = Url::parse(text).ok().filter(|url| schemes.contains(&url.scheme()) && url.has_host());
             url.ok_or_else(|| format!("it must be a URL that starts with {}://", schemes.join(":// or ")))
         };
-        parse.parse_ref(command, flag, text).map_err(|mut error| {
-            error.insert(ContextKind::InvalidValue, ContextValue::String("***".into()));
-            error
-        })
+        parse.parse_ref(command, flag, text).map_err(hide_value)
     }
+}
+
+/// Its errors hide the value too.
+#[derive(Clone)]
+pub struct DatabaseUrlParser;
+
+impl TypedValueParser for DatabaseUrlParser {
+    type Value = DatabaseUrl;
+
+    fn parse_ref(&self, command: &Command, flag: Option<&Arg>, text: &OsStr) -> Result<DatabaseUrl, clap::Error> {
+        str::parse::<DatabaseUrl>.parse_ref(command, flag, text).map_err(hide_value)
+    }
+}
+
+fn hide_value(mut error: clap::Error) -> clap::Error {
+    error.insert(ContextKind::InvalidValue, ContextValue::String("***".into()));
+    error
 }

@@ -2,6 +2,8 @@
 
 use std::sync::{Arc, Weak};
 
+use async_trait::async_trait;
+
 use super::{guard::SharedStanding, query::NoQuery, reply, request::Request, services::Services};
 use crate::{
     access::{Caller, Class},
@@ -48,6 +50,7 @@ impl Limited {
     }
 }
 
+#[async_trait]
 impl Client for Limited {
     fn id(&self) -> ClientId {
         self.caller.id()
@@ -61,17 +64,17 @@ impl Client for Limited {
         self.caller.has_token()
     }
 
-    fn pay_for_lookup(&self) -> Result<(), Error> {
+    async fn pay_for_lookup(&self) -> Result<(), Error> {
         spend(&*self.services()?, &self.caller, &self.standing, Class::Start)
     }
 
     /// The quota first: it is given back if the rate refuses, while a token of the rate never is.
-    fn reserve_room(&self) -> Result<Option<Box<dyn Reservation>>, Error> {
+    async fn reserve_room(&self) -> Result<Option<Box<dyn Reservation>>, Error> {
         let reservation = self.services()?.limits.reserve_room(&self.caller)?;
-        self.pay_for_lookup().map(|()| reservation)
+        self.pay_for_lookup().await.map(|()| reservation)
     }
 
-    fn pay_for_replay(&self, messages: usize) -> Result<Vec<RowChange>, Error> {
+    async fn pay_for_replay(&self, messages: usize) -> Result<Vec<RowChange>, Error> {
         self.services()?.limits.spend_replay(&self.caller, messages)
     }
 }

@@ -28,6 +28,8 @@ const FAILURE_REMEMBERED: Duration = Duration::from_secs(10);
 pub struct Channels {
     services: Arc<Services>,
     entries: Arc<Mutex<HashMap<ChannelRef, Entry>>>,
+    /// Held from a payment until its check has begun, so that only one pays for it.
+    paying: Arc<tokio::sync::Mutex<()>>,
 }
 
 #[derive(Default)]
@@ -58,7 +60,7 @@ enum Priority {
 
 impl Channels {
     pub fn new(services: Arc<Services>) -> Self {
-        Self { services, entries: Arc::default() }
+        Self { services, entries: Arc::default(), paying: Arc::default() }
     }
 
     /// The channel's id, if YouTube has ever confirmed it to this store.
@@ -72,25 +74,24 @@ impl Channels {
         &self,
         channel: &ChannelRef,
         party: Party,
-        pay: impl FnOnce() -> Result<(), Error>,
+        pay: impl Future<Output = Result<(), Error>>,
     ) -> Result<Arc<OnAir>, Error> {
         let known = self.known(channel).await?;
+        let priority = if known.is_none() || party == Party::Owner { Priority::Lookup } else { Priority::Others };
+        let paying = OptionFuture::from(known.is_none().then(|| self.paying.lock())).await;
+        if paying.is_some() && !self.entries.lock().get(channel).is_some_and(|entry| entry.serves(priority)) {
+            pay.await?;
+        }
         let check = {
             let mut entries = self.entries.lock();
             let entry = entry_of(&mut entries, channel, known, self.services.settings.follow_interval);
-            // When the budget is short, a followed channel is as current as its round allows.
-            let is_due_anyway = matches!(entry.pending, Some((Priority::Owners, _)));
-            let usable = |last: &&Check| Instant::now() < last.expires || (is_due_anyway && last.outcome.is_ok());
-            if let Some(last) = entry.last.as_ref().filter(usable) {
+            if let Some(last) = entry.usable() {
                 return last.outcome.clone();
-            }
-            let priority = if known.is_none() || party == Party::Owner { Priority::Lookup } else { Priority::Others };
-            if known.is_none() && entry.pending.as_ref().is_none_or(|(pending, _)| *pending < priority) {
-                pay()?;
             }
             let kind = if priority == Priority::Lookup { Kind::Lookup } else { Kind::ChannelCheck };
             self.check(entry, channel, known, priority, || self.services.asker(kind, party, true).with_deadline())
         };
+        drop(paying);
         // The check may be another's, which has no deadline. One that has fails a little sooner.
         let check = timeout(LOOKUP_DEADLINE + Duration::from_secs(1), check).await;
         check.map_err(|_| Fault::Busy)?.outcome
@@ -209,6 +210,19 @@ impl Channels {
             _ => (interval, 0),
         };
         Check { outcome, expires: Instant::now() + lasts, failures }
+    }
+}
+
+impl Entry {
+    fn usable(&self) -> Option<&Check> {
+        // When the budget is short, a followed channel is as current as its round allows.
+        let is_due_anyway = matches!(self.pending, Some((Priority::Owners, _)));
+        self.last.as_ref().filter(|last| Instant::now() < last.expires || (is_due_anyway && last.outcome.is_ok()))
+    }
+
+    /// Whether it has an answer, or soon will, with no new request.
+    fn serves(&self, priority: Priority) -> bool {
+        self.usable().is_some() || self.pending.as_ref().is_some_and(|(pending, _)| *pending >= priority)
     }
 }
 

@@ -165,7 +165,7 @@ impl Demand for Recorder {
     }
 
     async fn on_air(&self, channel: &ChannelRef, client: &dyn Client) -> Result<Arc<OnAir>, Error> {
-        self.channels.on_air(channel, Party::of(client), || client.pay_for_lookup()).await
+        self.channels.on_air(channel, Party::of(client), client.pay_for_lookup()).await
     }
 
     fn watch_channel(&self, channel: ChannelId, client: &dyn Client) -> ChannelChecks {

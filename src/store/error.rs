@@ -1,6 +1,6 @@
 //! What can go wrong with a store, in words for its owner.
 
-use std::{io, sync::Arc};
+use std::{io, sync::Arc, time::Duration};
 
 use super::FORMAT;
 use crate::model::{Error, ErrorCode};
@@ -21,6 +21,14 @@ pub enum StoreError {
     Closed,
     #[error("a copy would leave less free space than twice --min-free-space")]
     NoSpaceForCopy,
+    /// Trying again may help.
+    #[error("the database cannot be reached ({0})")]
+    Unreachable(String),
+    /// The database refuses, and will again.
+    #[error("{0}")]
+    Database(String),
+    #[error("another node has taken this work over")]
+    Fenced,
 }
 
 impl StoreError {
@@ -94,6 +102,15 @@ impl From<StoreError> for Error {
                 "A backup is made on the server first, and would leave less free space than twice --min-free-space. \
                  Free some space, or stop the server and run `chatspool backup` there.",
             ),
+            // The causes name the database's hosts, and are for the log.
+            StoreError::Unreachable(_) => {
+                Self::new(ErrorCode::ServerBusy, "The server cannot reach its database. Try again shortly.")
+                    .retry_after(Duration::from_secs(3))
+            }
+            StoreError::Database(why) => {
+                tracing::warn!("the database refuses: {why}");
+                Self::new(ErrorCode::Internal, "The server cannot use its database. Its log says why.")
+            }
             other => Self::new(ErrorCode::Internal, format!("The server cannot use its store: {other}.")),
         }
     }

@@ -8,7 +8,9 @@ mod error;
 mod filter;
 mod format;
 mod health;
+mod lease;
 mod log;
+pub mod postgres;
 mod record;
 mod removals;
 mod restore;
@@ -24,7 +26,9 @@ pub use self::{
     filter::Filter,
     format::FORMAT,
     health::{Health, Pacing, Stats, Urgency},
+    lease::{Lease, LeaseTable, NodeId, PeerUpdate, Renewal, Roster},
     log::{Committed, Log, Order, Receipt},
+    postgres::{Database, DatabaseUrl, LimitTables, PostgresLeases, Spent, StreamCount},
     record::Record,
     removals::{Removal, RemovalFinder, Removals},
     rows::*,

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use async_trait::async_trait;
 use chatspool::{
     Config,
     demand::{Client, ClientId, Demand, Interest, Repair, Reservation},
@@ -24,6 +25,7 @@ pub struct Visitor(pub u64);
 pub const OWNER: Visitor = Visitor(0);
 pub const OUT_OF_QUOTA: Visitor = Visitor(u64::MAX);
 
+#[async_trait]
 impl Client for Visitor {
     fn id(&self) -> ClientId {
         ClientId(self.0)
@@ -37,15 +39,15 @@ impl Client for Visitor {
         self.is_owner()
     }
 
-    fn pay_for_lookup(&self) -> Result<(), Error> {
+    async fn pay_for_lookup(&self) -> Result<(), Error> {
         Ok(())
     }
 
-    fn reserve_room(&self) -> Result<Option<Box<dyn Reservation>>, Error> {
+    async fn reserve_room(&self) -> Result<Option<Box<dyn Reservation>>, Error> {
         Ok(None)
     }
 
-    fn pay_for_replay(&self, _: usize) -> Result<Vec<RowChange>, Error> {
+    async fn pay_for_replay(&self, _: usize) -> Result<Vec<RowChange>, Error> {
         if self.0 == OUT_OF_QUOTA.0 {
             Err(Error::new(ErrorCode::QuotaExceeded, "It is spent."))
         } else {

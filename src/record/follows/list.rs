@@ -187,7 +187,7 @@ impl Follows {
     async fn verify(&self, target: &Target) -> Result<Option<PastStreamsRow>, Error> {
         let services = &self.rooms.0;
         match target {
-            Target::Channel(channel) => match self.channels.on_air(channel, Party::Owner, || Ok(())).await {
+            Target::Channel(channel) => match self.channels.on_air(channel, Party::Owner, async { Ok(()) }).await {
                 Err(error) if error.code == ErrorCode::ChannelNotFound => Err(error),
                 checked => Ok(checked
                     .ok()

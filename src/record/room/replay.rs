@@ -21,7 +21,7 @@ pub async fn read(room: &Context, found: Option<Found>) -> Result<Finish, Error>
     while let Some(events) = reader.next_page(&mut dedup).await? {
         let messages = dedup.admit(events);
         if !messages.is_empty() {
-            let payment = reader.pay(messages.len())?;
+            let payment = reader.pay(messages.len()).await?;
             room.store(messages, vec![reader.position()], payment);
         }
     }
@@ -41,7 +41,7 @@ async fn create(room: &Context, Found { video, visit, asker }: Found) -> Result<
     let mut reader = ReplayReader::new(room, visit, None, 0);
     let Chat::Replay(token) = &video.chat else { return Ok((dedup, reader)) };
     let messages = dedup.admit(reader.open(&asker, token).await?);
-    let payment = reader.pay(messages.len())?;
+    let payment = reader.pay(messages.len()).await?;
     room.show(RoomState::Replay, None);
     room.create(&video, messages, vec![Edit::BeganReplay, reader.position()], payment).await?;
     Ok((dedup, reader))
@@ -61,7 +61,7 @@ pub async fn repair(room: &Context, found: Option<Found>) -> Result<Finish, Erro
         let mut messages = dedup.admit(events);
         known.retain_new(&mut messages)?;
         if !messages.is_empty() {
-            let payment = reader.pay(messages.len())?;
+            let payment = reader.pay(messages.len()).await?;
             room.store(messages, Vec::new(), payment);
         }
     }

@@ -76,10 +76,13 @@ impl<'a> ReplayReader<'a> {
     }
 
     /// Takes this many messages from the quota of the first viewer who has enough left.
-    pub fn pay(&self, messages: usize) -> Result<Vec<RowChange>, Error> {
+    pub async fn pay(&self, messages: usize) -> Result<Vec<RowChange>, Error> {
         let mut outcome = Ok(Vec::new());
-        for payer in self.payers.iter().filter(|_| !self.room.wishes().is_owners) {
-            outcome = payer.pay_for_replay(messages);
+        if self.room.wishes().is_owners {
+            return outcome;
+        }
+        for payer in &self.payers {
+            outcome = payer.pay_for_replay(messages).await;
             if outcome.is_ok() {
                 break;
             }
@@ -120,7 +123,7 @@ impl<'a> ReplayReader<'a> {
             let _ = room.wishes.clone().wait_for(|wishes| wishes.is_any()).await;
             self.payers = payers(room);
             // A repair may read many pages before it stores anything.
-            self.pay(0)?;
+            self.pay(0).await?;
             match self.step().await {
                 Ok(page) => {
                     self.patience.reset(room);

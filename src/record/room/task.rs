@@ -115,7 +115,7 @@ impl<'a> Task<'a> {
             record.mark_unchanged();
             let mut has_taken = false;
             while let Some(command) = registry.next_command(self.room.video, |command| self.can_take(command)) {
-                self.take(command);
+                self.take(command).await;
                 has_taken = true;
             }
             if has_taken {
@@ -156,11 +156,11 @@ impl<'a> Task<'a> {
         }
     }
 
-    fn take(&mut self, command: Command) {
+    async fn take(&mut self, command: Command) {
         let room = self.room;
         let is_stored = !room.writer.record().deleted;
         match command {
-            Command::Open(client, reply) => self.open(&*client, reply),
+            Command::Open(client, reply) => self.open(&*client, reply).await,
             Command::Follow { is_urgent } if room.wishes().is_followed => {
                 if is_stored && !room.writer.record().ever_followed {
                     room.writer.submit(Change::editing(room.video, Edit::Followed), Urgency::Now);
@@ -182,13 +182,15 @@ impl<'a> Task<'a> {
     }
 
     /// A viewer pays only if it is the one who makes YouTube look up a video that the store does not know.
-    fn open(&mut self, client: &dyn Client, reply: Reply<()>) {
+    async fn open(&mut self, client: &dyn Client, reply: Reply<()>) {
         let room = self.room;
         room.writer.hurry();
         if let Some(next) = self.next(Event::Opened) {
             if matches!(next, Life::LookingUp(_)) && room.writer.record().deleted {
-                let paused = room.pause_reason(room.wishes().is_followed);
-                match paused.map_or_else(|| client.reserve_room(), Err) {
+                if let Some(error) = room.pause_reason(room.wishes().is_followed) {
+                    return drop(reply.send(Err(error)));
+                }
+                match client.reserve_room().await {
                     Ok(reservation) => *room.reservation.lock() = reservation,
                     Err(error) => return drop(reply.send(Err(error))),
                 }

@@ -14,6 +14,7 @@
 mod api;
 mod events;
 mod memory_log;
+mod postgres;
 mod process;
 mod relay;
 
@@ -22,6 +23,7 @@ use std::{path::PathBuf, time::Duration};
 pub use api::{Answer, Api};
 pub use events::{Events, Frame};
 pub use memory_log::MemoryLog;
+pub use postgres::Postgres;
 pub use process::Process;
 pub use relay::{Relay, config};
 

@@ -1,0 +1,4 @@
+//! Several nodes on one PostgreSQL database.
+
+mod connecting;
+mod tables;
