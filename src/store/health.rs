@@ -5,6 +5,7 @@ use std::time::Duration;
 use prometheus_client::metrics::{counter::Counter, histogram::Histogram};
 
 use super::StoreError;
+use crate::model::{Message, MessageType};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Pacing {
@@ -45,6 +46,16 @@ pub struct Stats {
     pub messages: Counter,
     pub unknown: Counter,
     pub gaps: Counter,
+}
+
+impl Stats {
+    /// For messages that this server has stored.
+    pub(super) fn count(&self, messages: &[Message]) {
+        let count = |wanted| messages.iter().filter(|message| message.r#type == wanted).count() as u64;
+        self.messages.inc_by(messages.len() as u64);
+        self.unknown.inc_by(count(MessageType::Unknown));
+        self.gaps.inc_by(count(MessageType::Gap));
+    }
 }
 
 impl Default for Stats {

@@ -6,8 +6,8 @@ use async_trait::async_trait;
 use tokio::sync::{mpsc, oneshot, watch};
 
 use super::{
-    Change, Directory, Health, JsonSegment, Overview, RoomRecord, Row, RowChange, Run, Segment, Sequence, StoreError,
-    Urgency, rows::decode_row,
+    Change, Directory, Health, JsonSegment, Lease, Overview, RoomRecord, Row, RowChange, Run, Segment, Sequence,
+    StoreError, Urgency, rows::decode_row,
 };
 use crate::model::{Cursor, Message, TypeSet, VideoId, write_json};
 
@@ -44,6 +44,18 @@ pub trait Log: Send + Sync + 'static {
 
     /// Every change to a room from now on, in the order in which they were stored.
     fn commits(&self) -> mpsc::UnboundedReceiver<Arc<Committed>>;
+
+    /// Marked as changed whenever any server has changed rows of that kind, once they can be read.
+    fn row_changes(&self, kind: &'static str) -> watch::Receiver<()>;
+
+    /// Returns once the feeds hold all that any server had stored when it was called, or the store cannot be reached.
+    async fn catch_up(&self) {}
+
+    /// The same log, whose writes fail with [`StoreError::Fenced`] once the lease has another holder. `None` if it
+    /// knows no leases.
+    fn fenced(&self, _lease: Lease) -> Option<Arc<dyn Log>> {
+        None
+    }
 
     /// Queues a change. It waits out faults of the disk, in order, whatever becomes of the receipt.
     fn submit(&self, change: Change, urgency: Urgency) -> Receipt;

@@ -1,5 +1,6 @@
 //! Where messages are kept: typed changes in, named reads out, and a feed of commits.
 
+mod backend;
 pub mod block;
 mod change;
 mod directory;
@@ -7,6 +8,7 @@ mod embedded;
 mod error;
 mod filter;
 mod format;
+mod handle;
 mod health;
 mod lease;
 mod log;
@@ -17,6 +19,7 @@ mod restore;
 mod rows;
 mod runs;
 mod segment;
+mod tables;
 
 pub use self::{
     change::{Change, Edit, RowAction, RowChange, add_to_row},
@@ -25,6 +28,7 @@ pub use self::{
     error::StoreError,
     filter::Filter,
     format::FORMAT,
+    handle::{Priority, Store, Usage},
     health::{Health, Pacing, Stats, Urgency},
     lease::{Lease, LeaseTable, NodeId, PeerUpdate, Renewal, Roster},
     log::{Committed, Log, Order, Receipt},
@@ -34,4 +38,5 @@ pub use self::{
     rows::*,
     runs::{Overview, RoomSummary, Run, Sequence},
     segment::{JsonSegment, Segment},
+    tables::scan::{Found, ScanLimits},
 };

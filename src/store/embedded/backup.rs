@@ -9,22 +9,28 @@ use std::{
 };
 
 use redb::{
-    BackendError, CompactionMode, Key, ReadableTable, ReadableTableMetadata, StorageBackend, Value, WriteTransaction,
+    BackendError, CompactionMode, Key, ReadableTableMetadata, StorageBackend, TableDefinition, Value, WriteTransaction,
     backends::{FileBackend, InMemoryBackend},
 };
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
 use super::{
-    Disk, Store, database,
+    Disk, database,
     disk::free_space,
     engine::Engine,
     maintenance::{Maintenance, OldRows},
-    schema::{ACTIVITY, BLOCKS, Bytes, CATALOG, LINGERING, OLD_ROWS, PURGES, REMOVALS, ROOMS, RUNS, TAIL, Table},
-    snapshot::Snapshot,
+    tables::with_types,
     verifier,
 };
-use crate::store::{Log, StoreError};
+use crate::store::{
+    Log, Order, Store, StoreError,
+    tables::{
+        schema::{ALL, BLOCKS, STATE},
+        snapshot::Snapshot,
+        table::{ALL_KEYS, Layout, ReadTables},
+    },
+};
 
 /// Between steps the copy can be given up.
 const STEP_BYTES: usize = 4 << 20;
@@ -106,17 +112,10 @@ type MayGoOn<'a> = &'a dyn Fn() -> Result<(), StoreError>;
 fn copy(from: &Snapshot, to: impl StorageBackend, may_go_on: MayGoOn) -> Result<(), StoreError> {
     let mut database = database::create(to)?;
     let transaction = database.begin_write()?;
-    let copy = Copy { from, to: &transaction, may_go_on };
-    copy.verified(&ROOMS)?;
-    copy.verified(&CATALOG)?;
-    copy.verified(&PURGES)?;
-    copy.verified(&ACTIVITY)?;
-    copy.verified(&REMOVALS)?;
-    copy.verified(&RUNS)?;
-    copy.table(&LINGERING, |_, _| Ok(()))?;
-    copy.verified(&TAIL)?;
-    copy.verified(&OLD_ROWS)?;
-    copy.verified(&BLOCKS)?;
+    // The blocks go last, so that the small tables lie together.
+    for table in ALL.iter().filter(|table| ![STATE.id, BLOCKS.id].contains(&table.id)).chain([&BLOCKS.layout]) {
+        with_types!(table, copy_table(*table, from.tables, &transaction, may_go_on))?;
+    }
     database::write_state(&transaction, from.state()?.of_a_copy())?;
     transaction.commit()?;
     // redb doubles its file as it grows, and leaves a few small pages at the far end.
@@ -124,42 +123,33 @@ fn copy(from: &Snapshot, to: impl StorageBackend, may_go_on: MayGoOn) -> Result<
     Ok(database.close()?)
 }
 
-struct Copy<'a> {
-    from: &'a Snapshot<'a>,
-    to: &'a WriteTransaction,
-    may_go_on: MayGoOn<'a>,
-}
-
-impl Copy<'_> {
-    /// The copy gets fresh checksums from redb, so damage must not get into it.
-    fn verified<K: Key>(&self, table: &Table<K, Bytes>) -> Result<(), StoreError> {
-        self.table(table, |key, stored| table.verify(key, stored).map(drop))
-    }
-
-    fn table<K: Key, V: Value>(
-        &self,
-        table: &Table<K, V>,
-        verify: impl Fn(&K::SelfType<'_>, &[u8]) -> Result<(), StoreError>,
-    ) -> Result<(), StoreError> {
-        let source = self.from.table(table)?;
-        let mut target = self.to.open_table(table.definition)?;
-        let mut entries = source.iter()?.peekable();
-        while entries.peek().is_some() {
-            (self.may_go_on)()?;
-            let mut end = target.upper_bound_mut(Bound::<K::SelfType<'_>>::Unbounded)?;
-            let mut bytes = 0;
-            while bytes < STEP_BYTES
-                && let Some(entry) = entries.next()
-            {
-                let (key, value) = entry?;
-                let (key, value) = (key.value(), value.value());
-                verify(&key, V::as_bytes(&value).as_ref())?;
-                bytes += K::as_bytes(&key).as_ref().len() + V::as_bytes(&value).as_ref().len();
-                end.insert_before(key, value)?;
-            }
-            end.close()?;
+fn copy_table<K: Key, V: Value>(
+    definition: TableDefinition<K, V>,
+    table: Layout,
+    from: &dyn ReadTables,
+    to: &WriteTransaction,
+    may_go_on: MayGoOn,
+) -> Result<(), StoreError> {
+    let mut target = to.open_table(definition)?;
+    let mut entries = from.range(table, ALL_KEYS, Order::OldestFirst)?.peekable();
+    while entries.peek().is_some() {
+        may_go_on()?;
+        let mut end = target.upper_bound_mut(Bound::<K::SelfType<'_>>::Unbounded)?;
+        let mut bytes = 0;
+        while bytes < STEP_BYTES
+            && let Some((key, value)) = entries.next().transpose()?
+        {
+            // The copy gets fresh checksums from redb, so damage must not get into it.
+            table.verify(&key, &value)?;
+            bytes += key.len() + value.len();
+            end.insert_before(K::from_bytes(&key), V::from_bytes(&value))?;
         }
-        if target.len()? == source.len()? { Ok(()) } else { Err(StoreError::damaged("a table has lost entries")) }
+        end.close()?;
+    }
+    let copied = target.len()?;
+    match from.recorded_len(table)? {
+        Some(recorded) if recorded != copied => Err(StoreError::damaged("a table has lost entries")),
+        _ => Ok(()),
     }
 }
 

@@ -2,24 +2,23 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use redb::{Key, ReadableTable, ReadableTableMetadata};
 use serde::Serialize;
 
-use super::{
-    Disk,
-    database::contain,
-    engine::Engine,
-    schema::{
-        ACTIVITY, BLOCKS, Bytes, CATALOG, LINGERING, OLD_ROWS, PURGES, REMOVALS, StoredRoom, TAIL, Table, VideoKey,
-    },
-    snapshot::Snapshot,
-    tables::cost,
-};
+use super::{Disk, engine::Engine};
 use crate::{
     model::{Cursor, Message, VideoId},
     store::{
         Figures, FollowRow, HandleRow, KeyRow, Minute, PastStreamsRow, QuotaRow, Removal, RemovalFinder, Row,
-        StoreError, record::type_code, rows::decode_row,
+        StoreError,
+        record::type_code,
+        rows::decode_row,
+        tables::{
+            contain::contain,
+            schema::{ACTIVITY, BLOCKS, CATALOG, LINGERING, OLD_ROWS, PURGES, REMOVALS, StoredRoom, TAIL},
+            snapshot::Snapshot,
+            table::{Layout, Shaped, Table, VideoKey},
+            writing::cost,
+        },
     },
 };
 
@@ -130,13 +129,13 @@ impl Checker<'_> {
 
         // Whatever could not be read has entries that nothing accounted for.
         if self.report.problems.is_empty() {
-            let chunks =
-                snapshot.table(&OLD_ROWS)?.len()? + snapshot.table(&BLOCKS)?.len()? + snapshot.table(&TAIL)?.len()?;
+            let len = |table: Layout| Ok::<_, StoreError>(snapshot.tables.recorded_len(table)?.unwrap_or(0));
+            let chunks = len(OLD_ROWS.layout)? + len(BLOCKS.layout)? + len(TAIL.layout)?;
             let tables = [
                 (self.found.chunks, chunks, "some messages belong to no room"),
-                (self.found.lingering, snapshot.table(&LINGERING)?.len()?, "the index of payments has too many"),
-                (self.found.minutes, snapshot.table(&ACTIVITY)?.len()?, "activity figures belong to no room"),
-                (self.found.removals, snapshot.table(&REMOVALS)?.len()?, "the index of removals has too many"),
+                (self.found.lingering, len(LINGERING.layout)?, "the index of payments has too many"),
+                (self.found.minutes, len(ACTIVITY.layout)?, "activity figures belong to no room"),
+                (self.found.removals, len(REMOVALS.layout)?, "the index of removals has too many"),
             ];
             for (found, stored, problem) in tables {
                 self.report.require(found == stored, || problem.into());
@@ -162,10 +161,10 @@ impl Checker<'_> {
 
         let key = video.bytes();
         let bytes = self.chunks_between(key, record.removed + 1, record.head)?;
-        if let Some(through) = PURGES.get(&self.snapshot.table(&PURGES)?, key)? {
+        if let Some(through) = PURGES.get(self.snapshot.tables, key)? {
             self.chunks_between(key, 0, through)?;
         }
-        self.found.minutes += self.snapshot.table(&ACTIVITY)?.range((key, 0)..=(key, u64::MAX))?.count() as u64;
+        self.found.minutes += ACTIVITY.range(self.snapshot.tables, (key, 0)..=(key, u64::MAX))?.count() as u64;
         self.found.removals += tally.removals;
 
         let minutes_agree = recorded.iter().map(|(minute, sum)| (minute, &sum.figures)).eq(&tally.minutes);
@@ -190,46 +189,42 @@ impl Checker<'_> {
         room: &StoredRoom,
         minutes: &BTreeMap<u64, Minute>,
     ) -> Result<Option<Tally>, StoreError> {
-        let lingering = self.snapshot.table(&LINGERING)?;
-        let removals = self.snapshot.table(&REMOVALS)?;
+        let tables = self.snapshot.tables;
         let mut tally = Tally::default();
         let mut is_whole = true;
         let mut message = Message::default();
-        self.snapshot.with_chunks(video, room, |chunks| {
-            for chunk in chunks.from(0) {
-                let chunk = chunk?;
-                let span = chunk.span;
-                let records = chunk.into_records()?;
-                is_whole &= records.is_some();
-                self.report.require(records.is_some(), || span.unreadable(video));
-                for record in records.unwrap_or_default().records() {
-                    let (cursor, record) = record?;
-                    record.read_into(&mut message)?;
-                    let mut require = |holds: bool, problem: &str| {
-                        self.report.require(holds, || format!("{video}: message {cursor} {problem}"));
-                    };
-                    require(!message.id.is_empty(), "has no id");
-                    if message.lingers() {
-                        let indexed = lingering.get((video.bytes(), type_code(message.r#type), record.id))?;
-                        require(indexed.is_some_and(|at| at.value() == cursor), "is stored twice, or is not indexed");
-                        self.found.lingering += 1;
-                    }
-                    if cursor > room.last_old_row && RemovalFinder::default().in_message(&message).is_some() {
-                        let indexed: Option<Removal> = REMOVALS.get(&removals, (video.bytes(), cursor))?;
-                        require(indexed.is_some(), "is missing from the index of removals");
-                        tally.removals += 1;
-                    }
-                    let minute = Minute::of(message.timestamp);
-                    let is_placed = minutes.get(&minute).is_some_and(|span| (span.first..=span.last).contains(&cursor));
-                    require(is_placed, "is missing from its minute");
-                    tally.minutes.entry(minute).or_default().add(&Figures::of(&message));
-                    tally.totals.add(&Figures::of(&message));
-                    self.report.messages += 1;
+        for chunk in self.snapshot.chunks(video, room).from(0) {
+            let chunk = chunk?;
+            let span = chunk.span;
+            let records = chunk.into_records()?;
+            is_whole &= records.is_some();
+            self.report.require(records.is_some(), || span.unreadable(video));
+            for record in records.unwrap_or_default().records() {
+                let (cursor, record) = record?;
+                record.read_into(&mut message)?;
+                let mut require = |holds: bool, problem: &str| {
+                    self.report.require(holds, || format!("{video}: message {cursor} {problem}"));
+                };
+                require(!message.id.is_empty(), "has no id");
+                if message.lingers() {
+                    let indexed = LINGERING.stored(tables, (video.bytes(), type_code(message.r#type), record.id))?;
+                    require(indexed.is_some_and(|at| at == cursor.to_le_bytes()), "is stored twice, or is not indexed");
+                    self.found.lingering += 1;
                 }
-                (self.progress)(self.report.messages, self.total);
+                if cursor > room.last_old_row && RemovalFinder::default().in_message(&message).is_some() {
+                    let indexed: Option<Removal> = REMOVALS.get(tables, (video.bytes(), cursor))?;
+                    require(indexed.is_some(), "is missing from the index of removals");
+                    tally.removals += 1;
+                }
+                let minute = Minute::of(message.timestamp);
+                let is_placed = minutes.get(&minute).is_some_and(|span| (span.first..=span.last).contains(&cursor));
+                require(is_placed, "is missing from its minute");
+                tally.minutes.entry(minute).or_default().add(&Figures::of(&message));
+                tally.totals.add(&Figures::of(&message));
+                self.report.messages += 1;
             }
-            Ok(())
-        })?;
+            (self.progress)(self.report.messages, self.total);
+        }
         Ok(is_whole.then_some(tally))
     }
 
@@ -243,16 +238,16 @@ impl Checker<'_> {
             + self.entries(&TAIL, (video, first), (video, last))?)
     }
 
-    fn entries<'k, K: Key>(
+    fn entries<'k, K: Shaped>(
         &mut self,
-        table: &Table<K, Bytes>,
+        table: &Table<K>,
         first: K::SelfType<'k>,
         last: K::SelfType<'k>,
     ) -> Result<u64, StoreError> {
         let mut bytes = 0;
-        for entry in self.snapshot.table(table)?.range(first..=last)? {
-            let (key, value) = entry?;
-            bytes += cost(table.id, K::as_bytes(&key.value()).as_ref().len(), value.value().len());
+        for entry in table.range(self.snapshot.tables, first..=last)? {
+            let entry = entry?;
+            bytes += cost(table.id, entry.key_len(), entry.bytes.len());
             self.found.chunks += 1;
         }
         Ok(bytes)

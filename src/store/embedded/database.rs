@@ -1,51 +1,33 @@
 //! Opening the redb file: telling its format, replaying its journal, and upgrading it. All of that stays in memory
 //! until the overlay is flushed.
 
-use std::{
-    cell::Cell,
-    panic::{self, AssertUnwindSafe},
-    sync::{Arc, Once},
-    time::Instant,
-};
+use std::{sync::Arc, time::Instant};
 
-use redb::{Database, Durability, ReadableDatabase, ReadableTable, StorageBackend, WriteTransaction};
+use redb::{
+    Database, Durability, ReadTransaction, ReadableDatabase, ReadableTable, StorageBackend, TableError,
+    WriteTransaction,
+};
 
 use super::{
     Disk,
     journal::{Condition, Replay},
     overlay::Overlay,
     pointers,
-    schema::{self, META, STATE, State},
-    tables::Tables,
+    tables::{Journaled, META, ReadOnly},
+    upgrade,
 };
-use crate::store::{FORMAT, StoreError, rows::encode_row};
+use crate::store::{
+    FORMAT, StoreError,
+    rows::encode_row,
+    tables::{
+        contain::contain,
+        schema::{self, STATE, State},
+        writing::Tables,
+    },
+};
 
 /// redb's default is 1 GiB. The kernel caches the file too, and each thread that fills this keeps as much for itself.
 const CACHE_BYTES: usize = 4 << 20;
-
-thread_local! {
-    static IS_CONTAINED: Cell<bool> = const { Cell::new(false) };
-}
-
-/// redb trusts its file, and may panic on one that was damaged from outside. That is reported as damage, so the panic
-/// itself goes only to the debug log.
-pub fn contain<T>(work: impl FnOnce() -> Result<T, StoreError>) -> Result<T, StoreError> {
-    static HOOK: Once = Once::new();
-    // The hook cannot be changed while this thread unwinds.
-    if !std::thread::panicking() {
-        HOOK.call_once(|| {
-            let print = panic::take_hook();
-            panic::set_hook(Box::new(move |panic| match IS_CONTAINED.get() {
-                true => tracing::debug!("the store {panic}"),
-                false => print(panic),
-            }));
-        });
-    }
-    let was_contained = IS_CONTAINED.replace(true);
-    let outcome = panic::catch_unwind(AssertUnwindSafe(work));
-    IS_CONTAINED.set(was_contained);
-    outcome.unwrap_or_else(|_| Err(StoreError::damaged("a page makes no sense")))
-}
 
 /// Takes an empty disk as a wish for a new database.
 fn open_any(disk: Arc<dyn Disk>) -> Result<(Database, Overlay), StoreError> {
@@ -62,6 +44,19 @@ fn open_any(disk: Arc<dyn Disk>) -> Result<(Database, Overlay), StoreError> {
         .create_with_backend(overlay.clone())?;
     overlay.report_progress(false);
     Ok((database, overlay))
+}
+
+/// The format of a store that this release can open.
+fn format_of(transaction: &ReadTransaction) -> Result<u64, StoreError> {
+    let meta = match transaction.open_table(META) {
+        Err(TableError::Storage(error)) => return Err(error.into()),
+        other => other.map_err(|_| StoreError::Foreign)?,
+    };
+    match meta.get("format")?.map(|format| format.value()) {
+        Some(format @ 1..=FORMAT) => Ok(format),
+        Some(newer) if newer > FORMAT => Err(StoreError::Newer(newer)),
+        _ => Err(StoreError::Foreign),
+    }
 }
 
 /// A database with no tables, on an empty disk.
@@ -96,7 +91,7 @@ pub fn write_state(transaction: &WriteTransaction, state: State) -> Result<(), S
         meta.retain(|_, _| false)?;
         meta.insert("format", FORMAT)?;
     }
-    Tables::open(transaction, state.serial)?.state.put((), &encode_row(&state))
+    Tables::new(&mut Journaled::open(transaction)?, state.serial).put(&STATE, (), &encode_row(&state))
 }
 
 /// A transaction whose commit writes nothing.
@@ -124,11 +119,11 @@ pub fn open(disk: Arc<dyn Disk>, through: u64) -> Result<Opened, StoreError> {
     pointers::verify_roots(&*disk)?;
     contain(|| {
         let (database, overlay) = open_any(disk.clone())?;
-        let is_old = schema::format_of(&database.begin_read()?)? < FORMAT;
+        let is_old = format_of(&database.begin_read()?)? < FORMAT;
         if is_old {
-            upgrade(&database, &overlay)?;
+            upgrade_format_1(&database, &overlay)?;
         }
-        let read_state = || State::read(&database.begin_read()?.open_table(STATE.definition)?);
+        let read_state = || State::read(&ReadOnly::new(database.begin_read()?));
         let checkpointed = read_state()?;
         let mut is_behind = false;
         if let Some(id) = checkpointed.journal {
@@ -137,7 +132,7 @@ pub fn open(disk: Arc<dyn Disk>, through: u64) -> Result<Opened, StoreError> {
             replay.refuse_damage()?;
             is_behind = replay.condition == Condition::Absent;
             let transaction = begin_in_memory(&database)?;
-            let mut tables = Tables::open(&transaction, 0)?;
+            let mut tables = Journaled::open(&transaction)?;
             for frame in replay.frames.iter().filter(|frame| frame.serial <= through) {
                 tables.replay(&frame.operations()?)?;
             }
@@ -150,14 +145,14 @@ pub fn open(disk: Arc<dyn Disk>, through: u64) -> Result<Opened, StoreError> {
 }
 
 /// From format 1. Its messages stay where they are, to be sealed while the server runs.
-fn upgrade(database: &Database, file: &Overlay) -> Result<(), StoreError> {
+fn upgrade_format_1(database: &Database, file: &Overlay) -> Result<(), StoreError> {
     let transaction = begin_in_memory(database)?;
     let read = |name: &str| {
         let value = transaction.open_table(META)?.get(name)?.map(|value| value.value());
         value.ok_or_else(|| StoreError::damaged(format!("its {name} is missing")))
     };
     let mut state = State { epoch: read("epoch")?, serial: read("serial")?, ..State::default() };
-    Tables::open(&transaction, state.serial)?.upgrade(file, &mut state)?;
+    upgrade::small_tables(&mut Tables::new(&mut Journaled::open(&transaction)?, state.serial), file, &mut state)?;
     write_state(&transaction, state)?;
     Ok(transaction.commit()?)
 }

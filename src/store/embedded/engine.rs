@@ -11,16 +11,19 @@ use std::{
 
 use redb::CompactionMode;
 
-use super::{
-    Disk,
-    database::{self, contain},
-    journal::Journal,
-    overlay::Overlay,
-    schema::{self, State},
-    snapshot::Snapshots,
-    transaction::Transaction,
+use super::{Disk, database, journal::Journal, overlay::Overlay, snapshots::Snapshots, tables::Journaled};
+use crate::store::{
+    StoreError,
+    rows::encode_row,
+    tables::{
+        contain::contain,
+        readers::Readers,
+        schema::{self, STATE, State},
+        transaction::Transaction,
+        upkeep::Committer,
+        writing::Tables,
+    },
 };
-use crate::{model::Timestamp, store::StoreError};
 
 /// It bounds what a copy of the file alone lacks. A busy store fills its journal sooner.
 const CHECKPOINT_EVERY: Duration = Duration::from_secs(300);
@@ -60,9 +63,7 @@ impl Engine {
         let mut opening = if state.journal.is_some() { Opening::Recovered } else { Opening::Clean };
         if opened.is_behind {
             opening = Opening::Restored;
-            state.epoch = schema::random()?;
-            state.restore = state.restore.next(Timestamp::now());
-            state.sequence = state.sequence.max(state.restore.floor);
+            state = state.restored()?;
         }
         Ok(Self {
             disk,
@@ -80,6 +81,10 @@ impl Engine {
 
     pub fn snapshots(&self) -> &Arc<Snapshots> {
         &self.snapshots
+    }
+
+    pub fn readers(&self) -> &Arc<Readers> {
+        &self.snapshots.readers
     }
 
     pub fn disk(&self) -> &dyn Disk {
@@ -163,9 +168,12 @@ impl Engine {
         let next = State { serial: self.state.serial + 1, ..self.state };
         self.snapshots.with_database(|database| {
             let in_memory = database::begin_in_memory(database)?;
-            let mut transaction = Transaction::begin(&in_memory, next)?;
+            let mut tables = Journaled::open(&in_memory)?;
+            let mut transaction = Transaction::begin(&mut tables, next);
             let output = contain(|| write(&mut transaction))?;
-            let Some((state, operations)) = transaction.finish()? else { return Ok(output) };
+            let Some(state) = transaction.finish() else { return Ok(output) };
+            Tables::new(&mut tables, state.serial).put(&STATE, (), &encode_row(&state))?;
+            let operations = tables.into_operations();
 
             let mut journal = self.journal.take().ok_or(StoreError::Closed)?;
             self.needs_checkpoint = true;
@@ -207,5 +215,15 @@ impl Engine {
     pub fn close(mut self) -> Result<(), StoreError> {
         let finished = self.finish_journal();
         finished.and(self.snapshots.close())
+    }
+}
+
+impl Committer for Engine {
+    fn readers(&self) -> &Readers {
+        &self.snapshots.readers
+    }
+
+    fn commit<T>(&mut self, write: impl FnMut(&mut Transaction) -> Result<T, StoreError>) -> Result<T, StoreError> {
+        Engine::commit(self, write)
     }
 }

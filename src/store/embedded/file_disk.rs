@@ -17,9 +17,8 @@ use redb::{BackendError, StorageBackend};
 use super::{
     database::format,
     disk::{Disk, JournalFile, free_space},
-    tables::PAGE,
 };
-use crate::store::StoreError;
+use crate::store::{StoreError, tables::writing::PAGE};
 
 pub const FILE_NAME: &str = "chatspool.redb";
 /// Far above any journal that a store writes.

@@ -5,8 +5,8 @@ use std::io;
 
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::{JournalFile, tables::PAGE};
-use crate::store::StoreError;
+use super::JournalFile;
+use crate::store::{StoreError, tables::writing::PAGE};
 
 /// Filled with zeros in advance, so that a sync has no metadata to write.
 pub const CAPACITY: u64 = 1 << 20;

@@ -1,34 +1,24 @@
 //! The embedded store: one redb file and its journal. One thread writes; readers take their own snapshots, off the
 //! async threads.
 
+mod backend;
 mod backup;
-mod cache;
 mod check;
 mod checksums;
-mod chunks;
 mod database;
 mod disk;
 mod engine;
-mod envelope;
 mod file_disk;
 mod heartbeat;
-mod jobs;
 mod journal;
+mod lost_rooms;
 mod maintenance;
 mod overlay;
 mod pointers;
-mod removal_index;
-mod removing;
-mod runs;
 mod salvage;
-mod scan;
-mod schema;
-mod sealing;
-mod snapshot;
+mod snapshots;
 mod space;
-mod store;
 mod tables;
-mod transaction;
 mod upgrade;
 mod verifier;
 mod writer;
@@ -42,7 +32,5 @@ pub use self::{
     heartbeat::Heartbeat,
     journal::Replay,
     salvage::{Loss, Salvaged, salvage},
-    scan::{Found, ScanLimits},
-    store::{Priority, Store, Usage},
     tables::operations,
 };

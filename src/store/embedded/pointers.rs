@@ -3,8 +3,8 @@
 
 use std::ops::Range;
 
-use super::{Disk, tables::PAGE};
-use crate::store::StoreError;
+use super::Disk;
+use crate::store::{StoreError, tables::writing::PAGE};
 
 pub const LEAF: u8 = 1;
 pub const BRANCH: u8 = 2;

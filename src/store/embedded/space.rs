@@ -19,7 +19,7 @@ pub fn measure(engine: &Engine, least: u64) {
     let is_low = available < least.saturating_mul(2);
     let is_out = available < least;
 
-    engine.snapshots().health.send_if_modified(|health| {
+    engine.readers().health.send_if_modified(|health| {
         health.free_space = Some(free);
         health.reusable_space = reusable;
         if health.space_is_low == is_low && health.space_is_out == is_out {

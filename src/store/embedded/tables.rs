@@ -1,20 +1,41 @@
-//! The tables of a write transaction. Each notes what is done to it, for the journal, and how much it has grown.
+//! redb's tables behind the interface that all stores share. What is written is noted for the journal.
 
-use std::ops::{Deref, RangeInclusive};
+use std::{cell::OnceCell, ops::RangeInclusive};
 
 use bincode::{BorrowDecode, Encode};
-use redb::{Key, Value, WriteTransaction};
+use redb::{Key, ReadTransaction, ReadableTable, TableDefinition, Value, WriteTransaction};
 
-use super::{
-    envelope::Envelope,
-    schema::{
-        ACTIVITY, BLOCKS, Bytes, CATALOG, CatalogKey, LINGERING, LingeringKey, OLD_ROW_OVERHEAD, OLD_ROWS, PURGES,
-        PieceKey, REMOVALS, ROOMS, RUNS, RoomKey, STATE, TAIL, Table, VideoKey,
+use super::lost_rooms;
+use crate::store::{
+    Order, StoreError,
+    rows::BINCODE,
+    tables::{
+        schema::ALL,
+        table::{KeyBounds, Layout, Pairs, ReadTables, VideoKey},
+        writing::WriteTables,
     },
 };
-use crate::store::{StoreError, rows::BINCODE};
 
-pub const PAGE: usize = 4096;
+/// Holds `format`. In format 1 it also held `epoch` and `serial`.
+pub const META: TableDefinition<&str, u64> = TableDefinition::new("meta");
+
+/// Calls a function that is generic over a table's key and value, with the table's definition as its first argument.
+macro_rules! with_types {
+    ($table:expr, $function:ident($($argument:expr),*)) => {{
+        use $crate::store::tables::table::{Bytes, CatalogKey, LingeringKey, PieceKey, RoomKey, Shape, VideoKey};
+        let name = $table.name;
+        match $table.shape {
+            Shape::Single => $function(redb::TableDefinition::<(), Bytes>::new(name), $($argument),*),
+            Shape::Video => $function(redb::TableDefinition::<VideoKey, Bytes>::new(name), $($argument),*),
+            Shape::Room => $function(redb::TableDefinition::<RoomKey, Bytes>::new(name), $($argument),*),
+            Shape::Piece => $function(redb::TableDefinition::<PieceKey, Bytes>::new(name), $($argument),*),
+            Shape::Catalog => $function(redb::TableDefinition::<CatalogKey, Bytes>::new(name), $($argument),*),
+            Shape::Lingering => $function(redb::TableDefinition::<LingeringKey, u64>::new(name), $($argument),*),
+        }
+    }};
+}
+
+pub(super) use with_types;
 
 /// Keys and values are as redb encodes them.
 #[derive(Clone, Copy, Debug, Encode, BorrowDecode)]
@@ -23,7 +44,7 @@ pub enum Operation<'a> {
     Delete { first: &'a [u8], last: &'a [u8] },
 }
 
-/// Reads what [`Tables::into_operations`] gave: each operation, after its table's id.
+/// Reads what [`Journaled::into_operations`] gave: each operation, after its table's id.
 pub fn operations(mut bytes: &[u8]) -> impl Iterator<Item = Result<(u8, Operation<'_>), StoreError>> {
     std::iter::from_fn(move || {
         let unread = std::mem::take(&mut bytes);
@@ -35,180 +56,182 @@ pub fn operations(mut bytes: &[u8]) -> impl Iterator<Item = Result<(u8, Operatio
     })
 }
 
-/// What an entry takes of the file. redb gives a large one a power of two, and splits a full page of small ones.
-pub fn cost(table: u8, key_len: usize, value_len: usize) -> u64 {
-    match key_len + value_len + 8 {
-        _ if table == OLD_ROWS.id => value_len as u64 + OLD_ROW_OVERHEAD,
-        small if small < PAGE / 2 => 2 * small as u64,
-        large => large.next_power_of_two() as u64,
+/// An open table, whatever its types.
+trait Readable {
+    fn get(&self, key: &[u8]) -> Result<Option<Vec<u8>>, StoreError>;
+
+    fn range(&self, keys: KeyBounds, order: Order) -> Result<Pairs<'_>, StoreError>;
+
+    fn count(&self) -> Result<u64, StoreError>;
+}
+
+trait Writable: Readable {
+    fn put(&mut self, key: &[u8], value: &[u8]) -> Result<Option<usize>, StoreError>;
+
+    fn delete(&mut self, first: &[u8], last: &[u8], deleted: &mut dyn FnMut(usize, usize)) -> Result<(), StoreError>;
+}
+
+struct Typed<T, K: Key + 'static, V: Value + 'static> {
+    table: T,
+    _types: TableDefinition<'static, K, V>,
+}
+
+impl<T: ReadableTable<K, V>, K: Key, V: Value> Readable for Typed<T, K, V> {
+    fn get(&self, key: &[u8]) -> Result<Option<Vec<u8>>, StoreError> {
+        Ok(self.table.get(K::from_bytes(key))?.map(|value| V::as_bytes(&value.value()).as_ref().to_vec()))
+    }
+
+    fn range(&self, (first, last): KeyBounds, order: Order) -> Result<Pairs<'_>, StoreError> {
+        let pairs = self.table.range((first.map(K::from_bytes), last.map(K::from_bytes)))?.map(|entry| {
+            let (key, value) = entry?;
+            let key = K::as_bytes(&key.value()).as_ref().to_vec();
+            let value = V::as_bytes(&value.value()).as_ref().to_vec();
+            Ok((key, value))
+        });
+        Ok(match order {
+            Order::OldestFirst => Box::new(pairs),
+            Order::NewestFirst => Box::new(pairs.rev()),
+        })
+    }
+
+    fn count(&self) -> Result<u64, StoreError> {
+        Ok(self.table.len()?)
     }
 }
 
-pub struct Journaled<'t, K: Key + 'static, V: Value + 'static> {
-    id: u8,
-    table: redb::Table<'t, K, V>,
-    serial: u64,
+impl<K: Key, V: Value> Writable for Typed<redb::Table<'_, K, V>, K, V> {
+    fn put(&mut self, key: &[u8], value: &[u8]) -> Result<Option<usize>, StoreError> {
+        let replaced = self.table.insert(K::from_bytes(key), V::from_bytes(value))?;
+        Ok(replaced.map(|old| V::as_bytes(&old.value()).as_ref().len()))
+    }
+
+    fn delete(&mut self, first: &[u8], last: &[u8], deleted: &mut dyn FnMut(usize, usize)) -> Result<(), StoreError> {
+        Ok(self.table.retain_in(K::from_bytes(first)..=K::from_bytes(last), |key, value| {
+            deleted(K::as_bytes(&key).as_ref().len(), V::as_bytes(&value).as_ref().len());
+            false
+        })?)
+    }
+}
+
+fn open_readable<K: Key, V: Value>(
+    definition: TableDefinition<'static, K, V>,
+    transaction: &ReadTransaction,
+) -> Result<Box<dyn Readable>, StoreError> {
+    Ok(Box::new(Typed { table: transaction.open_table(definition)?, _types: definition }))
+}
+
+fn open_writable<'t, K: Key, V: Value>(
+    definition: TableDefinition<'static, K, V>,
+    transaction: &'t WriteTransaction,
+) -> Result<Box<dyn Writable + 't>, StoreError> {
+    Ok(Box::new(Typed { table: transaction.open_table(definition)?, _types: definition }))
+}
+
+/// The tables of a read transaction. Each is opened when it is first read.
+pub struct ReadOnly {
+    tables: [OnceCell<Box<dyn Readable>>; ALL.len()],
+    transaction: ReadTransaction,
+}
+
+impl ReadOnly {
+    pub fn new(transaction: ReadTransaction) -> Self {
+        Self { tables: std::array::from_fn(|_| OnceCell::new()), transaction }
+    }
+
+    fn table(&self, table: Layout) -> Result<&dyn Readable, StoreError> {
+        let cell = &self.tables[usize::from(table.id)];
+        if let Some(opened) = cell.get() {
+            return Ok(&**opened);
+        }
+        let opened = with_types!(table, open_readable(&self.transaction))?;
+        Ok(&**cell.get_or_init(|| opened))
+    }
+}
+
+/// The tables of a write transaction.
+pub struct Journaled<'t> {
+    tables: Vec<Box<dyn Writable + 't>>,
     operations: Vec<u8>,
-    growth: i64,
 }
 
-impl<'t, K: Key, V: Value> Deref for Journaled<'t, K, V> {
-    type Target = redb::Table<'t, K, V>;
-
-    fn deref(&self) -> &Self::Target {
-        &self.table
-    }
-}
-
-impl<'t, K: Key, V: Value> Journaled<'t, K, V> {
-    fn open(transaction: &'t WriteTransaction, table: Table<K, V>, serial: u64) -> Result<Self, StoreError> {
-        let opened = transaction.open_table(table.definition)?;
-        Ok(Self { id: table.id, table: opened, serial, operations: Vec::new(), growth: 0 })
-    }
-
-    pub fn insert(&mut self, key: K::SelfType<'_>, value: V::SelfType<'_>) -> Result<(), StoreError> {
-        self.run(Operation::Put { key: K::as_bytes(&key).as_ref(), value: V::as_bytes(&value).as_ref() }).map(drop)
-    }
-
-    pub fn delete(&mut self, key: K::SelfType<'_>) -> Result<(), StoreError> {
-        let key = K::as_bytes(&key);
-        self.run(Operation::Delete { first: key.as_ref(), last: key.as_ref() }).map(drop)
-    }
-
-    /// Says how many there were.
-    pub fn delete_range(&mut self, keys: RangeInclusive<K::SelfType<'_>>) -> Result<u64, StoreError> {
-        self.run(Operation::Delete {
-            first: K::as_bytes(keys.start()).as_ref(),
-            last: K::as_bytes(keys.end()).as_ref(),
-        })
-    }
-
-    fn run(&mut self, operation: Operation) -> Result<u64, StoreError> {
-        let changed = self.apply(operation)?;
-        if changed > 0 {
-            bincode::encode_into_std_write((self.id, operation), &mut self.operations, BINCODE)
-                .expect("a Vec takes every write");
-        }
-        Ok(changed)
-    }
-}
-
-impl<K: Key> Journaled<'_, K, Bytes> {
-    /// Inserts the value in its envelope.
-    pub fn put(&mut self, key: K::SelfType<'_>, value: &[u8]) -> Result<(), StoreError> {
-        let envelope =
-            Envelope { table: self.id, serial: self.serial, key: K::as_bytes(&key).as_ref(), value }.encode();
-        self.insert(key, &envelope)
-    }
-}
-
-/// A table, whatever its types.
-trait AnyTable {
-    fn id(&self) -> u8;
-
-    /// Says how many entries it changed.
-    fn apply(&mut self, operation: Operation) -> Result<u64, StoreError>;
-
-    fn operations(&self) -> &[u8];
-
-    fn growth(&self) -> i64;
-}
-
-impl<K: Key, V: Value> AnyTable for Journaled<'_, K, V> {
-    fn id(&self) -> u8 {
-        self.id
-    }
-
-    fn apply(&mut self, operation: Operation) -> Result<u64, StoreError> {
-        let cost = |key: &[u8], value: &[u8]| cost(self.id, key.len(), value.len()) as i64;
-        match operation {
-            Operation::Put { key, value } => {
-                let replaced = self.table.insert(K::from_bytes(key), V::from_bytes(value))?;
-                self.growth += cost(key, value);
-                self.growth -= replaced.map_or(0, |old| cost(key, V::as_bytes(&old.value()).as_ref()));
-                Ok(1)
-            }
-            Operation::Delete { first, last } => {
-                let mut deleted = 0;
-                self.table.retain_in(K::from_bytes(first)..=K::from_bytes(last), |key, value| {
-                    deleted += 1;
-                    self.growth -= cost(K::as_bytes(&key).as_ref(), V::as_bytes(&value).as_ref());
-                    false
-                })?;
-                Ok(deleted)
-            }
-        }
-    }
-
-    fn operations(&self) -> &[u8] {
-        &self.operations
-    }
-
-    fn growth(&self) -> i64 {
-        self.growth
-    }
-}
-
-pub struct Tables<'t> {
-    pub state: Journaled<'t, (), Bytes>,
-    pub rooms: Journaled<'t, VideoKey, Bytes>,
-    pub catalog: Journaled<'t, CatalogKey, Bytes>,
-    pub tail: Journaled<'t, RoomKey, Bytes>,
-    pub blocks: Journaled<'t, PieceKey, Bytes>,
-    pub old_rows: Journaled<'t, RoomKey, Bytes>,
-    pub lingering: Journaled<'t, LingeringKey, u64>,
-    pub activity: Journaled<'t, RoomKey, Bytes>,
-    pub removals: Journaled<'t, RoomKey, Bytes>,
-    pub purges: Journaled<'t, VideoKey, Bytes>,
-    pub runs: Journaled<'t, RoomKey, Bytes>,
-}
-
-impl<'t> Tables<'t> {
+impl<'t> Journaled<'t> {
     /// Makes those that are missing.
-    pub fn open(transaction: &'t WriteTransaction, serial: u64) -> Result<Self, StoreError> {
-        Ok(Self {
-            state: Journaled::open(transaction, STATE, serial)?,
-            rooms: Journaled::open(transaction, ROOMS, serial)?,
-            catalog: Journaled::open(transaction, CATALOG, serial)?,
-            tail: Journaled::open(transaction, TAIL, serial)?,
-            blocks: Journaled::open(transaction, BLOCKS, serial)?,
-            old_rows: Journaled::open(transaction, OLD_ROWS, serial)?,
-            lingering: Journaled::open(transaction, LINGERING, serial)?,
-            activity: Journaled::open(transaction, ACTIVITY, serial)?,
-            removals: Journaled::open(transaction, REMOVALS, serial)?,
-            purges: Journaled::open(transaction, PURGES, serial)?,
-            runs: Journaled::open(transaction, RUNS, serial)?,
-        })
+    pub fn open(transaction: &'t WriteTransaction) -> Result<Self, StoreError> {
+        let tables = ALL.iter().map(|table| with_types!(table, open_writable(transaction)));
+        Ok(Self { tables: tables.collect::<Result<_, _>>()?, operations: Vec::new() })
     }
 
-    fn all(&mut self) -> [&mut dyn AnyTable; 11] {
-        let Self { state, rooms, catalog, tail, blocks, old_rows, lingering, activity, removals, purges, runs } = self;
-        [state, rooms, catalog, tail, blocks, old_rows, lingering, activity, removals, purges, runs]
-    }
-
-    /// In bytes of the file.
-    pub fn growth(&mut self) -> i64 {
-        self.all().iter().map(|table| table.growth()).sum()
-    }
-
-    /// Of the tables that hold messages.
-    pub fn message_growth(&self) -> i64 {
-        self.tail.growth + self.blocks.growth + self.old_rows.growth
-    }
-
-    pub fn is_changed(&mut self) -> bool {
-        self.all().iter().any(|table| !table.operations().is_empty())
-    }
-
-    pub fn into_operations(mut self) -> Vec<u8> {
-        self.all().iter().map(|table| table.operations()).collect::<Vec<_>>().concat()
+    pub fn into_operations(self) -> Vec<u8> {
+        self.operations
     }
 
     pub fn replay(&mut self, bytes: &[u8]) -> Result<(), StoreError> {
         for operation in operations(bytes) {
             let (id, operation) = operation?;
-            let table = self.all().into_iter().find(|table| table.id() == id);
-            table.ok_or_else(|| StoreError::damaged("the journal names an unknown table"))?.apply(operation)?;
+            let table = self.tables.get_mut(usize::from(id));
+            let table = table.ok_or_else(|| StoreError::damaged("the journal names an unknown table"))?;
+            match operation {
+                Operation::Put { key, value } => drop(table.put(key, value)?),
+                Operation::Delete { first, last } => table.delete(first, last, &mut |_, _| ())?,
+            }
+        }
+        Ok(())
+    }
+
+    fn table(&self, table: Layout) -> Result<&dyn Readable, StoreError> {
+        Ok(&*self.tables[usize::from(table.id)])
+    }
+
+    fn note(&mut self, table: Layout, operation: Operation) {
+        bincode::encode_into_std_write((table.id, operation), &mut self.operations, BINCODE)
+            .expect("a Vec takes every write");
+    }
+}
+
+macro_rules! read_tables {
+    ($($tables:ty),*) => {$(
+        impl ReadTables for $tables {
+            fn get(&self, table: Layout, key: &[u8]) -> Result<Option<Vec<u8>>, StoreError> {
+                self.table(table)?.get(key)
+            }
+
+            fn range(&self, table: Layout, keys: KeyBounds, order: Order) -> Result<Pairs<'_>, StoreError> {
+                self.table(table)?.range(keys, order)
+            }
+
+            fn recorded_len(&self, table: Layout) -> Result<Option<u64>, StoreError> {
+                self.table(table)?.count().map(Some)
+            }
+
+            fn confirm_absent(&self, video: VideoKey) -> Result<(), StoreError> {
+                lost_rooms::confirm_absent(self, video)
+            }
+        }
+    )*};
+}
+
+read_tables!(ReadOnly, Journaled<'_>);
+
+impl WriteTables for Journaled<'_> {
+    fn put(&mut self, table: Layout, key: &[u8], value: &[u8]) -> Result<Option<usize>, StoreError> {
+        self.note(table, Operation::Put { key, value });
+        self.tables[usize::from(table.id)].put(key, value)
+    }
+
+    fn delete(
+        &mut self,
+        table: Layout,
+        keys: RangeInclusive<&[u8]>,
+        deleted: &mut dyn FnMut(usize, usize),
+    ) -> Result<(), StoreError> {
+        let (first, last) = keys.into_inner();
+        let mut found_any = false;
+        self.tables[usize::from(table.id)].delete(first, last, &mut |key_len, value_len| {
+            found_any = true;
+            deleted(key_len, value_len);
+        })?;
+        if found_any {
+            self.note(table, Operation::Delete { first, last });
         }
         Ok(())
     }

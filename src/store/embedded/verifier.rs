@@ -2,32 +2,41 @@
 
 use std::time::{Duration, Instant};
 
-use redb::{ReadableTable, ReadableTableMetadata};
 use tokio::sync::oneshot;
 
 use super::{
     checksums::Verification,
     engine::Engine,
-    schema::{CATALOG, OLD_ROWS},
-    snapshot::Snapshot,
     upgrade::{self, DAMAGE_ROW},
 };
-use crate::store::{StoreError, rows::encode_row};
+use crate::store::{
+    StoreError,
+    rows::encode_row,
+    tables::{
+        schema::{CATALOG, OLD_ROWS},
+        snapshot::Snapshot,
+        table::ReadTables,
+    },
+};
 
 pub type Verdict = Result<(), StoreError>;
 
 impl Snapshot<'_> {
     pub fn has_old_rows(&self) -> Result<bool, StoreError> {
-        Ok(!self.table(&OLD_ROWS)?.is_empty()?)
+        has_old_rows(self.tables)
     }
 
     /// Fails with the damage that was once found in what format 1 wrote.
     pub fn earlier_verdict(&self) -> Verdict {
-        match CATALOG.get(&self.table(&CATALOG)?, DAMAGE_ROW)? {
+        match CATALOG.get(self.tables, DAMAGE_ROW)? {
             Some(what) if self.has_old_rows()? => Err(StoreError::Damaged(what)),
             _ => Ok(()),
         }
     }
+}
+
+fn has_old_rows(tables: &dyn ReadTables) -> Result<bool, StoreError> {
+    Ok(tables.recorded_len(OLD_ROWS.layout)?.is_some_and(|rows| rows > 0))
 }
 
 fn begin(engine: &Engine) -> Result<Verification, StoreError> {
@@ -69,7 +78,7 @@ impl Verifier {
         match &verdict {
             Ok(()) => {}
             Err(StoreError::Damaged(what)) => {
-                engine.snapshots().report_damage(what.clone());
+                engine.readers().report_damage(what.clone());
                 if let Err(error) = remember(engine, what) {
                     tracing::warn!(%error, "cannot note the damage in the store");
                 }
@@ -98,8 +107,8 @@ impl Verifier {
 fn remember(engine: &mut Engine, what: &str) -> Result<(), StoreError> {
     engine.commit(|transaction| {
         let tables = &mut transaction.tables;
-        if !tables.old_rows.is_empty()? && tables.catalog.get(DAMAGE_ROW)?.is_none() {
-            tables.catalog.put(DAMAGE_ROW, &encode_row(&what))?;
+        if has_old_rows(tables.read())? && CATALOG.stored(tables.read(), DAMAGE_ROW)?.is_none() {
+            tables.put(&CATALOG, DAMAGE_ROW, &encode_row(&what))?;
         }
         Ok(())
     })

@@ -1,4 +1,4 @@
-//! The one thread that writes. It commits all waiting rooms together, since commits, not messages, wear out flash.
+//! The one thread that writes.
 
 use std::{
     sync::{
@@ -11,19 +11,24 @@ use std::{
 use tokio::sync::oneshot;
 
 use super::{
-    database::contain,
     engine::Engine,
-    jobs::{Job, Publisher},
     maintenance::{Maintenance, OldRows},
     space,
     verifier::{Verdict, Verifier},
 };
-use crate::store::{Pacing, StoreError, Urgency};
+use crate::store::{
+    Pacing, StoreError, Urgency,
+    tables::{
+        contain::contain,
+        jobs::{Job, Publisher},
+        queue::{Queue, Queued},
+    },
+};
 
 const LONGEST_RETRY: Duration = Duration::from_secs(30);
 
 pub enum Command {
-    Run(Job, Urgency),
+    Run(Queued, Urgency),
     Hurry,
     /// A read failed: reopen the database if that is what it needs.
     Reopen(oneshot::Sender<()>),
@@ -40,11 +45,8 @@ pub struct Writer {
     publisher: Arc<Publisher>,
     maintenance: Maintenance,
     verifier: Verifier,
-    queue: Vec<Job>,
+    queue: Queue,
     awaiting_purge: Vec<oneshot::Sender<()>>,
-    due: Option<Instant>,
-    last_commit: Option<Instant>,
-    retry_delay: Duration,
     next_reopening: Instant,
 }
 
@@ -56,7 +58,7 @@ impl Writer {
     ) -> Result<mpsc::Sender<Command>, StoreError> {
         let maintenance = match engine.snapshots().read(Maintenance::pending) {
             Err(StoreError::Damaged(what)) => {
-                engine.snapshots().report_damage(what);
+                engine.readers().report_damage(what);
                 Maintenance::default()
             }
             pending => pending?,
@@ -69,16 +71,13 @@ impl Writer {
             verifier.start(None);
         }
         let mut writer = Self {
+            queue: Queue::new(engine.readers().clone(), pacing.poll_interval, LONGEST_RETRY),
             engine,
             pacing,
             publisher,
             maintenance,
             verifier,
-            queue: Vec::new(),
             awaiting_purge: Vec::new(),
-            due: None,
-            last_commit: None,
-            retry_delay: Duration::ZERO,
             next_reopening: Instant::now(),
         };
         // A full disk does not stop the start: what is stored can still be served.
@@ -99,22 +98,21 @@ impl Writer {
             };
             for command in first.into_iter().chain(inbox.try_iter()) {
                 match command {
-                    Command::Run(job, urgency) => self.enqueue(job, urgency),
-                    Command::Hurry if self.queue.is_empty() => {}
-                    Command::Hurry => self.schedule(Urgency::Soon),
+                    Command::Run(queued, urgency) => self.queue.push(queued, urgency),
+                    Command::Hurry => self.queue.hurry(),
                     Command::Reopen(_done) => self.reopen_for_readers(),
                     Command::AwaitPurge(done) => self.awaiting_purge.push(done),
                     Command::Verify(reply) => self.verifier.start(Some(reply)),
                     Command::Close(done) => break 'open Some(done),
                 }
             }
-            if self.due.is_some_and(|due| due <= Instant::now()) {
+            if self.queue.is_due() {
                 self.flush();
             }
             self.verify();
             self.maintain();
         };
-        if !self.queue.is_empty() {
+        if !self.queue.jobs.is_empty() {
             self.flush();
         }
         let sealed = if self.fault().is_none() { self.maintenance.finish_sealing(&mut self.engine) } else { Ok(()) };
@@ -127,46 +125,19 @@ impl Writer {
     /// Never long, as free space must be measured.
     fn time_to_wait(&self) -> Duration {
         let maintenance = self.maintenance.next_due().filter(|_| self.fault().is_none());
-        let dues = [self.due, maintenance, self.verifier.due()];
+        let dues = [self.queue.due, maintenance, self.verifier.due()];
         let waits = dues.into_iter().flatten().map(|due| due.saturating_duration_since(Instant::now()));
         waits.fold(self.pacing.poll_interval.min(Duration::from_secs(1)), Duration::min)
     }
 
     fn fault(&self) -> Option<StoreError> {
-        self.engine.snapshots().health.borrow().fault.clone()
-    }
-
-    fn enqueue(&mut self, job: Job, urgency: Urgency) {
-        match self.fault() {
-            Some(fault) if !job.waits_out_faults() => job.fail(fault),
-            _ => {
-                self.queue.push(job);
-                self.schedule(urgency);
-            }
-        }
-    }
-
-    fn schedule(&mut self, urgency: Urgency) {
-        let now = Instant::now();
-        let due = match urgency {
-            _ if self.fault().is_some() => return,
-            Urgency::Now => now,
-            Urgency::Soon => self.last_commit.map_or(now, |last| last + self.pacing.poll_interval / 2),
-            Urgency::Lazy => now + self.pacing.poll_interval * 10,
-        };
-        self.due = Some(self.due.map_or(due, |earlier| earlier.min(due)));
+        self.engine.readers().fault()
     }
 
     fn flush(&mut self) {
-        self.due = None;
-        self.last_commit = Some(Instant::now());
+        self.queue.begin_commit();
         match self.commit_queue() {
-            Ok(()) if self.fault().is_some() => {
-                tracing::info!("the store takes writes again");
-                self.retry_delay = Duration::ZERO;
-                self.engine.snapshots().health.send_modify(|health| health.fault = None);
-            }
-            Ok(()) => {}
+            Ok(()) => self.queue.leave_fault(),
             Err(error) => self.enter_fault(error),
         }
     }
@@ -175,10 +146,10 @@ impl Writer {
     fn commit_queue(&mut self) -> Result<(), StoreError> {
         loop {
             let started = Instant::now();
-            let mut applied = Vec::with_capacity(self.queue.len());
+            let mut applied = Vec::with_capacity(self.queue.jobs.len());
             let mut is_jobs_fault = false;
             let outcome = self.engine.commit(|transaction| {
-                for job in &self.queue {
+                for Queued { job, .. } in &self.queue.jobs {
                     applied.push(contain(|| job.apply(transaction)).inspect_err(|_| is_jobs_fault = true)?);
                 }
                 Ok(())
@@ -187,25 +158,27 @@ impl Writer {
                 Ok(()) => {
                     self.publisher.stats.commits.inc();
                     self.publisher.stats.commit_seconds.observe(started.elapsed().as_secs_f64());
-                    let jobs: Vec<_> = self.queue.drain(..).zip(applied).collect();
+                    let jobs: Vec<_> = self.queue.jobs.drain(..).map(|queued| queued.job).zip(applied).collect();
                     for (job, applied) in &jobs {
                         if let Some((video, applied)) = job.video().zip(applied.as_ref()) {
                             self.maintenance.note(video, &applied.room);
                             if applied.room.record.totals.messages == 0 {
-                                self.engine.snapshots().forget_damage_in(video);
+                                self.engine.readers().forget_damage_in(video);
                             }
                         }
                         if matches!(job, Job::DeleteRoom(..)) {
                             self.maintenance.note_deletion();
                         }
                     }
-                    self.publisher.finish(jobs);
+                    let (news, answers) = self.publisher.settle(jobs);
+                    self.publisher.publish(news);
+                    answers.send();
                     return Ok(());
                 }
                 // One room's damaged record must not hold up the others.
                 Err(error @ StoreError::Damaged(_)) if is_jobs_fault => {
-                    self.engine.snapshots().report_damage(error.cause());
-                    self.queue.remove(applied.len()).fail(error);
+                    self.engine.readers().report_damage(error.cause());
+                    self.queue.jobs.remove(applied.len()).job.fail(error);
                 }
                 Err(error) => return Err(error),
             }
@@ -224,7 +197,7 @@ impl Writer {
 
     fn maintain(&mut self) {
         if self.fault().is_none() {
-            let space_is_low = self.engine.snapshots().health.borrow().space_is_low;
+            let space_is_low = self.engine.readers().health.borrow().space_is_low;
             if let Err(error) = self.maintenance.step(&mut self.engine, space_is_low) {
                 self.enter_fault(error);
             }
@@ -233,20 +206,14 @@ impl Writer {
         if !self.maintenance.is_purging() || self.fault().is_some() {
             self.awaiting_purge.clear();
         }
-        self.engine.snapshots().blocks.expire();
-        self.engine.snapshots().removals.expire();
+        self.engine.readers().expire_caches();
     }
 
     fn enter_fault(&mut self, error: StoreError) {
-        if self.fault().is_none() {
-            tracing::error!(%error, "cannot write to the store; recording is paused, and resumes when it can");
-        }
-        self.queue.extract_if(.., |job| !job.waits_out_faults()).for_each(|job| job.fail(error.clone()));
-        self.engine.snapshots().health.send_modify(|health| health.fault = Some(error));
+        self.queue.enter_fault(error);
         self.next_reopening = Instant::now();
         self.reopen_for_readers();
-        self.retry_delay = (self.retry_delay * 2).max(self.pacing.poll_interval).min(LONGEST_RETRY);
-        self.due = Some(self.next_reopening.max(Instant::now() + self.retry_delay));
+        self.queue.due = self.queue.due.max(Some(self.next_reopening));
     }
 
     /// A disk that fails every read is not made to spend its life on this.

@@ -28,6 +28,7 @@ struct State {
     rooms: BTreeMap<VideoId, (RoomRecord, Vec<Message>)>,
     rows: BTreeMap<(&'static str, String), Vec<u8>>,
     feeds: Vec<mpsc::UnboundedSender<Arc<Committed>>>,
+    row_changes: BTreeMap<&'static str, watch::Sender<()>>,
     commits: u64,
     runs: BTreeMap<VideoId, Vec<Run>>,
     sequence: Sequence,
@@ -79,6 +80,7 @@ impl State {
 
     fn change_rows(&mut self, changes: Vec<RowChange>) {
         for RowChange { kind, name, action } in changes {
+            self.row_changes.entry(kind).or_default().send_replace(());
             let key = (kind, name);
             match action {
                 RowAction::Put(row) => drop(self.rows.insert(key, row)),
@@ -107,6 +109,10 @@ impl Log for MemoryLog {
         let (feed, commits) = mpsc::unbounded_channel();
         self.state.lock().unwrap().feeds.push(feed);
         commits
+    }
+
+    fn row_changes(&self, kind: &'static str) -> watch::Receiver<()> {
+        self.state.lock().unwrap().row_changes.entry(kind).or_default().subscribe()
     }
 
     fn submit(&self, change: Change, _: Urgency) -> Receipt {

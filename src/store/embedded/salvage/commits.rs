@@ -1,9 +1,8 @@
 //! Finds the commits in a journal, goes on past those that are lost, and tells where that may be.
 
-use crate::store::embedded::{
-    journal::{self, Frame},
-    schema::State,
-    tables::PAGE,
+use crate::store::{
+    embedded::journal::{self, Frame},
+    tables::{schema::State, writing::PAGE},
 };
 
 /// A page whose first bytes are this close to the journal's random id starts a frame.

@@ -10,16 +10,17 @@ use std::{fs::File, sync::Arc};
 use serde::Serialize;
 
 use self::remains::{Candidate, Remains, RoomRemains};
-use super::{
-    Disk, FileDisk, database,
-    engine::Engine,
-    maintenance::Maintenance,
-    runs::RUNS_IN_ENTRY,
-    schema::{State, StoredRoom},
-};
+use super::{Disk, FileDisk, database, engine::Engine, maintenance::Maintenance};
 use crate::{
     model::{Cursor, Message, Timestamp, VideoId},
-    store::{Figures, Run, Sequence, StoreError, restore::gap},
+    store::{
+        Figures, Run, Sequence, StoreError,
+        restore::gap,
+        tables::{
+            runs::RUNS_IN_ENTRY,
+            schema::{CATALOG, State, StoredRoom},
+        },
+    },
 };
 
 #[derive(Debug, Default, Serialize)]
@@ -76,7 +77,7 @@ pub fn salvage(from: Arc<dyn Disk>, to: File, mut progress: impl FnMut(u64)) -> 
         progress: &mut progress,
     };
     salvage.engine.commit(|transaction| {
-        remains.catalog.iter().try_for_each(|((kind, name), row)| transaction.tables.catalog.put((kind, name), row))
+        remains.catalog.iter().try_for_each(|((kind, name), row)| transaction.tables.put(&CATALOG, (kind, name), row))
     })?;
     for (video, room) in &remains.rooms {
         salvage.room(*video, room)?;

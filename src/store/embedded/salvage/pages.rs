@@ -6,7 +6,10 @@ use std::{collections::HashSet, ops::Range};
 use redb::TableHandle;
 use xxhash_rust::xxh3::xxh3_128;
 
-use crate::store::embedded::{Disk, schema::META, tables::PAGE};
+use crate::store::{
+    embedded::{Disk, tables::META},
+    tables::writing::PAGE,
+};
 
 const LEAF: u8 = 1;
 const BRANCH: u8 = 2;

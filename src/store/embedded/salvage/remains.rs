@@ -19,16 +19,16 @@ use crate::{
         FollowRow, KeyRow, Row, Run, Segment, Sequence, StoreError,
         embedded::{
             Disk,
-            chunks::Span,
-            envelope::{Envelope, MAGIC},
-            schema::{
-                BLOCKS, CATALOG, CatalogKey, OLD_ROWS, PieceKey, ROOMS, RUNS, RoomKey, STATE, State, StoredRoom, TAIL,
-                VideoKey,
-            },
             tables::{Operation, operations},
         },
         rows::decode_row,
         runs::PackedRuns,
+        tables::{
+            chunks::Span,
+            envelope::{Envelope, MAGIC},
+            schema::{BLOCKS, CATALOG, OLD_ROWS, ROOMS, RUNS, STATE, State, StoredRoom, TAIL},
+            table::{CatalogKey, PieceKey, RoomKey, VideoKey},
+        },
     },
 };
 
@@ -153,7 +153,7 @@ impl Remains {
         });
         let mut state = None;
         trees.walk_table(STATE.definition.name(), Some(0), |leaf| {
-            state = leaf.entries.first().and_then(|(_, stored)| STATE.decode::<State>(&(), stored).ok());
+            state = leaf.entries.first().and_then(|(_, stored)| decode_row(STATE.verify(&(), stored).ok()?.value).ok());
         });
         state
     }

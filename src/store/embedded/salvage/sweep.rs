@@ -11,12 +11,13 @@ use crate::{
     model::VideoId,
     store::{
         FollowRow, Record, RoomRecord, Row,
-        embedded::{
-            Disk,
-            schema::{CatalogKey, RoomKey, StoredRoom, VideoKey},
-            tables::PAGE,
-        },
+        embedded::Disk,
         rows::{decode_row, encode_row},
+        tables::{
+            schema::StoredRoom,
+            table::{CatalogKey, RoomKey, VideoKey},
+            writing::PAGE,
+        },
     },
 };
 

@@ -2,12 +2,11 @@
 
 use std::{ops::RangeInclusive, sync::Arc};
 
-use redb::ReadableTable;
-
 use super::{
     chunks::unless_damaged,
+    readers::LoadedRemovals,
     schema::{REMOVALS, StoredRoom},
-    snapshot::{LoadedRemovals, Snapshot},
+    snapshot::Snapshot,
 };
 use crate::{
     model::{Cursor, VideoId},
@@ -59,9 +58,9 @@ impl Snapshot<'_> {
         let mut count_after = |after: Cursor| {
             unless_damaged(|| {
                 let mut count = 0;
-                for entry in self.table(&REMOVALS)?.range((video.bytes(), after + 1)..=(video.bytes(), Cursor::MAX))? {
-                    let (key, stored) = entry?;
-                    removals.add(key.value().1, REMOVALS.decode(&key.value(), stored.value())?);
+                for entry in REMOVALS.range(self.tables, (video.bytes(), after + 1)..=(video.bytes(), Cursor::MAX))? {
+                    let entry = entry?;
+                    removals.add(entry.key().1, entry.decode()?);
                     count += 1;
                 }
                 Ok(count)
@@ -86,19 +85,17 @@ impl Snapshot<'_> {
         cursors: RangeInclusive<Cursor>,
         removals: &mut Removals,
     ) -> Result<(), StoreError> {
-        self.with_chunks(video, room, |chunks| {
-            let mut finder = RemovalFinder::default();
-            for chunk in chunks.from(*cursors.start()) {
-                let chunk = chunk?;
-                if chunk.span.after >= *cursors.end() {
-                    break;
-                }
-                for record in chunk.into_records()?.unwrap_or_default().records() {
-                    let (cursor, record) = record?;
-                    finder.in_record(&record)?.into_iter().for_each(|removal| removals.add(cursor, removal));
-                }
+        let mut finder = RemovalFinder::default();
+        for chunk in self.chunks(video, room).from(*cursors.start()) {
+            let chunk = chunk?;
+            if chunk.span.after >= *cursors.end() {
+                break;
             }
-            Ok(())
-        })
+            for record in chunk.into_records()?.unwrap_or_default().records() {
+                let (cursor, record) = record?;
+                finder.in_record(&record)?.into_iter().for_each(|removal| removals.add(cursor, removal));
+            }
+        }
+        Ok(())
     }
 }

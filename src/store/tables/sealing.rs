@@ -5,7 +5,7 @@
 
 use super::{
     chunks::Span,
-    schema::StoredRoom,
+    schema::{BLOCKS, REMOVALS, StoredRoom},
     transaction::{PieceSize, Transaction},
 };
 use crate::{
@@ -150,7 +150,7 @@ impl Transaction<'_> {
             for record in run.chunks.iter().flat_map(Segment::records) {
                 let (cursor, record) = record?;
                 if let Some(removal) = finder.in_record(&record)? {
-                    transaction.tables.removals.put((video.bytes(), cursor), &encode_row(&removal))?;
+                    transaction.tables.put(&REMOVALS, (video.bytes(), cursor), &encode_row(&removal))?;
                     room.removals += 1;
                 }
             }
@@ -171,7 +171,7 @@ impl Transaction<'_> {
         let block = block::encode(records)?;
         self.delete_chunks(video, span.after + 1..=span.last)?;
         for (piece, number) in block.chunks(pieces as usize).zip(0..) {
-            self.tables.blocks.put((video.bytes(), span.last, number), &span.prefixed_to(piece))?;
+            self.tables.add(&BLOCKS, (video.bytes(), span.last, number), &span.prefixed_to(piece))?;
         }
         Ok(())
     }

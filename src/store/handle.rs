@@ -1,27 +1,30 @@
-//! The handle that the rest of the server holds: the [`Log`], and the reads that the archive needs beyond it.
+//! The handle that the rest of the server holds, whichever store is behind it: the [`Log`], and the reads that the archive needs beyond it.
 
 use std::{
     num::NonZero,
     ops::RangeInclusive,
-    sync::{Arc, atomic::Ordering, mpsc},
+    sync::{Arc, atomic::Ordering},
 };
 
 use async_trait::async_trait;
 use tokio::sync::{Mutex, Semaphore, oneshot, watch};
 
 use super::{
-    Disk, Found, ScanLimits,
-    engine::{Engine, Opening},
-    jobs::{Job, Publisher},
-    scan::Encoding,
-    snapshot::{Snapshot, Snapshots},
-    writer::{Command, Writer},
+    backend::Backend,
+    tables::{
+        contain::contain,
+        jobs::{Job, Publisher},
+        queue::Queued,
+        readers::Readers,
+        scan::{Encoding, Found, ScanLimits},
+        snapshot::Snapshot,
+    },
 };
 use crate::{
     model::{Cursor, TypeSet, VideoId},
     store::{
-        Change, Committed, Directory, Entry, Filter, Health, JsonSegment, Log, Minute, Order, Overview, Pacing,
-        Receipt, RoomRecord, RowChange, Run, Segment, Sequence, Stats, StoreError, Urgency,
+        Change, Committed, Directory, Entry, Filter, Health, JsonSegment, Lease, Log, Minute, Order, Overview, Receipt,
+        RoomRecord, RowChange, Run, Segment, Sequence, Stats, StoreError, Urgency,
     },
 };
 
@@ -52,12 +55,15 @@ pub struct Usage {
 }
 
 #[derive(Clone)]
-pub struct Store(Arc<Shared>);
+pub struct Store {
+    shared: Arc<Shared>,
+    lease: Option<Lease>,
+}
 
 struct Shared {
-    snapshots: Arc<Snapshots>,
+    backend: Box<dyn Backend>,
+    readers: Arc<Readers>,
     publisher: Arc<Publisher>,
-    writer: mpsc::Sender<Command>,
     interactive_reads: Arc<Semaphore>,
     bulk_reads: Arc<Semaphore>,
     /// With the version that it was read at.
@@ -66,43 +72,37 @@ struct Shared {
 }
 
 impl Store {
-    /// Blocks while a store that was not closed cleanly is recovered. A store that is refused is left as it was.
-    pub fn open(disk: Arc<dyn Disk>, pacing: Pacing) -> Result<Self, StoreError> {
-        let engine = Engine::open(disk)?;
-        match engine.opening {
-            Opening::Clean => {}
-            Opening::Recovered => tracing::info!("recovering the store, which was not closed cleanly"),
-            Opening::Restored => {
-                tracing::warn!("the store is a backup, or a copy without its journal; it has a new epoch")
-            }
-        }
+    pub(super) fn on(
+        backend: impl Backend + 'static,
+        readers: Arc<Readers>,
+        publisher: Arc<Publisher>,
+        epoch: u64,
+    ) -> Self {
         let cores = std::thread::available_parallelism().map_or(1, NonZero::get);
-        let publisher = Arc::<Publisher>::default();
-        Ok(Self(Arc::new(Shared {
-            snapshots: engine.snapshots().clone(),
-            epoch: format!("{:016x}", engine.state().epoch),
-            writer: Writer::spawn(engine, pacing, publisher.clone())?,
+        let shared = Shared {
+            backend: Box::new(backend),
+            readers,
             publisher,
             interactive_reads: Arc::new(Semaphore::new(READERS)),
             bulk_reads: Arc::new(Semaphore::new((cores - 1).clamp(1, READERS))),
             directory: Mutex::default(),
-        })))
+            epoch: format!("{epoch:016x}"),
+        };
+        Self { shared: Arc::new(shared), lease: None }
     }
 
     pub fn stats(&self) -> &Stats {
-        &self.0.publisher.stats
+        &self.shared.publisher.stats
     }
 
-    /// Stores what is pending, and closes the file.
+    /// Stores what is pending, and lets go of the store.
     pub async fn close(&self) {
-        self.ask(Command::Close).await;
+        self.shared.backend.close().await;
     }
 
     /// Verifies what has no checksum that a read would verify: the rows of format 1, and the index of payments.
     pub async fn verify(&self) -> Result<(), StoreError> {
-        let (reply, verdict) = oneshot::channel();
-        let _ = self.0.writer.send(Command::Verify(reply));
-        verdict.await.unwrap_or(Err(StoreError::Closed))
+        self.shared.backend.verify().await
     }
 
     /// The messages at one end of `cursors` that the filter wants.
@@ -188,13 +188,13 @@ impl Store {
         read: impl Fn(&Snapshot) -> Result<T, StoreError> + Send + Sync + 'static,
     ) -> Result<T, StoreError> {
         let queue = match priority {
-            Priority::Interactive => &self.0.interactive_reads,
-            Priority::Bulk => &self.0.bulk_reads,
+            Priority::Interactive => &self.shared.interactive_reads,
+            Priority::Bulk => &self.shared.bulk_reads,
         };
         self.read_in(queue, read).await
     }
 
-    /// After an I/O error it runs once more, on the reopened store.
+    /// After an error that the store can recover from, it runs once more.
     pub(super) async fn read_in<T: Send + 'static>(
         &self,
         queue: &Arc<Semaphore>,
@@ -203,29 +203,28 @@ impl Store {
         let read = Arc::new(read);
         let attempt = async || {
             let permit = queue.clone().acquire_owned().await;
-            let snapshots = self.0.snapshots.clone();
+            let shared = self.shared.clone();
             let read = read.clone();
             let task = tokio::task::spawn_blocking(move || {
                 let _permit = permit;
-                snapshots.read(&*read)
+                shared.read(&*read)
             });
             task.await.unwrap_or(Err(StoreError::Closed))
         };
         let mut outcome = attempt().await;
-        if let Err(StoreError::Io(_) | StoreError::Closed) = outcome {
-            self.ask(Command::Reopen).await;
+        if let Err(error) = &outcome
+            && self.shared.backend.recover_from(error).await
+        {
             outcome = attempt().await;
         }
         if let Err(StoreError::Damaged(what)) = &outcome {
-            self.0.snapshots.report_damage(what.clone());
+            self.shared.readers.report_damage(what.clone());
         }
         outcome
     }
 
     fn enqueue(&self, job: Job, urgency: Urgency) {
-        if let Err(mpsc::SendError(Command::Run(job, _))) = self.0.writer.send(Command::Run(job, urgency)) {
-            job.fail(StoreError::Closed);
-        }
+        self.shared.backend.enqueue(Queued { job, lease: self.lease.clone() }, urgency);
     }
 
     async fn run(&self, job: impl FnOnce(oneshot::Sender<Result<(), StoreError>>) -> Job) -> Result<(), StoreError> {
@@ -233,26 +232,43 @@ impl Store {
         self.enqueue(job(reply), Urgency::Now);
         outcome.await.unwrap_or(Err(StoreError::Closed))
     }
+}
 
-    async fn ask(&self, command: fn(oneshot::Sender<()>) -> Command) {
-        let (reply, done) = oneshot::channel();
-        let _ = self.0.writer.send(command(reply));
-        let _ = done.await;
+impl Shared {
+    fn read<T>(&self, read: impl Fn(&Snapshot) -> Result<T, StoreError>) -> Result<T, StoreError> {
+        let mut output = None;
+        self.backend.read(&mut |tables| {
+            output = Some(contain(|| read(&Snapshot { tables, shared: &self.readers }))?);
+            Ok(())
+        })?;
+        output.ok_or(StoreError::Closed)
     }
 }
 
 #[async_trait]
 impl Log for Store {
     fn epoch(&self) -> &str {
-        &self.0.epoch
+        &self.shared.epoch
     }
 
     fn health(&self) -> watch::Receiver<Health> {
-        self.0.snapshots.health.subscribe()
+        self.shared.readers.health.subscribe()
     }
 
     fn commits(&self) -> tokio::sync::mpsc::UnboundedReceiver<Arc<Committed>> {
-        self.0.publisher.subscribe()
+        self.shared.publisher.subscribe()
+    }
+
+    fn row_changes(&self, kind: &'static str) -> watch::Receiver<()> {
+        self.shared.publisher.watch_rows(kind)
+    }
+
+    async fn catch_up(&self) {
+        self.shared.backend.catch_up().await;
+    }
+
+    fn fenced(&self, lease: Lease) -> Option<Arc<dyn Log>> {
+        Some(Arc::new(Self { shared: self.shared.clone(), lease: Some(lease) }))
     }
 
     fn submit(&self, change: Change, urgency: Urgency) -> Receipt {
@@ -262,12 +278,12 @@ impl Log for Store {
     }
 
     fn hurry(&self) {
-        let _ = self.0.writer.send(Command::Hurry);
+        self.shared.backend.hurry();
     }
 
     async fn delete_room(&self, video: VideoId) -> Result<(), StoreError> {
         self.run(|reply| Job::DeleteRoom(video, reply)).await?;
-        self.ask(Command::AwaitPurge).await;
+        self.shared.backend.finish_purging().await;
         Ok(())
     }
 
@@ -280,8 +296,9 @@ impl Log for Store {
     }
 
     async fn directory(&self) -> Result<Directory, StoreError> {
-        let mut cached = self.0.directory.lock().await;
-        let version = self.0.publisher.directory_version.load(Ordering::SeqCst);
+        self.catch_up().await;
+        let mut cached = self.shared.directory.lock().await;
+        let version = self.shared.publisher.directory_version.load(Ordering::SeqCst);
         if let Some((_, directory)) = cached.as_ref().filter(|(at, _)| *at == version) {
             return Ok(directory.clone());
         }

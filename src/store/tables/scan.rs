@@ -3,8 +3,9 @@
 use std::{ops::RangeInclusive, sync::Arc};
 
 use super::{
-    chunks::{Chunk, Contents, Span, unless_damaged},
-    snapshot::{Snapshot, SnapshotChunks, Snapshots},
+    chunks::{Chunk, Chunks, Contents, Span, unless_damaged},
+    readers::Readers,
+    snapshot::Snapshot,
 };
 use crate::{
     model::{Cursor, Timestamp, VideoId},
@@ -60,8 +61,8 @@ pub enum Encoding {
 
 struct Scan<'a> {
     video: VideoId,
-    chunks: &'a SnapshotChunks<'a>,
-    shared: &'a Snapshots,
+    chunks: Chunks<'a>,
+    shared: &'a Readers,
     order: Order,
     filter: &'a Filter,
     limits: ScanLimits,
@@ -85,13 +86,12 @@ impl Snapshot<'_> {
         if filter.takes_all() {
             found.segment.reserve(limits.messages.saturating_mul(USUAL_MESSAGE_BYTES).min(limits.bytes));
         }
-        self.with_chunks(video, &room, |chunks| {
-            let mut scan = Scan { video, chunks, shared: self.shared, order, filter, limits, encoding, found };
-            while !scan.found.rest.is_empty() && !scan.left().is_spent() {
-                scan.next_chunk()?;
-            }
-            Ok(scan.found)
-        })
+        let chunks = self.chunks(video, &room);
+        let mut scan = Scan { video, chunks, shared: self.shared, order, filter, limits, encoding, found };
+        while !scan.found.rest.is_empty() && !scan.left().is_spent() {
+            scan.next_chunk()?;
+        }
+        Ok(scan.found)
     }
 }
 

@@ -2,17 +2,21 @@
 
 use std::ops::RangeInclusive;
 
-use redb::ReadableTable;
-
 use super::{
     chunks::unless_damaged,
-    schema::{Bytes, RUNS, RoomKey, StoredRoom},
+    schema::{RUNS, StoredRoom},
     snapshot::Snapshot,
-    tables::Tables,
+    table::ReadTables,
+    writing::Tables,
 };
 use crate::{
     model::{Cursor, VideoId},
-    store::{Overview, RoomSummary, Run, Sequence, StoreError, rows::encode_row, runs::PackedRuns},
+    store::{
+        Order::{self, NewestFirst, OldestFirst},
+        Overview, RoomSummary, Run, Sequence, StoreError,
+        rows::encode_row,
+        runs::PackedRuns,
+    },
 };
 
 /// A packed run takes about two bytes, and one that is on its own over a hundred.
@@ -20,37 +24,44 @@ pub const RUNS_IN_ENTRY: usize = 256;
 
 /// The runs of each entry that is stored under one of these numbers, or `None` for an entry that is damaged.
 fn entries(
-    table: &impl ReadableTable<RoomKey, Bytes>,
+    tables: &dyn ReadTables,
     video: VideoId,
     sequences: RangeInclusive<Sequence>,
-) -> Result<impl DoubleEndedIterator<Item = Result<Option<Vec<Run>>, StoreError>>, StoreError> {
-    let range = table.range((video.bytes(), *sequences.start())..=(video.bytes(), *sequences.end()))?;
-    Ok(range.map(|entry| {
-        let (key, stored) = entry?;
-        unless_damaged(|| RUNS.decode::<PackedRuns>(&key.value(), stored.value())?.unpack(key.value().1))
+    order: Order,
+) -> Result<impl Iterator<Item = Result<Option<Vec<Run>>, StoreError>>, StoreError> {
+    let keys = (video.bytes(), *sequences.start())..=(video.bytes(), *sequences.end());
+    Ok(RUNS.range_in(tables, keys, order)?.map(|entry| {
+        let entry = entry?;
+        unless_damaged(|| entry.decode::<PackedRuns>()?.unpack(entry.key().1))
     }))
 }
 
 impl Tables<'_> {
+    /// The room must have no entry under the last one's number.
     pub fn put_runs(&mut self, video: VideoId, runs: &[Run]) -> Result<(), StoreError> {
         let Some(last) = runs.last() else { return Ok(()) };
-        self.runs.put((video.bytes(), last.sequence), &encode_row(&PackedRuns::pack(runs)))
+        self.add(&RUNS, (video.bytes(), last.sequence), &encode_row(&PackedRuns::pack(runs)))
     }
 
     pub fn add_run(&mut self, video: VideoId, room: &mut StoredRoom, run: Run) -> Result<(), StoreError> {
-        if usize::from(room.unpacked_runs) >= RUNS_IN_ENTRY {
+        // Once for each full entry, as one commit may bring thousands that cannot be packed yet.
+        if room.unpacked_runs > 0 && usize::from(room.unpacked_runs).is_multiple_of(RUNS_IN_ENTRY) {
             self.pack_runs(video, room)?;
         }
-        room.unpacked_runs += 1;
+        room.unpacked_runs = room.unpacked_runs.saturating_add(1);
         self.put_runs(video, &[run])
     }
 
+    /// Those of this commit are left out, as their distance from the others is not known yet.
     pub fn pack_runs(&mut self, video: VideoId, room: &mut StoredRoom) -> Result<(), StoreError> {
-        let count = usize::from(std::mem::take(&mut room.unpacked_runs));
-        let newest = entries(&*self.runs, video, 0..=Sequence::MAX)?.rev().take(count);
+        let stored = self.last_stored_sequence;
+        let new = entries(self.read(), video, stored + 1..=Sequence::MAX, OldestFirst)?.count();
+        let count = usize::from(room.unpacked_runs).saturating_sub(new);
+        room.unpacked_runs -= count as u16;
+        let newest = entries(self.read(), video, 0..=stored, NewestFirst)?.take(count);
         let runs: Vec<Run> = newest.collect::<Result<Vec<_>, _>>()?.into_iter().rev().flatten().flatten().collect();
         if let [first, .., last] = runs[..] {
-            self.runs.delete_range((video.bytes(), first.sequence)..=(video.bytes(), last.sequence))?;
+            self.delete_range(&RUNS, (video.bytes(), first.sequence)..=(video.bytes(), last.sequence))?;
             self.put_runs(video, &runs)?;
         }
         Ok(())
@@ -66,13 +77,15 @@ impl Tables<'_> {
         if through == 0 {
             return Ok(());
         }
-        let mut old = entries(&*self.runs, video, 0..=through)?.rev();
+        let mut old = entries(self.read(), video, 0..=through.min(self.last_stored_sequence), NewestFirst)?;
         let last = old.next().transpose()?.flatten().and_then(|runs| runs.last().copied());
         drop(old);
         let Some(Run { sequence, last, is_live, .. }) = last.filter(|last| last.after > 0) else { return Ok(()) };
-        self.runs.delete_range((video.bytes(), 0)..=(video.bytes(), sequence))?;
+        self.delete_range(&RUNS, (video.bytes(), 0)..=(video.bytes(), sequence))?;
         self.put_runs(video, &[Run { sequence, last, is_live, ..Run::default() }])?;
-        let later = entries(&*self.runs, video, sequence + 1..=Sequence::MAX)?.take(room.unpacked_runs.into()).count();
+        let later = entries(self.read(), video, sequence + 1..=Sequence::MAX, OldestFirst)?
+            .take(room.unpacked_runs.into())
+            .count();
         room.unpacked_runs = later as u16;
         Ok(())
     }
@@ -81,15 +94,15 @@ impl Tables<'_> {
 impl Snapshot<'_> {
     pub fn overview(&self) -> Result<Overview, StoreError> {
         let state = self.state()?;
-        let table = self.table(&RUNS)?;
         let mut rooms = Vec::new();
         self.visit_sound_rooms(|video, room| rooms.push(RoomSummary::of(video, &room.record, 0..=0)))?;
         for room in &mut rooms {
             let video = room.video.bytes();
-            let first = entries(&table, room.video, 0..=Sequence::MAX)?.next().transpose()?.flatten();
-            let last = table.range((video, 0)..=(video, Sequence::MAX))?.next_back().transpose()?;
+            let first = entries(self.tables, room.video, 0..=Sequence::MAX, OldestFirst)?.next().transpose()?.flatten();
+            let last =
+                RUNS.range_in(self.tables, (video, 0)..=(video, Sequence::MAX), NewestFirst)?.next().transpose()?;
             let first = first.and_then(|runs| Some(runs.first()?.sequence));
-            room.sequences = first.unwrap_or(0)..=last.map_or(0, |(key, _)| key.value().1);
+            room.sequences = first.unwrap_or(0)..=last.map_or(0, |entry| entry.key().1);
         }
         rooms.retain(|room| *room.sequences.end() > 0);
         let restored_at = state.restore.floor;
@@ -98,18 +111,17 @@ impl Snapshot<'_> {
 
     /// The messages of a damaged entry go to the run that follows it, so that they come late and are not lost.
     pub fn runs(&self, video: VideoId, from: Sequence, most: usize) -> Result<Vec<Run>, StoreError> {
-        let table = self.table(&RUNS)?;
         let mut found = Vec::new();
         let mut follows_damage = false;
-        for entry in entries(&table, video, from..=Sequence::MAX)? {
+        for entry in entries(self.tables, video, from..=Sequence::MAX, OldestFirst)? {
             let Some(mut runs) = entry? else {
                 self.shared.report_damage(format!("{video}: the order of some messages is unreadable"));
                 follows_damage = true;
                 continue;
             };
             if let Some(first) = runs.first_mut().filter(|_| std::mem::take(&mut follows_damage)) {
-                let earlier = entries(&table, video, 0..=first.sequence.saturating_sub(1))?;
-                first.after = earlier.rev().find_map(|entry| Some(entry.ok()??.last()?.last)).unwrap_or(0);
+                let mut earlier = entries(self.tables, video, 0..=first.sequence.saturating_sub(1), NewestFirst)?;
+                first.after = earlier.find_map(|entry| Some(entry.ok()??.last()?.last)).unwrap_or(0);
             }
             found.extend(runs.into_iter().filter(|run| run.sequence >= from));
             if found.len() >= most {
@@ -122,9 +134,8 @@ impl Snapshot<'_> {
 
     /// It looks from the newest, since most who resume have been away for seconds.
     pub fn run_of(&self, video: VideoId, cursor: Cursor) -> Result<Option<Run>, StoreError> {
-        let table = self.table(&RUNS)?;
         let mut found = None;
-        for entry in entries(&table, video, 0..=Sequence::MAX)?.rev() {
+        for entry in entries(self.tables, video, 0..=Sequence::MAX, NewestFirst)? {
             for run in entry?.into_iter().flatten().rev() {
                 if run.last < cursor {
                     return Ok(found);

@@ -1,16 +1,14 @@
 //! Writing: applies changes, and keeps each room's figures and indexes in step with its messages.
 
-use redb::{ReadableTable, WriteTransaction};
-
 use super::{
     chunks::{Chunks, Span, unless_damaged},
-    schema::{ACTIVITY, Bytes, CATALOG, PieceKey, RoomKey, State, StoredRoom},
-    tables::Tables,
+    schema::{ACTIVITY, CATALOG, LINGERING, REMOVALS, ROOMS, State, StoredRoom, TAIL},
+    writing::{Tables, WriteTables},
 };
 use crate::{
     model::{Cursor, Message, VideoId},
     store::{
-        Change, Entry, Figures, Minute, RoomRecord, RowAction, RowChange, Run, Segment, StoreError, add_to_row,
+        Change, Entry, Figures, Minute, Order, RoomRecord, RowAction, RowChange, Run, Segment, StoreError, add_to_row,
         block::FULL_ROWS,
         record::{self, type_code},
         restore::Leap,
@@ -29,7 +27,7 @@ pub enum PieceSize {
 }
 
 pub struct Transaction<'t> {
-    pub(super) tables: Tables<'t>,
+    pub tables: Tables<'t>,
     state: State,
 }
 
@@ -44,48 +42,40 @@ pub struct Applied {
     pub changes_directory: bool,
 }
 
-type TransactionChunks<'a, 't> = Chunks<'a, redb::Table<'t, RoomKey, Bytes>, redb::Table<'t, PieceKey, Bytes>>;
-
 impl<'t> Transaction<'t> {
-    pub fn begin(transaction: &'t WriteTransaction, state: State) -> Result<Self, StoreError> {
-        Ok(Self { tables: Tables::open(transaction, state.serial)?, state })
+    /// `state` has the serial number of this commit.
+    pub fn begin(tables: &'t mut dyn WriteTables, state: State) -> Self {
+        let mut tables = Tables::new(tables, state.serial);
+        tables.last_stored_sequence = state.sequence;
+        Self { tables, state }
     }
 
-    /// The store's new state and the operations for the journal, unless nothing has changed.
-    pub fn finish(mut self) -> Result<Option<(State, Vec<u8>)>, StoreError> {
-        if !self.tables.is_changed() {
-            return Ok(None);
-        }
-        self.state.used = self.state.used.saturating_add_signed(self.tables.growth());
-        self.tables.state.put((), &encode_row(&self.state))?;
-        Ok(Some((self.state, self.tables.into_operations())))
+    /// The store's new state, unless nothing has changed.
+    pub fn finish(self) -> Option<State> {
+        let used = self.state.used.saturating_add_signed(self.tables.growth);
+        self.tables.is_changed.then_some(State { used, ..self.state })
     }
 
-    pub(super) fn chunks<'a>(&'a self, video: VideoId, room: &'a StoredRoom) -> TransactionChunks<'a, 't> {
-        let Tables { old_rows, blocks, tail, .. } = &self.tables;
-        Chunks { video: video.bytes(), room, old_rows, blocks, tail }
+    pub(super) fn chunks<'a>(&'a self, video: VideoId, room: &'a StoredRoom) -> Chunks<'a> {
+        Chunks { video: video.bytes(), room, tables: self.tables.read() }
     }
 
     /// Stores the room as `edit` leaves it, and charges it for what its messages have grown by.
-    pub(super) fn edit_room<T>(
+    pub fn edit_room<T>(
         &mut self,
         video: VideoId,
         edit: impl FnOnce(&mut Self, &mut StoredRoom) -> Result<T, StoreError>,
     ) -> Result<(StoredRoom, T), StoreError> {
-        let Tables { rooms, old_rows, blocks, tail, .. } = &self.tables;
-        let before = match StoredRoom::find(&**rooms, video.bytes())? {
-            Some(room) => room,
-            None => StoredRoom::without_record(video.bytes(), &**old_rows, &**blocks, &**tail)?,
-        };
-        let growth_before = self.tables.message_growth();
+        let before = StoredRoom::read(self.tables.read(), video.bytes())?;
+        let growth_before = self.tables.message_growth;
         let mut room = before.clone();
         let output = edit(self, &mut room)?;
         room.record.bytes = match room.record.removed < room.record.head {
-            true => before.record.bytes.saturating_add_signed(self.tables.message_growth() - growth_before),
+            true => before.record.bytes.saturating_add_signed(self.tables.message_growth - growth_before),
             false => 0,
         };
         if room != before {
-            self.tables.rooms.put(video.bytes(), &room.encode())?;
+            self.tables.put(&ROOMS, video.bytes(), &room.encode())?;
         }
         Ok((room, output))
     }
@@ -144,7 +134,7 @@ impl<'t> Transaction<'t> {
     }
 
     /// Stores messages under consecutive cursors, of which the first may be far beyond the head.
-    pub(super) fn append_at<'m>(
+    pub fn append_at<'m>(
         &mut self,
         video: VideoId,
         room: &mut StoredRoom,
@@ -177,7 +167,7 @@ impl<'t> Transaction<'t> {
         let mut stored = Vec::with_capacity(messages.len());
         for message in messages {
             let key = (video.bytes(), type_code(message.r#type), message.id.as_str());
-            let is_repeat = message.lingers() && self.tables.lingering.get(key)?.is_some();
+            let is_repeat = message.lingers() && LINGERING.stored(self.tables.read(), key)?.is_some();
             stored.push(!is_repeat);
             if !is_repeat {
                 let cursor = room.record.head.max(floor) + 1;
@@ -217,7 +207,7 @@ impl<'t> Transaction<'t> {
     /// Leaves the entry empty, to take the messages that follow.
     pub(super) fn put_in_tail(&mut self, video: VideoId, entry: &mut TailEntry) -> Result<(), StoreError> {
         if entry.span.count > 0 {
-            self.tables.tail.put((video.bytes(), entry.span.last), &entry.span.prefixed_to(&entry.records))?;
+            self.tables.add(&TAIL, (video.bytes(), entry.span.last), &entry.span.prefixed_to(&entry.records))?;
             entry.span = TailEntry::after(entry.span.last).span;
             entry.records.clear();
         }
@@ -233,10 +223,10 @@ impl<'t> Transaction<'t> {
         message: &Message,
     ) -> Result<(), StoreError> {
         if message.lingers() {
-            self.tables.lingering.insert((video.bytes(), type_code(message.r#type), &message.id), cursor)?;
+            self.tables.put_number(&LINGERING, (video.bytes(), type_code(message.r#type), &message.id), cursor)?;
         }
         if let Some(removal) = room.removal_finder.in_message(message) {
-            self.tables.removals.put((video.bytes(), cursor), &encode_row(&removal))?;
+            self.tables.add(&REMOVALS, (video.bytes(), cursor), &encode_row(&removal))?;
             room.removals += 1;
         }
         let room = &mut room.record;
@@ -257,28 +247,27 @@ impl<'t> Transaction<'t> {
     pub(super) fn close_minute(&mut self, video: VideoId, room: &mut RoomRecord) -> Result<(), StoreError> {
         let Some((minute, mut sum)) = room.open_minute.take() else { return Ok(()) };
         // A damaged row stops no recording. It stays for `check` to find, until a removal counts the room again.
-        let earlier = unless_damaged(|| ACTIVITY.get::<Minute>(&*self.tables.activity, (video.bytes(), minute)))?;
+        let earlier = unless_damaged(|| ACTIVITY.get::<Minute>(self.tables.read(), (video.bytes(), minute)))?;
         let Some(earlier) = earlier else { return Ok(()) };
         earlier.iter().for_each(|earlier| sum.add(earlier));
-        self.tables.activity.put((video.bytes(), minute), &encode_row(&sum))
+        self.tables.put(&ACTIVITY, (video.bytes(), minute), &encode_row(&sum))
     }
 
     pub fn change_rows(&mut self, changes: &[RowChange]) -> Result<(), StoreError> {
-        let catalog = &mut self.tables.catalog;
+        let tables = &mut self.tables;
         for RowChange { kind, name, action } in changes {
             let key = (*kind, name.as_str());
             match action {
-                RowAction::Put(row) => catalog.put(key, row)?,
+                RowAction::Put(row) => tables.put(&CATALOG, key, row)?,
                 RowAction::Add(amount) => {
-                    let stored = catalog.get(key)?.map(|stored| stored.value().to_vec());
-                    let row = stored.as_deref().map(|stored| CATALOG.verify(&key, stored)).transpose()?;
-                    catalog.put(key, &add_to_row(row.map(|row| row.value), *amount)?)?;
+                    let row = CATALOG.value(tables.read(), key)?;
+                    tables.put(&CATALOG, key, &add_to_row(row.as_deref(), *amount)?)?;
                 }
-                RowAction::Delete => catalog.delete(key)?,
+                RowAction::Delete => tables.delete(&CATALOG, key)?,
                 RowAction::DeleteEarlier => {
-                    let last = catalog.range((*kind, "")..key)?.next_back().transpose()?;
-                    if let Some(last) = last.map(|(key, _)| key.value().1.to_owned()) {
-                        catalog.delete_range((kind, "")..=(kind, &last))?;
+                    let last = CATALOG.range_in(tables.read(), (*kind, "")..key, Order::NewestFirst)?.next();
+                    if let Some(last) = last.transpose()? {
+                        tables.delete_range(&CATALOG, (*kind, "")..=last.key())?;
                     }
                 }
             }

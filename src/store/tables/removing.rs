@@ -2,11 +2,9 @@
 
 use std::{collections::BTreeMap, ops::RangeInclusive};
 
-use redb::ReadableTable;
-
 use super::{
     chunks::{Span, unless_damaged},
-    schema::{ACTIVITY, PURGES, StoredRoom},
+    schema::{ACTIVITY, BLOCKS, LINGERING, OLD_ROWS, PURGES, REMOVALS, StoredRoom, TAIL},
     transaction::{PieceSize, TailEntry, Transaction},
 };
 use crate::{
@@ -42,7 +40,7 @@ impl Transaction<'_> {
             next = span.last + 1;
         }
         self.delete_chunks(video, removed + 1..=through)?;
-        let removals = self.tables.removals.delete_range((video.bytes(), 0)..=(video.bytes(), through))?;
+        let removals = self.tables.delete_range(&REMOVALS, (video.bytes(), 0)..=(video.bytes(), through))?;
         room.removals = room.removals.saturating_sub(removals);
         room.record.removed = through;
         room.record.complete = false;
@@ -77,10 +75,10 @@ impl Transaction<'_> {
         self.clear_figures(video, room)?;
         room.record.totals = totals;
         for (minute, sum) in minutes {
-            self.tables.activity.put((video.bytes(), minute), &encode_row(&sum))?;
+            self.tables.put(&ACTIVITY, (video.bytes(), minute), &encode_row(&sum))?;
         }
         for (code, id, cursor) in lingering {
-            self.tables.lingering.insert((video.bytes(), code, &id), cursor)?;
+            self.tables.put_number(&LINGERING, (video.bytes(), code, &id), cursor)?;
         }
         Ok(())
     }
@@ -97,7 +95,7 @@ impl Transaction<'_> {
         for record in records.records().take_while(|record| !matches!(record, Ok((cursor, _)) if *cursor > through)) {
             let message = record?.1.message()?;
             if message.lingers() {
-                self.tables.lingering.delete((video.bytes(), type_code(message.r#type), &message.id))?;
+                self.tables.delete(&LINGERING, (video.bytes(), type_code(message.r#type), &message.id))?;
             }
             let time = if message.r#type.is_timed() { message.timestamp } else { Timestamp::default() };
             room.removed_until = room.removed_until.max(Some(time));
@@ -107,13 +105,13 @@ impl Transaction<'_> {
         for (minute, gone) in minutes {
             room.totals.subtract(&gone);
             let key = (video.bytes(), minute);
-            match unless_damaged(|| ACTIVITY.get::<Minute>(&*self.tables.activity, key))?.flatten() {
+            match unless_damaged(|| ACTIVITY.get::<Minute>(self.tables.read(), key))?.flatten() {
                 Some(mut left) if left.figures.messages > gone.messages => {
                     left.figures.subtract(&gone);
                     left.first = left.first.max(first_left);
-                    self.tables.activity.put(key, &encode_row(&left))?;
+                    self.tables.put(&ACTIVITY, key, &encode_row(&left))?;
                 }
-                Some(left) if left.figures.messages == gone.messages => self.tables.activity.delete(key)?,
+                Some(left) if left.figures.messages == gone.messages => self.tables.delete(&ACTIVITY, key)?,
                 _ => return Ok(false),
             }
         }
@@ -136,6 +134,7 @@ impl Transaction<'_> {
         }
         let mut entry = TailEntry::after(after);
         kept.iter().for_each(|(cursor, record)| entry.push(*cursor, record));
+        self.tables.delete(&TAIL, (video.bytes(), last))?;
         self.put_in_tail(video, &mut entry)
     }
 
@@ -143,22 +142,22 @@ impl Transaction<'_> {
     pub(super) fn delete_chunks(&mut self, video: VideoId, cursors: RangeInclusive<Cursor>) -> Result<(), StoreError> {
         let video = video.bytes();
         let (first, last) = cursors.into_inner();
-        self.tables.old_rows.delete_range((video, first)..=(video, last))?;
-        self.tables.blocks.delete_range((video, first, 0)..=(video, last, u16::MAX))?;
-        self.tables.tail.delete_range((video, first)..=(video, last))?;
+        self.tables.delete_range(&OLD_ROWS, (video, first)..=(video, last))?;
+        self.tables.delete_range(&BLOCKS, (video, first, 0)..=(video, last, u16::MAX))?;
+        self.tables.delete_range(&TAIL, (video, first)..=(video, last))?;
         Ok(())
     }
 
     fn clear_indexes(&mut self, video: VideoId, room: &mut StoredRoom) -> Result<(), StoreError> {
-        self.tables.removals.delete_range((video.bytes(), 0)..=(video.bytes(), Cursor::MAX))?;
+        self.tables.delete_range(&REMOVALS, (video.bytes(), 0)..=(video.bytes(), Cursor::MAX))?;
         room.removals = 0;
         self.clear_figures(video, room)
     }
 
     fn clear_figures(&mut self, video: VideoId, room: &mut StoredRoom) -> Result<(), StoreError> {
         let video = video.bytes();
-        self.tables.lingering.delete_range((video, 0, "")..=(video, u8::MAX, ""))?;
-        self.tables.activity.delete_range((video, 0)..=(video, u64::MAX))?;
+        self.tables.delete_range(&LINGERING, (video, 0, "")..=(video, u8::MAX, ""))?;
+        self.tables.delete_range(&ACTIVITY, (video, 0)..=(video, u64::MAX))?;
         room.record.totals = Figures::default();
         Ok(())
     }
@@ -167,7 +166,7 @@ impl Transaction<'_> {
     pub fn delete_room(&mut self, video: VideoId) -> Result<StoredRoom, StoreError> {
         let deleted = self.edit_room(video, |transaction, room| {
             if room.record.removed < room.record.head {
-                transaction.tables.purges.put(video.bytes(), &encode_row(&room.record.head))?;
+                transaction.tables.put(&PURGES, video.bytes(), &encode_row(&room.record.head))?;
             }
             transaction.clear_indexes(video, room)?;
             room.record.removed = room.record.head;
@@ -177,24 +176,24 @@ impl Transaction<'_> {
         Ok(deleted?.0)
     }
 
-    /// Takes some messages of a deleted room out of the file. Says whether there were any.
+    /// Takes some messages of a deleted room out of the tables. Says whether there were any.
     pub fn purge(&mut self) -> Result<bool, StoreError> {
-        let Some((key, stored)) = self.tables.purges.first()? else { return Ok(false) };
-        let room = key.value();
-        let through: Cursor = PURGES.decode(&room, stored.value())?;
-        drop((key, stored));
+        let Some(purge) = PURGES.first(self.tables.read())? else { return Ok(false) };
+        let room = purge.key();
+        let through: Cursor = purge.decode()?;
         let video = VideoId::exact(room).ok_or_else(|| StoreError::damaged("a bad video id"))?;
 
-        let old_row = self.tables.old_rows.range((room, 0)..=(room, through))?.nth(OLD_ROWS_PURGED_IN_STEP);
-        let mut end = old_row.transpose()?.map(|(key, _)| key.value().1);
+        let old_row = OLD_ROWS.range(self.tables.read(), (room, 0)..=(room, through))?.nth(OLD_ROWS_PURGED_IN_STEP);
+        let mut end = old_row.transpose()?.map(|entry| entry.key().1);
         if end.is_none() {
-            let piece = self.tables.blocks.range((room, 0, 0)..=(room, through, u16::MAX))?.nth(PIECES_PURGED_IN_STEP);
-            end = piece.transpose()?.map(|(key, _)| key.value().1);
+            let piece =
+                BLOCKS.range(self.tables.read(), (room, 0, 0)..=(room, through, u16::MAX))?.nth(PIECES_PURGED_IN_STEP);
+            end = piece.transpose()?.map(|entry| entry.key().1);
         }
         let end = end.map_or(through, |end| end.min(through));
         self.delete_chunks(video, 0..=end)?;
         if end == through {
-            self.tables.purges.delete(room)?;
+            self.tables.delete(&PURGES, room)?;
         }
         Ok(true)
     }

@@ -7,11 +7,11 @@ use std::{
 };
 
 use bincode::{Decode, Encode};
-use redb::{AccessGuard, ReadableTable};
 
 use super::{
-    database::contain,
-    schema::{BLOCKS, Bytes, PieceKey, RoomKey, StoredRoom, TAIL, VideoKey},
+    contain::contain,
+    schema::{BLOCKS, OLD_ROWS, StoredRoom, TAIL},
+    table::{ReadTables, VideoKey},
 };
 use crate::{
     model::{Cursor, VideoId},
@@ -90,15 +90,15 @@ impl Span {
     }
 }
 
-pub struct Chunk<'a, Pieces> {
+pub struct Chunk<'a> {
     pub span: Span,
-    pub contents: Contents<'a, Pieces>,
+    pub contents: Contents<'a>,
 }
 
-pub enum Contents<'a, Pieces> {
+pub enum Contents<'a> {
     /// Oldest first.
     Records(Segment),
-    Block(StoredBlock<'a, Pieces>),
+    Block(StoredBlock<'a>),
     Lost,
 }
 
@@ -110,7 +110,7 @@ pub fn unless_damaged<T>(work: impl FnOnce() -> Result<T, StoreError>) -> Result
     }
 }
 
-impl<Pieces: ReadableTable<PieceKey, Bytes>> Chunk<'_, Pieces> {
+impl Chunk<'_> {
     /// Oldest first, or `None` if the chunk is damaged.
     pub fn into_records(self) -> Result<Option<Segment>, StoreError> {
         match self.contents {
@@ -122,29 +122,28 @@ impl<Pieces: ReadableTable<PieceKey, Bytes>> Chunk<'_, Pieces> {
 }
 
 /// A block of which the first piece has been read. All its pieces but the last are of one size.
-pub struct StoredBlock<'a, Pieces> {
-    table: &'a Pieces,
+pub struct StoredBlock<'a> {
+    tables: &'a dyn ReadTables,
     pub video: VideoKey,
     pub last: Cursor,
     /// Tells it from an earlier block with the same last cursor.
     pub serial: u64,
     piece_len: usize,
     /// The piece that was read last, as several small columns lie in one.
-    piece: RefCell<Piece<'a>>,
+    piece: RefCell<Piece>,
 }
 
 /// One that has been verified.
-struct Piece<'a> {
+struct Piece {
     number: usize,
-    stored: AccessGuard<'a, Bytes>,
+    stored: Vec<u8>,
     len: usize,
 }
 
-impl Piece<'_> {
+impl Piece {
     fn bytes(&self) -> &[u8] {
         // An envelope ends with its value.
-        let stored = self.stored.value();
-        &stored[stored.len() - self.len..]
+        &self.stored[self.stored.len() - self.len..]
     }
 }
 
@@ -152,17 +151,17 @@ fn missing_piece() -> StoreError {
     StoreError::damaged("a piece of a block is missing")
 }
 
-impl<'a, Pieces: ReadableTable<PieceKey, Bytes>> StoredBlock<'a, Pieces> {
-    fn read_piece(&self, number: usize) -> Result<Piece<'a>, StoreError> {
+impl StoredBlock<'_> {
+    fn read_piece(&self, number: usize) -> Result<Piece, StoreError> {
         let key = (self.video, self.last, u16::try_from(number).map_err(|_| missing_piece())?);
-        let stored = self.table.get(key)?.ok_or_else(missing_piece)?;
-        let envelope = Some(BLOCKS.verify(&key, stored.value())?).filter(|piece| piece.serial == self.serial);
+        let stored = BLOCKS.stored(self.tables, key)?.ok_or_else(missing_piece)?;
+        let envelope = Some(BLOCKS.verify(&key, &stored)?).filter(|piece| piece.serial == self.serial);
         let len = Span::split_from(envelope.ok_or_else(missing_piece)?.value)?.1.len();
         Ok(Piece { number, stored, len })
     }
 }
 
-impl<Pieces: ReadableTable<PieceKey, Bytes>> Source for &StoredBlock<'_, Pieces> {
+impl Source for &StoredBlock<'_> {
     fn read(&self, mut range: Range<usize>, out: &mut Vec<u8>) -> Result<(), StoreError> {
         let mut piece = self.piece.borrow_mut();
         while !range.is_empty() {
@@ -180,18 +179,16 @@ impl<Pieces: ReadableTable<PieceKey, Bytes>> Source for &StoredBlock<'_, Pieces>
 }
 
 /// One room's chunks, in a snapshot or in a write transaction.
-pub struct Chunks<'a, Rows, Pieces> {
+pub struct Chunks<'a> {
     pub video: VideoKey,
     pub room: &'a StoredRoom,
-    pub old_rows: &'a Rows,
-    pub blocks: &'a Pieces,
-    pub tail: &'a Rows,
+    pub tables: &'a dyn ReadTables,
 }
 
-impl<'a, Rows: ReadableTable<RoomKey, Bytes>, Pieces: ReadableTable<PieceKey, Bytes>> Chunks<'a, Rows, Pieces> {
+impl<'a> Chunks<'a> {
     /// The chunk that covers a cursor between the room's `removed` and its head. Rows of format 1 are read from that
     /// cursor on, in that order.
-    pub fn at(&self, cursor: Cursor, order: Order) -> Result<Chunk<'a, Pieces>, StoreError> {
+    pub fn at(&self, cursor: Cursor, order: Order) -> Result<Chunk<'a>, StoreError> {
         if let Some(chunk) = self.find(cursor, order)? {
             return Ok(chunk);
         }
@@ -200,7 +197,7 @@ impl<'a, Rows: ReadableTable<RoomKey, Bytes>, Pieces: ReadableTable<PieceKey, By
     }
 
     /// Oldest first, from that cursor to the head.
-    pub fn from(&self, first: Cursor) -> impl Iterator<Item = Result<Chunk<'a, Pieces>, StoreError>> {
+    pub fn from(&self, first: Cursor) -> impl Iterator<Item = Result<Chunk<'a>, StoreError>> {
         let mut next = Some(first.max(self.room.record.removed + 1));
         std::iter::from_fn(move || {
             let chunk = self.at(next.filter(|next| *next <= self.room.record.head)?, Order::OldestFirst);
@@ -209,7 +206,7 @@ impl<'a, Rows: ReadableTable<RoomKey, Bytes>, Pieces: ReadableTable<PieceKey, By
         })
     }
 
-    fn find(&self, cursor: Cursor, order: Order) -> Result<Option<Chunk<'a, Pieces>>, StoreError> {
+    fn find(&self, cursor: Cursor, order: Order) -> Result<Option<Chunk<'a>>, StoreError> {
         let found = unless_damaged(|| match cursor {
             _ if cursor <= self.room.last_old_row => self.find_old_rows(cursor, order),
             _ if cursor <= self.room.last_in_block => self.find_block(cursor),
@@ -218,43 +215,42 @@ impl<'a, Rows: ReadableTable<RoomKey, Bytes>, Pieces: ReadableTable<PieceKey, By
         Ok(found.flatten().filter(|chunk| chunk.span.covers(cursor)))
     }
 
-    fn find_block(&self, cursor: Cursor) -> Result<Option<Chunk<'a, Pieces>>, StoreError> {
-        let Some(entry) = self.blocks.range((self.video, cursor, 0)..)?.next() else { return Ok(None) };
-        let (key, first_piece) = entry?;
-        let envelope = BLOCKS.verify(&(self.video, key.value().1, 0), first_piece.value())?;
+    fn find_block(&self, cursor: Cursor) -> Result<Option<Chunk<'a>>, StoreError> {
+        let keys = (self.video, cursor, 0)..=(self.video, Cursor::MAX, u16::MAX);
+        let Some(first_piece) = BLOCKS.range(self.tables, keys)?.next().transpose()? else { return Ok(None) };
+        let envelope = BLOCKS.verify(&(self.video, first_piece.key().1, 0), &first_piece.bytes)?;
         let (span, piece) = Span::split_from(envelope.value)?;
         let block = StoredBlock {
-            table: self.blocks,
+            tables: self.tables,
             video: self.video,
             last: span.last,
             serial: envelope.serial,
             piece_len: piece.len(),
-            piece: RefCell::new(Piece { number: 0, len: piece.len(), stored: first_piece }),
+            piece: RefCell::new(Piece { number: 0, len: piece.len(), stored: first_piece.bytes }),
         };
         Ok(Some(Chunk { span, contents: Contents::Block(block) }))
     }
 
-    fn find_in_tail(&self, cursor: Cursor) -> Result<Option<Chunk<'a, Pieces>>, StoreError> {
-        let Some(entry) = self.tail.range((self.video, cursor)..)?.next() else { return Ok(None) };
-        let (key, stored) = entry?;
-        let (span, contents) = Span::split_from(TAIL.verify(&(self.video, key.value().1), stored.value())?.value)?;
+    fn find_in_tail(&self, cursor: Cursor) -> Result<Option<Chunk<'a>>, StoreError> {
+        let keys = (self.video, cursor)..=(self.video, Cursor::MAX);
+        let Some(entry) = TAIL.range(self.tables, keys)?.next().transpose()? else { return Ok(None) };
+        let (span, contents) = Span::split_from(TAIL.verify(&(self.video, entry.key().1), &entry.bytes)?.value)?;
         Ok(Some(Chunk { span, contents: Contents::Records(span.tail_records(contents)?) }))
     }
 
-    fn find_old_rows(&self, cursor: Cursor, order: Order) -> Result<Option<Chunk<'a, Pieces>>, StoreError> {
+    fn find_old_rows(&self, cursor: Cursor, order: Order) -> Result<Option<Chunk<'a>>, StoreError> {
         let backwards = order == Order::NewestFirst;
         let first = if backwards { self.room.record.removed + 1 } else { cursor };
         let last = if backwards { cursor } else { self.room.last_old_row };
-        let mut rows = self.old_rows.range((self.video, first)..=(self.video, last))?;
+        let mut rows = OLD_ROWS.range_in(self.tables, (self.video, first)..=(self.video, last), order)?;
         let mut records = Segment::default();
         while records.len() < OLD_ROWS_IN_CHUNK && records.size() < OLD_BYTES_IN_CHUNK {
-            let Some(entry) = (if backwards { rows.next_back() } else { rows.next() }) else { break };
-            let (key, record) = entry?;
+            let Some(entry) = rows.next().transpose()? else { break };
             let expected = if backwards { cursor - records.len() as u64 } else { cursor + records.len() as u64 };
-            if key.value().1 != expected || Record::read(record.value()).and_then(|record| record.flags()).is_err() {
+            if entry.key().1 != expected || Record::read(&entry.bytes).and_then(|record| record.flags()).is_err() {
                 break;
             }
-            records.push(expected, record.value());
+            records.push(expected, &entry.bytes);
         }
         if backwards {
             records.reverse();

@@ -1,0 +1,20 @@
+//! What every store does, written once against a few ordered tables: applying changes, sealing, removal and reads.
+
+pub mod cache;
+pub mod chunks;
+pub mod contain;
+pub mod envelope;
+pub mod jobs;
+pub mod queue;
+pub mod readers;
+mod removal_index;
+mod removing;
+pub mod runs;
+pub mod scan;
+pub mod schema;
+pub mod sealing;
+pub mod snapshot;
+pub mod table;
+pub mod transaction;
+pub mod upkeep;
+pub mod writing;

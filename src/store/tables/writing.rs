@@ -1,0 +1,132 @@
+//! What a store must offer for writing its tables, and the count of how much they grow.
+
+use std::ops::RangeInclusive;
+
+use redb::Value;
+
+use super::{
+    envelope::Envelope,
+    schema::{BLOCKS, OLD_ROW_OVERHEAD, OLD_ROWS, TAIL},
+    table::{Layout, ReadTables, Shaped, Table},
+};
+use crate::store::{Sequence, StoreError};
+
+pub const PAGE: usize = 4096;
+
+/// Reads see what has been written.
+pub trait WriteTables: ReadTables {
+    /// Gives the length of the value that it replaces.
+    fn put(&mut self, table: Layout, key: &[u8], value: &[u8]) -> Result<Option<usize>, StoreError>;
+
+    /// As `put`, under a key that is known to be free, which a store over a network need not look up.
+    fn add(&mut self, table: Layout, key: &[u8], value: &[u8]) -> Result<Option<usize>, StoreError> {
+        self.put(table, key, value)
+    }
+
+    /// `deleted` hears the lengths of each key and value.
+    fn delete(
+        &mut self,
+        table: Layout,
+        keys: RangeInclusive<&[u8]>,
+        deleted: &mut dyn FnMut(usize, usize),
+    ) -> Result<(), StoreError>;
+}
+
+/// What an entry takes of a file. redb gives a large one a power of two, and splits a full page of small ones.
+pub fn cost(table: u8, key_len: usize, value_len: usize) -> u64 {
+    match key_len + value_len + 8 {
+        _ if table == OLD_ROWS.id => value_len as u64 + OLD_ROW_OVERHEAD,
+        small if small < PAGE / 2 => 2 * small as u64,
+        large => large.next_power_of_two() as u64,
+    }
+}
+
+/// The tables of one commit.
+pub struct Tables<'t> {
+    store: &'t mut dyn WriteTables,
+    serial: u64,
+    /// Higher numbers are taken by this commit, and a shared store may yet shift them.
+    pub last_stored_sequence: Sequence,
+    /// In bytes of a file.
+    pub growth: i64,
+    /// Of the tables that hold messages.
+    pub message_growth: i64,
+    pub is_changed: bool,
+}
+
+impl<'t> Tables<'t> {
+    pub fn new(store: &'t mut dyn WriteTables, serial: u64) -> Self {
+        Self { store, serial, last_stored_sequence: 0, growth: 0, message_growth: 0, is_changed: false }
+    }
+
+    pub fn read(&self) -> &dyn ReadTables {
+        &*self.store
+    }
+
+    /// Stores the value in its envelope.
+    pub fn put<K: Shaped>(&mut self, table: &Table<K>, key: K::SelfType<'_>, value: &[u8]) -> Result<(), StoreError> {
+        self.write_enveloped(table.layout, K::as_bytes(&key).as_ref(), value, false)
+    }
+
+    /// As `put`, under a key that is known to be free.
+    pub fn add<K: Shaped>(&mut self, table: &Table<K>, key: K::SelfType<'_>, value: &[u8]) -> Result<(), StoreError> {
+        self.write_enveloped(table.layout, K::as_bytes(&key).as_ref(), value, true)
+    }
+
+    /// For the table whose values have no envelope.
+    pub fn put_number<K: Shaped>(
+        &mut self,
+        table: &Table<K, u64>,
+        key: K::SelfType<'_>,
+        number: u64,
+    ) -> Result<(), StoreError> {
+        self.write(table.layout, K::as_bytes(&key).as_ref(), &number.to_le_bytes(), false)
+    }
+
+    pub fn delete<K: Shaped, V: Value>(&mut self, table: &Table<K, V>, key: K::SelfType<'_>) -> Result<(), StoreError> {
+        let key = K::as_bytes(&key);
+        self.delete_encoded(table.layout, key.as_ref()..=key.as_ref()).map(drop)
+    }
+
+    /// Says how many there were.
+    pub fn delete_range<K: Shaped, V: Value>(
+        &mut self,
+        table: &Table<K, V>,
+        keys: RangeInclusive<K::SelfType<'_>>,
+    ) -> Result<u64, StoreError> {
+        self.delete_encoded(table.layout, K::as_bytes(keys.start()).as_ref()..=K::as_bytes(keys.end()).as_ref())
+    }
+
+    fn write_enveloped(&mut self, table: Layout, key: &[u8], value: &[u8], is_new: bool) -> Result<(), StoreError> {
+        let envelope = Envelope { table: table.id, serial: self.serial, key, value };
+        self.write(table, key, &envelope.encode(), is_new)
+    }
+
+    fn write(&mut self, table: Layout, key: &[u8], value: &[u8], is_new: bool) -> Result<(), StoreError> {
+        let replaced = if is_new { self.store.add(table, key, value)? } else { self.store.put(table, key, value)? };
+        let cost = |value_len| cost(table.id, key.len(), value_len) as i64;
+        self.grow(table, cost(value.len()) - replaced.map_or(0, cost));
+        Ok(())
+    }
+
+    fn delete_encoded(&mut self, table: Layout, keys: RangeInclusive<&[u8]>) -> Result<u64, StoreError> {
+        let mut count = 0;
+        let mut freed = 0;
+        self.store.delete(table, keys, &mut |key_len, value_len| {
+            count += 1;
+            freed += cost(table.id, key_len, value_len) as i64;
+        })?;
+        if count > 0 {
+            self.grow(table, -freed);
+        }
+        Ok(count)
+    }
+
+    fn grow(&mut self, table: Layout, bytes: i64) {
+        self.is_changed = true;
+        self.growth += bytes;
+        if [TAIL.id, BLOCKS.id, OLD_ROWS.id].contains(&table.id) {
+            self.message_growth += bytes;
+        }
+    }
+}
