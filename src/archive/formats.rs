@@ -5,12 +5,26 @@ use std::{io::Write, str::FromStr};
 use super::{pages::Row, text};
 use crate::model::{Error, write_json};
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {
-    #[default]
+    Listing(ListingFormat),
+    Subtitles(SubtitleFormat),
+}
+
+/// Holds every message, one after the other.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ListingFormat {
     Jsonl,
     Csv,
     Txt,
+}
+
+/// Holds what a viewer saw, at its time in the video.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SubtitleFormat {
+    Ass,
+    Srt,
+    Vtt,
 }
 
 /// The byte-order mark is what makes Excel read UTF-8.
@@ -21,30 +35,47 @@ impl FromStr for Format {
     type Err = Error;
 
     fn from_str(name: &str) -> Result<Self, Error> {
-        let found = [Self::Jsonl, Self::Csv, Self::Txt]
-            .into_iter()
-            .find(|format| format.extension().eq_ignore_ascii_case(name));
-        found.ok_or_else(|| Error::invalid("`format` is one of jsonl, csv and txt."))
+        let found = Self::ALL.into_iter().find(|format| format.extension().eq_ignore_ascii_case(name));
+        found.ok_or_else(|| Error::invalid("`format` is one of jsonl, csv, txt, ass, srt and vtt."))
     }
 }
 
 impl Format {
+    pub const JSONL: Self = Self::Listing(ListingFormat::Jsonl);
+    pub const TXT: Self = Self::Listing(ListingFormat::Txt);
+    pub const ALL: [Self; 6] = [
+        Self::JSONL,
+        Self::Listing(ListingFormat::Csv),
+        Self::TXT,
+        Self::Subtitles(SubtitleFormat::Ass),
+        Self::Subtitles(SubtitleFormat::Srt),
+        Self::Subtitles(SubtitleFormat::Vtt),
+    ];
+
     pub fn extension(self) -> &'static str {
         match self {
-            Self::Jsonl => "jsonl",
-            Self::Csv => "csv",
-            Self::Txt => "txt",
+            Self::Listing(ListingFormat::Jsonl) => "jsonl",
+            Self::Listing(ListingFormat::Csv) => "csv",
+            Self::Listing(ListingFormat::Txt) => "txt",
+            Self::Subtitles(SubtitleFormat::Ass) => "ass",
+            Self::Subtitles(SubtitleFormat::Srt) => "srt",
+            Self::Subtitles(SubtitleFormat::Vtt) => "vtt",
         }
     }
 
     pub fn content_type(self) -> &'static str {
         match self {
-            Self::Jsonl => "application/x-ndjson",
-            Self::Csv => "text/csv; charset=utf-8",
-            Self::Txt => "text/plain; charset=utf-8",
+            Self::Listing(ListingFormat::Jsonl) => "application/x-ndjson",
+            Self::Listing(ListingFormat::Csv) => "text/csv; charset=utf-8",
+            Self::Listing(ListingFormat::Txt) => "text/plain; charset=utf-8",
+            Self::Subtitles(SubtitleFormat::Ass) => "text/x-ssa; charset=utf-8",
+            Self::Subtitles(SubtitleFormat::Srt) => "application/x-subrip; charset=utf-8",
+            Self::Subtitles(SubtitleFormat::Vtt) => "text/vtt; charset=utf-8",
         }
     }
+}
 
+impl ListingFormat {
     pub(super) fn header(self) -> &'static [u8] {
         if self == Self::Csv { CSV_HEADER.as_bytes() } else { b"" }
     }

@@ -3,8 +3,11 @@
 mod activity;
 mod export;
 mod formats;
+mod listing;
 mod pages;
 mod rooms;
+mod steps;
+mod subtitles;
 pub mod text;
 
 pub use self::{
@@ -13,4 +16,5 @@ pub use self::{
     formats::Format,
     pages::{Row, Seek, page},
     rooms::{RoomInfo, list_rooms, room_info},
+    subtitles::{Shift, Timing},
 };

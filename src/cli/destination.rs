@@ -13,7 +13,7 @@ use reqwest::Response;
 use tempfile::TempPath;
 use tokio::io::AsyncWriteExt;
 
-use super::{client::next_chunk, exit::Exit, link::Connection, output, place::Place};
+use super::{client::next_chunk, compression::Compression, exit::Exit, link::Connection, output, place::Place};
 use crate::folder::is_locked;
 
 pub struct Destination {
@@ -21,18 +21,23 @@ pub struct Destination {
     file: Option<File>,
     /// The name that the file has, and the one that it gets once it is whole.
     names: Option<(TempPath, PathBuf)>,
+    compression: Option<Compression>,
 }
 
 impl Destination {
     /// `-` is standard output. A new file gets `mode`, less the umask.
     pub fn open(path: &Path, mode: u32, connection: &Connection) -> anyhow::Result<Self> {
         if path == "-" {
-            return Ok(Self { file: None, names: None });
+            return Ok(Self { file: None, names: None, compression: None });
         }
         let cannot_write = || format!("cannot write {}", path.display());
         let existing = path.metadata().ok();
         if existing.as_ref().is_some_and(|existing| !existing.is_file()) {
-            return Ok(Self { file: Some(File::create(path).with_context(cannot_write)?), names: None });
+            return Ok(Self {
+                file: Some(File::create(path).with_context(cannot_write)?),
+                names: None,
+                compression: None,
+            });
         }
         let path = path.canonicalize().or_else(|_| std::path::absolute(path)).with_context(cannot_write)?;
         let store =
@@ -48,7 +53,12 @@ impl Destination {
         // The kind alone, as the error itself names a file that the user never asked for.
         let made = unfinished.tempfile_in(folder).map_err(|error| io::Error::from(error.kind()));
         let (file, name) = made.with_context(cannot_write)?.into_parts();
-        Ok(Self { file: Some(file), names: Some((name, path)) })
+        Ok(Self { file: Some(file), names: Some((name, path)), compression: None })
+    }
+
+    /// Applies to what it receives.
+    pub fn with_compression(self, compression: Option<Compression>) -> Self {
+        Self { compression, ..self }
     }
 
     fn handle(&self) -> io::Result<File> {
@@ -70,9 +80,16 @@ impl Destination {
 
     pub async fn receive(&self, mut response: Response, bar: &ProgressBar) -> anyhow::Result<()> {
         let mut file = tokio::fs::File::from_std(self.handle()?);
-        while let Some(chunk) = next_chunk(&mut response).await? {
-            file.write_all(&chunk).await.map_err(output::write_failure)?;
+        let mut encoder = self.compression.map(Compression::encoder).transpose()?;
+        while let Some(mut chunk) = next_chunk(&mut response).await? {
             bar.inc(chunk.len() as u64);
+            if let Some(encoder) = &mut encoder {
+                chunk = encoder.push(&chunk)?.into();
+            }
+            file.write_all(&chunk).await.map_err(output::write_failure)?;
+        }
+        if let Some(encoder) = encoder {
+            file.write_all(&encoder.finish()?).await.map_err(output::write_failure)?;
         }
         file.flush().await.map_err(output::write_failure)
     }

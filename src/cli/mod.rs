@@ -4,6 +4,7 @@ mod arguments;
 mod chat;
 mod client;
 mod commands;
+mod compression;
 mod coverage;
 mod destination;
 mod exit;
@@ -62,7 +63,7 @@ enum Command {
     Rooms(rooms::Rooms),
     /// Find stored messages by text, author, type or time
     Search(search::Search),
-    /// Write a stored chat as JSON Lines, CSV or text
+    /// Write stored chats as JSON Lines, CSV, text or subtitles
     Export(export::Export),
     /// Store a yt-dlp live_chat.json or an export
     Import(import::Import),

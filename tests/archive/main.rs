@@ -15,5 +15,6 @@ mod removed;
 mod repair;
 mod rooms;
 mod stalled_pages;
+mod subtitles;
 mod support;
 mod times;

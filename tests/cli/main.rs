@@ -2,6 +2,7 @@
 
 mod archive;
 mod deleted;
+mod export;
 mod fetch;
 mod reaching;
 mod settings;

@@ -1,0 +1,135 @@
+//! The files and folders that `export` writes.
+
+use std::{fs, io::read_to_string};
+
+use fake_youtube::{Action, State};
+use flate2::read::GzDecoder;
+use serde_json::json;
+
+use crate::{OTHER, VIDEO, support::Desk};
+
+fn read(desk: &Desk, name: &str) -> String {
+    fs::read_to_string(desk.path(name)).unwrap()
+}
+
+/// A `partial` room of one message, five seconds into the video if it has an offset.
+async fn import(desk: &Desk, video: &str, has_offset: bool) {
+    let line = json!({
+        "type": "chat", "id": "m", "timestamp": "2026-02-17T12:00:05Z", "author": "@ada", "message": "hello",
+        "offsetMs": has_offset.then_some(5000),
+    });
+    fs::write(desk.path("in.jsonl"), line.to_string()).unwrap();
+    desk.ok(&format!("import {video} in.jsonl")).await;
+    fs::remove_file(desk.path("in.jsonl")).unwrap();
+}
+
+#[tokio::test]
+async fn the_name_of_a_file_gives_its_format_and_compression() {
+    let mut desk = Desk::new().await;
+    desk.serve("").await;
+    import(&desk, VIDEO, true).await;
+    for (words, start) in [
+        ("chat.ASS", "[Script Info]"),
+        ("chat.srt --shift -4s", "1\n00:00:01,000 --> "),
+        ("chat.en.vtt --shift=1m", "WEBVTT\n\n00:01:05.000 --> "),
+        ("chat.ndjson", "{"),
+        ("chat.2026-02-17", "{"),
+        ("chat.json --format jsonl", "{"),
+        ("chat.txt --format csv", "\u{feff}cursor"),
+        ("chat.csv.tmp --format csv", "\u{feff}cursor"),
+    ] {
+        desk.ok(&format!("export {VIDEO} -o {words}")).await;
+        assert!(read(&desk, words.split(' ').next().unwrap()).starts_with(start), "{words}");
+    }
+
+    desk.replay(OTHER, 2100);
+    desk.ok(&format!("fetch {OTHER}")).await;
+    desk.ok(&format!("export {OTHER} -o chat.jsonl.gz")).await;
+    let unpacked = read_to_string(GzDecoder::new(fs::File::open(desk.path("chat.jsonl.gz")).unwrap())).unwrap();
+    assert_eq!(unpacked, desk.ok(&format!("export {OTHER}")).await);
+    desk.ok(&format!("export {VIDEO} -o chat.ass.zst")).await;
+    let unpacked = zstd::decode_all(fs::File::open(desk.path("chat.ass.zst")).unwrap()).unwrap();
+    assert_eq!(unpacked, read(&desk, "chat.ASS").as_bytes());
+}
+
+#[tokio::test]
+async fn a_name_that_promises_something_else_is_refused_and_nothing_is_written() {
+    let desk = Desk::new().await;
+    import(&desk, VIDEO, true).await;
+    for (words, why) in [
+        ("-o chat.xlsx", "no .xlsx files"),
+        ("-o chat.XLS --format csv", "no .xls files"),
+        ("-o chat.parquet.gz", "no .parquet files"),
+        ("-o chat.jsonl.bz2", "no .bz2 files"),
+        ("-o chat.tar.gz", "no .tar files"),
+        ("-o video.mkv --format ass", "no .mkv files"),
+        ("-o chat.json", "--format jsonl"),
+        ("-o chat.json.gz", "--format jsonl"),
+        ("-o chat.csv --json", "its name says csv"),
+        ("-o chat.srt.gz --format vtt", "its name says srt"),
+        ("-o chat.csv --compress gz", "for a folder"),
+        ("-o chat.csv --shift -4s", "for subtitles"),
+        ("-o chat.srt --shift -4", "such as -4s"),
+        ("--all", "cannot be used with"),
+        (OTHER, "Name a folder"),
+        (&format!("{OTHER} -o both.jsonl"), "Name a folder"),
+        (&format!("{OTHER} -o both --after 3"), "for one video"),
+    ] {
+        desk.run(&format!("export {VIDEO} {words}")).await.exits(2, why);
+    }
+    assert_eq!(desk.files_in("."), ["data"]);
+}
+
+#[tokio::test]
+async fn an_export_of_a_partial_room_says_how_to_get_the_rest() {
+    let desk = Desk::new().await;
+    import(&desk, VIDEO, true).await;
+    let ran = desk.run(&format!("export {VIDEO}")).await.exits(0, "is partial");
+    assert_eq!(ran.exits(0, &format!("`chatspool fetch {VIDEO}`")).out.lines().count(), 1);
+    desk.replay(VIDEO, 3);
+    desk.ok(&format!("fetch {VIDEO}")).await;
+    assert_eq!(desk.run(&format!("export {VIDEO}")).await.exits(0, "").err, "");
+}
+
+#[tokio::test]
+async fn every_room_gets_a_file_with_a_safe_name_and_keeps_it() {
+    for desk in Desk::with_and_without_server().await {
+        let video = desk.youtube.add(VIDEO, State::Replay);
+        video.set(|video| {
+            video.title = format!("../[ccccccccccc] a/b: \"c\"?\u{202e}\n{}", "語".repeat(80));
+            video.started = std::time::UNIX_EPOCH + std::time::Duration::from_secs(1_700_000_000);
+        });
+        video.post(Action::text("hi").at(1_700_000_005_000_000));
+        desk.ok(&format!("fetch {VIDEO}")).await;
+        import(&desk, OTHER, true).await;
+
+        desk.run("export --all -o chats/all").await.exits(0, "Wrote 2 chats").exits(0, &format!("{OTHER} is partial"));
+        let names = [
+            format!("2023-11-14 (ccccccccccc) a b c {} [{VIDEO}].chat.jsonl", "語".repeat(26)),
+            format!("2026-02-17 [{OTHER}].chat.jsonl"),
+        ];
+        assert_eq!(desk.files_in("chats/all"), names);
+        assert_eq!(read(&desk, &format!("chats/all/{}", names[0])), desk.ok(&format!("export {VIDEO}")).await);
+
+        desk.replay(OTHER, 1).set(|video| video.title = "Now known".into());
+        desk.ok(&format!("fetch {OTHER}")).await;
+        desk.ok("export --all -o chats/all").await;
+        assert_eq!(desk.files_in("chats/all"), names);
+        assert!(read(&desk, &format!("chats/all/{}", names[1])).contains("message 0"));
+
+        desk.ok(&format!("export {OTHER} -o one/ --format csv --compress zst")).await;
+        assert!(desk.files_in("one")[0].ends_with(&format!("Now known [{OTHER}].chat.csv.zst")));
+    }
+}
+
+#[tokio::test]
+async fn a_room_that_cannot_be_exported_costs_only_itself() {
+    let desk = Desk::new().await;
+    import(&desk, VIDEO, true).await;
+    import(&desk, OTHER, false).await;
+    let ran = desk.run(&format!("export {OTHER} missingmiss {VIDEO} -o subtitles --format srt")).await;
+    ran.exits(2, &format!("{OTHER}: It is not known when"))
+        .exits(2, "Nothing is stored")
+        .exits(2, "Wrote 1 of 3 chats");
+    assert_eq!(desk.files_in("subtitles"), [format!("2026-02-17 [{VIDEO}].chat.srt")]);
+}
