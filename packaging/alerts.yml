@@ -57,6 +57,13 @@ groups:
         annotations:
           summary: A follow cannot be checked, so its streams may be missed. See `sudo chatspool follow`.
 
+      - alert: ChatspoolSignInExpired
+        expr: chatspool_problem{problem="sign_in_expired"} == 1
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: YouTube no longer takes the cookies, so members-only chat is not recorded. Replace the --cookies file.
+
       - alert: ChatspoolYouTubeRateLimits
         expr: increase(chatspool_rate_limited_total{direction="received"}[1h]) > 3
         labels: { severity: warning }

@@ -101,6 +101,8 @@ async fn serve(listener: TcpListener, config: Config, folder: Folder, store: Sto
     let tasks = TaskTracker::new();
 
     let youtube = YouTube::new(upstream.settings()).context("cannot set up requests to YouTube")?;
+    let account = upstream.account()?.map(Arc::new);
+    let youtube = youtube.with_account(account.clone());
     let (max_connections, max_streams) = connection_limits(limits.max_streams);
     let limit_settings = access::Settings {
         rates: limits.limit.into_iter().collect(),
@@ -141,6 +143,9 @@ async fn serve(listener: TcpListener, config: Config, folder: Folder, store: Sto
 
     tasks.spawn(http::serve(listener, services.clone(), stop.clone()));
     tasks.spawn(stop.clone().run_until_cancelled_owned(run_maintenance(services.clone())));
+    if let Some(account) = account {
+        tasks.spawn(stop.clone().run_until_cancelled_owned(account.watch()));
+    }
     if !paused {
         tasks.spawn(stop.clone().run_until_cancelled_owned(retention::keep_within_limits(store, retention)));
     }

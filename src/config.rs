@@ -5,6 +5,7 @@ pub mod variables;
 
 use std::{ffi::OsString, net::SocketAddr, path::PathBuf, time::Duration};
 
+use anyhow::Context;
 use bytesize::ByteSize;
 use clap::{Args, CommandFactory, Parser, ValueEnum};
 use ipnet::IpNet;
@@ -124,6 +125,10 @@ pub struct Upstream {
     #[arg(long, env = "CHATSPOOL_UPSTREAM_PROXY", value_name = "URL", hide_env_values = true, value_parser = UrlWith(&["http", "https", "socks5", "socks5h"]))]
     pub upstream_proxy: Option<Url>,
 
+    /// Cookies of a YouTube account, for members-only chat. YouTube can ban that account
+    #[arg(long, env = "CHATSPOOL_COOKIES", value_name = "FILE")]
+    pub cookies: Option<PathBuf>,
+
     /// Most requests to YouTube, for all rooms together
     #[arg(long, env = "CHATSPOOL_UPSTREAM_RATE", value_name = "COUNT/PERIOD", default_value = "10/1s")]
     pub upstream_rate: Rate,
@@ -142,6 +147,12 @@ pub struct Upstream {
 }
 
 impl Upstream {
+    pub fn account(&self) -> anyhow::Result<Option<youtube::Account>> {
+        let Some(file) = &self.cookies else { return Ok(None) };
+        let account = youtube::Account::open(file, &self.upstream_url, self.upstream_proxy.as_ref());
+        account.map(Some).with_context(|| format!("cannot use the cookies in {}", file.display()))
+    }
+
     pub fn settings(&self) -> youtube::Settings {
         youtube::Settings {
             url: self.upstream_url.clone(),

@@ -7,8 +7,8 @@ use futures_util::stream::BoxStream;
 use tokio::sync::mpsc;
 
 use crate::{
-    model::{ChannelId, ChannelRef, Error, OnAir, RoomState, VideoId},
-    store::RowChange,
+    model::{ChannelId, ChannelRef, Error, ErrorCode, OnAir, RoomState, VideoId},
+    store::{Log, RowChange},
 };
 
 #[async_trait]
@@ -35,6 +35,28 @@ pub trait Demand: Send + Sync + 'static {
     fn watch_channel(&self, channel: ChannelId, client: &dyn Client) -> ChannelChecks;
 
     fn check_interval(&self) -> Duration;
+}
+
+/// As [`Demand::want`], but to a client without a token a private room is a members-only video like any other. The
+/// room can turn private later, which whoever reads it must see to.
+pub async fn want_unless_private(
+    log: &dyn Log,
+    demand: &dyn Demand,
+    video: VideoId,
+    client: Arc<dyn Client>,
+    repair: Repair,
+) -> Result<Interest, Error> {
+    if client.has_token() {
+        return demand.want(video, client, repair).await;
+    }
+    if log.room(video).await?.private {
+        return Err(Error::members_only());
+    }
+    let hide_sign_in = |error: Error| match error.code {
+        ErrorCode::UpstreamSignedOut => Error::members_only(),
+        _ => error,
+    };
+    demand.want(video, client, repair).await.map_err(hide_sign_in)
 }
 
 pub type ChannelChecks = BoxStream<'static, Result<Arc<OnAir>, Error>>;

@@ -168,6 +168,12 @@ impl Link {
         if is_one_off && matches!(need, Need::Server) {
             return Err(no_server(place));
         }
+        if let Need::Follow(upstream) | Need::Fetch(upstream) | Need::Tail(upstream) = need
+            && upstream.cookies.is_some()
+            && std::env::var_os("CHATSPOOL_COOKIES").is_none()
+        {
+            output::aside("A server is running, so --cookies counts only if that server was started with it.");
+        }
         // These two can take hours, and carry on by themselves.
         let folder_lock = folder_lock.filter(|_| is_one_off && !matches!(need, Need::Tail(_) | Need::Fetch(_)));
         Ok(Some(Self { is_one_off, folder_lock, ..Self::to_address(address, token_for(folder, connection)?)? }))
@@ -183,6 +189,7 @@ impl Link {
         let mut config = Config::from_environment(&["--listen", "127.0.0.1:0"])?;
         config.folder.data_dir = Some(folder.0.clone());
         config.paused = true;
+        config.upstream.cookies = None;
         if let Need::Follow(upstream) | Need::Fetch(upstream) | Need::Tail(upstream) = need {
             config.upstream = upstream.clone();
         }

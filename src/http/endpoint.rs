@@ -13,12 +13,13 @@ use super::{
     call::Call,
     extract::{FromBody, FromPath, PathDocs},
     guard::{Admitted, SharedStanding},
+    private_rooms,
     query::{self, FromQuery},
     reply::Response,
     request::{Body, Request},
     services::Services,
 };
-use crate::model::Error;
+use crate::model::{Error, VideoId};
 
 pub struct Endpoint {
     pub call: fn(Input) -> BoxFuture<'static, Result<Response, Error>>,
@@ -45,6 +46,8 @@ pub struct Input {
     pub segment: String,
     /// The parameters to refuse.
     pub unsupported: &'static [String],
+    /// The rooms that it names, if private ones are to be hidden from the caller.
+    pub guarded_rooms: Vec<VideoId>,
     pub body: Body,
     pub standing: SharedStanding,
 }
@@ -65,7 +68,7 @@ pub struct Signature {
 
 pub async fn call<P: FromPath, Q: FromQuery, B: FromBody, A: Answer, F: Future<Output = Result<A, Error>>>(
     handler: impl FnOnce(Call<P, Q, B>) -> F,
-    Input { admitted, services, request, segment, unsupported, body, standing }: Input,
+    Input { admitted, services, request, segment, unsupported, guarded_rooms, body, standing }: Input,
 ) -> Result<Response, Error> {
     let (caller, heavy_slot) = admitted.into_parts();
     let from_url = P::from_path(segment).and_then(|path| Ok((path, query::parse(&request, unsupported)?)));
@@ -77,7 +80,12 @@ pub async fn call<P: FromPath, Q: FromQuery, B: FromBody, A: Answer, F: Future<O
         }
     };
     let body = B::from_body(body).await?;
-    let mut response = handler(Call { services, request, caller, standing, path, query, body }).await?.into_response();
+    private_rooms::refuse(&services, &guarded_rooms).await?;
+    let answer = handler(Call { services: services.clone(), request, caller, standing, path, query, body }).await;
+    let response = answer.map(Answer::into_response);
+    // A room may have turned private meanwhile. A download goes no further than the head at which it began.
+    private_rooms::refuse(&services, &guarded_rooms).await?;
+    let mut response = response?;
     // The accept loop keeps an answer's extensions until its body is sent.
     if let Some(slot) = heavy_slot {
         response.extensions_mut().insert(Arc::new(slot));

@@ -52,6 +52,10 @@ pub struct Admitted {
 }
 
 impl Admitted {
+    pub fn has_token(&self) -> bool {
+        self.caller.has_token()
+    }
+
     pub fn into_parts(self) -> (Caller, Option<Slot>) {
         (self.caller, self.heavy_slot)
     }

@@ -14,6 +14,7 @@ mod guard;
 mod handlers;
 mod openapi;
 mod page_memory;
+mod private_rooms;
 mod query;
 mod reply;
 mod request;

@@ -11,7 +11,7 @@ use super::{
     browsers,
     endpoint::Input,
     guard::{self, Decision, SharedStanding},
-    query,
+    private_rooms, query,
     reply::{self, Response},
     request::{self, Body, Request},
     route::Route,
@@ -130,11 +130,13 @@ async fn dispatch(
         Decision::Admitted(admitted) => admitted,
     };
     let route = route?;
+    let segment = percent_encoding::percent_decode_str(segment).decode_utf8_lossy().into_owned();
     let input = Input {
+        guarded_rooms: if admitted.has_token() { Vec::new() } else { private_rooms::named(route, request, &segment) },
         admitted,
         services: services.clone(),
         request: request.clone(),
-        segment: percent_encoding::percent_decode_str(segment).decode_utf8_lossy().into_owned(),
+        segment,
         unsupported: &UNSUPPORTED[route.docs.id],
         body,
         standing: standing.clone(),

@@ -27,6 +27,7 @@ pub enum ErrorCode {
     UpstreamError,
     UpstreamBlocked,
     UpstreamChanged,
+    UpstreamSignedOut,
     UpstreamRateLimited,
     ServerBusy,
     UpstreamTimeout,
@@ -47,7 +48,7 @@ impl ErrorCode {
             HostNotAllowed => 421,
             RateLimited | TooManyStreams | QuotaExceeded => 429,
             Internal => 500,
-            UpstreamError | UpstreamBlocked | UpstreamChanged => 502,
+            UpstreamError | UpstreamBlocked | UpstreamChanged | UpstreamSignedOut => 502,
             UpstreamRateLimited | ServerBusy => 503,
             UpstreamTimeout => 504,
             StorageFull => 507,
@@ -83,6 +84,10 @@ impl Error {
 
     pub fn no_such_room(video: impl std::fmt::Display) -> Self {
         Self::new(ErrorCode::NotFound, format!("Nothing is stored for {video}. Stream, follow or fetch it first."))
+    }
+
+    pub fn members_only() -> Self {
+        Self::new(ErrorCode::MembersOnly, "This stream is for channel members only, so its chat cannot be read.")
     }
 
     /// Rounds up, so that waiting the stated time is enough.

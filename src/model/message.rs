@@ -51,6 +51,9 @@ pub struct Message {
     /// Of `erased`. It is stored, and never sent.
     #[serde(skip)]
     pub tally: Option<Box<Tally>>,
+    /// It was read with the owner's cookies, and makes any room private that takes it. It is stored, and never sent.
+    #[serde(skip)]
+    pub private: bool,
     /// The position in the video.
     pub offset_ms: Option<u64>,
     /// It takes the place of an earlier message with this id.

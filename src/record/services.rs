@@ -44,6 +44,11 @@ impl Services {
         Moment { steady: Instant::now(), wall: (self.settings.wall_clock)() }
     }
 
+    /// Whether members-only chat can be read at all.
+    pub fn has_cookies(&self) -> bool {
+        self.upstream.signed_in().is_some()
+    }
+
     pub fn asker(&self, kind: Kind, party: Party, is_urgent: bool) -> Asker {
         Asker::new(self.scheduler.ticket(Claim::Other { kind, party, is_urgent }))
     }

@@ -31,6 +31,8 @@ pub struct Wishes {
     pub is_followed: bool,
     pub is_followed_by_name: bool,
     pub is_owners: bool,
+    /// It is wanted by someone who could see it if it were private.
+    pub may_sign_in: bool,
     pub found_missed: Option<Timestamp>,
     /// When the last viewer left, if nobody has wanted the room since. A follow that ends leaves no grace period.
     pub unwanted_since: Option<Instant>,
@@ -54,6 +56,7 @@ pub struct Wants {
     clients: BTreeMap<ClientId, (Arc<dyn Client>, usize)>,
     pub viewers: usize,
     owners: usize,
+    with_token: usize,
     repairs: usize,
     videos: usize,
     channels: usize,
@@ -69,6 +72,7 @@ impl Wants {
         if let Some(client) = client {
             let (client, streams) = self.clients.entry(client.id()).or_insert((client, 0));
             self.owners += usize::from(client.is_owner());
+            self.with_token += usize::from(client.has_token());
             *streams += 1;
         }
         match want {
@@ -91,6 +95,7 @@ impl Wants {
                 self.repairs -= usize::from(repair == Repair::Wanted);
                 if let Some((client, streams)) = self.clients.get_mut(&id) {
                     self.owners -= usize::from(client.is_owner());
+                    self.with_token -= usize::from(client.has_token());
                     *streams -= 1;
                     if *streams == 0 {
                         self.clients.remove(&id);
@@ -111,6 +116,7 @@ impl Wants {
             is_followed,
             is_followed_by_name: self.videos > 0,
             is_owners: self.owners > 0 || is_followed,
+            may_sign_in: self.with_token > 0 || is_followed,
             found_missed: self.found_missed,
             unwanted_since: self.unwanted_since,
             was_seen_live: self.was_seen_live,

@@ -10,7 +10,7 @@ use tokio::sync::{mpsc, oneshot};
 
 use super::{catch_up::CatchUp, feed::Feed};
 use crate::{
-    demand::{Client, ClientId, Demand, Interest, Repair, RoomStatus},
+    demand::{Client, ClientId, Demand, Interest, Repair, RoomStatus, want_unless_private},
     model::{Error, VideoId},
     store::{Committed, Log},
 };
@@ -36,6 +36,7 @@ pub struct Subscription {
     pub(super) feed: Arc<Feed>,
     /// `None` for the owner, who has no limits of their own.
     pub(super) client: Option<ClientId>,
+    pub(super) has_token: bool,
     _interest: Interest,
 }
 
@@ -68,16 +69,20 @@ impl Hub {
     ) -> Result<Subscription, Error> {
         let feed = self.feed(video);
         let id = (!client.is_owner()).then(|| client.id());
+        let has_token = client.has_token();
         // In a crowd, each wait would leave thousands of connections holding their buffers.
         let interest = match feed.is_open().then(|| self.0.demand.join(video, &client, repair)).flatten() {
             Some(interest) => interest,
             None => Box::pin(self.open(&feed, client, repair)).await?,
         };
-        Ok(Subscription { hub: self.clone(), feed, client: id, _interest: interest })
+        if feed.latest.borrow().record.private && !has_token {
+            return Err(Error::members_only());
+        }
+        Ok(Subscription { hub: self.clone(), feed, client: id, has_token, _interest: interest })
     }
 
     async fn open(&self, feed: &Feed, client: Arc<dyn Client>, repair: Repair) -> Result<Interest, Error> {
-        let interest = self.0.demand.want(feed.video, client, repair).await?;
+        let interest = want_unless_private(self.log(), self.demand(), feed.video, client, repair).await?;
         feed.load(self.log()).await?;
         self.flush().await;
         Ok(interest)

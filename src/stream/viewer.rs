@@ -15,7 +15,7 @@ use super::{
     window::Selection,
 };
 use crate::{
-    model::{Cursor, Error, RoomState, TypeSet, VideoId},
+    model::{Cursor, Ending, Error, RoomState, TypeSet, VideoId},
     store::StoreError,
 };
 
@@ -79,6 +79,9 @@ impl Viewer {
 
         let selection = Selection { types: request.types, id_prefix: request.crosses_rooms.then_some(video) };
         let room = latest.borrow();
+        if room.record.private && !subscription.has_token {
+            return Err(Error::members_only());
+        }
         let error = room.status.error.as_ref().filter(|_| !room.status.is_closed);
         let init = InitEvent {
             video_id: video,
@@ -149,6 +152,12 @@ impl Viewer {
         let room = self.latest.borrow_and_update();
         let head = room.record.head;
         let mut pieces: Pieces = self.init.take().into_iter().collect();
+        if room.record.private && !self.subscription.has_token {
+            // As when a stream turns members-only on a server without cookies.
+            self.progress = Progress::Finished;
+            pieces.extend(self.selection.id_prefix.is_none().then(|| end(Ending::ChatDisabled)));
+            return if pieces.is_empty() { Found::Nothing } else { Found::Frames(pieces) };
+        }
         if pieces.is_empty() && (self.cursor < room.record.removed || room.record.deleted) {
             self.progress = Progress::CutShort;
             return Found::Nothing;
@@ -163,7 +172,6 @@ impl Viewer {
         }
         if self.cursor >= head && room.status.is_closed {
             self.progress = Progress::Finished;
-            let end = |reason| Piece::frame(format_args!("event: end\nretry: 60000"), &EndEvent { reason });
             if self.selection.id_prefix.is_none() {
                 pieces.extend(room.status.error.as_ref().map(Piece::error).or_else(|| room.record.ending.map(end)));
             }
@@ -193,6 +201,10 @@ impl Viewer {
         self.unsent = frames.piece.is_some().then(|| Box::new(frames.permit));
         Ok(frames.piece)
     }
+}
+
+fn end(reason: Ending) -> Arc<Piece> {
+    Piece::frame(format_args!("event: end\nretry: 60000"), &EndEvent { reason })
 }
 
 /// The cursor before a backfill, and the last one of it that must be read from the log.

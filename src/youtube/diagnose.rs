@@ -189,7 +189,7 @@ fn cause(fault: &Fault, exchanges: &[Exchange]) -> Cause {
     match fault {
         Fault::RateLimited(_) | Fault::Forbidden | Fault::Captcha | Fault::Refused(401 | 451) => Cause::Block,
         Fault::Consent => Cause::ConsentWall,
-        Fault::AgeRestrictedChannel => Cause::NoChat,
+        Fault::AgeRestrictedChannel | Fault::SignedOut => Cause::NoChat,
         // A 407 comes from a proxy.
         Fault::Timeout | Fault::Busy | Fault::Refused(407) => Cause::Network,
         Fault::Changed(_) | Fault::Refused(_) => Cause::FormatChange,

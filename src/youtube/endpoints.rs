@@ -1,5 +1,7 @@
 //! Which route answers each request, and which parser reads it.
 
+use std::sync::Arc;
+
 use async_trait::async_trait;
 use percent_encoding::percent_decode_str;
 use serde_json::json;
@@ -52,7 +54,12 @@ impl Upstream for YouTube {
             Route::Api(..) => parse::chat_answer,
             Route::Page(..) => parse::chat_page,
         };
-        self.ask(asker, route, visitor, move |body| read(body, Timestamp::now())).await
+        let is_signed_in = self.is_signed_in();
+        let read = move |body: &[u8]| {
+            let answer = read(body, Timestamp::now())?;
+            Ok(if is_signed_in { parse::as_any_member_sees_it(answer, body) } else { answer })
+        };
+        self.ask(asker, route, visitor, read).await
     }
 
     async fn streams(&self, asker: &Asker, channel: &ChannelRef) -> Result<Option<(ChannelId, Listing)>, Fault> {
@@ -61,5 +68,9 @@ impl Upstream for YouTube {
 
     async fn premieres(&self, asker: &Asker, channel: ChannelId) -> Result<Vec<Listed>, Fault> {
         channel::premieres(self, asker, channel).await
+    }
+
+    fn signed_in(&self) -> Option<Arc<dyn Upstream>> {
+        Some(Arc::new(self.with_cookies()?))
     }
 }

@@ -25,6 +25,8 @@ pub enum Fault {
     Busy,
     #[error("This channel is age-restricted, so YouTube does not list its streams. Give a video's link instead.")]
     AgeRestrictedChannel,
+    #[error("This chat is for channel members, and the server's sign-in has expired. Replace its --cookies file.")]
+    SignedOut,
     #[error("YouTube refused the request (HTTP {0}). Try again shortly.")]
     Refused(u16),
     #[error("The request to YouTube failed: {0}. Try again shortly.")]
@@ -43,7 +45,7 @@ impl Fault {
 
     /// Another route to the same thing may do better.
     pub fn has_fallback(&self) -> bool {
-        !matches!(self, Self::RateLimited(_) | Self::Busy | Self::AgeRestrictedChannel)
+        !matches!(self, Self::RateLimited(_) | Self::Busy | Self::AgeRestrictedChannel | Self::SignedOut)
     }
 
     /// Worth repeating the same request for, straight away.
@@ -76,6 +78,7 @@ impl From<Fault> for Error {
             Fault::Changed(_) => told(ErrorCode::UpstreamChanged),
             Fault::Busy => told(ErrorCode::ServerBusy),
             Fault::AgeRestrictedChannel => told(ErrorCode::ChatUnavailable),
+            Fault::SignedOut => told(ErrorCode::UpstreamSignedOut),
             Fault::Timeout => told(ErrorCode::UpstreamTimeout),
             Fault::Refused(_) | Fault::Failed(_) => told(ErrorCode::UpstreamError),
         }
@@ -84,11 +87,9 @@ impl From<Fault> for Error {
 
 impl From<Closed> for Error {
     fn from(closed: Closed) -> Self {
-        use ErrorCode::{ChatUnavailable, MembersOnly, VideoNotFound};
+        use ErrorCode::{ChatUnavailable, VideoNotFound};
         let (code, message) = match closed {
-            Closed::MembersOnly => {
-                (MembersOnly, "This stream is for channel members only, so its chat cannot be read.")
-            }
+            Closed::MembersOnly => return Self::members_only(),
             Closed::Disabled => (ChatUnavailable, "Chat is switched off for this stream."),
             Closed::NoReplay => (ChatUnavailable, "This stream is over, and its chat replay is switched off or gone."),
             Closed::Processing => {

@@ -1,5 +1,6 @@
 //! Everything that knows YouTube: its requests, its tokens and its JSON.
 
+mod account;
 mod answer;
 mod asker;
 mod channel;
@@ -9,15 +10,18 @@ mod endpoints;
 mod fault;
 mod merge;
 pub mod parse;
+mod sign_in;
 mod transport;
 mod upstream;
 mod visit;
 
+pub use account::{Account, AccountError};
 pub use answer::*;
 pub use asker::{Asker, Budget, LOOKUP_DEADLINE, Permit, Surface};
 pub use clock::ChatClock;
 pub use fault::Fault;
 pub use merge::merge;
+pub use sign_in::SignIn;
 pub use transport::{Settings, Stats, YouTube};
 pub use upstream::{ChatRequest, Upstream};
 pub use visit::Visit;

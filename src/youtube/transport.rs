@@ -16,10 +16,11 @@ use tokio::time::Instant;
 use url::Url;
 
 use super::{
+    account::{Account, Signature},
     answer::Unreadable,
     asker::{Asker, Surface},
     fault::Fault,
-    parse::{self, Wall},
+    parse::{self, Identity, Wall},
 };
 
 /// The newest that is known to work. Old ones last for years, and a page that names a newer one replaces it.
@@ -45,7 +46,12 @@ pub struct Settings {
 }
 
 #[derive(Clone)]
-pub struct YouTube(Arc<Shared>);
+pub struct YouTube {
+    shared: Arc<Shared>,
+    account: Option<Arc<Account>>,
+    /// Only what [`Self::with_cookies`] gives sends them.
+    is_signed_in: bool,
+}
 
 struct Shared {
     http: reqwest::Client,
@@ -104,31 +110,48 @@ impl YouTube {
             failures: Counter::default(),
             rate_limited: Counter::default(),
         };
-        Ok(Self(Arc::new(Shared {
+        let shared = Arc::new(Shared {
             http: http.build()?,
             settings,
             learned_version: Mutex::new(CLIENT_VERSION.into()),
             stats,
             failing: Mutex::default(),
             transcript: Mutex::default(),
-        })))
+        });
+        Ok(Self { shared, account: None, is_signed_in: false })
+    }
+
+    pub fn with_account(self, account: Option<Arc<Account>>) -> Self {
+        Self { account, ..self }
+    }
+
+    pub(super) fn with_cookies(&self) -> Option<Self> {
+        self.account.is_some().then(|| Self { is_signed_in: true, ..self.clone() })
+    }
+
+    pub(super) fn is_signed_in(&self) -> bool {
+        self.is_signed_in
+    }
+
+    pub fn is_sign_in_expired(&self) -> bool {
+        self.account.as_ref().is_some_and(|account| account.is_expired())
     }
 
     pub fn stats(&self) -> &Stats {
-        &self.0.stats
+        &self.shared.stats
     }
 
     pub fn is_failing(&self) -> bool {
-        self.0.failing.lock().is_some_and(|(count, last)| count >= FAILING_AFTER && last.elapsed() < FAILING_FOR)
+        self.shared.failing.lock().is_some_and(|(count, last)| count >= FAILING_AFTER && last.elapsed() < FAILING_FOR)
     }
 
     /// Gives the requests since the last call, and keeps those from now on.
     pub(super) fn take_transcript(&self) -> Vec<Exchange> {
-        self.0.transcript.lock().replace(Vec::new()).unwrap_or_default()
+        self.shared.transcript.lock().replace(Vec::new()).unwrap_or_default()
     }
 
     fn note(&self, write: impl FnOnce(&mut Exchange)) {
-        self.0.transcript.lock().as_mut().and_then(|transcript| transcript.last_mut()).map(write);
+        self.shared.transcript.lock().as_mut().and_then(|transcript| transcript.last_mut()).map(write);
     }
 
     /// Sends a request in its turn, and reads the answer with `read`, off the async threads.
@@ -143,12 +166,12 @@ impl YouTube {
         if let Err(fault) = &outcome {
             self.note(|exchange| _ = exchange.fault.get_or_insert_with(|| fault.clone()));
         }
-        let mut failing = self.0.failing.lock();
+        let mut failing = self.shared.failing.lock();
         *failing = match outcome {
             // A 404 is the answer for an unknown channel.
             Ok(_) | Err(Fault::Refused(404)) => None,
             // Each of these has a problem of its own.
-            Err(Fault::RateLimited(_) | Fault::Busy) => *failing,
+            Err(Fault::RateLimited(_) | Fault::Busy | Fault::SignedOut) => *failing,
             Err(_) => Some((failing.map_or(1, |(count, _)| count.saturating_add(1)), Instant::now())),
         };
         outcome
@@ -161,35 +184,58 @@ impl YouTube {
         visitor: Option<&str>,
         read: impl FnOnce(&[u8]) -> Result<T, Unreadable> + Send + 'static,
     ) -> Result<T, Fault> {
-        let body = self.fetch(asker, &route, visitor).await?;
+        let account = self.account.clone().filter(|_| self.is_signed_in);
+        let signature = account.map(Account::sign).transpose()?;
+        let body = self.fetch(asker, &route, visitor, signature.as_ref()).await;
+        let body = match (body, &signature) {
+            (Err(fault), Some(signature)) if refuses_cookies(&route, &fault) => return Err(signature.refused()),
+            (body, _) => body?,
+        };
         let youtube = self.clone();
         let is_page = matches!(route, Route::Page(..));
         let reading = tokio::task::spawn_blocking(move || {
             if let Some(version) = is_page.then(|| parse::client_version(&body)).flatten() {
-                let mut learned = youtube.0.learned_version.lock();
+                let mut learned = youtube.shared.learned_version.lock();
                 *learned = version.max(learned.clone());
+            }
+            match signature.map(|signature| (signature, parse::identity(&body))) {
+                Some((signature, Identity::Anonymous)) => return Err(signature.refused()),
+                Some((signature, Identity::SignedIn(ids))) => signature.accepted(ids),
+                Some((_, Identity::Unknown)) | None => {}
             }
             read(&body).map_err(|unreadable| wall(&body).unwrap_or(unreadable.into()))
         });
         reading.await.unwrap_or(Err(Fault::Changed("its parser failed")))
     }
 
-    async fn fetch(&self, asker: &Asker, route: &Route, visitor: Option<&str>) -> Result<Vec<u8>, Fault> {
+    async fn fetch(
+        &self,
+        asker: &Asker,
+        route: &Route,
+        visitor: Option<&str>,
+        signature: Option<&Signature>,
+    ) -> Result<Vec<u8>, Fault> {
         let surface = if matches!(route, Route::Page(..)) { Surface::Page } else { Surface::Api };
         let mut url = self.url(route);
         for _ in 0..=MOST_REDIRECTS {
             let mut sent = None;
             let exchange = async {
                 sent = Some(Instant::now());
-                if let Some(transcript) = &mut *self.0.transcript.lock() {
+                if let Some(transcript) = &mut *self.shared.transcript.lock() {
                     transcript.push(Exchange { path: url.path().into(), ..Exchange::default() });
                 }
-                self.receive(self.request(route, url, visitor).send().await?).await
+                // `url` has the upstream's origin, since no redirect to another is followed.
+                let signed = signature.map(|signature| signature.headers.clone()).unwrap_or_default();
+                let response = self.request(route, url, visitor).headers(signed).send().await?;
+                if let Some(signature) = signature {
+                    signature.renew(response.headers())?;
+                }
+                self.receive(response).await
             };
             let reply = asker.send(surface, exchange).await;
             if let Some(sent) = sent {
-                self.0.stats.request_seconds.observe(sent.elapsed().as_secs_f64());
-                self.0.stats.failures.inc_by(reply.is_err().into());
+                self.shared.stats.request_seconds.observe(sent.elapsed().as_secs_f64());
+                self.shared.stats.failures.inc_by(reply.is_err().into());
             }
             match reply? {
                 Reply::Body(body) => return Ok(body),
@@ -200,7 +246,7 @@ impl YouTube {
     }
 
     fn url(&self, route: &Route) -> Url {
-        let mut url = self.0.settings.url.clone();
+        let mut url = self.shared.settings.url.clone();
         let base = url.path().trim_end_matches('/').to_owned();
         match route {
             Route::Api(endpoint, _) => {
@@ -216,9 +262,10 @@ impl YouTube {
     }
 
     fn request(&self, route: &Route, url: Url, visitor: Option<&str>) -> reqwest::RequestBuilder {
-        let Route::Api(_, fields) = route else { return self.0.http.get(url) };
-        let version = self.0.settings.client_version.clone().unwrap_or_else(|| self.0.learned_version.lock().clone());
-        let mut request = (self.0.http.post(url))
+        let Route::Api(_, fields) = route else { return self.shared.http.get(url) };
+        let version =
+            self.shared.settings.client_version.clone().unwrap_or_else(|| self.shared.learned_version.lock().clone());
+        let mut request = (self.shared.http.post(url))
             .header(header::CONTENT_TYPE, "application/json")
             .header("x-youtube-client-name", "1")
             .header("x-youtube-client-version", &version);
@@ -247,9 +294,9 @@ impl YouTube {
             status if status.is_success() => self.read_body(response).await.map(Reply::Body),
             status if status.is_redirection() => self.redirect_target(&response).map(Reply::Moved),
             StatusCode::TOO_MANY_REQUESTS => {
-                self.0.stats.rate_limited.inc();
+                self.shared.stats.rate_limited.inc();
                 let wait = retry_after(response.headers()).unwrap_or_default();
-                if self.0.transcript.lock().is_some() {
+                if self.shared.transcript.lock().is_some() {
                     let _kept_for_the_report = self.read_body(response).await;
                 }
                 Err(Fault::RateLimited(wait))
@@ -267,7 +314,7 @@ impl YouTube {
         match location.and_then(|location| response.url().join(location).ok()) {
             Some(to) if to.host_str().is_some_and(|host| host.starts_with("consent.")) => Err(Fault::Consent),
             Some(to) if to.path().starts_with("/sorry") => Err(Fault::Captcha),
-            Some(to) if to.origin() == self.0.settings.url.origin() => Ok(to),
+            Some(to) if to.origin() == self.shared.settings.url.origin() => Ok(to),
             _ => Err(Fault::Failed("it redirects to another host, which is never followed".into())),
         }
     }
@@ -290,7 +337,7 @@ fn client() -> reqwest::ClientBuilder {
         (header::ORIGIN, "https://www.youtube.com"),
         (header::REFERER, "https://www.youtube.com/"),
         (header::ACCEPT_LANGUAGE, "en-US,en;q=0.9"),
-        // Answers the EU consent wall. No other cookie is kept, as a jar leads to consent loops.
+        // Answers the EU consent wall. Anonymous requests keep no other cookie, as a jar leads to consent loops.
         (header::COOKIE, "SOCS=CAI"),
     ];
     reqwest::Client::builder()
@@ -300,6 +347,11 @@ fn client() -> reqwest::ClientBuilder {
         .http2_keep_alive_interval(PING_AFTER)
         .http2_keep_alive_timeout(PING_TIMEOUT)
         .no_proxy()
+}
+
+/// A chat answers 403 for a video that has turned private too. A signed lookup follows an anonymous one that was let in.
+fn refuses_cookies(route: &Route, fault: &Fault) -> bool {
+    *fault == Fault::Refused(401) || (*fault == Fault::Forbidden && matches!(route, Route::Api("next", _)))
 }
 
 fn wall(body: &[u8]) -> Option<Fault> {

@@ -1,5 +1,7 @@
 //! What can be asked of YouTube. A simulation answers these with no HTTP and no JSON.
 
+use std::sync::Arc;
+
 use async_trait::async_trait;
 
 use super::{
@@ -23,6 +25,11 @@ pub trait Upstream: Send + Sync + 'static {
 
     /// The channel's premieres that are running or still to come, which are not among its streams.
     async fn premieres(&self, asker: &Asker, channel: ChannelId) -> Result<Vec<Listed>, Fault>;
+
+    /// The same, with the owner's cookies on every request. `None` without `--cookies`.
+    fn signed_in(&self) -> Option<Arc<dyn Upstream>> {
+        None
+    }
 }
 
 #[derive(Clone, Copy, Debug)]

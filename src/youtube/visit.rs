@@ -10,6 +10,7 @@ use super::{
     fault::Fault,
     merge::merge,
     parse,
+    sign_in::SignIn,
     upstream::{ChatRequest, Upstream},
 };
 use crate::model::VideoId;
@@ -22,6 +23,7 @@ const POPOUT_LASTS: Duration = Duration::from_secs(5);
 pub struct Visit {
     upstream: Arc<dyn Upstream>,
     video: VideoId,
+    sign_in: Arc<SignIn>,
     visitor_data: Option<String>,
     /// Which chat endpoint the tokens belong to.
     pub replay: bool,
@@ -32,10 +34,12 @@ pub struct Visit {
 }
 
 impl Visit {
+    /// It never uses the owner's cookies.
     pub fn new(upstream: Arc<dyn Upstream>, video: VideoId) -> Self {
         Self {
             upstream,
             video,
+            sign_in: Arc::new(SignIn::never()),
             visitor_data: None,
             replay: false,
             from_popout: None,
@@ -44,9 +48,19 @@ impl Visit {
         }
     }
 
+    pub fn with_sign_in(self, sign_in: Arc<SignIn>) -> Self {
+        Self { sign_in, ..self }
+    }
+
     /// A copy for a lookup that runs beside the polls.
     pub fn fork(&self) -> Self {
-        Self { upstream: self.upstream.clone(), visitor_data: self.visitor_data.clone(), from_popout: None, ..*self }
+        Self {
+            upstream: self.upstream.clone(),
+            sign_in: self.sign_in.clone(),
+            visitor_data: self.visitor_data.clone(),
+            from_popout: None,
+            ..*self
+        }
     }
 
     pub async fn look_up(&mut self, asker: &Asker) -> Result<Video, Fault> {
@@ -77,8 +91,17 @@ impl Visit {
         }
     }
 
+    /// Always without cookies first, so that they are used only for as long as YouTube demands them.
     async fn describe(&self, asker: &Asker, by: Surface) -> Result<Video, Fault> {
-        self.upstream.video(asker, self.video, by, self.visitor_data.as_deref()).await
+        let video = self.upstream.video(asker, self.video, by, self.visitor_data.as_deref()).await?;
+        let is_members_only = video.chat == Chat::Closed(Closed::MembersOnly);
+        match self.upstream.signed_in() {
+            Some(member) if self.sign_in.looked_up(is_members_only) => {
+                // Visitor data would tie the account to the anonymous requests.
+                Ok(Video { visitor_data: None, ..member.video(asker, self.video, by, None).await? })
+            }
+            _ => Ok(video),
+        }
     }
 
     async fn look_up_by_page(&mut self, asker: &Asker, first_fault: Fault) -> Result<Video, Fault> {
@@ -198,6 +221,14 @@ impl Visit {
     }
 
     async fn ask(&self, asker: &Asker, request: ChatRequest<'_>) -> Result<ChatAnswer, Fault> {
-        self.upstream.chat(asker, request, self.visitor_data.as_deref()).await
+        let Some(member) = self.sign_in.is_on().then(|| self.upstream.signed_in()).flatten() else {
+            return self.upstream.chat(asker, request, self.visitor_data.as_deref()).await;
+        };
+        let answer = member.chat(asker, request, None).await?;
+        // An account that is no member is told that there is no chat.
+        if answer.next != Next::Nothing || !answer.events.is_empty() {
+            self.sign_in.note_chat_read();
+        }
+        Ok(ChatAnswer { visitor_data: None, ..answer })
     }
 }

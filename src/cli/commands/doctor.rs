@@ -54,7 +54,7 @@ impl Doctor {
     pub fn run(self, unknown: &[Unknown]) -> anyhow::Result<()> {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         let _inside = runtime.enter();
-        let local = runtime.block_on(machine::examine(&self.connection, unknown))?;
+        let local = runtime.block_on(machine::examine(&self.connection, &self.upstream, unknown))?;
         self.print(&local)?;
 
         let mut diagnosis =

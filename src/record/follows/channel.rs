@@ -60,7 +60,7 @@ impl Watcher {
         if let Err(error) = self.want_unfinished_rooms().await {
             tracing::error!(%channel, "cannot find the channel's unfinished rooms: {error}");
         }
-        let mut missed = Missed::new(self.rooms.0.log.clone(), channel.to_string());
+        let mut missed = Missed::new(self.rooms.0.log.clone(), channel.to_string(), self.rooms.0.has_cookies());
         let mut checks = self.channels.watch(channel.clone(), Party::Owner);
         while let Some(checked) = checks.next().await {
             match checked {
@@ -120,7 +120,7 @@ impl Watcher {
     /// Gives the videos that had nothing more to give.
     fn adjust_to(&self, on_air: &Arc<OnAir>) -> Vec<VideoId> {
         let registry = &self.rooms.0.registry;
-        let worth_reading = on_air.worth_reading(self.rooms.0.now().wall);
+        let worth_reading = on_air.worth_reading_as(self.rooms.0.has_cookies(), self.rooms.0.now().wall);
         let mut watched = self.watched.lock();
         watched.on_air = Some(on_air.clone());
         watched.failure = None;

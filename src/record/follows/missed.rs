@@ -16,13 +16,14 @@ const LONGEST_STREAM: Duration = Duration::from_secs(12 * 3600);
 pub struct Missed {
     log: Arc<dyn Log>,
     follow: String,
+    has_cookies: bool,
     /// As it is stored, once it has been read or written.
     row: Option<PastStreamsRow>,
 }
 
 impl Missed {
-    pub fn new(log: Arc<dyn Log>, follow: String) -> Self {
-        Self { log, follow, row: None }
+    pub fn new(log: Arc<dyn Log>, follow: String, has_cookies: bool) -> Self {
+        Self { log, follow, has_cookies, row: None }
     }
 
     /// Takes note of the streams that the channel lists as `over`, and gives those that the store is still owed.
@@ -35,7 +36,7 @@ impl Missed {
         if self.row.is_none() {
             self.row = self.log.row(&self.follow).await?;
         }
-        let later = |before| later_check(before, over, now);
+        let later = |before| later_check(before, over, self.has_cookies, now);
         let mut row = self.row.as_ref().map_or_else(|| first_check(over, now), later);
         for (video, found) in mem::take(&mut row.owed) {
             if !given_up.contains(&video) && is_unattended(&self.log.room(video).await?) {
@@ -74,7 +75,7 @@ pub fn first_check(over: &[Listed], now: Timestamp) -> PastStreamsRow {
     }
 }
 
-fn later_check(before: &PastStreamsRow, over: &[Listed], now: Timestamp) -> PastStreamsRow {
+fn later_check(before: &PastStreamsRow, over: &[Listed], has_cookies: bool, now: Timestamp) -> PastStreamsRow {
     let is_seen = |stream: &Listed| before.seen.contains(&stream.video);
     // The tab lists the newest first, so what comes after the last known stream is older than the follow.
     let recent = &over[..over.iter().rposition(is_seen).unwrap_or(over.len())];
@@ -82,7 +83,8 @@ fn later_check(before: &PastStreamsRow, over: &[Listed], now: Timestamp) -> Past
     let followed_for = before.first_checked.map(|first| now.since(first));
     let is_older =
         |stream: &Listed| stream.over_for.zip(followed_for).is_some_and(|(age, span)| age > span + LONGEST_STREAM);
-    let missed = recent.iter().filter(|stream| !is_seen(stream) && !is_older(stream) && !stream.members_only);
+    let is_readable = |stream: &Listed| has_cookies || !stream.members_only;
+    let missed = recent.iter().filter(|stream| !is_seen(stream) && !is_older(stream) && is_readable(stream));
     let missed = missed.map(|stream| (stream.video, now));
     let listed = first_check(over, now).seen;
     let unlisted = before.seen.iter().filter(|video| !listed.contains(video));
@@ -102,7 +104,7 @@ mod tests {
         let video = VideoId::exact("aaaaaaaaaaa").unwrap();
         let over = [Listed { video, title: None, live: false, members_only: false, over_for: None, starts_at: None }];
         let [found, later] = [1, 2].map(|millis| Timestamp::from_millis(millis).unwrap());
-        let row = later_check(&first_check(&[], found), &over, found);
-        assert_eq!(later_check(&row, &over, later).owed, [(video, found)]);
+        let row = later_check(&first_check(&[], found), &over, false, found);
+        assert_eq!(later_check(&row, &over, false, later).owed, [(video, found)]);
     }
 }

@@ -17,7 +17,7 @@ use crate::{
         wants::{Wants, Wishes},
     },
     store::{Change, Edit, Record, RoomRecord, RowChange, Urgency},
-    youtube::{Asker, Fault, Video},
+    youtube::{Asker, Fault, SignIn, Video, Visit},
 };
 
 /// A job waits for the disk once this much of its room is not stored yet.
@@ -30,6 +30,7 @@ pub struct Context {
     pub services: Arc<Services>,
     pub writer: Writer,
     pub wishes: watch::Receiver<Wishes>,
+    pub sign_in: Arc<SignIn>,
     pub report: Mutex<Report>,
     /// The quota that the first viewer has put up for a new room.
     pub reservation: Mutex<Option<Box<dyn Reservation>>>,
@@ -47,6 +48,13 @@ impl Context {
     pub fn asker(&self, kind: Kind, is_urgent: bool) -> Asker {
         let party = self.services.registry.with_wants(self.video, Wants::party);
         self.services.asker(kind, party.unwrap_or(Party::Owner), is_urgent)
+    }
+
+    pub fn visit(&self) -> Visit {
+        if self.writer.record().private {
+            self.sign_in.assume_members_only();
+        }
+        Visit::new(self.services.upstream.clone(), self.video).with_sign_in(self.sign_in.clone())
     }
 
     pub fn publish(&self, report: Report) {
@@ -87,6 +95,8 @@ impl Context {
     fn change(&self, messages: Vec<Message>, mut edits: Vec<Edit>, rows: Vec<RowChange>) -> Change {
         edits.extend(self.wishes().is_followed.then_some(Edit::Followed));
         edits.extend(self.wishes().is_owners.then_some(Edit::WantedByOwner));
+        // In the same change as the messages, so that no reader can find them in a room that is still public.
+        edits.extend(self.sign_in.has_read_chat().then_some(Edit::MadePrivate));
         Change { rows, ..Change::appending(self.video, messages, edits) }
     }
 

@@ -203,6 +203,11 @@ impl History {
         self.refused.map_or(self.asked_until, |(_, until)| until.max(self.asked_until))
     }
 
+    /// Lets the next viewer cause a lookup, however recent the last one is.
+    pub fn forget_refusal(&mut self) {
+        self.asked_until = self.born;
+    }
+
     fn open(&mut self, facts: &Facts) -> Option<Life> {
         let Facts { now, record, wishes, .. } = facts;
         let is_taken = |kind| (facts.availability)(kind) == Availability::Taken;

@@ -70,7 +70,7 @@ pub async fn record(room: &Context, found: Option<Found>) -> Result<Finish, Even
     let now = room.services.now();
     let mut poller = Poller {
         room,
-        visit: Visit::new(room.services.upstream.clone(), room.video),
+        visit: room.visit(),
         continuity: Continuity::resume(dedup, &stored, room.services.settings.poll_interval, now),
         lookup: None,
         place: None,

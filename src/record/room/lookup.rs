@@ -45,7 +45,7 @@ async fn ask(room: &Context, reason: Reason) -> Result<Found, Error> {
     }
     let asker = room.asker(Kind::Lookup, reason != Reason::Routine);
     let asker = if reason == Reason::Viewer { asker.with_deadline() } else { asker };
-    let mut visit = Visit::new(room.services.upstream.clone(), room.video);
+    let mut visit = room.visit();
     let video = if is_new || has_ended { visit.look_up(&asker).await } else { visit.look_up_again(&asker).await }?;
     Ok(Found { video, visit, asker })
 }

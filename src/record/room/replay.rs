@@ -5,7 +5,7 @@ use crate::{
     model::{Ending, Error, RoomState},
     record::{dedup::Dedup, room_dedup::RoomDedup},
     store::Edit,
-    youtube::{Chat, Visit},
+    youtube::Chat,
 };
 
 /// Carries on from wherever the room's reading stopped.
@@ -14,7 +14,7 @@ pub async fn read(room: &Context, found: Option<Found>) -> Result<Finish, Error>
     let (mut dedup, mut reader) = match found.filter(|_| stored.deleted) {
         Some(found) => create(room, found).await?,
         None => {
-            let visit = Visit::new(room.services.upstream.clone(), room.video);
+            let visit = room.visit();
             (room.recall(&stored).await?, ReplayReader::new(room, visit, stored.token, stored.offset_ms))
         }
     };
@@ -53,7 +53,7 @@ pub async fn repair(room: &Context, found: Option<Found>) -> Result<Finish, Erro
     tracing::info!(video = %room.video, "reading the replay for what was missed");
     let mut known = RoomDedup::load(&*room.services.log, room.video, &stored, true).await?;
     let mut dedup = Dedup::default();
-    let mut reader = ReplayReader::new(room, Visit::new(room.services.upstream.clone(), room.video), None, 0);
+    let mut reader = ReplayReader::new(room, room.visit(), None, 0);
     if let Some(Chat::Replay(token)) = found.map(|found| found.video.chat) {
         reader.begin_with(token);
     }

@@ -31,7 +31,7 @@ pub fn of_stage(life: &Life, record: &RoomRecord, before: &Report) -> Report {
         Life::Waiting { why, .. } => resting(FollowState::Waiting, why.as_ref()),
         Life::Retrying { why, .. } => Report {
             status: if has_ended { closed(None) } else { open(RoomState::Retrying, Some(why.clone())) },
-            problem: Some(Problem::FollowFailing),
+            problem: (why.code != ErrorCode::UpstreamSignedOut).then_some(Problem::FollowFailing),
             ..resting(FollowState::Connecting, Some(why))
         },
         Life::Queued(job, why) => Report {
@@ -56,8 +56,10 @@ pub fn of_job(state: RoomState, error: Option<Error>) -> Report {
     let (follow, problem) = match (state, code) {
         (RoomState::Live | RoomState::Upcoming | RoomState::Replay, _) => (FollowState::Recording, None),
         (RoomState::Retrying, Some(ErrorCode::ServerBusy)) => (FollowState::Queued, Some(Problem::Overloaded)),
-        // The pause is a problem of its own.
-        (RoomState::Retrying, Some(ErrorCode::UpstreamRateLimited)) => (FollowState::Connecting, None),
+        // Each of these is a problem of its own.
+        (RoomState::Retrying, Some(ErrorCode::UpstreamRateLimited | ErrorCode::UpstreamSignedOut)) => {
+            (FollowState::Connecting, None)
+        }
         (RoomState::Retrying, _) => (FollowState::Connecting, Some(Problem::UpstreamFailing)),
         _ => (FollowState::Connecting, None),
     };

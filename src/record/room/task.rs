@@ -28,6 +28,7 @@ use crate::{
         services::Services,
     },
     store::{Change, Edit, Urgency},
+    youtube::SignIn,
 };
 
 const RELOAD_AFTER: Duration = Duration::from_secs(5);
@@ -65,7 +66,10 @@ enum Input {
 
 pub async fn run(services: Arc<Services>, video: VideoId, Inbox { has_commands, wishes }: Inbox) {
     let (writer, receipts) = Writer::new(video, services.log.clone());
-    let room = Context { video, services, writer, wishes, report: Mutex::default(), reservation: Mutex::default() };
+    let latest = wishes.clone();
+    let sign_in = Arc::new(SignIn::new(move || latest.borrow().may_sign_in));
+    let room =
+        Context { video, services, writer, wishes, sign_in, report: Mutex::default(), reservation: Mutex::default() };
     let collect = room.writer.collect(receipts, |count| room.services.registry.count_arrivals(video, count));
     let live = async {
         if load(&room, &has_commands).await {
@@ -185,6 +189,9 @@ impl<'a> Task<'a> {
     async fn open(&mut self, client: &dyn Client, reply: Reply<()>) {
         let room = self.room;
         room.writer.hurry();
+        if room.sign_in.would_help_now() {
+            self.history.forget_refusal();
+        }
         if let Some(next) = self.next(Event::Opened) {
             if matches!(next, Life::LookingUp(_)) && room.writer.record().deleted {
                 if let Some(error) = room.pause_reason(room.wishes().is_followed) {
@@ -362,6 +369,7 @@ async fn delete(room: &Context) -> Result<u64, Error> {
     room.writer.flush().await?;
     let messages = room.writer.reload().await?.totals.messages;
     room.services.log.delete_room(room.video).await?;
+    room.sign_in.reset();
     tracing::info!(video = %room.video, messages, "deleted a room");
     Ok(messages)
 }

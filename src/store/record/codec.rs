@@ -140,6 +140,7 @@ pub(super) enum Field<'a> {
         is_payment: bool,
         paid: Option<(&'a str, u64)>,
     },
+    Private,
 }
 
 #[derive(Encode, BorrowDecode)]
@@ -187,8 +188,8 @@ pub(in crate::store) fn encode(message: &Message, out: &mut Vec<u8>) {
     #[rustfmt::skip]
     let Message {
         r#type, id, timestamp, author, message, author_id, avatar, roles, badge, rank, parts, amount, color, sticker,
-        membership, gift, target_id, target_author_id, poll, raid, kind, gap, raw, tally, offset_ms, replaces,
-        recovered,
+        membership, gift, target_id, target_author_id, poll, raid, kind, gap, raw, tally, private, offset_ms,
+        replaces, recovered,
     } = message;
     fn url(url: &Option<String>) -> Option<Url<'_>> {
         url.as_deref().map(Url::pack)
@@ -250,6 +251,7 @@ pub(in crate::store) fn encode(message: &Message, out: &mut Vec<u8>) {
         is_payment: *is_payment,
         paid: paid.as_ref().map(|(currency, micros)| (currency.as_str(), *micros)),
     }));
+    put(private.then_some(Field::Private));
     put(offset_ms.map(Field::OffsetMs));
     put(replaces.then_some(Field::Replaces));
     put(recovered.then_some(Field::Recovered));
@@ -353,6 +355,7 @@ fn set(message: &mut Message, field: Field) -> Result<(), DecodeError> {
             let paid = paid.map(|(currency, micros)| (currency.into(), micros));
             message.tally = Some(Tally { is_payment, paid }.into());
         }
+        Field::Private => message.private = true,
         Field::OffsetMs(offset) => message.offset_ms = Some(offset),
         Field::Replaces => message.replaces = true,
         Field::Recovered => message.recovered = true,

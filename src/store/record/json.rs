@@ -182,6 +182,7 @@ fn write_field(field: Field, list: &mut List, out: &mut Vec<u8>) -> Result<(), D
             }
             out.push(b'}');
         }
+        Field::Private => {}
         _ => return Err(NOT_PLAIN),
     }
     Ok(())

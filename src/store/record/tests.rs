@@ -58,6 +58,7 @@ fn json_written_straight_from_a_block_is_what_serde_writes() {
         let latest = [100_000, Timestamp::MAX.millis()][random.usize(..2)];
         message.timestamp = Timestamp::from_millis(random.u64(..=latest)).unwrap();
         message.r#type = TYPES[random.usize(..TYPES.len())];
+        message.private = random.bool();
         message.parts.iter_mut().for_each(|part| drop(part.url.take_if(|_| random.bool())));
         let texts = [&mut message.id, &mut message.author, &mut message.message].into_iter();
         for text in texts.chain(&mut message.author_id).chain(&mut message.avatar) {

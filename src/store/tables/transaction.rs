@@ -232,6 +232,8 @@ impl<'t> Transaction<'t> {
         let room = &mut room.record;
         let counted = Minute { figures: Figures::of(message), first: cursor, last: cursor };
         room.head = cursor;
+        // So it also holds for a salvaged room whose record is lost.
+        room.private |= message.private;
         room.last_message_at = room.last_message_at.max(Some(message.timestamp));
         room.totals.add(&counted.figures);
         match &mut room.open_minute {

@@ -15,6 +15,7 @@ mod json;
 mod limit;
 mod link;
 mod page;
+mod signed_in;
 #[cfg(test)]
 mod tests;
 mod text;
@@ -27,5 +28,6 @@ pub use chat::{chat_answer, chat_page};
 pub use dump::Dump;
 pub use link::link_target;
 pub use page::{Wall, client_version, wall};
+pub use signed_in::{Identity, SessionIds, as_any_member_sees_it, identity};
 pub use token::{all_chat_token, time_in_id};
 pub use video::{next_answer, watch_page};

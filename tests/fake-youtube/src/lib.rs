@@ -31,6 +31,7 @@
 //! | change them | [`Video::set_state`], [`Video::set`] ([`VideoSettings`]), [`Video::expire_tokens`], [`Video::deafen_tokens`] |
 //! | change a channel | [`Channel::set_streams_tab`], [`Channel::set_access`] |
 //! | change the site | [`FakeYoutube::set`] ([`SiteSettings`]: gzip, page spelling, enforced rate, latency) |
+//! | sign in | an [`Account`] in [`SiteSettings::accounts`], and [`VideoSettings::members_only`] |
 //! | chat | [`Video::say`]; [`Video::post`] with an [`Action`] or a [`Poll`]; [`Video::post_all`] with a [`Generator`] |
 //! | know what was said | [`Video::ids`], [`Video::texts`], [`Video::said`] |
 //! | break things | [`Control::fail`] with a [`Fault`], and [`Control::hold`], on the site or on one video |
@@ -43,6 +44,7 @@
 //! - API calls need a JSON `WEB` context that the client headers and the User-Agent do not contradict, or they get 400.
 //! - Pages need a `SOCS` cookie, or they redirect to the consent host; and a desktop browser's User-Agent.
 //! - System text and amounts are German without `hl=en`: in the context, or for a page in the query or a `PREF` cookie.
+//! - API calls with an account's cookies need a right and recent `SAPISIDHASH`, or they get 401.
 //! - Chat starts on Top chat, and the selector tokens of `next` are stubs that get 400.
 //! - Each reload repeats the backlog and adds a welcome notice with a new id. That notice is not in [`Video::said`].
 //!
@@ -53,6 +55,7 @@
 //!
 //! The fake also answers requests in absolute form, so it can stand in for an HTTP proxy. It forwards nothing.
 
+mod account;
 mod action;
 mod answer;
 mod control;
@@ -70,6 +73,7 @@ mod world;
 
 use std::time::{SystemTime, UNIX_EPOCH};
 
+pub use account::{Account, Stale};
 pub use action::{Action, Author, Poll, Run, Said};
 pub use answer::VISITOR_DATA;
 pub use control::{Control, Gate};

@@ -2,6 +2,8 @@
 
 use std::time::{Duration, SystemTime};
 
+use crate::account::{Account, Stale};
+
 /// What a video is at the moment.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum State {
@@ -99,6 +101,8 @@ pub struct VideoSettings {
     /// When the broadcast began, which replay offsets count from. Set when the video is added or leaves its waiting room.
     pub started: SystemTime,
     pub premiere: bool,
+    /// Only a member's [`Account`] sees its state. To everyone else it is [`State::MembersOnly`].
+    pub members_only: bool,
     /// The player data asks to "confirm you’re not a bot", which leaves the chat untouched.
     pub bot_check: bool,
     /// `next` has no `results`, so only its description panel tells of the video.
@@ -132,6 +136,7 @@ impl VideoSettings {
             title: format!("Stream {video}"),
             started: SystemTime::now(),
             premiere: false,
+            members_only: false,
             bot_check: false,
             without_results: false,
             rewrite: Rewrite::default(),
@@ -209,4 +214,7 @@ pub struct SiteSettings {
     pub rate: Option<Rate>,
     /// How long every request waits for its answer, on tokio's clock.
     pub latency: Duration,
+    /// Those that are signed in.
+    pub accounts: Vec<Account>,
+    pub stale: Stale,
 }

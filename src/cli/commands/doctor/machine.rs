@@ -26,12 +26,13 @@ use crate::{
         place::{AsOwner, Place},
     },
     config::{
-        Config,
+        Config, Upstream,
         variables::{Unknown, setting_name},
     },
     folder::is_locked,
     model::Timestamp,
     store::{self, FileDisk, StoreError},
+    youtube::Account,
     youtube::diagnose::{
         Finding,
         Verdict::{self, Failed, Warning},
@@ -55,7 +56,11 @@ fn failure(error: anyhow::Error) -> (Verdict, String) {
     (Failed, format!("{error:#}"))
 }
 
-pub async fn examine(connection: &Connection, unknown: &[Unknown]) -> anyhow::Result<Vec<Finding>> {
+pub async fn examine(
+    connection: &Connection,
+    upstream: &Upstream,
+    unknown: &[Unknown],
+) -> anyhow::Result<Vec<Finding>> {
     let place = &Place::find(&connection.folder)?;
     let mut server = match Link::find(place, connection) {
         Ok(Some(link)) if !link.is_one_off => Some(health(&link).await),
@@ -67,11 +72,13 @@ pub async fn examine(connection: &Connection, unknown: &[Unknown]) -> anyhow::Re
         Ok((config, _as_owner)) => {
             let nearest = place.folder.0.ancestors().find(|path| path.exists()).unwrap_or(Path::new("."));
             server.get_or_insert_with(|| Err(no_server(place, config.listen)));
-            vec![
+            let mut findings = vec![
                 finding("data folder", data_folder(place, nearest)),
                 finding("free space", free_space(nearest, config.min_free_space)),
                 finding("limits", limits(&config)),
-            ]
+            ];
+            findings.extend(upstream.account().transpose().map(|account| finding("cookies", cookies(account))));
+            findings
         }
     };
     findings.extend(server.map(|outcome| finding("server", outcome)));
@@ -88,6 +95,15 @@ fn prepare(place: &Place) -> Result<(Config, Option<AsOwner>), Finding> {
     let config = Config::from_environment(&[]).map_err(|error| finding("settings", Err((Failed, error.message))))?;
     let as_owner = place.act_as_owner().map_err(|error| finding("data folder", Err(failure(error))))?;
     Ok((config, as_owner))
+}
+
+/// It reads only the file. `doctor` never sends the cookies, so that no report can hold anything of the account.
+fn cookies(account: anyhow::Result<Account>) -> Outcome {
+    match account.map_err(failure)? {
+        account if account.is_expired() => Err((Failed, "The file has no sign-in, or it has expired.".into())),
+        account if account.is_exposed() => Err((Warning, "Others can read the file. Give it mode 600.".into())),
+        _ => Ok("the file has a sign-in; the server's health says if YouTube refuses it".into()),
+    }
 }
 
 /// `nearest` is the folder, or else the one that it would be made in.

@@ -6,7 +6,6 @@ use serde_json::{Value, json};
 
 use super::watch::{format_time, members_badges};
 use crate::action::text_runs;
-use crate::settings::State;
 use crate::world::Broadcast;
 
 /// Such as "Streamed 6 months ago". A premiere that is over looks like an upload.
@@ -49,7 +48,7 @@ pub(super) fn video_renderer(video: &Broadcast) -> Value {
     } else if !video.state.is_on_air() {
         renderer["publishedTimeText"] = json!({"simpleText": age(video)});
     }
-    if video.state == State::MembersOnly {
+    if video.is_members_only() {
         renderer["badges"] = members_badges();
     }
     json!({"videoRenderer": renderer})
@@ -65,7 +64,7 @@ pub(super) fn lockup(video: &Broadcast) -> Value {
     let badge = json!({"text": marker(video).0, "badgeStyle": format!("THUMBNAIL_OVERLAY_BADGE_STYLE_{style}")});
     let overlay = json!({"thumbnailBottomOverlayViewModel": {"badges": [{"thumbnailBadgeViewModel": badge}]}});
     let mut rows = vec![json!({"metadataParts": [{"text": {"content": detail}}]})];
-    if video.state == State::MembersOnly {
+    if video.is_members_only() {
         rows.push(
             json!({"badges": [{"badgeViewModel": {"badgeText": "Members only", "badgeStyle": "BADGE_MEMBERS_ONLY"}}]}),
         );

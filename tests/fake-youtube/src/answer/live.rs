@@ -41,7 +41,10 @@ pub(super) fn answer(world: &mut World, request: &Request, script: Script) -> Ou
         }
         Script::Normal | Script::Damaged => {
             let has_more = from.is_some_and(|position| position < video.chat.end);
-            if !has_more && let Some(end) = ending(video) {
+            let is_shut_out = video.settings.members_only && video.state == State::MembersOnly;
+            if (!has_more || is_shut_out)
+                && let Some(end) = ending(video)
+            {
                 return end;
             }
             if script == Script::Normal {

@@ -5,6 +5,7 @@ mod chat;
 mod german;
 mod listing;
 mod live;
+mod members;
 mod page;
 mod player;
 mod replay;
@@ -36,6 +37,10 @@ pub(crate) fn answer(world: &mut World, request: &Request, script: Script) -> Re
     if let Some(refusal) = strict::refusal(request) {
         return refusal;
     }
+    members::as_seen_by_sender(world, request, |world| answer_by_endpoint(world, request, script))
+}
+
+fn answer_by_endpoint(world: &mut World, request: &Request, script: Script) -> Reply {
     let video = request.video.as_deref().unwrap_or_default();
     let outcome = match request.endpoint {
         Endpoint::Next if request.video.is_none() => Err(400),

@@ -88,7 +88,7 @@ fn primary_info(video: &Broadcast) -> Value {
         info["updatedMetadataEndpoint"] =
             json!({"updatedMetadataEndpoint": {"videoId": video.id, "initialDelayMs": ms}});
     }
-    if video.state == State::MembersOnly {
+    if video.is_members_only() {
         info["badges"] = members_badges();
     }
     info

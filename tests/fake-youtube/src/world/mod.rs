@@ -64,6 +64,10 @@ impl Broadcast {
         self.state = state;
     }
 
+    pub fn is_members_only(&self) -> bool {
+        self.state == State::MembersOnly || self.settings.members_only
+    }
+
     pub fn is_on_videos_tab(&self) -> bool {
         self.settings.premiere || self.state == State::Upload
     }

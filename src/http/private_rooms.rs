@@ -1,0 +1,35 @@
+//! Hides private rooms from callers without a token, on every route that names a room and reads the store.
+
+use std::collections::HashSet;
+
+use super::{guard::Access, request::Request, route::Route, services::Services};
+use crate::{
+    model::{Error, VideoId},
+    store::Log,
+};
+
+/// The rooms that a request names, in its path or its query. A stream hides them itself, as it may have to later.
+pub fn named(route: &Route, request: &Request, segment: &str) -> Vec<VideoId> {
+    if route.policy.access != Access::Room || route.is_stream() {
+        return Vec::new();
+    }
+    let in_path = route.path.contains("{videoId}").then_some(segment);
+    let in_query: Vec<_> = request.given_params().filter(|(name, _)| name == "videoId").map(|(_, list)| list).collect();
+    // A link can have a comma in it, so a list is read both ways.
+    let in_query = in_query.iter().flat_map(|list| list.split(',').chain([&**list]));
+    let mut videos: Vec<VideoId> = in_path.into_iter().chain(in_query).filter_map(|text| text.parse().ok()).collect();
+    let mut seen = HashSet::new();
+    videos.retain(|video| seen.insert(*video));
+    videos
+}
+
+/// A room that is not stored is refused here too, so that no answer of a handler can tell the two apart.
+pub async fn refuse(services: &Services, videos: &[VideoId]) -> Result<(), Error> {
+    for video in videos {
+        let room = services.store.room(*video).await?;
+        if room.deleted || room.private {
+            return Err(Error::no_such_room(video));
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,5 @@
+//! Members-only chat stays with those who have a token, and an erased person stays erased.
+
+mod cookies;
+mod members;
+mod support;
