@@ -236,7 +236,7 @@ async fn a_hundred_messages_a_second_stay_readable_and_no_payment_is_lost() {
 
     let cues = srt(&stage, "").await;
     assert_eq!(cues.len() as u64, SECONDS * 100);
-    assert!(cues.windows(9).all(|cues| cues[0].start < cues[0].end && cues[0].end <= cues[8].start));
+    assert!(cues.windows(6).all(|cues| cues[0].start < cues[0].end && cues[0].end <= cues[5].start));
 }
 
 #[tokio::test]

@@ -14,6 +14,7 @@ use super::{
 /// On a picture of 1920 × 1080.
 const LEFT: usize = 1420;
 const BOTTOM: usize = 1036;
+const PADDING: usize = 14;
 const FONT_SIZE: usize = 31;
 /// In hundredths of the font size, with room for an ellipsis.
 const LINE_WIDTH: u32 = ((1920 - LEFT) * 100 / FONT_SIZE - 90) as u32;
@@ -72,9 +73,10 @@ impl Writer for Column {
             "Format: Name, Fontname, Fontsize, PrimaryColour, SecondaryColour, OutlineColour, BackColour, Bold, Italic, \
              Underline, StrikeOut, ScaleX, ScaleY, Spacing, Angle, BorderStyle, Outline, Shadow, Alignment, MarginL, \
              MarginR, MarginV, Encoding",
-            &style("Chat", FONT_SIZE, "&H00FFFFFF", "1,2.2,0"),
+            &style("Chat", FONT_SIZE, "&H00FFFFFF", "1,1.6,0"),
             &style("Label", FONT_SIZE, "&H00FFFFFF", "3,1,0"),
             &style("Note", 24, "&H00CCCCCC", "1,1.6,0"),
+            &style("Panel", FONT_SIZE, "&H58000000", "1,0,0"),
             "",
             "[Events]",
             "Format: Layer, Start, End, Style, Name, MarginL, MarginR, MarginV, Effect, Text",
@@ -117,9 +119,15 @@ impl Column {
     fn write_frame(&mut self, next_start: u64, out: &mut String) {
         let Some(Frame { start, new_lines }) = self.frame.take() else { return };
         let end = next_start.min(start + LONGEST_FRAME_MS);
-        self.keep_lines(ROWS + new_lines);
+        let lines = self.keep_lines(ROWS + new_lines);
 
-        write_event_head("Chat", start, end, out);
+        // A dark panel keeps the text readable on any picture.
+        write_event_head(0, "Panel", start, end, out);
+        let height = (1080 - BOTTOM + lines * FONT_SIZE + PADDING).min(1080);
+        let width = 1920 - LEFT + PADDING;
+        let _ = writeln!(out, r"{{\pos({},1080)\p1}}m 0 0 l {width} 0 {width} {height} 0 {height}", LEFT - PADDING);
+
+        write_event_head(1, "Chat", start, end, out);
         let below = BOTTOM + new_lines * FONT_SIZE;
         let _ = write!(out, r"{{\move({LEFT},{below},{LEFT},{BOTTOM},0,{SLIDE_MS})\clip(0,0,1920,{})}}", BOTTOM + 4);
         let texts: Vec<_> = self.messages.iter().map(|(text, _)| text.as_str()).collect();
@@ -127,7 +135,7 @@ impl Column {
         out.push('\n');
 
         if let Some(until) = self.left_out_at.map(|at| at + NOTE_MS).filter(|until| *until > start) {
-            write_event_head("Note", start, end.min(until), out);
+            write_event_head(1, "Note", start, end.min(until), out);
             let _ = writeln!(out, r"{{\pos({LEFT},1072)}}Fast chat: some messages are left out");
         }
         if end < next_start {
@@ -135,12 +143,13 @@ impl Column {
         }
     }
 
-    /// Drops the messages that lie wholly above the last `most` lines.
-    fn keep_lines(&mut self, most: usize) {
+    /// Drops the messages that lie wholly above the last `most` lines, and counts the lines that stay.
+    fn keep_lines(&mut self, most: usize) -> usize {
         let mut total: usize = self.messages.iter().map(|(_, lines)| lines).sum();
         while let Some((_, lines)) = self.messages.pop_front_if(|(_, lines)| total - *lines > most) {
             total -= lines;
         }
+        total
     }
 }
 
@@ -166,10 +175,10 @@ fn tag_color(color: Rgb) -> String {
     format!("&H{:06X}&", color.swap_bytes() >> 8)
 }
 
-fn write_event_head(style: &str, start: u64, end: u64, out: &mut String) {
+fn write_event_head(layer: u8, style: &str, start: u64, end: u64, out: &mut String) {
     let time = |millis: u64| {
         let seconds = millis / 1000;
         format!("{}:{:02}:{:02}.{:02}", seconds / 3600, seconds / 60 % 60, seconds % 60, millis % 1000 / 10)
     };
-    let _ = write!(out, "Dialogue: 0,{},{},{style},,0,0,0,,", time(start), time(end));
+    let _ = write!(out, "Dialogue: {layer},{},{},{style},,0,0,0,,", time(start), time(end));
 }

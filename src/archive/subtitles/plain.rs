@@ -7,7 +7,7 @@ use super::cue::{Cue, Writer};
 /// A message stays for this long, or until `MOST_AT_ONCE` later ones have come, so that a fast chat does not cover
 /// the video.
 const LONGEST_MS: u64 = 5000;
-const MOST_AT_ONCE: usize = 8;
+const MOST_AT_ONCE: usize = 5;
 /// Players drop a cue that ends as it begins.
 const SHORTEST_MS: u64 = 50;
 
