@@ -206,8 +206,9 @@ export function copyable(label, value) {
  * @param {import("./notice.js").Notice} notice
  */
 export async function exportRoom(api, videoId, notice) {
-  const text = "JSONL keeps every field, CSV opens in a spreadsheet, and TXT reads like a log.";
-  const format = (await ask("Export this chat", text, ["JSONL", "CSV", "TXT"], "primary")).toLowerCase();
+  const text =
+    "JSONL keeps every field, CSV opens in a spreadsheet, and TXT reads like a log. ASS plays beside the video in mpv or VLC.";
+  const format = (await ask("Export this chat", text, ["JSONL", "CSV", "TXT", "ASS"], "primary")).toLowerCase();
   if (!format) return;
   await notice.attempt(() => api.download(`v1/rooms/${videoId}/export?format=${format}`, `${videoId}.${format}`));
 }
