@@ -22,7 +22,7 @@ demo: ## The real server against a fake YouTube; LISTEN sets the address
 	@exec tests/fake-youtube/demo $(TARGET)/debug $(LISTEN)
 
 # It builds just what `make test` does, so that neither rebuilds after the other.
-check-clients: node_modules/.package-lock.json ## The tests that need Node 20, curl, Python and Chromium
+check-clients: node_modules/.package-lock.json ## The tests that need Node 20, curl, Python, Chromium, ffmpeg and mpv
 	$(CARGO) test --workspace --locked --no-run --quiet
 	BINARIES=$(TARGET)/debug npm test --silent
 
