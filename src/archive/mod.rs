@@ -6,6 +6,8 @@ mod formats;
 mod listing;
 mod pages;
 mod rooms;
+mod scope;
+mod stats;
 mod steps;
 mod subtitles;
 pub mod text;
@@ -14,7 +16,9 @@ pub use self::{
     activity::{Activity, activity},
     export::Export,
     formats::Format,
-    pages::{Row, Seek, page},
-    rooms::{RoomInfo, list_rooms, room_info},
+    pages::{Rooms, Row, Seek, page},
+    rooms::{RoomInfo, RoomList, list_rooms, room_info},
+    scope::{Scope, Visibility},
+    stats::{Stats, StatsRequest, TopAuthor, TopSupporter, stats},
     subtitles::{Shift, Timing},
 };

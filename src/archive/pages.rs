@@ -5,7 +5,7 @@ use std::{ops::RangeInclusive, sync::Arc};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::rooms::stored_room;
+use super::scope::{Scope, Visibility, rank, visible_room};
 use crate::{
     model::{Cursor, Error, Message, Position, Timestamp, VideoId, is_false},
     store::{Filter, Log, Order, Priority, ScanLimits, Segment, Store, StoreError},
@@ -35,11 +35,17 @@ pub struct Row {
     pub deleted: bool,
 }
 
+#[derive(Clone, Copy, Debug)]
+pub enum Rooms {
+    One(VideoId, Visibility),
+    /// One after the other, in the order in which they took place.
+    Many(Scope),
+}
+
 /// Where a page is. It runs forward if there is an `after`, and otherwise back.
 #[derive(Clone, Copy, Debug)]
 pub struct Seek {
-    /// `None` for all rooms, one after the other in the order in which they were made.
-    pub video: Option<VideoId>,
+    pub rooms: Rooms,
     pub after: Option<Position>,
     pub before: Option<Position>,
     pub limit: usize,
@@ -57,7 +63,8 @@ pub struct Page {
 pub async fn page(store: &Store, seek: Seek, filter: Filter) -> Result<Page, Error> {
     let backwards = seek.after.is_none();
     let order = if backwards { Order::NewestFirst } else { Order::OldestFirst };
-    let scanned = if filter.is_search() || seek.video.is_none() { SCANNED_FOR_SEARCH } else { SCANNED_FOR_PAGE };
+    let crosses_rooms = matches!(seek.rooms, Rooms::Many(_));
+    let scanned = if filter.is_search() || crosses_rooms { SCANNED_FOR_SEARCH } else { SCANNED_FOR_PAGE };
     let mut left = ScanLimits { messages: seek.limit, bytes: seek.bytes, scanned };
     let filter = Arc::new(filter);
     let mut rows = Vec::new();
@@ -84,14 +91,14 @@ pub async fn page(store: &Store, seek: Seek, filter: Filter) -> Result<Page, Err
         }
         if !cursors.is_empty() {
             let cursor = if backwards { cursors.end().saturating_add(1) } else { cursors.start() - 1 };
-            next = Some(Position { video: seek.video.is_none().then_some(video), cursor });
+            next = Some(Position { video: crosses_rooms.then_some(video), cursor });
             break;
         }
     }
     if backwards {
         rows.reverse();
     }
-    if seek.video.is_none() {
+    if crosses_rooms {
         interleave_by_time(&mut rows);
     }
     Ok(Page { rows, next })
@@ -109,27 +116,32 @@ pub(super) fn rows_of(video: VideoId, segment: &Segment) -> Result<Vec<Row>, Sto
 /// The rooms that a page may reach, oldest first, and the cursors wanted of each.
 async fn rooms_of(store: &Store, seek: Seek) -> Result<Vec<(VideoId, RangeInclusive<Cursor>)>, Error> {
     let cursors = |video| {
-        let here = |position: &Position| seek.video.is_some() || position.video == Some(video);
+        let here = |position: &Position| matches!(seek.rooms, Rooms::One(..)) || position.video == Some(video);
         let first = seek.after.filter(here).map_or(1, |after| after.cursor.saturating_add(1));
         (video, first..=seek.before.filter(here).map_or(Cursor::MAX, |before| before.cursor.saturating_sub(1)))
     };
-    if let Some(video) = seek.video {
-        stored_room(store, video).await?;
-        return Ok(vec![cursors(video)]);
-    }
+    let scope = match seek.rooms {
+        Rooms::One(video, visibility) => {
+            return visible_room(store, video, visibility).await.map(|_| vec![cursors(video)]);
+        }
+        Rooms::Many(scope) => scope,
+    };
     let directory = store.directory().await?;
-    let place = |position: Position| match position.video {
-        None if position.cursor == 0 => Some(0),
-        video => directory.iter().position(|entry| Some(entry.video) == video),
+    // `None`, which sorts before every room, for the position 0.
+    let rank_of = |position: Position| {
+        let rank = match position.video {
+            None => (position.cursor == 0).then_some(None),
+            Some(video) => scope.rank_of(&directory, video).map(Some),
+        };
+        rank.ok_or_else(|| {
+            Error::invalid("Across rooms, `after` and `before` take videoId:cursor of a stored room, or 0.")
+        })
     };
-    let place = |position: Option<Position>| {
-        let unknown =
-            || Error::invalid("Across rooms, `after` and `before` take videoId:cursor of a stored room, or 0.");
-        position.map(|position| place(position).ok_or_else(unknown)).transpose()
-    };
-    let (first, last) = (place(seek.after)?.unwrap_or(0), place(seek.before)?.unwrap_or(usize::MAX));
-    let wanted = directory.iter().enumerate().filter(|(place, entry)| (first..=last).contains(place) && !entry.deleted);
-    Ok(wanted.map(|(_, entry)| cursors(entry.video)).collect())
+    let first = seek.after.map(rank_of).transpose()?.flatten();
+    let last = seek.before.map(rank_of).transpose()?;
+    let mut rooms = scope.rooms(&directory);
+    rooms.retain(|entry| first <= Some(rank(entry)) && last.is_none_or(|last| Some(rank(entry)) <= last));
+    Ok(rooms.iter().map(|entry| cursors(entry.video)).collect())
 }
 
 /// Each room's rows keep their order, in which timestamps may step back.

@@ -1,14 +1,15 @@
 //! What is known of stored rooms. Every figure is kept as messages are written; nothing here scans them.
 
-use std::collections::BTreeMap;
+use std::{cmp::Reverse, collections::BTreeMap};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::scope::{Scope, Visibility, rank, visible_room};
 use crate::{
     demand::{Demand, RoomActivity},
-    model::{Coverage, Cursor, Error, ErrorCode, RoomState, Timestamp, VideoId},
-    store::{Log, RoomRecord},
+    model::{Coverage, Cursor, Error, ErrorCode, Phrases, RoomState, Timestamp, VideoId},
+    store::{Entry, Log, RoomRecord, Store},
 };
 
 /// Every field is always there, `null` if need be, for dashboards that cannot ask whether it is.
@@ -20,6 +21,10 @@ pub struct RoomInfo {
     pub title: Option<String>,
     pub channel: Option<String>,
     pub channel_id: Option<String>,
+    pub started_at: Option<Timestamp>,
+    pub ended_at: Option<Timestamp>,
+    /// For members only. Nobody without a token learns of it.
+    pub private: bool,
     pub state: RoomState,
     pub cursor: Cursor,
     pub messages: u64,
@@ -36,18 +41,18 @@ pub struct RoomInfo {
 }
 
 impl RoomInfo {
-    /// The activity is taken first, so that a room is never shown as ended with older figures.
-    async fn read(log: &dyn Log, demand: &dyn Demand, video: VideoId) -> Result<Self, Error> {
-        let activity = demand.activity(video);
-        let record = stored_room(log, video).await?;
+    fn new(video: VideoId, record: RoomRecord, activity: Option<RoomActivity>) -> Self {
         let at_rest = if record.ending.is_some() { RoomState::Ended } else { RoomState::Idle };
         let RoomActivity { status, viewers, messages_per_minute } = activity.unwrap_or_default();
-        Ok(Self {
+        Self {
             video_id: video,
             coverage: record.coverage(),
             title: record.title,
             channel: record.channel,
             channel_id: record.channel_id.map(|id| id.to_string()),
+            started_at: record.started_at,
+            ended_at: record.ended_at,
+            private: record.private,
             state: if status.state == RoomState::Idle { at_rest } else { status.state },
             cursor: record.head,
             messages: record.totals.messages,
@@ -58,37 +63,74 @@ impl RoomInfo {
             complete: record.complete,
             paid: record.totals.paid,
             error: status.error,
-        })
+        }
     }
 }
 
-pub async fn room_info(log: &dyn Log, demand: &dyn Demand, video: VideoId) -> Result<RoomInfo, Error> {
-    RoomInfo::read(log, demand, video).await
-}
-
-/// Up to `limit` rooms, newest first, that were made before the room `before`; and whether there are more.
-pub async fn list_rooms(
+/// The activity is taken first, so that a room is never shown as ended with older figures.
+pub async fn room_info(
     log: &dyn Log,
     demand: &dyn Demand,
+    video: VideoId,
+    visibility: Visibility,
+) -> Result<RoomInfo, Error> {
+    let activity = demand.activity(video);
+    Ok(RoomInfo::new(video, visible_room(log, video, visibility).await?, activity))
+}
+
+pub struct RoomList {
+    pub rooms: Vec<RoomInfo>,
+    /// On all pages.
+    pub total: usize,
+    /// The `before` of the next page.
+    pub next: Option<VideoId>,
+}
+
+/// Up to `limit` rooms, newest first, that took place before the room `before`. With `phrases`, only those that have
+/// one in their title or channel.
+pub async fn list_rooms(
+    store: &Store,
+    demand: &dyn Demand,
+    scope: Scope,
+    phrases: Option<Phrases>,
     before: Option<VideoId>,
     limit: usize,
-) -> Result<(Vec<RoomInfo>, bool), Error> {
-    let directory = log.directory().await?;
-    let end = before.map_or(Some(directory.len()), |before| directory.iter().position(|entry| entry.video == before));
-    let end = end.ok_or_else(|| Error::invalid("`before` takes the id of a stored room."))?;
-    let mut listed = directory[..end].iter().rev().filter(|entry| !entry.deleted);
+) -> Result<RoomList, Error> {
+    let end = match before {
+        Some(before) => {
+            let end = scope.rank_of(&store.directory().await?, before);
+            Some(end.ok_or_else(|| Error::invalid("`before` takes the id of a stored room."))?)
+        }
+        None => None,
+    };
+    let is_named = |room: &RoomRecord| {
+        let mut names = room.title.iter().chain(&room.channel);
+        phrases.as_ref().is_none_or(|phrases| names.any(|name| phrases.is_in(name)))
+    };
+    let mut found = store.rooms().await?;
+    found.retain(|(video, room)| scope.has(&Entry::of(*video, room)) && is_named(room));
+    let total = found.len();
+    let rank_of = |(video, room): &(VideoId, RoomRecord)| rank(&Entry::of(*video, room));
+    found.retain(|room| end.is_none_or(|end| rank_of(room) < end && Some(room.0) != before));
+    found.sort_by_cached_key(|room| Reverse(rank_of(room)));
+    let next = (found.len() > limit).then(|| found[limit - 1].0);
+
     let mut rooms = Vec::new();
-    for entry in listed.by_ref().take(limit) {
-        match RoomInfo::read(log, demand, entry.video).await {
+    for (video, record) in found.into_iter().take(limit) {
+        if demand.activity(video).is_none() {
+            rooms.push(RoomInfo::new(video, record, None));
+            continue;
+        }
+        match room_info(store, demand, video, scope.visibility).await {
             // It has been deleted meanwhile.
             Err(error) if error.code == ErrorCode::NotFound => {}
             room => rooms.push(room?),
         }
     }
-    Ok((rooms, listed.next().is_some()))
+    Ok(RoomList { rooms, total, next })
 }
 
 /// The record of a room that must be there.
 pub(super) async fn stored_room(log: &dyn Log, video: VideoId) -> Result<RoomRecord, Error> {
-    Some(log.room(video).await?).filter(|room| !room.deleted).ok_or_else(|| Error::no_such_room(video))
+    visible_room(log, video, Visibility::All).await
 }

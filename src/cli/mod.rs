@@ -15,6 +15,7 @@ mod link;
 mod logging;
 mod output;
 mod place;
+mod room_list;
 mod service_settings;
 mod signals;
 pub mod systemd;
@@ -63,6 +64,8 @@ enum Command {
     Rooms(rooms::Rooms),
     /// Find stored messages by text, author, type or time
     Search(search::Search),
+    /// Count messages and payments, and rank authors and supporters
+    Stats(stats::Stats),
     /// Write stored chats as JSON Lines, CSV, text or subtitles
     Export(export::Export),
     /// Store a yt-dlp live_chat.json or an export
@@ -132,6 +135,7 @@ pub fn main() -> ExitCode {
         Command::Unfollow(command) => command.run(),
         Command::Rooms(command) => command.run(),
         Command::Search(command) => command.run(),
+        Command::Stats(command) => command.run(),
         Command::Export(command) => command.run(),
         Command::Import(command) => command.run(),
         Command::Delete(command) => command.run(),

@@ -18,9 +18,9 @@ pub struct Route {
 
 #[derive(Clone, Copy)]
 pub enum When {
-    /// There is no `videoId`.
+    /// There is neither a `videoId` nor a `channel`.
     AllRooms,
-    /// There is a `q`, an `author` or `roles`.
+    /// There is a `channel`, a `q`, an `author` or `roles`.
     Searching,
 }
 
@@ -62,8 +62,8 @@ impl Route {
 impl When {
     fn applies_to(self, request: &Request) -> bool {
         match self {
-            Self::AllRooms => request.param("videoId").is_none(),
-            Self::Searching => ["q", "author", "roles"].iter().any(|name| request.param(name).is_some()),
+            Self::AllRooms => request.param("videoId").or(request.param("channel")).is_none(),
+            Self::Searching => ["channel", "q", "author", "roles"].iter().any(|name| request.param(name).is_some()),
         }
     }
 }

@@ -10,7 +10,9 @@ use super::{
     call::Call,
     endpoint::endpoint,
     guard::{Access, Policy},
-    handlers::{assets, backup, export, follows, health, keys, messages, metrics, rooms, sign_in, status, stream},
+    handlers::{
+        assets, backup, export, follows, health, keys, messages, metrics, rooms, sign_in, stats, status, stream,
+    },
     openapi, reply,
     route::{Docs, Route, When},
 };
@@ -56,9 +58,13 @@ pub static ROUTES: &[Route] = routes! {
 
     GET "/v1/messages", Room, READ, messages::page, if AllRooms: Key HEAVY, if Searching: Room HEAVY;
         "archive" "listMessages": "Page through or search stored messages"
-        => "Oldest first; with no cursor, the newest page", or [404];
+        => "Oldest first; with no cursor, the newest page", or [404, 502, 503, 504];
+    GET "/v1/stats", Room, HEAVY, stats::show;
+        "archive" "getStats": "Count messages, authors and payments, and rank authors and supporters"
+        => "Exact figures. Currencies are never added together", or [404, 502, 503, 504];
     GET "/v1/rooms", Key, READ, rooms::list;
-        "archive" "listRooms": "List stored rooms" => "Newest first";
+        "archive" "listRooms": "List stored rooms"
+        => "Newest first, by when the chat took place", or [404, 502, 503, 504];
     GET "/v1/rooms/{videoId}", Room, READ, rooms::show;
         "archive" "getRoom": "Describe a stored room" => "The room", or [404];
     DELETE "/v1/rooms/{videoId}", Admin, READ, rooms::delete;

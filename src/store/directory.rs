@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::RoomRecord;
-use crate::model::{ChannelId, VideoId};
+use crate::model::{ChannelId, Timestamp, VideoId};
 
 /// Oldest first. Deleted rooms keep their place, so that a page can continue from one.
 pub type Directory = Arc<[Entry]>;
@@ -15,10 +15,20 @@ pub struct Entry {
     pub channel_id: Option<ChannelId>,
     pub replay: bool,
     pub deleted: bool,
+    pub private: bool,
+    pub took_place: Timestamp,
 }
 
 impl Entry {
     pub fn of(video: VideoId, room: &RoomRecord) -> Self {
-        Self { serial: room.serial, video, channel_id: room.channel_id, replay: room.replay, deleted: room.deleted }
+        Self {
+            serial: room.serial,
+            video,
+            channel_id: room.channel_id,
+            replay: room.replay,
+            deleted: room.deleted,
+            private: room.private,
+            took_place: room.took_place(),
+        }
     }
 }

@@ -11,6 +11,7 @@ use tokio::sync::{Mutex, Semaphore, oneshot, watch};
 
 use super::{
     backend::Backend,
+    block::Selection,
     tables::{
         contain::contain,
         jobs::{Job, Publisher},
@@ -18,6 +19,7 @@ use super::{
         readers::Readers,
         scan::{Encoding, Found, ScanLimits},
         snapshot::Snapshot,
+        summaries::Summaries,
     },
 };
 use crate::{
@@ -121,6 +123,17 @@ impl Store {
             Ok(found)
         };
         self.read(priority, scan).await
+    }
+
+    /// What `sum_up` makes of the messages that the filter wants, in each of the first blocks of `cursors`.
+    pub async fn summarize<T: Send + 'static>(
+        &self,
+        video: VideoId,
+        cursors: RangeInclusive<Cursor>,
+        filter: Arc<Filter>,
+        sum_up: impl Fn(&Selection) -> Result<T, StoreError> + Send + Sync + 'static,
+    ) -> Result<Summaries<T>, StoreError> {
+        self.read(Priority::Bulk, move |snapshot| snapshot.summarize(video, &cursors, &filter, &sum_up)).await
     }
 
     /// The part of `cursors` that can hold messages of the filter's times.

@@ -38,5 +38,8 @@ pub use self::{
     rows::*,
     runs::{Overview, RoomSummary, Run, Sequence},
     segment::{JsonSegment, Segment},
-    tables::scan::{Found, ScanLimits},
+    tables::{
+        scan::{Found, ScanLimits},
+        summaries::{Summaries, Summary},
+    },
 };

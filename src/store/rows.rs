@@ -12,7 +12,7 @@ use bincode::{
 };
 
 use super::StoreError;
-use crate::model::{ChannelId, Coverage, Cursor, Ending, Message, MessageType, Timestamp, VideoId};
+use crate::model::{ChannelId, Coverage, Cursor, Ending, Message, MessageType, Tally, Timestamp, VideoId};
 
 const VERSION: u8 = 1;
 
@@ -78,6 +78,8 @@ pub struct RoomRecord {
     /// It has been seen on air, and has ended since. Neither is ever unset, so each is announced once.
     pub was_live: bool,
     pub live_is_over: bool,
+    /// Of the first timed message that it stored. It is set once, so that the room keeps its place among the others.
+    pub first_message_at: Option<Timestamp>,
 }
 
 impl RoomRecord {
@@ -101,6 +103,12 @@ impl RoomRecord {
         self.replay && self.token.is_none() && !self.complete && !self.beyond_repair
     }
 
+    /// When the chat took place, as well as that is known. One that is empty and has not ended is still to come.
+    pub fn took_place(&self) -> Timestamp {
+        let known = self.started_at.or(self.first_message_at).or(self.last_message_at).or(self.ended_at);
+        known.unwrap_or(if self.ending.is_some() { Timestamp::default() } else { Timestamp::MAX })
+    }
+
     pub fn coverage(&self) -> Coverage {
         match self.complete {
             false => Coverage::Partial,
@@ -111,8 +119,11 @@ impl RoomRecord {
 
     /// What is left once all messages are removed and the room is deleted.
     pub fn tombstone(&self) -> Self {
+        // A page of rooms may still continue from this one.
+        let first_message_at =
+            Some(self.took_place()).filter(|time| (1..Timestamp::MAX.millis()).contains(&time.millis()));
         let Self { head, removed, serial, was_live, live_is_over, .. } = *self;
-        Self { head, removed, serial, was_live, live_is_over, ..Self::absent() }
+        Self { head, removed, serial, was_live, live_is_over, first_message_at, ..Self::absent() }
     }
 }
 
@@ -138,6 +149,11 @@ impl Figures {
 
     pub fn add(&mut self, other: &Self) {
         self.combine(other, u64::saturating_add);
+    }
+
+    pub fn add_tally(&mut self, tally: &Tally) {
+        let paid = tally.paid.clone().into_iter().collect();
+        self.add(&Self { payments: tally.is_payment.into(), paid, ..Self::default() });
     }
 
     pub fn subtract(&mut self, other: &Self) {

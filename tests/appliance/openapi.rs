@@ -155,6 +155,7 @@ async fn every_route_is_described_and_answers_as_described() {
         (&format!("GET /v1/stream?{ROOM}&backfill=99"), "", "", 200),
         ("GET /v1/messages", "", "", 200),
         (&format!("GET /v1/messages?{ROOM}&limit=1&{filters}"), "", "", 200),
+        (&format!("GET /v1/stats?{ROOM}&limit=5&currency=USD"), "", "", 200),
         ("GET /v1/rooms?limit=1", "", "", 200),
         ("GET /v1/rooms/{videoId}", VIDEO, "", 200),
         ("GET /v1/rooms/{videoId}/activity?bucket=5m&since=1d", VIDEO, "", 200),

@@ -13,9 +13,12 @@ const FILTERS: [&str; 10] =
 fn filters_of(method: &str, path: &str) -> &'static [&'static str] {
     match (method, path) {
         ("GET", "/v1/stream") => &["videoId", "channel", "types", "after"],
-        ("GET", "/v1/messages") => &["videoId", "types", "author", "q", "roles", "since", "until", "after", "before"],
-        ("GET", "/v1/rooms") => &["before"],
-        ("GET", "/v1/rooms/{videoId}/activity") => &["since", "until"],
+        ("GET", "/v1/messages") => {
+            &["videoId", "channel", "types", "author", "q", "roles", "since", "until", "after", "before"]
+        }
+        ("GET", "/v1/stats") => &["videoId", "channel", "types", "author", "q", "roles", "since", "until"],
+        ("GET", "/v1/rooms") => &["channel", "q", "before"],
+        ("GET", "/v1/rooms/{videoId}/activity") => &["types", "author", "q", "roles", "since", "until"],
         ("GET", "/v1/rooms/{videoId}/export") => {
             &["types", "author", "q", "roles", "since", "until", "after", "before"]
         }

@@ -1,7 +1,7 @@
 //! A room's figures and activity.
 
 use fake_youtube::Action;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::support::*;
 
@@ -15,6 +15,14 @@ fn evening() -> impl Iterator<Item = Action> {
     actions.into_iter().map(|(second, action)| action.at(NOON + second * SECOND))
 }
 
+/// The start and the end are learnt in the background.
+fn undated(mut room: Value) -> Value {
+    for field in ["startedAt", "endedAt"] {
+        assert!(room.as_object_mut().unwrap().remove(field).is_some(), "{field} is missing");
+    }
+    room
+}
+
 #[tokio::test]
 async fn a_room_shows_its_figures_while_live_and_after_a_restart() {
     let mut stage = Stage::new("").await;
@@ -26,18 +34,19 @@ async fn a_room_shows_its_figures_while_live_and_after_a_restart() {
         "videoId": A, "title": format!("Stream {A}"), "channel": "ann", "channelId": stage.ann.id(), "state": "live",
         "cursor": 4, "messages": 4, "viewers": 1, "messagesPerMinute": 4, "lastMessageAt": "2026-02-17T12:06:40.000Z",
         "gaps": 0, "complete": false, "coverage": "partial", "paid": {"USD": 7_500_000, "JPY": 1_000_000_000},
-        "error": null,
+        "error": null, "private": false,
     });
     // The room's task may hear of the commit after its viewer.
     stage.until_room(A, json!({"messagesPerMinute": 4})).await;
-    assert_eq!(stage.relay.api().get(&format!("/v1/rooms/{A}")).await.ok(), expected);
+    assert_eq!(undated(stage.relay.api().get(&format!("/v1/rooms/{A}")).await.ok()), expected);
 
     video.finish();
     stream.expect("end").await;
     stage.restart("").await;
     (expected["state"], expected["complete"], expected["coverage"]) = (json!("ended"), json!(true), json!("live"));
     (expected["viewers"], expected["messagesPerMinute"]) = (json!(0), json!(0));
-    assert_eq!(stage.get("/v1/rooms").await["rooms"], json!([expected]));
+    let list = stage.get("/v1/rooms").await;
+    assert_eq!((undated(list["rooms"][0].clone()), &list["total"]), (expected, &json!(1)));
 }
 
 #[tokio::test]
@@ -76,5 +85,5 @@ async fn activity_counts_messages_and_payments_in_each_bucket() {
         buckets("since=2026-02-17T12:01:00Z&until=2026-02-17T12:06:00Z").await,
         json!([["12:01", 1, 1, {"USD": 2_500_000}]])
     );
-    stage.admin().get(&format!("/v1/rooms/{A}/activity?bucket=90s")).await.assert_error(400, "INVALID_REQUEST");
+    stage.admin().get(&format!("/v1/rooms/{A}/activity?bucket=4s")).await.assert_error(400, "INVALID_REQUEST");
 }

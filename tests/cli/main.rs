@@ -7,6 +7,7 @@ mod fetch;
 mod reaching;
 mod settings;
 mod signals;
+mod stats;
 mod support;
 mod tail;
 mod upkeep;

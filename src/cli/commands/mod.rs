@@ -18,5 +18,6 @@ pub mod rooms;
 pub mod salvage;
 pub mod search;
 pub mod serve;
+pub mod stats;
 pub mod tail;
 pub mod unfollow;

@@ -1,21 +1,21 @@
 //! `chatspool rooms`.
 
 use clap::Args;
-use serde::Deserialize;
 
 use crate::cli::{
     client::{self, Client},
     link::{Connection, Need},
-    output,
+    output, room_list,
 };
 use crate::{
     archive::RoomInfo,
-    model::{RoomState, VideoId, api_name},
+    model::{ChannelRef, RoomState, VideoId, api_name},
 };
 
 const EXAMPLES: &str = "\
 Examples:
   chatspool rooms
+  chatspool rooms --channel @channel -q karaoke
   chatspool rooms --json | jq -r 'select(.complete | not).videoId' | xargs chatspool fetch";
 
 #[derive(Args)]
@@ -25,6 +25,14 @@ pub struct Rooms {
     #[arg(value_name = "VIDEO")]
     videos: Vec<VideoId>,
 
+    /// Only this channel's chats, by @handle, id or link
+    #[arg(long, short, value_name = "CHANNEL", conflicts_with = "videos")]
+    channel: Option<ChannelRef>,
+
+    /// Only chats with this text in their title or channel, or with any of several
+    #[arg(long = "query", short = 'q', value_name = "TEXT", conflicts_with = "videos")]
+    texts: Vec<String>,
+
     /// Print one JSON object for each room
     #[arg(long)]
     json: bool,
@@ -33,18 +41,15 @@ pub struct Rooms {
     connection: Connection,
 }
 
-#[derive(Deserialize)]
-struct Page {
-    rooms: Vec<RoomInfo>,
-    next: Option<String>,
-}
-
 impl Rooms {
     pub fn run(self) -> anyhow::Result<()> {
         client::run(&self.connection, Need::Store, async |client| {
             let rooms = self.read(client).await?;
             if rooms.is_empty() {
-                output::aside("Nothing is stored yet. Tail, fetch or follow something first.");
+                output::aside(match self.channel.is_some() || !self.texts.is_empty() {
+                    true => "No stored chat matches.",
+                    false => "Nothing is stored yet. Tail, fetch or follow something first.",
+                });
             }
             let header = ["VIDEO", "STATE", "MESSAGES", "LAST MESSAGE", "CHANNEL", "TITLE"];
             output::print(match self.json {
@@ -56,15 +61,12 @@ impl Rooms {
     }
 
     async fn read(&self, client: &Client<'_>) -> anyhow::Result<Vec<RoomInfo>> {
+        if self.videos.is_empty() {
+            return room_list::list(client, self.channel.as_ref(), &self.texts).await;
+        }
         let mut rooms = Vec::new();
         for video in &self.videos {
             rooms.push(client.get(&format!("/v1/rooms/{video}")).await?);
-        }
-        let mut next = self.videos.is_empty().then(|| "/v1/rooms?limit=1000".to_owned());
-        while let Some(path) = next {
-            let page: Page = client.get(&path).await?;
-            rooms.extend(page.rooms);
-            next = page.next;
         }
         Ok(rooms)
     }

@@ -11,24 +11,31 @@ use crate::cli::{
     filters::Filters,
     link::{Connection, Need},
     output::{self, DIM},
+    room_list,
 };
-use crate::model::VideoId;
+use crate::model::{ChannelRef, Target, VideoId};
 
 const EXAMPLES: &str = "\
 Examples:
   chatspool search 'good morning'                  In every stored chat, oldest first
+  chatspool search lol www --channel @channel      Either word, in one channel's streams
   chatspool search --author @ada --video VIDEO     All that one person said in one stream
   chatspool search --types superchat --since 7d    This week's paid messages";
 
 #[derive(Args)]
 #[command(after_help = EXAMPLES, arg_required_else_help = true)]
 pub struct Search {
-    /// Text to find anywhere in a message, in any letter case
-    text: Option<String>,
+    /// Text to find anywhere in a message, whatever its case, width and accents. Of several, any one is enough
+    #[arg(id = "text", value_name = "TEXT")]
+    texts: Vec<String>,
 
     /// Only this video's chat, by link or id
     #[arg(long, short, value_name = "VIDEO", allow_hyphen_values = true)]
     video: Option<VideoId>,
+
+    /// Only this channel's chats, by @handle, id or link
+    #[arg(long, short, value_name = "CHANNEL", conflicts_with = "video")]
+    channel: Option<ChannelRef>,
 
     #[command(flatten)]
     filters: Filters,
@@ -61,12 +68,13 @@ impl Search {
     pub fn run(self) -> anyhow::Result<()> {
         let most = self.limit.unwrap_or(usize::MAX);
         let own = [
-            ("q", self.text.clone()),
+            ("channel", self.channel.as_ref().map(ChannelRef::to_string)),
             ("videoId", self.video.map(|video| video.to_string())),
             ("after", Some("0".into())),
             ("limit", Some(most.min(1000).to_string())),
         ];
-        let mut next = Some(with_query("/v1/messages", own.into_iter().chain(self.filters.parameters())));
+        let texts = self.texts.iter().map(|text| ("q", Some(text.clone())));
+        let mut next = Some(with_query("/v1/messages", texts.chain(own).chain(self.filters.parameters())));
         client::run(&self.connection, Need::Store, async |client| {
             let mut shown = 0;
             while let Some(path) = next.take().filter(|_| shown < most) {
@@ -80,6 +88,8 @@ impl Search {
             if shown == 0 {
                 output::aside("No message matches.");
             }
+            let target = self.video.map(Target::Video).or(self.channel.clone().map(Target::Channel));
+            room_list::warn_if_partial(client, target.as_slice()).await;
             Ok(())
         })
     }

@@ -11,6 +11,8 @@ pub mod messages;
 pub mod metrics;
 mod params;
 pub mod rooms;
+mod scope;
 pub mod sign_in;
+pub mod stats;
 pub mod status;
 pub mod stream;

@@ -30,7 +30,7 @@ impl Paging {
 }
 
 #[derive(Clone, Copy)]
-struct Limit(usize);
+pub struct Limit(pub usize);
 
 impl FromStr for Limit {
     type Err = Error;
@@ -117,7 +117,6 @@ impl MessageFilter {
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-#[allow(dead_code)]
 pub struct Targets {
     /// Videos, by id or link. It may repeat and take commas, for up to 100 videos and channels in all.
     #[serde(default, deserialize_with = "listed")]
@@ -129,7 +128,6 @@ pub struct Targets {
     channel: Vec<ChannelRef>,
 }
 
-#[allow(dead_code)]
 impl Targets {
     /// The videos, then the channels. There may be none.
     pub fn to_list(&self) -> Result<Vec<Target>, Error> {

@@ -5,23 +5,33 @@ use std::{pin::pin, str::FromStr, time::Duration};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::params::{Paging, TimeFilter};
+use super::{
+    params::{MessageFilter, Paging},
+    scope::{scope, visibility},
+};
 use crate::{
-    archive::{self, Activity, RoomInfo},
+    archive::{self, Activity, RoomInfo, RoomList},
     http::{
         answer::Json,
         call::{Call, uncancellable},
         extract::Upload,
-        query::{NoQuery, not_a_filter, parsed},
+        query::{NoQuery, not_a_filter, parsed, repeated, repeats},
     },
-    model::{Error, VideoId, parse_duration},
+    model::{ChannelRef, Error, Phrases, VideoId, parse_duration},
     record::ImportReport,
-    store::Filter,
 };
 
 #[derive(Deserialize, JsonSchema)]
 pub struct ListQuery {
-    /// List rooms that were made before this stored one.
+    /// Only the rooms of this @handle, UC… id or link.
+    #[serde(default, deserialize_with = "parsed")]
+    #[schemars(with = "Option<String>")]
+    channel: Option<ChannelRef>,
+    /// Text in the title or the channel's name, whatever its case, width and accents. Repeat it for any of several.
+    #[serde(default, deserialize_with = "repeated")]
+    #[schemars(length(max = 50), inner(length(max = 500)), transform = repeats)]
+    q: Vec<String>,
+    /// List rooms that took place before this stored one.
     #[serde(default, deserialize_with = "parsed")]
     #[schemars(with = "Option<String>")]
     before: Option<VideoId>,
@@ -32,29 +42,34 @@ pub struct ListQuery {
 #[derive(Serialize, JsonSchema)]
 pub struct RoomPage {
     rooms: Vec<RoomInfo>,
+    /// How many rooms match, on all pages.
+    total: usize,
     /// The relative URL of the next page.
     next: Option<String>,
 }
 
-pub async fn list(Call { services, request, query, .. }: Call<(), ListQuery>) -> Result<Json<RoomPage>, Error> {
-    let (rooms, has_more) =
-        archive::list_rooms(&services.store, &*services.recorder, query.before, query.paging.limit()).await?;
-    let next = rooms.last().filter(|_| has_more).map(|last| request.url_with("before", last.video_id.as_str()));
-    Ok(Json(RoomPage { rooms, next }))
+pub async fn list(call: Call<(), ListQuery>) -> Result<Json<RoomPage>, Error> {
+    let Call { services, request, query, .. } = &call;
+    let phrases = Phrases::new("q", query.q.iter().map(String::as_str))?;
+    let scope = scope(&call, query.channel.as_ref()).await?;
+    let list =
+        archive::list_rooms(&services.store, &*services.recorder, scope, phrases, query.before, query.paging.limit());
+    let RoomList { rooms, total, next } = list.await?;
+    Ok(Json(RoomPage { rooms, total, next: next.map(|last| request.url_with("before", last.as_str())) }))
 }
 
-pub async fn show(Call { services, path: video, .. }: Call<VideoId>) -> Result<Json<RoomInfo>, Error> {
-    archive::room_info(&services.store, &*services.recorder, video).await.map(Json)
+pub async fn show(call: Call<VideoId>) -> Result<Json<RoomInfo>, Error> {
+    archive::room_info(&call.services.store, &*call.services.recorder, call.path, visibility(&call)).await.map(Json)
 }
 
 #[derive(Deserialize, JsonSchema)]
 pub struct ActivityQuery {
-    /// A bucket's width in whole minutes. By default it is chosen to give at most 720.
+    /// A bucket's width, in whole seconds from 5s up. By default it is chosen to give at most 720.
     #[serde(default, deserialize_with = "parsed")]
     #[schemars(with = "Option<String>", extend("example" = "5m"), transform = not_a_filter)]
     bucket: Option<BucketWidth>,
     #[serde(flatten)]
-    times: TimeFilter,
+    filter: MessageFilter,
 }
 
 /// A duration, or a bare number of seconds.
@@ -70,12 +85,10 @@ impl FromStr for BucketWidth {
     }
 }
 
-pub async fn activity(
-    Call { services, path: video, query, .. }: Call<VideoId, ActivityQuery>,
-) -> Result<Json<Activity>, Error> {
-    let width = query.bucket.map(|BucketWidth(width)| width);
-    let filter = query.times.apply_to(Filter::default())?;
-    archive::activity(&services.store, video, width, filter).await.map(Json)
+pub async fn activity(call: Call<VideoId, ActivityQuery>) -> Result<Json<Activity>, Error> {
+    let width = call.query.bucket.as_ref().map(|BucketWidth(width)| *width);
+    let filter = call.query.filter.to_filter()?;
+    archive::activity(&call.services.store, call.path, visibility(&call), width, filter).await.map(Json)
 }
 
 pub async fn import(

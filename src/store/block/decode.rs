@@ -57,7 +57,7 @@ impl<S: Source> Reader<S> {
             texts: self.strings(Column::Texts, rows)?,
             kinds: self.codes(Column::Kinds, rows)?,
             times: self.times()?,
-            lags: self.running_sums(Column::Offsets, 1)?,
+            lags: self.lags()?,
             id_times: self.numbers(Column::IdTimes, rows)?,
             id_places,
             servers,
@@ -69,6 +69,11 @@ impl<S: Source> Reader<S> {
 
     pub(super) fn times(&self) -> Result<Vec<u64>, StoreError> {
         self.running_sums(Column::Times, 0)
+    }
+
+    /// Each offset less its time.
+    pub(super) fn lags(&self) -> Result<Vec<u64>, StoreError> {
+        self.running_sums(Column::Offsets, 1)
     }
 
     fn running_sums(&self, column: Column, place_in_starts: usize) -> Result<Vec<u64>, StoreError> {

@@ -8,6 +8,7 @@ mod encode;
 mod ids;
 mod layout;
 mod select;
+mod selection;
 #[cfg(test)]
 mod tests;
 
@@ -15,6 +16,7 @@ pub use self::{
     columns::{Reader, Source},
     decode::Block,
     encode::encode,
+    selection::{AuthorKey, Identity, Selection, Spellings},
 };
 
 /// Larger blocks are hardly smaller, and a page takes longer to read from them.

@@ -2,8 +2,8 @@
 
 mod codec;
 mod json;
+mod partial;
 mod parts;
-mod roles;
 #[cfg(test)]
 pub(super) mod tests;
 
@@ -14,6 +14,6 @@ pub use self::{
 pub(super) use self::{
     codec::{encode, type_code, type_of},
     json::AuthorsJson,
+    partial::{roles_in, tally_of},
     parts::{Author, Parts},
-    roles::roles_in,
 };

@@ -14,6 +14,7 @@ pub mod scan;
 pub mod schema;
 pub mod sealing;
 pub mod snapshot;
+pub mod summaries;
 pub mod table;
 pub mod transaction;
 pub mod upkeep;

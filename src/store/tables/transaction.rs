@@ -235,6 +235,7 @@ impl<'t> Transaction<'t> {
         // So it also holds for a salvaged room whose record is lost.
         room.private |= message.private;
         room.last_message_at = room.last_message_at.max(Some(message.timestamp));
+        room.first_message_at = room.first_message_at.or(message.r#type.is_timed().then_some(message.timestamp));
         room.totals.add(&counted.figures);
         match &mut room.open_minute {
             Some((minute, open)) if *minute == Minute::of(message.timestamp) => open.add(&counted),
