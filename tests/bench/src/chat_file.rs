@@ -37,7 +37,7 @@ pub fn parts(path: &Path, count: usize, length: usize) -> Result<Vec<impl Iterat
     Ok(parts)
 }
 
-fn open(path: &Path) -> Result<BufReader<File>> {
+pub fn open(path: &Path) -> Result<BufReader<File>> {
     let file = File::open(path).with_context(|| format!("opening {}", path.display()))?;
     Ok(BufReader::with_capacity(256 << 10, file))
 }

@@ -51,6 +51,9 @@ pub struct Options {
     /// Stored messages, for the rows that read a store
     #[arg(long, value_delimiter = ',', default_value = "10000,1000000")]
     sizes: Vec<usize>,
+    /// The messages of the `archive` row's channel
+    #[arg(long, default_value_t = 10_000_000)]
+    channel_messages: usize,
     /// The largest crowd. Half as many reconnect, and a tenth as many are used for gzip and system calls
     #[arg(long, default_value_t = 10_000, value_parser = clap::value_parser!(u16).range(10..))]
     viewers: u16,

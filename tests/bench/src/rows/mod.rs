@@ -1,5 +1,6 @@
 //! The rows that can be asked for.
 
+mod archive;
 mod commands;
 mod contention;
 mod fanout;
@@ -39,6 +40,8 @@ pub enum Row {
     Ingest,
     /// Disk, search and catching up at a million messages, beside Parquet, DuckDB and ClickHouse
     Stores,
+    /// Figures and a search of a channel with 500 rooms, beside DuckDB, and a search among 5,000 titles
+    Archive,
     /// Disk per message with 20 live rooms
     StoreSize,
     /// Bytes written for each commit, beside SQLite, in real time
@@ -76,7 +79,7 @@ pub enum Row {
 impl Row {
     /// These take a minute or more, and repeat or sum within a run. A median would also hide a lost message.
     pub fn runs_once(self) -> bool {
-        matches!(self, Self::Recording | Self::Capacity | Self::Stores | Self::StoreSize | Self::Wear)
+        matches!(self, Self::Recording | Self::Capacity | Self::Stores | Self::Archive | Self::StoreSize | Self::Wear)
     }
 
     pub async fn run(self, lab: &Lab) -> Result<()> {
@@ -92,6 +95,7 @@ impl Row {
             Self::Ingest => ingest::run(lab).await,
             Self::StoreSize => footprint::store_size(lab).await,
             Self::Stores => stores::run(lab).await,
+            Self::Archive => archive::run(lab).await,
             Self::Wear => wear::run(lab).await,
             Self::ColdSearch => scale::cold_search(lab).await,
             Self::Idle => footprint::idle(lab).await,

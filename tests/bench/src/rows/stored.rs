@@ -72,7 +72,7 @@ impl Stored {
 }
 
 /// The longest run of ASCII letters and digits that occurs only once.
-fn rare_word<'a>(texts: impl Iterator<Item = &'a str>) -> Option<&'a str> {
+pub fn rare_word<'a>(texts: impl Iterator<Item = &'a str>) -> Option<&'a str> {
     let words: Vec<&str> = texts.flat_map(|text| text.split(|c: char| !c.is_ascii_alphanumeric())).collect();
     let is_single = |word: &&str| words.iter().filter(|other| other.eq_ignore_ascii_case(word)).count() == 1;
     words.iter().copied().filter(is_single).max_by_key(|word| word.len())

@@ -24,14 +24,14 @@ use crate::{
 };
 
 pub const MESSAGES: usize = 1_000_000;
-const REPEATS: usize = 5;
+pub const REPEATS: usize = 5;
 
 /// Something that is timed in each store.
-struct Query {
+pub struct Query {
     /// In a peer's figures.
-    key: &'static str,
-    work: &'static str,
-    targets: &'static [Target],
+    pub key: &'static str,
+    pub work: &'static str,
+    pub targets: &'static [Target],
 }
 
 const WORD: Query = Query {
@@ -83,8 +83,8 @@ pub async fn run(lab: &Lab) -> Result<()> {
 }
 
 impl Query {
-    /// Reports the median time after a run to warm up, and returns how many messages the work found.
-    async fn time(&self, lab: &Lab, work: impl AsyncFn() -> Result<usize>) -> Result<usize> {
+    /// Reports the median time after a run to warm up, and returns what the work found.
+    pub async fn time<T>(&self, lab: &Lab, work: impl AsyncFn() -> Result<T>) -> Result<T> {
         let found = work().await?;
         let mut seconds = Vec::new();
         for _ in 0..REPEATS {
@@ -96,7 +96,7 @@ impl Query {
         Ok(found)
     }
 
-    fn add(&self, lab: &Lab, subject: &'static str, seconds: f64) {
+    pub fn add(&self, lab: &Lab, subject: &'static str, seconds: f64) {
         lab.report.add(subject, self.work, seconds * 1e3, "ms", self.targets);
     }
 }

@@ -67,6 +67,60 @@ def duckdb():
     }
 
 
+def channel_database():
+    import duckdb
+
+    return duckdb.connect("channel.duckdb", config={"threads": 1, "autoinstall_known_extensions": False})
+
+
+def duckdb_load():
+    """Adds chat.jsonl to the table of a channel."""
+    columns = {
+        **dict.fromkeys(["videoId", "type", "id", "author", "authorId", "message"], "VARCHAR"),
+        "cursor": "BIGINT",
+        "timestamp": "TIMESTAMP",
+        "amount": "STRUCT(micros BIGINT, currency VARCHAR)",
+        "replaces": "BOOLEAN",
+    }
+    with channel_database() as database:
+        database.execute(f"CREATE TABLE IF NOT EXISTS chat ({', '.join(map(' '.join, columns.items()))})")
+        database.execute(f"INSERT INTO chat FROM read_json('chat.jsonl', columns = {columns})")
+
+
+def duckdb_channel():
+    """The figures of /v1/stats, but for the rare Jewels gift that has no author's id, and two ways to search."""
+    database = channel_database()
+    paying = "'superchat', 'sticker', 'membership', 'milestone', 'gift', 'jewels'"
+
+    def rows(query):
+        return database.execute(query).fetchall()
+
+    def stats():
+        rows(
+            "CREATE OR REPLACE TEMP TABLE people AS SELECT authorId, count(*) AS messages FROM chat "
+            f"WHERE type IN ('chat', 'gift_received', {paying}) AND replaces IS NULL GROUP BY authorId"
+        )
+        rows(
+            "CREATE OR REPLACE TEMP TABLE paid AS SELECT authorId, amount.currency, count(*) AS payments, "
+            f"sum(amount.micros) AS micros FROM chat WHERE type IN ({paying}) AND replaces IS NULL GROUP BY ALL"
+        )
+        top = rows("FROM people WHERE authorId IS NOT NULL ORDER BY messages DESC LIMIT 20")
+        rows("SELECT authorId, sum(payments) AS n, list((currency, micros)) FROM paid GROUP BY 1 ORDER BY n DESC LIMIT 20")
+        return {
+            "messages": rows("SELECT count(*) FROM chat WHERE type != 'gap' AND replaces IS NULL")[0][0],
+            "authors": rows("SELECT count(authorId) FROM people")[0][0],
+            "paid": dict(rows("SELECT currency, sum(micros) FROM paid WHERE currency IS NOT NULL GROUP BY 1")),
+            "mostByOne": top[0][1],
+        }
+
+    word = TASK["word"].lower()
+    return {
+        "stats": timed(stats),
+        "folded": timed(lambda: len(rows(f"FROM chat WHERE contains(lower(strip_accents(message)), '{word}')"))),
+        "ilike": timed(lambda: len(rows(f"FROM chat WHERE message ILIKE '%{word}%'"))),
+    }
+
+
 def clickhouse(name, codec):
     from chdb.session import Session
 

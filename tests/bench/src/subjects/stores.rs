@@ -21,6 +21,8 @@ const PYARROW_PACKAGE: Package = Package { requirement: "pyarrow==27.0.0", modul
 
 pub const PARQUET: Peer = Peer { name: "Parquet", function: "parquet", packages: &[DUCKDB_PACKAGE, PYARROW_PACKAGE] };
 pub const DUCKDB: Peer = Peer { name: "DuckDB", function: "duckdb", packages: &[DUCKDB_PACKAGE] };
+pub const DUCKDB_LOAD: Peer = Peer { function: "duckdb_load", ..DUCKDB };
+pub const DUCKDB_CHANNEL: Peer = Peer { function: "duckdb_channel", ..DUCKDB };
 pub const CLICKHOUSE: Peer =
     Peer { name: "ClickHouse", function: "clickhouse_zstd", packages: &[DUCKDB_PACKAGE, CHDB_PACKAGE] };
 pub const CLICKHOUSE_LZ4: Peer = Peer { name: "with LZ4", function: "clickhouse_lz4", ..CLICKHOUSE };
