@@ -22,6 +22,8 @@ pub enum When {
     AllRooms,
     /// There is a `channel`, a `q`, an `author` or `roles`.
     Searching,
+    /// There is `all=true`.
+    AllChats,
 }
 
 /// What the OpenAPI description says of a route, beyond what its policy and its handler's types tell.
@@ -63,6 +65,7 @@ impl When {
     fn applies_to(self, request: &Request) -> bool {
         match self {
             Self::AllRooms => request.param("videoId").or(request.param("channel")).is_none(),
+            Self::AllChats => request.param("all").is_some_and(|all| all != "false"),
             Self::Searching => ["channel", "q", "author", "roles"].iter().any(|name| request.param(name).is_some()),
         }
     }

@@ -49,8 +49,8 @@ const READ: Option<Class> = Some(Class::Read);
 
 /// Rows with one path stand together.
 pub static ROUTES: &[Route] = routes! {
-    GET "/v1/stream", Room, STREAM, stream::open;
-        "stream" "stream": "Stream a chat, and start reading it if nobody does yet"
+    GET "/v1/stream", Room, STREAM, stream::open, if AllChats: Key STREAM;
+        "stream" "stream": "Stream chats, and start reading them if nobody does yet"
         => "Server-Sent Events. `x-events` gives the JSON in the `data` of each event. `init` and `message` have an \
             `id` to resume from. A `: keepalive` comment follows silence. A close with neither `end` nor `error` \
             wants a reconnect.",

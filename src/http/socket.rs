@@ -82,7 +82,7 @@ impl Socket {
     /// Writes as much as the kernel takes. Says whether that was all.
     pub fn try_flush(&mut self) -> io::Result<bool> {
         let shared = self.pieces.iter().map(|piece| piece.chunk(self.gzip.is_some()).bytes(self.is_chunked));
-        let mut slices: SmallVec<[IoSlice; 4]> = [&self.own[..]].into_iter().chain(shared).map(IoSlice::new).collect();
+        let mut slices: SmallVec<[IoSlice; 32]> = [&self.own[..]].into_iter().chain(shared).map(IoSlice::new).collect();
         let mut left = &mut slices[..];
         let mut written = self.written;
         IoSlice::advance_slices(&mut left, written);

@@ -2,7 +2,7 @@
 
 use std::{pin::pin, sync::Arc};
 
-use futures_util::{FutureExt, StreamExt, stream::BoxStream};
+use futures_util::FutureExt;
 use parking_lot::Mutex;
 use smallvec::smallvec;
 use tokio::time::{Instant, sleep};
@@ -11,19 +11,19 @@ use tokio_util::sync::CancellationToken;
 use super::{services::Settings, socket::Socket};
 use crate::{
     access::Slot,
-    stream::{Piece, Pieces, Viewer},
+    stream::{MergedViewer, Piece, Pieces, Viewer},
 };
 
 pub enum Source {
     Room(Viewer),
-    Channel(BoxStream<'static, Pieces>),
+    Merged(Box<MergedViewer>),
 }
 
 impl Source {
     fn next(&mut self) -> impl Future<Output = Option<Pieces>> {
         match self {
             Self::Room(viewer) => viewer.next().left_future(),
-            Self::Channel(rooms) => rooms.next().right_future(),
+            Self::Merged(viewer) => viewer.next().right_future(),
         }
     }
 }

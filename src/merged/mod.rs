@@ -2,11 +2,12 @@
 
 mod index;
 mod place;
+mod resume;
 
 use std::{ops::RangeInclusive, sync::Arc};
 
 use self::index::Index;
-pub use self::place::Place;
+pub use self::{place::Place, resume::ResumePoint};
 use crate::{
     model::{Cursor, VideoId},
     store::{Log, RoomSummary, Run, Sequence, StoreError},
@@ -125,9 +126,12 @@ impl MergedLog {
         Ok(Step { entries, reached: Place::after(through).max(after) })
     }
 
-    /// The place that follows a room's message, or that comes before its first if the cursor is 0. `None` if this store
-    /// cannot have given the cursor out.
-    pub async fn place_of(&self, video: VideoId, cursor: Cursor) -> Result<Option<Place>, StoreError> {
+    /// `None` if this store cannot have given the id out. A cursor of 0 is the place before a room's first message.
+    pub async fn find(&self, point: ResumePoint) -> Result<Option<Place>, StoreError> {
+        let (video, cursor) = match point {
+            ResumePoint::Place(place) => return Ok((place <= self.end().await?).then_some(place)),
+            ResumePoint::Message(video, cursor) => (video, cursor),
+        };
         let restored_at = self.index.load(&*self.log).await?;
         Ok(match self.log.run_of(video, cursor).await? {
             Some(run) if cursor == 0 => Some(Place::after(run.sequence - 1)),

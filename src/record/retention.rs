@@ -32,6 +32,7 @@ pub async fn keep_within_limits(store: Store, settings: Settings) {
     let tick = settings.poll_interval;
     let mut clock = SteadyClock::new();
     let mut next_expiry = Instant::now();
+    let mut next_collapse = Instant::now() + tick * 600;
     let mut sized_at = None;
     loop {
         let mut outcome = Ok(());
@@ -42,6 +43,10 @@ pub async fn keep_within_limits(store: Store, settings: Settings) {
         let stored = Some(store.stats().messages.get());
         if let Some(most) = settings.max_store_size.filter(|_| sized_at != stored) {
             outcome = outcome.and(evict(&store, most).await.map(|()| sized_at = stored));
+        }
+        if Instant::now() >= next_collapse {
+            next_collapse = Instant::now() + tick * 3600;
+            outcome = outcome.and(collapse_runs(&store).await);
         }
         if let Err(error) = outcome {
             tracing::warn!("cannot remove old messages just now: {error}");
@@ -107,6 +112,23 @@ async fn find_expired(log: &dyn Log, video: VideoId, cutoff: Timestamp) -> Resul
         }
     }
     Ok(expired)
+}
+
+/// The order of removed messages matters only while some room holds a message that was stored before them.
+pub async fn collapse_runs(log: &dyn Log) -> Result<(), StoreError> {
+    let overview = log.overview().await?;
+    let mut through = overview.last_sequence;
+    for summary in &overview.rooms {
+        let room = log.room(summary.video).await?;
+        if room.removed < room.head {
+            let oldest = log.run_of(summary.video, room.removed + 1).await?;
+            through = through.min(oldest.map_or(through, |run| run.sequence - 1));
+        }
+    }
+    for room in overview.rooms.iter().filter(|room| *room.sequences.start() < through.min(*room.sequences.end())) {
+        log.commit(Change { collapse_runs_through: through, ..Change::removing(room.video, 0) }).await?;
+    }
+    Ok(())
 }
 
 /// Rooms that were never followed go first, so that strangers cannot push out the owner's archive; then the oldest.

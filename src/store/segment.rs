@@ -112,6 +112,14 @@ pub struct JsonSegment {
 }
 
 impl JsonSegment {
+    pub fn new(removed: Cursor, reached: Cursor) -> Self {
+        Self { reached, messages: Segment::of_messages(removed, []) }
+    }
+
+    pub fn push_with(&mut self, cursor: Cursor, write_json: impl FnOnce(&mut Vec<u8>)) {
+        self.messages.push_with(cursor, write_json);
+    }
+
     /// See [`Segment::removed`].
     pub fn removed(&self) -> Cursor {
         self.messages.removed

@@ -3,9 +3,13 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::model::{Cursor, Ending, Error, ErrorCode, RoomState, VideoId, is_false};
+use crate::{
+    demand::RoomStatus,
+    model::{ChannelId, ChannelRef, Cursor, Ending, Error, ErrorCode, RoomState, VideoId, is_false},
+    store::RoomRecord,
+};
 
-/// Comes first, and again for each room that a channel's stream enters.
+/// Comes before a room's first message.
 #[serde_with::skip_serializing_none]
 #[derive(Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -20,11 +24,42 @@ pub struct InitEvent<'a> {
     pub code: Option<ErrorCode>,
     pub message: Option<&'a str>,
     pub title: Option<&'a str>,
+    /// Only on a merged stream.
+    pub channel_id: Option<ChannelId>,
+    /// The `channel` of the request that the room belongs to.
+    #[schemars(with = "Option<String>")]
+    pub channel: Option<ChannelRef>,
     /// The given cursor was beyond the head or of another epoch, and was ignored.
     #[serde(skip_serializing_if = "is_false")]
     pub reset: bool,
     /// How many of the messages asked for have been removed.
     pub missed: Option<u64>,
+}
+
+impl<'a> InitEvent<'a> {
+    pub fn new(
+        video_id: VideoId,
+        room: &'a RoomRecord,
+        status: &'a RoomStatus,
+        cursor: Cursor,
+        epoch: &'a str,
+    ) -> Self {
+        let error = status.error.as_ref().filter(|_| !status.is_closed);
+        Self {
+            video_id,
+            chat_type: if room.replay { ChatType::Replay } else { ChatType::Live },
+            cursor,
+            epoch,
+            state: status.state,
+            code: error.map(|error| error.code),
+            message: error.map(|error| &*error.message),
+            title: room.title.as_deref(),
+            channel_id: None,
+            channel: None,
+            reset: false,
+            missed: None,
+        }
+    }
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -39,10 +74,17 @@ pub enum ChatType {
 /// The room's state has changed, or a channel is between streams.
 #[serde_with::skip_serializing_none]
 #[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 pub struct StatusEvent<'a> {
-    state: State,
-    code: Option<ErrorCode>,
-    message: Option<&'a str>,
+    /// On a merged stream, it has this or `channel`.
+    pub video_id: Option<VideoId>,
+    /// As the request named it.
+    #[schemars(with = "Option<String>")]
+    pub channel: Option<ChannelRef>,
+    pub channel_id: Option<ChannelId>,
+    pub state: State,
+    pub code: Option<ErrorCode>,
+    pub message: Option<&'a str>,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, JsonSchema)]
@@ -56,7 +98,9 @@ pub enum State {
 
 impl<'a> StatusEvent<'a> {
     pub fn new(state: State, error: Option<&'a Error>) -> Self {
-        Self { state, code: error.map(|error| error.code), message: error.map(|error| &*error.message) }
+        let code = error.map(|error| error.code);
+        let message = error.map(|error| &*error.message);
+        Self { video_id: None, channel: None, channel_id: None, state, code, message }
     }
 }
 

@@ -2,7 +2,7 @@
 
 use tokio::sync::{OnceCell, watch};
 
-use super::window::{Batch, Window};
+use super::{batch::Batch, window::Window};
 use crate::{
     demand::RoomStatus,
     model::{Message, RoomState, VideoId},
@@ -56,7 +56,7 @@ impl Feed {
         self.latest.send_modify(|latest| {
             if !latest.has_commit || latest.record.head < record.head {
                 latest.window = Window::default();
-                latest.window.extend(Batch::encode(&recent, record.head));
+                latest.window.extend(Batch::encode(&recent, record.head, None));
                 latest.record = record;
             }
         });
@@ -87,7 +87,7 @@ impl Feed {
     }
 
     pub fn publish(&self, Committed { messages, room, is_rewritten, .. }: &Committed) {
-        let batches = Batch::encode(messages, room.head);
+        let batches = Batch::encode(messages, room.head, None);
         self.latest.send_if_modified(|latest| {
             // The log was read after this commit.
             if room.head < latest.record.head {
@@ -104,12 +104,12 @@ impl Feed {
         });
     }
 
-    /// Viewers are woken only by a change of state, not by a new reason for it.
-    pub fn announce(&self, status: RoomStatus) {
+    /// Viewers are woken only by a change of state, not by a new reason for it. Says whether it was one.
+    pub fn announce(&self, status: RoomStatus) -> bool {
         self.latest.send_if_modified(|latest| {
             let is_news = latest.status.state != status.state || latest.status.is_closed != status.is_closed;
             latest.status = status;
             is_news
-        });
+        })
     }
 }

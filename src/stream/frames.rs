@@ -8,6 +8,10 @@ use serde::Serialize;
 
 use crate::model::{Cursor, Error, VideoId, write_json};
 
+/// The most that one write carries, and so about the most that a stalled viewer pins.
+pub const WRITE_BYTES: usize = 256 << 10;
+pub const WRITE_PIECES: usize = 128;
+
 /// What one write to a viewer carries.
 pub type Pieces = smallvec::SmallVec<[Arc<Piece>; 2]>;
 
@@ -41,11 +45,9 @@ impl Piece {
         Arc::new(Self { plain: Chunk::new(frames), deflated: OnceLock::new() })
     }
 
-    /// One frame. `head` is its lines before the data.
     pub fn frame(head: std::fmt::Arguments, data: &impl Serialize) -> Arc<Self> {
-        let mut frame = format!("{head}\ndata: ").into_bytes();
-        write_json(&mut frame, data);
-        frame.extend_from_slice(b"\n\n");
+        let mut frame = Vec::new();
+        write_frame(&mut frame, head, data);
         Self::new(&frame)
     }
 
@@ -104,32 +106,30 @@ fn deflate(plain: &[u8]) -> Vec<u8> {
     blocks
 }
 
-/// A frame's `id`: the cursor, after the video's id on a stream that crosses rooms.
-pub struct EventId(pub Option<VideoId>, pub Cursor);
+/// `head` is the frame's lines before the data.
+pub fn write_frame(out: &mut Vec<u8>, head: std::fmt::Arguments, data: &impl Serialize) {
+    out.extend_from_slice(format!("{head}\ndata: ").as_bytes());
+    write_json(out, data);
+    out.extend_from_slice(b"\n\n");
+}
 
-impl EventId {
-    fn write(&self, out: &mut Vec<u8>) {
-        if let Some(video) = self.0 {
-            out.extend(video.bytes().into_iter().chain([b':']));
+/// Appends a `message` frame, whose JSON `write_data` supplies. On a merged stream, its id and data name the video.
+pub fn write_message(out: &mut Vec<u8>, video: Option<VideoId>, cursor: Cursor, write_data: impl FnOnce(&mut Vec<u8>)) {
+    let mut digits = itoa::Buffer::new();
+    let cursor = digits.format(cursor).as_bytes();
+    let mut write = |parts: &[&[u8]]| parts.iter().for_each(|part| out.extend_from_slice(part));
+    match video.map(VideoId::bytes) {
+        None => write(&[b"event: message\nid: ", cursor, b"\ndata: "]),
+        Some(video) => {
+            write(&[b"event: message\nid: ", &video, b":", cursor]);
+            write(&[b"\ndata: {\"videoId\":\"", &video, b"\",\"cursor\":", cursor]);
         }
-        out.extend_from_slice(itoa::Buffer::new().format(self.1).as_bytes());
     }
-}
-
-impl std::fmt::Display for EventId {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let mut id = Vec::new();
-        self.write(&mut id);
-        id.escape_ascii().fmt(f)
-    }
-}
-
-/// Appends a `message` frame, whose JSON `write_data` supplies.
-pub fn write_message(out: &mut Vec<u8>, id: EventId, write_data: impl FnOnce(&mut Vec<u8>)) {
-    out.extend_from_slice(b"event: message\nid: ");
-    id.write(out);
-    out.extend_from_slice(b"\ndata: ");
+    let opening_brace = out.len();
     write_data(out);
+    if video.is_some() {
+        out[opening_brace] = b',';
+    }
     out.extend_from_slice(b"\n\n");
 }
 

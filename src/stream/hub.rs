@@ -1,22 +1,18 @@
 //! The feeds of the rooms that have viewers, and the one task that fills them.
 
-use std::{
-    collections::HashMap,
-    sync::{Arc, Weak},
-};
+use std::sync::Arc;
 
-use parking_lot::Mutex;
-use tokio::sync::{mpsc, oneshot};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc, oneshot};
 
-use super::{catch_up::CatchUp, feed::Feed};
+use super::{catch_up::CatchUp, channel_feed::ChannelFeed, feed::Feed, merged_window::MergedWindow, weak_map::WeakMap};
 use crate::{
     demand::{Client, ClientId, Demand, Interest, Repair, RoomStatus, want_unless_private},
-    model::{Error, VideoId},
+    merged::MergedLog,
+    model::{ChannelId, Error, VideoId},
     store::{Committed, Log},
 };
 
-/// A feed lives as long as a viewer holds it, so there are never two for a video.
-type Feeds = Arc<Mutex<HashMap<VideoId, Weak<Feed>>>>;
+type Feeds = Arc<WeakMap<VideoId, Feed>>;
 
 #[derive(Clone)]
 pub struct Hub(Arc<Shared>);
@@ -26,6 +22,11 @@ struct Shared {
     demand: Arc<dyn Demand>,
     catch_up: CatchUp,
     feeds: Feeds,
+    /// The owner's checks have a part of the budget to themselves.
+    channel_feeds: WeakMap<(ChannelId, bool), ChannelFeed>,
+    merged: MergedLog,
+    merged_window: Arc<MergedWindow>,
+    searches: Arc<Semaphore>,
     /// Answered once all that was stored or announced before is in the feeds.
     flushes: mpsc::UnboundedSender<oneshot::Sender<()>>,
 }
@@ -37,16 +38,61 @@ pub struct Subscription {
     /// `None` for the owner, who has no limits of their own.
     pub(super) client: Option<ClientId>,
     pub(super) has_token: bool,
-    _interest: Interest,
+    interest: Interest,
+}
+
+impl Subscription {
+    pub(super) fn into_hold(self) -> (Arc<Feed>, Interest) {
+        (self.feed, self.interest)
+    }
 }
 
 impl Hub {
     pub fn start(log: Arc<dyn Log>, demand: Arc<dyn Demand>) -> Self {
         let (flushes, flush_requests) = mpsc::unbounded_channel();
         let feeds = Feeds::default();
-        let publisher = Publisher { feeds: feeds.clone(), commits: log.commits(), statuses: demand.statuses() };
+        let merged_window = Arc::<MergedWindow>::default();
+        let publisher = Publisher {
+            feeds: feeds.clone(),
+            merged_window: merged_window.clone(),
+            commits: log.commits(),
+            statuses: demand.statuses(),
+        };
         tokio::spawn(publisher.run(flush_requests));
-        Self(Arc::new(Shared { catch_up: CatchUp::new(log.clone()), log, demand, feeds, flushes }))
+        Self(Arc::new(Shared {
+            catch_up: CatchUp::new(log.clone()),
+            merged: MergedLog::start(log.clone()),
+            channel_feeds: WeakMap::default(),
+            searches: Arc::new(Semaphore::new(1)),
+            log,
+            demand,
+            feeds,
+            merged_window,
+            flushes,
+        }))
+    }
+
+    pub fn merged(&self) -> &MergedLog {
+        &self.0.merged
+    }
+
+    pub(super) fn merged_window(&self) -> &Arc<MergedWindow> {
+        &self.0.merged_window
+    }
+
+    /// Viewers who search each message take turns, and each lets all other tasks go first. So however many they are,
+    /// no other viewer waits for more than one.
+    pub(super) async fn turn_to_search(&self) -> Option<OwnedSemaphorePermit> {
+        let permit = self.0.searches.clone().acquire_owned().await;
+        tokio::task::yield_now().await;
+        permit.ok()
+    }
+
+    pub(super) fn channel_feed(&self, channel: ChannelId, client: &dyn Client) -> Arc<ChannelFeed> {
+        let window = self.0.merged_window.clone();
+        let start =
+            || ChannelFeed::start(self.demand().watch_channel(channel, client), move || window.announce(channel));
+        self.0.channel_feeds.get_or_make((channel, client.is_owner()), start)
     }
 
     pub(super) fn log(&self) -> &dyn Log {
@@ -67,7 +113,7 @@ impl Hub {
         client: Arc<dyn Client>,
         repair: Repair,
     ) -> Result<Subscription, Error> {
-        let feed = self.feed(video);
+        let feed = self.0.feeds.get_or_make(video, || Feed::new(video));
         let id = (!client.is_owner()).then(|| client.id());
         let has_token = client.has_token();
         // In a crowd, each wait would leave thousands of connections holding their buffers.
@@ -78,7 +124,7 @@ impl Hub {
         if feed.latest.borrow().record.private && !has_token {
             return Err(Error::members_only());
         }
-        Ok(Subscription { hub: self.clone(), feed, client: id, has_token, _interest: interest })
+        Ok(Subscription { hub: self.clone(), feed, client: id, has_token, interest })
     }
 
     async fn open(&self, feed: &Feed, client: Arc<dyn Client>, repair: Repair) -> Result<Interest, Error> {
@@ -94,23 +140,11 @@ impl Hub {
         let _ = self.0.flushes.send(flush);
         let _ = flushed.await;
     }
-
-    fn feed(&self, video: VideoId) -> Arc<Feed> {
-        let mut feeds = self.0.feeds.lock();
-        if let Some(feed) = feeds.get(&video).and_then(Weak::upgrade) {
-            return feed;
-        }
-        if feeds.len() == feeds.capacity() {
-            feeds.retain(|_, feed| feed.strong_count() > 0);
-        }
-        let feed = Arc::new(Feed::new(video));
-        feeds.insert(video, Arc::downgrade(&feed));
-        feed
-    }
 }
 
 struct Publisher {
     feeds: Feeds,
+    merged_window: Arc<MergedWindow>,
     commits: mpsc::UnboundedReceiver<Arc<Committed>>,
     statuses: mpsc::UnboundedReceiver<(VideoId, RoomStatus)>,
 }
@@ -120,14 +154,14 @@ impl Publisher {
     async fn run(mut self, mut flushes: mpsc::UnboundedReceiver<oneshot::Sender<()>>) {
         loop {
             tokio::select! {
-                Some(commit) = self.commits.recv() => self.publish(&commit),
+                Some(commit) = self.commits.recv() => self.publish(Some(commit)),
                 Some((video, status)) = self.statuses.recv() => self.announce(video, status),
                 flush = flushes.recv() => {
                     let Some(flush) = flush else { return };
                     while let Ok((video, status)) = self.statuses.try_recv() {
                         self.announce(video, status);
                     }
-                    self.publish_queued();
+                    self.publish(None);
                     let _ = flush.send(());
                 }
             }
@@ -136,25 +170,26 @@ impl Publisher {
 
     /// The commits go first, or an `end` could overtake the last messages.
     fn announce(&mut self, video: VideoId, status: RoomStatus) {
-        self.publish_queued();
-        if let Some(feed) = self.feed(video) {
-            feed.announce(status);
+        self.publish(None);
+        if self.feeds.get(&video).is_some_and(|feed| feed.announce(status)) {
+            self.merged_window.announce(video);
         }
     }
 
-    fn publish_queued(&mut self) {
-        while let Ok(commit) = self.commits.try_recv() {
-            self.publish(&commit);
+    /// This commit and all that are queued. The merged window goes first: a merged stream that has nothing left to
+    /// read there takes a feed's head as sent.
+    fn publish(&mut self, first: Option<Arc<Committed>>) {
+        let commits: Vec<_> = first.into_iter().chain(std::iter::from_fn(|| self.commits.try_recv().ok())).collect();
+        if !commits.is_empty() {
+            self.merged_window.publish(&commits);
         }
-    }
-
-    fn publish(&self, commit: &Committed) {
-        if let Some(feed) = self.feed(commit.video) {
-            feed.publish(commit);
+        for commit in commits {
+            let Some(feed) = self.feeds.get(&commit.video) else { continue };
+            let was_private = feed.latest.borrow().record.private;
+            feed.publish(&commit);
+            if commit.room.private && !was_private {
+                self.merged_window.announce(commit.video);
+            }
         }
-    }
-
-    fn feed(&self, video: VideoId) -> Option<Arc<Feed>> {
-        self.feeds.lock().get(&video)?.upgrade()
     }
 }

@@ -1,18 +1,24 @@
 //! Serving the log as Server-Sent Events. It knows neither YouTube nor how the log is kept.
 
+mod batch;
 mod catch_up;
-mod channel;
+mod channel_feed;
 mod events;
 mod feed;
 mod frames;
 mod hub;
+mod merged;
+mod merged_window;
+mod selection;
 mod viewer;
+mod weak_map;
 mod window;
 
 pub use self::{
-    channel::ChannelStream,
     events::{EndEvent, InitEvent, StatusEvent},
     frames::{Chunk, Piece, Pieces},
     hub::Hub,
+    merged::{MergedRequest, MergedViewer},
+    selection::Selection,
     viewer::{DEFAULT_BACKFILL, Request, Viewer},
 };

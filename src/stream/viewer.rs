@@ -8,29 +8,29 @@ use tokio::sync::watch;
 
 use super::{
     catch_up::{ChunkPermit, Read},
-    events::{ChatType, EndEvent, InitEvent, State, StatusEvent},
+    events::{EndEvent, InitEvent, State, StatusEvent},
     feed::Latest,
-    frames::{EventId, Piece, Pieces},
+    frames::{Piece, Pieces, write_message},
     hub::Subscription,
-    window::Selection,
+    selection::Selection,
 };
 use crate::{
-    model::{Cursor, Ending, Error, RoomState, TypeSet, VideoId},
+    model::{Cursor, Ending, Error, RoomState},
     store::StoreError,
 };
 
 pub const DEFAULT_BACKFILL: u64 = 50;
+/// The most that a frame has beside its JSON.
+const FRAMING_BYTES: usize = 56;
 
 /// Where a viewer wants to start, and what it wants.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Debug, Default)]
 pub struct Request {
     pub after: Option<Cursor>,
     /// A cursor was given, and belongs to another store.
     pub reset: bool,
     pub backfill: Option<u64>,
-    pub types: TypeSet,
-    /// The stream goes on to other rooms: its ids name the video, and it sends no `end`.
-    pub crosses_rooms: bool,
+    pub selection: Selection,
 }
 
 pub struct Viewer {
@@ -45,15 +45,8 @@ pub struct Viewer {
     init: Option<Arc<Piece>>,
     /// Of the last chunk from the log, until the next write is asked for.
     unsent: Option<Box<ChunkPermit>>,
-    progress: Progress,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Progress {
-    Reading,
-    Finished,
-    /// Messages that it was owed are removed, which its reconnect is told, or cannot be read.
-    CutShort,
+    /// It has ended, or messages that it was owed are removed, which its reconnect is told, or cannot be read.
+    is_over: bool,
 }
 
 enum Found {
@@ -74,74 +67,46 @@ impl Viewer {
         let resumed = request.after.filter(|after| *after <= latest.borrow().record.head);
         let (cursor, backfill_end) = match resumed {
             Some(after) => (after, 0),
-            None => backfill(&subscription, request).await?,
+            None => backfill(&subscription, &request).await?,
         };
 
-        let selection = Selection { types: request.types, id_prefix: request.crosses_rooms.then_some(video) };
         let room = latest.borrow();
         if room.record.private && !subscription.has_token {
             return Err(Error::members_only());
         }
-        let error = room.status.error.as_ref().filter(|_| !room.status.is_closed);
+        let cursor = cursor.max(room.record.removed);
         let init = InitEvent {
-            video_id: video,
-            chat_type: if room.record.replay { ChatType::Replay } else { ChatType::Live },
-            cursor: cursor.max(room.record.removed),
-            epoch: subscription.hub.log().epoch(),
-            state: room.status.state,
-            code: error.map(|error| error.code),
-            message: error.map(|error| &*error.message),
-            title: room.record.title.as_deref(),
             reset: request.reset || resumed != request.after,
             missed: resumed.map(|after| room.record.removed.saturating_sub(after)).filter(|missed| *missed > 0),
+            ..InitEvent::new(video, &room.record, &room.status, cursor, subscription.hub.log().epoch())
         };
-        let cursor = init.cursor;
-        let id = EventId(selection.id_prefix, cursor);
-        let init = Some(Piece::frame(format_args!("retry: 3000\n\nevent: init\nid: {id}"), &init));
+        let init = Some(Piece::frame(format_args!("retry: 3000\n\nevent: init\nid: {cursor}"), &init));
         let told = room.status.state;
         drop(room);
-        let progress = Progress::Reading;
-        Ok(Self { subscription, latest, cursor, backfill_end, selection, told, init, unsent: None, progress })
-    }
-
-    pub fn video(&self) -> VideoId {
-        self.subscription.feed.video
-    }
-
-    /// Publishing waits for it, so it must be dropped soon.
-    pub(super) fn room(&self) -> watch::Ref<'_, Latest> {
-        self.latest.borrow()
-    }
-
-    pub fn is_cut_short(&self) -> bool {
-        self.progress == Progress::CutShort
-    }
-
-    pub fn cursor(&self) -> Cursor {
-        self.cursor
-    }
-
-    /// Whether all that the room has published is sent.
-    pub fn is_caught_up(&self) -> bool {
-        self.init.is_none() && self.cursor >= self.room().record.head
+        let selection = request.selection;
+        Ok(Self { subscription, latest, cursor, backfill_end, selection, told, init, unsent: None, is_over: false })
     }
 
     /// The next write, or `None` when the stream is over. Dropping the future loses nothing.
     pub async fn next(&mut self) -> Option<Pieces> {
         self.unsent = None;
-        while self.progress == Progress::Reading {
-            match self.look() {
+        while !self.is_over {
+            let hub = &self.subscription.hub;
+            let turn = if self.selection.search.is_some() { Box::pin(hub.turn_to_search()).await } else { None };
+            let found = self.look();
+            drop(turn);
+            match found {
                 Found::Frames(pieces) => return Some(pieces),
                 // Boxed, so that the many viewers who only wait do not carry room for it.
                 Found::Behind(through) => match Box::pin(self.catch_up(through)).await {
                     Ok(None) => {}
                     Ok(Some(piece)) => return Some(smallvec![piece]),
                     Err(error) => {
-                        self.progress = Progress::CutShort;
+                        self.is_over = true;
                         return Some(smallvec![Piece::error(&error.into())]);
                     }
                 },
-                Found::Nothing if self.progress == Progress::Reading => self.latest.changed().await.ok()?,
+                Found::Nothing if !self.is_over => self.latest.changed().await.ok()?,
                 Found::Nothing => {}
             }
         }
@@ -154,12 +119,12 @@ impl Viewer {
         let mut pieces: Pieces = self.init.take().into_iter().collect();
         if room.record.private && !self.subscription.has_token {
             // As when a stream turns members-only on a server without cookies.
-            self.progress = Progress::Finished;
-            pieces.extend(self.selection.id_prefix.is_none().then(|| end(Ending::ChatDisabled)));
-            return if pieces.is_empty() { Found::Nothing } else { Found::Frames(pieces) };
+            self.is_over = true;
+            pieces.push(end(Ending::ChatDisabled));
+            return Found::Frames(pieces);
         }
         if pieces.is_empty() && (self.cursor < room.record.removed || room.record.deleted) {
-            self.progress = Progress::CutShort;
+            self.is_over = true;
             return Found::Nothing;
         }
         if room.status.state != self.told && !room.status.is_closed {
@@ -168,13 +133,11 @@ impl Viewer {
             pieces.push(Piece::frame(format_args!("event: status"), &status));
         }
         if (self.backfill_end..head).contains(&self.cursor) {
-            self.cursor = room.window.read(self.cursor, self.selection, &mut pieces).unwrap_or(self.cursor);
+            self.cursor = room.window.read(self.cursor, &self.selection, &mut pieces).unwrap_or(self.cursor);
         }
         if self.cursor >= head && room.status.is_closed {
-            self.progress = Progress::Finished;
-            if self.selection.id_prefix.is_none() {
-                pieces.extend(room.status.error.as_ref().map(Piece::error).or_else(|| room.record.ending.map(end)));
-            }
+            self.is_over = true;
+            pieces.extend(room.status.error.as_ref().map(Piece::error).or_else(|| room.record.ending.map(end)));
         }
         match () {
             () if !pieces.is_empty() => Found::Frames(pieces),
@@ -186,20 +149,28 @@ impl Viewer {
 
     /// Reads one bounded chunk. `None` if there is nothing to send of it.
     async fn catch_up(&mut self, through: Cursor) -> Result<Option<Arc<Piece>>, StoreError> {
+        let Subscription { hub, feed, client, .. } = &self.subscription;
         let read = Read {
-            video: self.video(),
+            video: feed.video,
             after: self.cursor,
             through,
-            selection: self.selection,
+            selection: self.selection.clone(),
             is_backfill: self.cursor < self.backfill_end,
         };
-        let Some(frames) = self.subscription.hub.catch_up().read(self.subscription.client, read).await? else {
-            self.progress = Progress::CutShort;
+        let turn = hub.catch_up().turn(*client).await;
+        let messages = hub.catch_up().messages(read, turn.bytes).await?;
+        if messages.removed() > self.cursor {
+            self.is_over = true;
             return Ok(None);
-        };
-        self.cursor = frames.reached;
-        self.unsent = frames.piece.is_some().then(|| Box::new(frames.permit));
-        Ok(frames.piece)
+        }
+        self.cursor = messages.reached;
+        // This only copies, which is quicker than handing it to another thread.
+        let mut frames = Vec::with_capacity(messages.size() + FRAMING_BYTES * messages.messages().len());
+        for (cursor, json) in messages.messages() {
+            write_message(&mut frames, None, cursor, |out| out.extend_from_slice(json));
+        }
+        self.unsent = (!frames.is_empty()).then(|| Box::new(turn.finish()));
+        Ok((!frames.is_empty()).then(|| Piece::new(&frames)))
     }
 }
 
@@ -208,7 +179,7 @@ fn end(reason: Ending) -> Arc<Piece> {
 }
 
 /// The cursor before a backfill, and the last one of it that must be read from the log.
-async fn backfill(subscription: &Subscription, request: Request) -> Result<(Cursor, Cursor), StoreError> {
+async fn backfill(subscription: &Subscription, request: &Request) -> Result<(Cursor, Cursor), StoreError> {
     let Subscription { hub, feed, client, .. } = subscription;
     let count = request.backfill.unwrap_or(DEFAULT_BACKFILL);
     let head = {
@@ -216,10 +187,11 @@ async fn backfill(subscription: &Subscription, request: Request) -> Result<(Curs
         if room.record.replay && request.backfill.is_none() {
             return Ok((0, room.record.head));
         }
-        if let Some(start) = room.window.backfill_start(room.record.head, count, request.types) {
+        let in_window = room.window.backfill_start(room.record.head, count, request.selection.types);
+        if let Some(start) = in_window.filter(|_| request.selection.search.is_none()) {
             return Ok((start, 0));
         }
         room.record.head
     };
-    Ok((hub.catch_up().backfill_start(*client, feed.video, head, count, request.types).await?, head))
+    Ok((hub.catch_up().backfill_start(*client, feed.video, head, count, &request.selection).await?, head))
 }

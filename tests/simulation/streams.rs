@@ -9,7 +9,7 @@ use async_trait::async_trait;
 use chatspool::{
     demand::{ChannelChecks, Client, Demand, Interest, Repair, RoomActivity, RoomStatus},
     model::{ChannelId, ChannelRef, Ending, Error, Message, MessageType, OnAir, RoomState, VideoId},
-    store::{Change, Edit, Log},
+    store::{Change, Edit, Filter, Log},
     stream::{Hub, Request, Viewer},
 };
 use fastrand::Rng;
@@ -71,10 +71,13 @@ struct Reader {
 impl Reader {
     async fn open(hub: &Hub, client: u64, types: &'static str, request: Request) -> Self {
         let subscription = hub.subscribe(video_id(0), Arc::new(Visitor(client)), Repair::Wanted).await.unwrap();
-        let viewer = Viewer::open(subscription, Request { types: types.parse().unwrap(), ..request }).await.unwrap();
+        let mut filter = Filter::default();
+        filter.types = types.parse().unwrap();
+        let after = request.after;
+        let viewer = Viewer::open(subscription, Request { selection: filter.into(), ..request }).await.unwrap();
         let mut reader = Self { viewer, types, cursor: 0, unread: Vec::new() };
         reader.cursor = reader.next().await.unwrap().cursor();
-        assert_eq!(reader.cursor, request.after.unwrap_or(reader.cursor));
+        assert_eq!(reader.cursor, after.unwrap_or(reader.cursor));
         reader
     }
 

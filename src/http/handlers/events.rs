@@ -21,9 +21,11 @@ impl Answer for EventStream {
             "type": "boolean",
             "description": "Only in a backfill: a later `delete` or `ban` has removed it, and its text is left out.",
         });
+        let video_id = json!({ "type": "string", "description": "Only on a merged stream, as is `cursor`." });
+        let added = json!({ "deleted": deleted, "videoId": video_id, "cursor": { "type": "integer" } });
         let events = json!({
             "init": generator.subschema_for::<InitEvent>(),
-            "message": { "allOf": [generator.subschema_for::<Message>(), { "properties": { "deleted": deleted } }] },
+            "message": { "allOf": [generator.subschema_for::<Message>(), { "properties": added }] },
             "status": generator.subschema_for::<StatusEvent>(),
             "end": generator.subschema_for::<EndEvent>(),
             "error": generator.subschema_for::<Error>(),

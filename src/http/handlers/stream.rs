@@ -6,7 +6,10 @@ use http::header;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{events::EventStream, params::TypeFilter};
+use super::{
+    events::EventStream,
+    params::{ContentFilter, Targets},
+};
 use crate::{
     demand::Repair,
     http::{
@@ -16,9 +19,10 @@ use crate::{
         request::Request,
         stream::{Source, Stream, StreamHandoff},
     },
-    model::{ChannelRef, Error, ErrorCode, Position, Target, VideoId},
+    merged::ResumePoint,
+    model::{Error, ErrorCode, Position, Target},
     store::Log,
-    stream::{self, ChannelStream, Viewer},
+    stream::{self, MergedRequest, MergedViewer, Viewer},
 };
 
 const MAX_BACKFILL: f64 = 1000.0;
@@ -26,15 +30,13 @@ const MAX_BACKFILL: f64 = 1000.0;
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct StreamQuery {
-    /// A video's id, or any usual link to it.
+    #[serde(flatten)]
+    targets: Targets,
+    /// Every chat that the server records live. It needs a Bearer token, and starts none.
     #[serde(default, deserialize_with = "parsed")]
-    #[schemars(with = "Option<String>", extend("example" = "demoReplay1"))]
-    video_id: Option<VideoId>,
-    /// In place of `videoId`: every stream of this @handle, UC… id or link. Event ids are then `videoId:cursor`.
-    #[serde(default, deserialize_with = "parsed")]
-    #[schemars(with = "Option<String>")]
-    channel: Option<ChannelRef>,
-    /// How many recent messages to send first, at most 1000. It is never refused.
+    #[schemars(with = "Option<bool>")]
+    all: Option<All>,
+    /// How many recent messages to send first of each room, at most 1000. It is never refused.
     #[serde(default, deserialize_with = "parsed")]
     #[schemars(with = "i64", extend("default" = stream::DEFAULT_BACKFILL), transform = not_a_filter)]
     backfill: Option<Backfill>,
@@ -48,7 +50,7 @@ pub struct StreamQuery {
     #[expect(dead_code, reason = "the router reads it, since it holds for the guard's refusals too")]
     errors: Option<String>,
     #[serde(flatten)]
-    types: TypeFilter,
+    filter: ContentFilter,
 }
 
 #[derive(Clone, Copy)]
@@ -63,24 +65,39 @@ impl FromStr for Backfill {
     }
 }
 
+#[derive(Clone, Copy, PartialEq)]
+struct All(bool);
+
+impl FromStr for All {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        text.parse().map(Self).map_err(|_| Error::invalid("`all` takes true or false."))
+    }
+}
+
 pub async fn open(call: Call<(), StreamQuery>) -> Result<EventStream, Error> {
     let client = call.client();
     let Call { services, request, caller, query, .. } = call;
     let hub = &services.hub;
-    let target = query.target()?;
-    let (resume, reset) = query.resume_point(&request, Log::epoch(&services.store));
+    let targets = query.targets()?;
+    let all = query.all == Some(All(true));
+    let epoch = Log::epoch(&services.store);
     let backfill = query.backfill.map(|Backfill(count)| count);
-    let wanted = stream::Request { after: None, reset, backfill, types: query.types.to_set(), crosses_rooms: false };
+    let selection = query.filter.to_filter()?.into();
 
     let slot = services.limits.open_stream(&caller)?;
-    let source = match target {
-        Target::Video(video) => {
-            let wanted = stream::Request { after: resume.map(|resume| resume.cursor), ..wanted };
+    let source = match targets[..] {
+        [Target::Video(video)] if !all => {
+            let parse = |text: &str| text.parse().ok().filter(|it: &Position| it.video.is_none()).map(|it| it.cursor);
+            let (after, reset) = query.resume_point(&request, epoch, parse);
+            let wanted = stream::Request { after, reset, backfill, selection };
             Source::Room(Viewer::open(hub.subscribe(video, client, Repair::Wanted).await?, wanted).await?)
         }
-        Target::Channel(channel) => {
-            let open = ChannelStream::open(hub.clone(), &channel, resume, wanted, client);
-            Source::Channel(Box::pin(open).await?)
+        _ => {
+            let (resume, reset) = query.resume_point(&request, epoch, |text| text.parse::<ResumePoint>().ok());
+            let wanted = MergedRequest { targets, all, resume, reset, backfill, selection };
+            Source::Merged(Box::new(Box::pin(MergedViewer::open(hub.clone(), client, wanted)).await?))
         }
     };
 
@@ -95,22 +112,18 @@ pub async fn open(call: Call<(), StreamQuery>) -> Result<EventStream, Error> {
 }
 
 impl StreamQuery {
-    fn target(&self) -> Result<Target, Error> {
-        match (self.video_id, &self.channel) {
-            (Some(video), None) => Ok(Target::Video(video)),
-            (None, Some(channel)) => Ok(Target::Channel(channel.clone())),
-            (Some(_), Some(_)) => Err(Error::invalid("Give `videoId` or `channel`, not both.")),
-            (None, None) => {
-                let message =
-                    "Say which chat you want: add ?videoId= and a video's id or link, or ?channel= and an @handle.";
-                Err(Error::new(ErrorCode::InvalidVideoId, message))
-            }
+    fn targets(&self) -> Result<Vec<Target>, Error> {
+        let targets = self.targets.to_list()?;
+        if targets.is_empty() && self.all != Some(All(true)) {
+            let message =
+                "Say which chat you want: add ?videoId= and a video's id or link, or ?channel= and an @handle.";
+            return Err(Error::new(ErrorCode::InvalidVideoId, message));
         }
+        Ok(targets)
     }
 
     /// Where to resume, and whether a position was ignored because it belongs to another store.
-    fn resume_point(&self, request: &Request, epoch: &str) -> (Option<Position>, bool) {
-        let parse = |text: &str| text.parse().ok().filter(|position: &Position| position.suits(self.channel.is_some()));
+    fn resume_point<T>(&self, request: &Request, epoch: &str, parse: fn(&str) -> Option<T>) -> (Option<T>, bool) {
         let after = self.after.as_deref().and_then(parse);
         match request.header("last-event-id").and_then(parse) {
             Some(header) => (Some(header), false),

@@ -1,0 +1,175 @@
+//! Writes the frames of a merged stream that are no messages.
+
+use std::sync::Arc;
+
+use serde::Serialize;
+
+use super::{
+    members::{Member, Origin},
+    targets::Targets,
+};
+use crate::{
+    demand::RoomStatus,
+    merged::{Place, ResumePoint},
+    model::{Cursor, Error, RoomState, VideoId},
+    store::RoomRecord,
+    stream::{
+        events::{EndEvent, InitEvent, State, StatusEvent},
+        frames::{Piece, write_frame},
+        hub::Hub,
+    },
+};
+
+pub struct Announcer<'a> {
+    hub: &'a Hub,
+    targets: &'a mut Targets,
+    /// The id of the next frame.
+    pub place: Place,
+    pub frames: Vec<u8>,
+}
+
+impl<'a> Announcer<'a> {
+    pub fn new(hub: &'a Hub, targets: &'a mut Targets, place: Place) -> Self {
+        Self { hub, targets, place, frames: Vec::new() }
+    }
+
+    pub fn take_frames(&mut self) -> Option<Arc<Piece>> {
+        (!self.frames.is_empty()).then(|| Piece::new(&std::mem::take(&mut self.frames)))
+    }
+
+    fn write(&mut self, event: &str, data: &impl Serialize) {
+        write_frame(&mut self.frames, format_args!("event: {event}\nid: {}", ResumePoint::Place(self.place)), data);
+    }
+
+    /// Sends a room's `init`, unless it has had one and nothing is missed.
+    pub fn introduce(&mut self, video: VideoId, room: &RoomRecord, cursor: Cursor, missed: u64) {
+        let member = self.targets.members.entry(video);
+        if member.told.is_some() && missed == 0 {
+            return;
+        }
+        let of_feed = member.feed().map(|feed| feed.latest.borrow().status.clone());
+        let stored = || {
+            let state = if room.ending.is_some() { RoomState::Ended } else { RoomState::Idle };
+            RoomStatus { state, ..RoomStatus::default() }
+        };
+        let status = of_feed.or_else(|| Some(self.hub.demand().activity(video)?.status)).unwrap_or_else(stored);
+        self.write_init(video, room, &status, cursor, missed);
+    }
+
+    fn write_init(&mut self, video: VideoId, room: &RoomRecord, status: &RoomStatus, cursor: Cursor, missed: u64) {
+        let hub = self.hub;
+        let init = InitEvent {
+            channel_id: room.channel_id,
+            channel: self.targets.channel_of(room.channel_id).map(|channel| channel.name.clone()),
+            reset: std::mem::take(&mut self.targets.members.is_reset),
+            missed: (missed > 0).then_some(missed),
+            ..InitEvent::new(video, room, status, cursor, hub.log().epoch())
+        };
+        let member = self.targets.members.entry(video);
+        member.told = Some(init.state);
+        member.told_code = init.code;
+        self.write("init", &init);
+    }
+
+    /// The log says that a room has gone live or ended. Of a room that is held, its feed says so.
+    pub fn mark(&mut self, video: VideoId, state: RoomState) {
+        let is_untold = |member: &&Member| member.told.is_some_and(|told| told != RoomState::Ended);
+        if self.targets.members.get(video).filter(is_untold).is_some_and(Member::is_released) {
+            self.tell(video, state, None);
+        }
+        if state == RoomState::Ended {
+            self.targets.members.retain(|it| it.video != video || it.origin != Origin::Passing || !it.is_released());
+        }
+    }
+
+    fn tell(&mut self, video: VideoId, state: RoomState, error: Option<&Error>) {
+        let code = error.map(|error| error.code);
+        let member = self.targets.members.entry(video);
+        // A room that cannot be opened has had no `init`.
+        let is_told = member.told_code == code && member.told.is_none_or(|told| told == state);
+        member.told_code = code;
+        member.told = member.told.map(|_| state);
+        if !is_told {
+            self.write("status", &StatusEvent { video_id: Some(video), ..StatusEvent::new(State::Room(state), error) });
+        }
+    }
+
+    /// Tells what has changed about rooms and channels. A room's state must follow its messages, so this gives up,
+    /// and says so, once the viewer is no longer caught up.
+    pub fn news(&mut self, is_caught_up: impl Fn() -> bool) -> bool {
+        let feeds: Vec<_> = self.targets.members.iter().filter_map(Member::feed).cloned().collect();
+        for feed in feeds {
+            let video = feed.video;
+            let latest = feed.latest.borrow();
+            let status = latest.status.clone();
+            if !is_caught_up() {
+                return false;
+            }
+            if latest.record.private && !self.targets.has_token {
+                drop(latest);
+                self.targets.fail(video, Error::members_only());
+                continue;
+            }
+            let ending = latest.record.ending;
+            if self.targets.members.entry(video).told.is_none() && !latest.record.deleted {
+                self.write_init(video, &latest.record, &status, latest.record.head, 0);
+            }
+            drop(latest);
+            match status {
+                RoomStatus { is_closed: false, state, error } => self.tell(video, state, error.as_ref()),
+                RoomStatus { error: Some(error), .. } => self.targets.fail(video, error),
+                RoomStatus { state, .. } => {
+                    self.tell(video, state, None);
+                    self.targets.release(video, ending);
+                }
+            }
+        }
+        for (video, error) in std::mem::take(&mut self.targets.failures) {
+            self.tell(video, state_after(&error), Some(&error));
+        }
+        self.targets.act_on_new_checks();
+        (0..self.targets.channels.len()).for_each(|index| self.tell_channel(index));
+        true
+    }
+
+    /// While a channel has a room, the room speaks for it.
+    fn tell_channel(&mut self, index: usize) {
+        let Targets { members, channels, .. } = &mut *self.targets;
+        let channel = &mut channels[index];
+        let listed = channel.check.iter().flatten().flat_map(|on_air| &on_air.listing.streams);
+        let mut rooms = (members.iter().filter(|member| member.origin == Origin::Listed(index as u8)))
+            .chain(listed.filter_map(|stream| members.get(stream.video)))
+            .filter(|member| !member.is_released())
+            .peekable();
+        if rooms.peek().is_some() {
+            channel.told = channel.told.filter(|_| rooms.all(|member| member.feed().is_none()));
+            return;
+        }
+        let Some(error) = channel.check.clone().map(Result::err) else { return };
+        let state = error.as_ref().map_or(State::Offline, |error| State::Room(state_after(error)));
+        let now = (state, error.as_ref().map(|error| error.code));
+        if channel.told.replace(now) != Some(now) {
+            let channel_id = channel.id;
+            let channel = Some(channel.name.clone());
+            self.write("status", &StatusEvent { channel, channel_id, ..StatusEvent::new(state, error.as_ref()) });
+        }
+    }
+
+    /// Closes a stream that names only videos, once nothing more can come of any. Says whether it has.
+    pub fn end(&mut self) -> bool {
+        let Targets { all, channels, members, conclusion, .. } = &mut *self.targets;
+        if *all || !channels.is_empty() || !members.iter().all(Member::is_released) {
+            return false;
+        }
+        match conclusion.take().map(|conclusion| *conclusion) {
+            Some(Ok(reason)) => self.write("end\nretry: 60000", &EndEvent { reason }),
+            Some(Err(error)) => self.write("error", &error),
+            None => {}
+        }
+        true
+    }
+}
+
+fn state_after(error: &Error) -> RoomState {
+    if error.code.waiting_helps() { RoomState::Retrying } else { RoomState::Idle }
+}

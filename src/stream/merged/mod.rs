@@ -1,0 +1,170 @@
+//! A viewer of many rooms is one place in the order of all. It reads the merged window if it is there, and otherwise
+//! the log.
+
+mod announcer;
+mod backlog;
+mod members;
+mod targets;
+
+use std::{
+    future::poll_fn,
+    sync::Arc,
+    task::{Context, Poll, Waker},
+};
+
+use smallvec::smallvec;
+
+use self::{announcer::Announcer, backlog::Backlog, targets::Targets};
+use super::{
+    frames::{Piece, Pieces},
+    hub::Hub,
+    merged_window::{Commit, Listener, Unread},
+    selection::Selection,
+};
+use crate::{
+    demand::Client,
+    merged::{Place, ResumePoint},
+    model::{Error, RoomState, Target},
+    store::StoreError,
+};
+
+#[derive(Debug, Default)]
+pub struct MergedRequest {
+    pub targets: Vec<Target>,
+    /// Every chat that is recorded live.
+    pub all: bool,
+    pub resume: Option<ResumePoint>,
+    /// A resume point was given, and belongs to another store.
+    pub reset: bool,
+    pub backfill: Option<u64>,
+    pub selection: Selection,
+}
+
+pub struct MergedViewer {
+    hub: Hub,
+    listener: Listener,
+    targets: Targets,
+    selection: Selection,
+    /// All that it wants up to here has been sent.
+    place: Place,
+    /// While there is something that only the log has.
+    backlog: Option<Box<Backlog>>,
+    /// The next write.
+    pieces: Pieces,
+    is_over: bool,
+}
+
+impl MergedViewer {
+    /// Fails only if every target does. Any other trouble is a `status`.
+    pub async fn open(hub: Hub, client: Arc<dyn Client>, request: MergedRequest) -> Result<Self, Error> {
+        let MergedRequest { targets, all, resume, reset, backfill, selection } = request;
+        let resumed = match resume {
+            Some(point) => hub.merged().find(point).await?,
+            None => None,
+        };
+        let mut targets = Targets::open(hub.clone(), client, targets, all, resumed.is_some()).await?;
+        targets.members.is_reset = reset || (resume.is_some() && resumed.is_none());
+
+        let (listener, in_window_after) = hub.merged_window().listen(targets.topics());
+        let end = hub.merged().end().await?.sequence.max(in_window_after);
+        let mut backlog = Backlog::through(end);
+        let place = match resumed {
+            Some(place) => place,
+            None => backlog.add_backfill(&hub, &targets, backfill, &selection).await?,
+        };
+        // With `all`, no other frame is certain to come, and so to give a place to resume from.
+        let id = if all { format!("id: {}\n", ResumePoint::Place(place)) } else { String::new() };
+        let pieces = smallvec![Piece::new(format!("retry: 3000\n{id}\n").as_bytes())];
+        Ok(Self { hub, listener, targets, selection, place, backlog: Some(backlog.into()), pieces, is_over: false })
+    }
+
+    /// The next write, or `None` when the stream is over. Dropping the future loses nothing.
+    pub async fn next(&mut self) -> Option<Pieces> {
+        while self.pieces.is_empty() && !self.is_over {
+            if self.backlog.is_some() {
+                // Boxed, so that the many viewers who only wait do not carry room for it.
+                if let Err(error) = Box::pin(self.read_backlog()).await {
+                    self.pieces.push(Piece::error(&error.into()));
+                    self.is_over = true;
+                }
+                continue;
+            }
+            poll_fn(|context| {
+                self.poll_attempts(context);
+                if self.listener.is_ready(context) { Poll::Ready(()) } else { Poll::Pending }
+            })
+            .await;
+            let _turn = if self.selection.search.is_some() { Box::pin(self.hub.turn_to_search()).await } else { None };
+            self.read_window();
+        }
+        Some(std::mem::take(&mut self.pieces)).filter(|pieces| !pieces.is_empty())
+    }
+
+    fn poll_attempts(&mut self, context: &mut Context) {
+        if self.targets.poll_attempts(context) {
+            self.listener.set_topics(self.targets.topics());
+            self.listener.set_news(true);
+        }
+    }
+
+    async fn read_backlog(&mut self) -> Result<(), StoreError> {
+        // Or a long backlog would keep its rooms from being recorded.
+        self.poll_attempts(&mut Context::from_waker(Waker::noop()));
+        let Some(backlog) = self.backlog.as_mut().filter(|backlog| backlog.goes_beyond(self.place)) else {
+            self.backlog = None;
+            return Ok(());
+        };
+        let (frames, reached) = backlog.read(&self.hub, &mut self.targets, self.place, &self.selection).await?;
+        self.pieces.extend(frames);
+        self.place = reached;
+        Ok(())
+    }
+
+    fn read_window(&mut self) {
+        match self.listener.take(self.place.next_sequence()) {
+            Unread::Commits(commits) => {
+                self.pieces.reserve(commits.len());
+                commits.iter().for_each(|commit| self.send(commit));
+            }
+            Unread::Dropped(through) => self.backlog = Some(Backlog::through(through).into()),
+            Unread::Nothing => {}
+        }
+        if self.backlog.is_none() && self.listener.set_news(false) {
+            self.send_news();
+        }
+    }
+
+    fn send(&mut self, commit: &Commit) {
+        let Commit { video, room, run, batches, .. } = commit;
+        let before = self.place.max(Place::after(run.sequence - 1));
+        self.place = Place::after(run.sequence);
+        let take = self.targets.take(*video, room.channel_id, room.private);
+        if !take.is_some_and(|take| run.is_live || !take.live_only) {
+            return;
+        }
+        let sent = if before.sequence == run.sequence { before.cursor.max(run.after) } else { run.after };
+        let mut announcer = Announcer::new(&self.hub, &mut self.targets, before);
+        announcer.introduce(*video, room, sent, 0);
+        if run.went_live {
+            announcer.mark(*video, RoomState::Live);
+        }
+        self.pieces.extend(announcer.take_frames());
+        self.pieces.extend(batches.iter().filter_map(|batch| batch.select(sent, &self.selection)));
+        if run.ended {
+            announcer.place = self.place;
+            announcer.mark(*video, RoomState::Ended);
+            self.pieces.extend(announcer.take_frames());
+        }
+    }
+
+    fn send_news(&mut self) {
+        let mut announcer = Announcer::new(&self.hub, &mut self.targets, self.place);
+        let is_told = announcer.news(|| !self.listener.has_unread());
+        self.is_over = is_told && announcer.end();
+        self.pieces.extend(announcer.take_frames());
+        self.listener.set_topics(self.targets.topics());
+        if !is_told {
+            self.listener.set_news(true);
+        }
+    }
+}
