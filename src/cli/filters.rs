@@ -3,20 +3,7 @@
 use clap::Args;
 
 #[derive(Args)]
-pub struct Types {
-    /// Only these types, such as chat,superchat,membership
-    #[arg(long, short, value_name = "TYPES", value_delimiter = ',', alias = "type")]
-    types: Vec<String>,
-}
-
-impl Types {
-    pub fn parameter(&self) -> (&'static str, Option<String>) {
-        ("types", (!self.types.is_empty()).then(|| self.types.join(",")))
-    }
-}
-
-#[derive(Args)]
-pub struct Filters {
+pub struct Content {
     /// Only this author's messages, by name or channel id
     #[arg(long, short, value_name = "NAME")]
     author: Option<String>,
@@ -25,8 +12,22 @@ pub struct Filters {
     #[arg(long, value_name = "ROLES", value_delimiter = ',', alias = "role")]
     roles: Vec<String>,
 
+    /// Only these types, such as chat,superchat,membership
+    #[arg(long, short, value_name = "TYPES", value_delimiter = ',', alias = "type")]
+    types: Vec<String>,
+}
+
+impl Content {
+    pub fn parameters(&self) -> [(&'static str, Option<String>); 3] {
+        let list = |values: &[String]| (!values.is_empty()).then(|| values.join(","));
+        [("author", self.author.clone()), ("roles", list(&self.roles)), ("types", list(&self.types))]
+    }
+}
+
+#[derive(Args)]
+pub struct Filters {
     #[command(flatten)]
-    types: Types,
+    content: Content,
 
     /// From this time on: 2026-02-17T12:00:00Z, a day in UTC (2026-02-17), or a time ago (90m)
     #[arg(long, value_name = "TIME")]
@@ -39,8 +40,7 @@ pub struct Filters {
 
 impl Filters {
     pub fn parameters(&self) -> [(&'static str, Option<String>); 5] {
-        let Self { author, roles, types, since, until } = self;
-        let roles = ("roles", (!roles.is_empty()).then(|| roles.join(",")));
-        [("author", author.clone()), roles, types.parameter(), ("since", since.clone()), ("until", until.clone())]
+        let [author, roles, types] = self.content.parameters();
+        [author, roles, types, ("since", self.since.clone()), ("until", self.until.clone())]
     }
 }

@@ -77,6 +77,10 @@ pub struct TypeSet(u32);
 impl TypeSet {
     pub const ALL: Self = Self((1 << MessageType::NAMED.len()) - 1);
 
+    pub fn with(self, message_type: MessageType) -> Self {
+        Self(self.0 | 1 << message_type as u32)
+    }
+
     pub fn contains(self, message_type: MessageType) -> bool {
         self.0 & (1 << message_type as u32) != 0
     }

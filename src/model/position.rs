@@ -20,11 +20,6 @@ pub struct Position {
 impl Position {
     /// Before everything, in one room or across them.
     pub const START: Self = Self { video: None, cursor: 0 };
-
-    /// Whether a stream can resume from it.
-    pub fn suits(self, is_channel: bool) -> bool {
-        self == Self::START || self.video.is_some() == is_channel
-    }
 }
 
 impl FromStr for Position {

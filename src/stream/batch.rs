@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 
 use super::{
     frames::{Piece, WRITE_BYTES, write_message},
-    selection::Selection,
+    selection::{REMOVALS, Selection},
 };
 use crate::model::{Cursor, Message, MessageType, TypeSet, VideoId, write_json};
 
@@ -43,7 +43,7 @@ impl Batch {
             let start = frames.len();
             write_message(&mut frames, video, cursor, |out| write_json(out, message));
             index.push((message.r#type, start..frames.len()));
-            may_hold_deleted |= message.recovered || matches!(message.r#type, MessageType::Delete | MessageType::Ban);
+            may_hold_deleted |= message.recovered || REMOVALS.contains(&message.r#type);
             if cursor == head || frames.len() >= WRITE_BYTES {
                 batches.push(Arc::new(Self {
                     after: cursor - index.len() as u64,
@@ -96,7 +96,7 @@ impl Batch {
     fn copy(&self, after: Cursor, selection: &Selection) -> Arc<Piece> {
         let mut frames = Vec::new();
         for (place, (message_type, frame)) in self.index.iter().enumerate().skip((after - self.after) as usize) {
-            if selection.types.contains(*message_type) && selection.finds(|| &self.messages()[place]) {
+            if selection.takes_message(*message_type, || &self.messages()[place]) {
                 frames.extend_from_slice(&self.whole.plain()[frame.clone()]);
             }
         }

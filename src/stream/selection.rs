@@ -3,34 +3,52 @@
 use std::sync::Arc;
 
 use crate::{
-    model::{Message, TypeSet},
+    model::{Message, MessageType, TypeSet},
     store::{Filter, Record, StoreError},
 };
+
+pub(super) const REMOVALS: [MessageType; 2] = [MessageType::Delete, MessageType::Ban];
 
 #[derive(Clone, Debug, Default)]
 pub struct Selection {
     pub(super) types: TypeSet,
     /// Only if it looks at more than types. Such a viewer shares no frames with others.
     pub(super) search: Option<Arc<Filter>>,
+    keeps_removals: bool,
 }
 
 impl From<Filter> for Selection {
     fn from(filter: Filter) -> Self {
-        Self { types: filter.types, search: filter.is_search().then(|| Arc::new(filter.keeping_gaps())) }
+        Self {
+            types: filter.types,
+            search: filter.is_search().then(|| Arc::new(filter.keeping_gaps())),
+            keeps_removals: false,
+        }
     }
 }
 
 impl Selection {
+    /// Whoever shows a message must hear of its removal, which has neither its text nor its author.
+    pub fn keeping_removals(self) -> Self {
+        Self { types: REMOVALS.into_iter().fold(self.types, TypeSet::with), keeps_removals: true, ..self }
+    }
+
     pub(super) fn takes_all(&self) -> bool {
         self.types == TypeSet::ALL && self.search.is_none()
     }
 
     pub(super) fn takes(&self, record: &Record) -> Result<bool, StoreError> {
-        self.search.as_ref().map_or(Ok(self.types.contains(record.r#type)), |search| search.matches(record))
+        let search = self.search_for(record.r#type);
+        search.map_or(Ok(self.types.contains(record.r#type)), |search| search.matches(record))
     }
 
-    /// The message is asked for only by a search.
-    pub(super) fn finds<'a>(&self, message: impl FnOnce() -> &'a Message) -> bool {
-        self.search.as_ref().is_none_or(|search| search.matches_message(message()))
+    /// Only a search asks for the message.
+    pub(super) fn takes_message<'a>(&self, message_type: MessageType, message: impl FnOnce() -> &'a Message) -> bool {
+        let search = self.search_for(message_type);
+        self.types.contains(message_type) && search.is_none_or(|search| search.matches_message(message()))
+    }
+
+    fn search_for(&self, message_type: MessageType) -> Option<&Filter> {
+        self.search.as_deref().filter(|_| !(self.keeps_removals && REMOVALS.contains(&message_type)))
     }
 }

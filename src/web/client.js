@@ -9,8 +9,9 @@
  * @typedef {{ id: string, question?: string, choices: { text: string, ratio?: number }[], votes?: number,
  *   closed: boolean }} Poll
  * @typedef {{ videoId: string, chatType: string, cursor: number, epoch: string, state: State, title?: string,
- *   reset?: boolean, missed?: number }} Init
- * @typedef {{ state: State, code?: string, message?: string }} Status
+ *   channel?: string, channelId?: string, reset?: boolean, missed?: number }} Init
+ * @typedef {{ state: State, code?: string, message?: string, videoId?: string, channel?: string, channelId?: string }} Status
+ * @typedef {"owner" | "moderator" | "member" | "verified"} Role
  */
 
 /**
@@ -24,7 +25,7 @@
  * @property {string} message Plain text, never markup.
  * @property {string} [authorId]
  * @property {string} [avatar]
- * @property {("owner" | "moderator" | "member" | "verified")[]} [roles]
+ * @property {Role[]} [roles]
  * @property {Picture} [badge]
  * @property {number} [rank]
  * @property {Part[]} [parts] Only if the text has links or custom emoji.
@@ -49,12 +50,16 @@
 /**
  * @typedef {object} Options Times are in milliseconds.
  * @property {string | URL} [server] Default: the server that this file came from, or else http://localhost:3000.
- * @property {string} [videoId] An id or a link.
- * @property {string} [channel] A handle, id or link, in place of `videoId`.
+ * @property {string | readonly string[]} [videoId] Ids or links.
+ * @property {string | readonly string[]} [channel] Handles, ids or links.
+ * @property {boolean} [all] Every chat that the server records live. It needs a `token`.
  * @property {string} [token] An API key or the admin token.
  * @property {boolean} [tokenInUrl] Send an API key as `?token=`, and leave `Authorization` to a proxy.
- * @property {number} [backfill] Recent messages to send first.
+ * @property {number} [backfill] Recent messages of each room to send first.
  * @property {readonly MessageType[]} [types]
+ * @property {string | readonly string[]} [q] Only messages that contain any of these texts.
+ * @property {string} [author] Only this name or channel id.
+ * @property {readonly Role[]} [roles] Only authors who have any of these.
  * @property {number | string} [after] An earlier `chat.cursor`, or 0 for all that is stored.
  * @property {string} [epoch] The `chat.epoch` that goes with `after`.
  * @property {AbortSignal} [signal] Aborting it is the same as `close()`.
@@ -176,12 +181,12 @@ export class Chat {
 
   /** @param {Options} options */
   constructor(options) {
-    const { videoId, channel, backfill, types, token, tokenInUrl, withhold, signal } = options;
+    const { videoId, channel, all, backfill, types, q, author, roles, token, tokenInUrl, withhold, signal } = options;
     const home = import.meta.url?.match(/^https?:.*\/(?=client\.js)/)?.[0] ?? "http://localhost:3000";
     this.#url = new URL("v1/stream", String(options.server ?? home).replace(/\/*$/, "/"));
     if (!/^https?:$/.test(this.#url.protocol)) throw new TypeError("`server` must start with http:// or https://.");
-    const asked = types?.length && withhold ? [...types, "delete", "ban"] : types;
-    setParams(this.#url, { videoId, channel, backfill, types: asked?.join(), token: tokenInUrl ? token : undefined });
+    setParams(this.#url, { videoId, channel, all: all || undefined, backfill, token: tokenInUrl ? token : undefined });
+    setParams(this.#url, { types: types?.join(), q, author, roles: roles?.join(), removals: withhold || undefined });
     if (token && !tokenInUrl) this.#headers.set("authorization", `Bearer ${token.trim()}`);
     this.#options = options;
     this.#cursor = options.after;
@@ -203,7 +208,7 @@ export class Chat {
       });
   }
 
-  /** Of the last message handed over or withheld, to pass as `after` another day. On a channel it is `videoId:cursor`. */
+  /** Of the last message handed over or withheld, to pass as `after` another day. On a merged stream it is a string. */
   get cursor() {
     return this.#cursor;
   }
@@ -317,7 +322,8 @@ export class Chat {
           position.after = id ?? position.after;
           if (event === "init") Object.assign(position, { epoch: data.epoch, videoId: data.videoId });
           if (event !== "message") continue;
-          Object.assign(data, { videoId: position.videoId, cursor: Number(id?.split(":").at(-1)) });
+          data.videoId ??= position.videoId;
+          data.cursor ??= Number(id);
           health.hasMessages = true;
         }
         await this.#enqueue(frames, performance.now() - health.openedAt < BACKFILL_WITHIN ? 0 : pace);
@@ -338,7 +344,8 @@ export class Chat {
    * @param {Options["pace"]} [pace]
    */
   async #enqueue(frames, pace) {
-    const { delay = 0, withhold, includeDeleted, types } = this.#options;
+    const { delay = 0, withhold, includeDeleted, types, q, author, roles } = this.#options;
+    const isSearch = Boolean(q?.length || author || roles?.length);
     const earliest = performance.now() + delay;
     const start = Math.max(earliest, this.#queue.at(-1)?.due ?? 0);
     const offsets = spread(frames, earliest + (pace === true ? 2000 : pace || 0) - start);
@@ -349,8 +356,8 @@ export class Chat {
       for (const queued of isRemoval && withhold ? this.#queue : []) {
         if (queued.event === "message" && removes(frame.data, queued.data)) queued.withheld = true;
       }
-      const isUnasked = isRemoval && Boolean(types?.length) && !types?.includes(frame.data.type);
-      const withheld = isUnasked || (frame.event === "message" && frame.data.deleted && !includeDeleted);
+      const isUnasked = isRemoval && (isSearch || (Boolean(types?.length) && !types?.includes(frame.data.type)));
+      const withheld = isUnasked || !frame.data || (frame.event === "message" && frame.data.deleted && !includeDeleted);
       this.#queue.push({ ...frame, earliest, due: start + offsets[index], withheld });
     }
     // Also for a keepalive, since the network still wakes a background tab when its timers are throttled.
@@ -432,11 +439,13 @@ export class Chat {
 
 /**
  * @param {URL} url
- * @param {Record<string, string | number | null | undefined>} params Null is what storage gives for none.
+ * @param {Record<string, string | number | boolean | readonly string[] | null | undefined>} params Null is what storage gives for none.
  */
 function setParams(url, params) {
   for (const [name, value] of Object.entries(params)) {
-    if (value !== undefined && value !== null) url.searchParams.set(name, String(value));
+    if (value === undefined || value === null) continue;
+    url.searchParams.delete(name);
+    for (const item of [value].flat()) url.searchParams.append(name, String(item));
   }
 }
 
@@ -477,7 +486,8 @@ function frameParser() {
       return blocks.flatMap((block) => {
         const fields = [...block.matchAll(/^(event|id|data): (.*)$/gm)].map(([, name, value]) => [name, value]);
         const { event = "message", id, data } = Object.fromEntries(fields);
-        return data === undefined ? [] : [{ event, id, data: JSON.parse(data) }];
+        if (data === undefined) return id === undefined ? [] : [{ event: "position", id, data }];
+        return [{ event, id, data: JSON.parse(data) }];
       });
     } catch (cause) {
       throw new ChatError("BAD_RESPONSE", "The stream cannot be read.", { retryable: true, cause });
@@ -492,7 +502,7 @@ function frameParser() {
  */
 function spread(frames, room) {
   if (room <= 0) return frames.map(() => 0);
-  const times = frames.map(({ data }) => Date.parse(data.timestamp) || 0);
+  const times = frames.map(({ data }) => Date.parse(data?.timestamp) || 0);
   const last = times.reduce((latest, time) => Math.max(latest, time), 0);
   const first = times.find((time) => time >= last - HISTORY_BEFORE) ?? last;
   const scale = Math.min(1, room / (last - first));

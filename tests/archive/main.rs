@@ -1,7 +1,6 @@
 //! Name a channel once, keep every stream's chat, and find or export any of it.
 
 mod backup;
-mod channel_stream;
 mod channels;
 mod corpus;
 mod coverage;
@@ -11,6 +10,8 @@ mod import;
 mod many_rooms;
 mod merge;
 mod moments;
+mod merged_order;
+mod merged_streams;
 mod pages;
 mod removal;
 mod removed;

@@ -74,6 +74,32 @@ async fn carries_on_when_the_command_whose_server_it_used_ends() {
 }
 
 #[tokio::test]
+async fn takes_several_targets_and_keeps_its_place_between_runs() {
+    let mut desk = Desk::new().await;
+    let ada = desk.youtube.channel("@ada").live(VIDEO);
+    let other = desk.youtube.live(OTHER);
+    ada.say("!one");
+    desk.serve("--follow @ada").await;
+    let command = format!("tail @ada {OTHER} --position place.json --text !");
+    let mut tail = desk.start(&command);
+    assert!(tail.line().await.starts_with("@ada "));
+    other.say("not for the bot");
+    other.say("!two");
+    let line = tail.line().await;
+    assert!(line.starts_with(OTHER) && line.ends_with("!two"), "{line}");
+    let is_saved = async || std::fs::read_to_string(desk.path("place.json")).ok().filter(|text| text.contains(":2"));
+    harness::eventually("the place to be saved", is_saved).await;
+    tail.interrupt().await.exits(130, "");
+
+    ada.say("!three");
+    let line = desk.start(&format!("{command} --json")).line().await;
+    let message: serde_json::Value = serde_json::from_str(&line).unwrap();
+    assert_eq!((&message["videoId"], &message["cursor"]), (&VIDEO.into(), &2.into()), "{line}");
+    desk.run("tail zzzzzzzzzzz --position place.json").await.exits(2, "is of other chats");
+    desk.run("tail @ada --position data/admin-token").await.exits(2, "holds no position");
+}
+
+#[tokio::test]
 async fn says_why_there_is_no_chat() {
     let desk = Desk::new().await;
     desk.run(&format!("tail {VIDEO}")).await.exits(3, "no such video");

@@ -110,6 +110,9 @@ test("the packed library", { timeout: 90_000 }, async (t) => {
       lines,
       range(1, 1200).map((cursor) => `@viewer${cursor % 97}: message ${cursor}`),
     );
+    assert.equal(await run("python3", "-c", aimed(python)), "");
+    await importRoom("testVideo01", 1201);
+    assert.equal(await run("python3", "-c", aimed(python)), `@viewer${1201 % 97}: message 1201\n`);
     assert.deepEqual(others, []);
   });
 });

@@ -22,7 +22,7 @@ use crate::{
     merged::ResumePoint,
     model::{Error, ErrorCode, Position, Target},
     store::Log,
-    stream::{self, MergedRequest, MergedViewer, Viewer},
+    stream::{self, MergedRequest, MergedViewer, Selection, Viewer},
 };
 
 const MAX_BACKFILL: f64 = 1000.0;
@@ -35,7 +35,11 @@ pub struct StreamQuery {
     /// Every chat that the server records live. It needs a Bearer token, and starts none.
     #[serde(default, deserialize_with = "parsed")]
     #[schemars(with = "Option<bool>")]
-    all: Option<All>,
+    all: Option<Flag>,
+    /// Sends `delete` and `ban` whatever the filters, so that a page can take away what it shows.
+    #[serde(default, deserialize_with = "parsed")]
+    #[schemars(with = "Option<bool>", transform = not_a_filter)]
+    removals: Option<Flag>,
     /// How many recent messages to send first of each room, at most 1000. It is never refused.
     #[serde(default, deserialize_with = "parsed")]
     #[schemars(with = "i64", extend("default" = stream::DEFAULT_BACKFILL), transform = not_a_filter)]
@@ -66,13 +70,13 @@ impl FromStr for Backfill {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-struct All(bool);
+struct Flag(bool);
 
-impl FromStr for All {
+impl FromStr for Flag {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self, Error> {
-        text.parse().map(Self).map_err(|_| Error::invalid("`all` takes true or false."))
+        text.parse().map(Self).map_err(|_| Error::invalid("`all` and `removals` take true or false."))
     }
 }
 
@@ -80,11 +84,12 @@ pub async fn open(call: Call<(), StreamQuery>) -> Result<EventStream, Error> {
     let client = call.client();
     let Call { services, request, caller, query, .. } = call;
     let hub = &services.hub;
-    let targets = query.targets()?;
-    let all = query.all == Some(All(true));
+    let targets = query.targets(&request)?;
+    let all = query.all == Some(Flag(true));
     let epoch = Log::epoch(&services.store);
     let backfill = query.backfill.map(|Backfill(count)| count);
-    let selection = query.filter.to_filter()?.into();
+    let selection = Selection::from(query.filter.to_filter()?);
+    let selection = if query.removals == Some(Flag(true)) { selection.keeping_removals() } else { selection };
 
     let slot = services.limits.open_stream(&caller)?;
     let source = match targets[..] {
@@ -112,12 +117,17 @@ pub async fn open(call: Call<(), StreamQuery>) -> Result<EventStream, Error> {
 }
 
 impl StreamQuery {
-    fn targets(&self) -> Result<Vec<Target>, Error> {
-        let targets = self.targets.to_list()?;
-        if targets.is_empty() && self.all != Some(All(true)) {
+    fn targets(&self, request: &Request) -> Result<Vec<Target>, Error> {
+        let mut targets = self.targets.to_list()?;
+        if targets.is_empty() && self.all != Some(Flag(true)) {
             let message =
                 "Say which chat you want: add ?videoId= and a video's id or link, or ?channel= and an @handle.";
             return Err(Error::new(ErrorCode::InvalidVideoId, message));
+        }
+        // Of targets that all fail, the first gives the answer.
+        let mut names = request.given_params().map(|(name, _)| name);
+        if names.find(|name| name == "videoId" || name == "channel").is_some_and(|name| name == "channel") {
+            targets.sort_by_key(|target| matches!(target, Target::Video(_)));
         }
         Ok(targets)
     }

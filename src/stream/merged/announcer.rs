@@ -137,12 +137,12 @@ impl<'a> Announcer<'a> {
         let Targets { members, channels, .. } = &mut *self.targets;
         let channel = &mut channels[index];
         let listed = channel.check.iter().flatten().flat_map(|on_air| &on_air.listing.streams);
-        let mut rooms = (members.iter().filter(|member| member.origin == Origin::Listed(index as u8)))
+        let rooms: Vec<_> = (members.iter().filter(|member| member.origin == Origin::Listed(index as u8)))
             .chain(listed.filter_map(|stream| members.get(stream.video)))
             .filter(|member| !member.is_released())
-            .peekable();
-        if rooms.peek().is_some() {
-            channel.told = channel.told.filter(|_| rooms.all(|member| member.feed().is_none()));
+            .collect();
+        if !rooms.is_empty() {
+            channel.told = channel.told.filter(|_| rooms.iter().all(|member| member.feed().is_none()));
             return;
         }
         let Some(error) = channel.check.clone().map(Result::err) else { return };

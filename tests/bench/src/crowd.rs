@@ -18,11 +18,17 @@ pub enum Expect {
     Script(Rc<Script>, usize),
     /// Cursors 1, 2, 3 and so on.
     Cursors,
+    /// Only their number is checked.
+    AnyOrder,
 }
 
 impl Expect {
     fn check(&self, message: Message) -> Result<()> {
-        let Self::Script(script, first) = self else { return message.check_cursor() };
+        let (script, first) = match self {
+            Self::Script(script, first) => (script, first),
+            Self::Cursors => return message.check_cursor(),
+            Self::AnyOrder => return Ok(()),
+        };
         let index = first + message.index;
         let (action, payload) =
             script.actions.get(index).zip(script.payloads.get(index)).context("a message too many")?;

@@ -167,6 +167,12 @@ struct Events {
     messages: usize,
 }
 
+/// On a merged stream its video and cursor come first, as an `init` has its video and `chatType`.
+fn is_message(data: &[u8]) -> bool {
+    const AFTER_VIDEO: usize = r#"{"videoId":"aaaaaaaaaaa","#.len();
+    data.starts_with(br#"{"type":"#) || data.get(AFTER_VIDEO..).is_some_and(|rest| rest.starts_with(br#""cursor""#))
+}
+
 impl Events {
     fn feed(&mut self, mut bytes: &[u8], visit: &mut impl FnMut(Message) -> Result<()>) -> Result<()> {
         if !self.partial_line.is_empty()
@@ -188,7 +194,7 @@ impl Events {
     fn line(&mut self, line: &[u8], visit: &mut impl FnMut(Message) -> Result<()>) -> Result<()> {
         if let Some(id) = line.strip_prefix(b"id: ") {
             id.clone_into(&mut self.event_id);
-        } else if let Some(data) = line.strip_prefix(b"data: ").filter(|data| data.starts_with(br#"{"type":"#)) {
+        } else if let Some(data) = line.strip_prefix(b"data: ").filter(|data| is_message(data)) {
             visit(Message { index: self.messages, event_id: &self.event_id, data })?;
             self.messages += 1;
         }

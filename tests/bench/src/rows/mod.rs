@@ -7,6 +7,7 @@ mod fanout;
 mod footprint;
 mod ingest;
 mod limits;
+mod merged;
 mod reconnect;
 pub mod recording;
 mod scale;
@@ -30,6 +31,10 @@ pub enum Row {
     Fanout,
     /// CPU with the whole crowd, in batches of 1
     FanoutSingle,
+    /// CPU and memory of viewers who each watch 20 rooms
+    Merged,
+    /// An unfiltered viewer's delay beside a crowd in which each has a filter of its own
+    Filters,
     /// Write calls per viewer per batch
     Syscalls,
     /// Bytes and CPU with and without gzip
@@ -89,6 +94,8 @@ impl Row {
             Self::Contention => contention::run(lab).await,
             Self::Fanout => fanout::side_by_side(lab, fanout::BATCH).await,
             Self::FanoutSingle => fanout::side_by_side(lab, 1).await,
+            Self::Merged => merged::many_rooms(lab).await,
+            Self::Filters => merged::many_filters(lab).await,
             Self::Syscalls => fanout::syscalls(lab).await,
             Self::Gzip => fanout::gzip(lab).await,
             Self::Reconnect => reconnect::run(lab).await,
