@@ -45,6 +45,21 @@ async function cursors(chat) {
 
 const next = (chat, event) => new Promise((resolve) => chat.on(event, resolve));
 
+test("lists of videos, and filters, make one merged stream that resumes from any cursor", async (t) => {
+  const { origin, importRoom } = await stage(t, { rate: 0 });
+  await importRoom("testVideo01", 12);
+  await importRoom("testVideo02", 2);
+  const options = { server: origin, videoId: ["testVideo01", "testVideo02"], q: ["MESSAGE 1", "message 2"] };
+  const read = async (chat) => {
+    const seen = [];
+    for await (const { videoId, cursor } of chat) seen.push([`${videoId.at(-1)}:${cursor}`, chat.cursor]);
+    return seen;
+  };
+  const all = await read(connect({ ...options, signal: t.signal }));
+  assert.deepEqual(all.map(([name]) => name).join(" "), "1:1 1:2 1:10 1:11 1:12 2:1 2:2");
+  assert.deepEqual(await read(connect({ ...options, after: all[2][1], signal: t.signal })), all.slice(3));
+});
+
 describe("reconnecting", { timeout: 30_000 }, () => {
   test("resumes by cursor and epoch, and drops half a frame", async (t) => {
     const { options, requests } = await scripted(
