@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use chatspool::{
     demand::Demand,
-    model::{Position, Target},
+    merged::ResumePoint,
+    model::Target,
     record::FollowState,
-    stream::{ChannelStream, Hub, Request},
+    stream::{Hub, MergedRequest, MergedViewer},
 };
-use futures_util::StreamExt;
 
 use crate::{
     server::{OWNER, Server, channel, video},
@@ -77,9 +77,10 @@ async fn a_channel_stream_that_resumes_in_one_without_a_place_goes_on_to_the_liv
     until(400.0).await;
 
     let hub = Hub::start(server.log.clone(), server.recorder.clone());
-    let resume = Some(Position { video: Some(video_id(25)), cursor: 0 });
-    let stream = ChannelStream::open(hub, &name, resume, Request::default(), Arc::new(OWNER)).await.unwrap();
-    tokio::spawn(stream.count());
+    let resume = Some(ResumePoint::Message(video_id(25), 0));
+    let request = MergedRequest { targets: vec![channel(25)], resume, ..MergedRequest::default() };
+    let mut viewer = MergedViewer::open(hub, Arc::new(OWNER), request).await.unwrap();
+    tokio::spawn(async move { while viewer.next().await.is_some() {} });
     until(440.0).await;
     assert!(!server.youtube.times(Asked::Chat(live)).is_empty());
 }

@@ -59,10 +59,6 @@ impl Members {
         self.find(video).ok().map(|index| &self.list[index])
     }
 
-    pub fn get_mut(&mut self, video: VideoId) -> Option<&mut Member> {
-        self.find(video).ok().map(|index| &mut self.list[index])
-    }
-
     /// A new one is passing through.
     pub fn entry(&mut self, video: VideoId) -> &mut Member {
         let is_passing = |member: &Member| member.origin == Origin::Passing;

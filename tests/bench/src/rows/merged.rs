@@ -116,7 +116,7 @@ pub async fn many_filters(lab: &Lab) -> Result<()> {
                 sleep(PAUSE).await;
             }
             crowd.leave().await;
-            let delay = quantile(delays.into_iter(), 0.5).context("no rounds")?;
+            let delay = quantile(delays, 0.5).context("no rounds")?;
             let work = format!("an unfiltered viewer of {kind} beside {} filters: median delay", count(filters));
             lab.report.add(subject, &work, delay, "ms", &[Within(ALONE, 1.5)]);
         }
