@@ -12,7 +12,7 @@ const FILTERS: [&str; 10] =
 /// Kept apart from the server's own types on purpose.
 fn filters_of(method: &str, path: &str) -> &'static [&'static str] {
     match (method, path) {
-        ("GET", "/v1/stream") => &["videoId", "channel", "types", "after"],
+        ("GET", "/v1/stream") => &["videoId", "channel", "types", "author", "q", "roles", "after"],
         ("GET", "/v1/messages") => {
             &["videoId", "channel", "types", "author", "q", "roles", "since", "until", "after", "before"]
         }

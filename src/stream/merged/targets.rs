@@ -209,7 +209,7 @@ impl Targets {
         let (feed, _interest) = subscription.into_hold();
         let is_over = {
             let record = &feed.latest.borrow().record;
-            record.ending.is_some() || record.replay
+            (record.ending.is_some() || record.replay) && !record.is_only_imported()
         };
         member.failures = 0;
         // The streams tab can lag behind a stream's end.
