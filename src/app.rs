@@ -1,6 +1,6 @@
 //! Wires a server together, and takes it apart in order.
 
-use std::{io, net::SocketAddr, sync::Arc, time::Duration};
+use std::{fs::File, io, net::SocketAddr, sync::Arc, time::Duration};
 
 use anyhow::Context;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
@@ -17,7 +17,7 @@ use crate::{
     http::{self, Browsers, Services},
     model::Timestamp,
     record::{self, Recorder, retention},
-    store::{Disk, FILE_NAME, FileDisk, Pacing, Store, StoreError},
+    store::{Database, DatabaseUrl, Disk, FILE_NAME, FileDisk, Log, Pacing, Store, StoreError},
     stream::Hub,
     youtube::YouTube,
 };
@@ -29,7 +29,9 @@ const LOCK_RETRY_EVERY: Duration = Duration::from_millis(25);
 pub struct Server {
     address: SocketAddr,
     admin_token: String,
-    folder: Folder,
+    /// `None` for a node whose data folder another server has.
+    folder: Option<Folder>,
+    _node_lock: Option<File>,
     services: Arc<Services>,
     stop: CancellationToken,
     tasks: TaskTracker,
@@ -43,9 +45,12 @@ pub struct ListenError {
     pub source: io::Error,
 }
 
-/// Opens the store in the data folder, and serves it.
+/// Opens the store in the data folder or the database, and serves it.
 pub async fn start(config: Config) -> anyhow::Result<Server> {
     let listener = listen(&config)?;
+    if let Some(url) = config.database_url.clone() {
+        return start_node(listener, config, &url).await;
+    }
     let disk = open_disk(&config)?;
     start_with(listener, config, disk).await
 }
@@ -76,12 +81,38 @@ pub async fn start_on(config: Config, disk: Arc<dyn Disk>) -> anyhow::Result<Ser
 pub(crate) async fn start_with(listener: TcpListener, config: Config, disk: Arc<dyn Disk>) -> anyhow::Result<Server> {
     let folder = Folder(config.folder.path()?);
     folder.remove_address();
-    // No chat is polled more slowly than this, so no commit should wait as if one were.
-    let poll_interval = config.upstream.poll_interval.min(Duration::from_secs(8));
-    let pacing = Pacing { poll_interval, min_free_space: config.min_free_space.as_u64() };
+    let pacing = pacing(&config);
     let opened = tokio::task::spawn_blocking(move || Store::open(disk, pacing)).await?;
     let store = opened.with_context(|| cannot_open(&folder))?;
-    let server = serve(listener, config, folder, store.clone()).await;
+    serve_or_close(listener, config, folder, store, None).await
+}
+
+/// Serves the store in a database, as one node of a cluster.
+pub(crate) async fn start_node(listener: TcpListener, config: Config, url: &DatabaseUrl) -> anyhow::Result<Server> {
+    let folder = Folder(config.folder.path()?);
+    let database = Database::open(url).await.with_context(|| cannot_use(url))?;
+    let store = Store::connect(database.clone(), pacing(&config)).await.with_context(|| cannot_use(url))?;
+    serve_or_close(listener, config, folder, store, Some(database)).await
+}
+
+pub(crate) fn cannot_use(url: &DatabaseUrl) -> String {
+    format!("cannot use the database {url}")
+}
+
+fn pacing(config: &Config) -> Pacing {
+    // No chat is polled more slowly than this, so no commit should wait as if one were.
+    let poll_interval = config.upstream.poll_interval.min(Duration::from_secs(8));
+    Pacing { poll_interval, min_free_space: config.min_free_space.as_u64() }
+}
+
+async fn serve_or_close(
+    listener: TcpListener,
+    config: Config,
+    folder: Folder,
+    store: Store,
+    database: Option<Database>,
+) -> anyhow::Result<Server> {
+    let server = serve(listener, config, folder, store.clone(), database).await;
     if server.is_err() {
         store.close().await;
     }
@@ -92,7 +123,15 @@ pub(crate) fn cannot_open(folder: &Folder) -> String {
     format!("cannot open the store {}", folder.0.join(FILE_NAME).display())
 }
 
-async fn serve(listener: TcpListener, config: Config, folder: Folder, store: Store) -> anyhow::Result<Server> {
+async fn serve(
+    listener: TcpListener,
+    config: Config,
+    folder: Folder,
+    store: Store,
+    database: Option<Database>,
+) -> anyhow::Result<Server> {
+    let node_lock = database.as_ref().and_then(|_| folder.hold_as_node());
+    let has_folder = database.is_none() || node_lock.is_some();
     let recording = recording_settings(&config);
     let Config { min_free_space, archive, upstream, streams, limits, access, paused, .. } = config;
     let admin_token = folder.admin_token_or_new()?;
@@ -149,11 +188,19 @@ async fn serve(listener: TcpListener, config: Config, folder: Folder, store: Sto
     if !paused {
         tasks.spawn(stop.clone().run_until_cancelled_owned(retention::keep_within_limits(store, retention)));
     }
-    if let Err(error) = folder.write_address(address) {
+    if has_folder && let Err(error) = folder.write_address(address) {
         tracing::warn!(%error, "cannot note this server's address in the data folder; commands will need --server");
     }
     tracing::info!(folder = %folder.0.display(), max_streams, "listening on http://{address}");
-    Ok(Server { address, admin_token, folder, services, stop, tasks })
+    Ok(Server {
+        address,
+        admin_token,
+        folder: has_folder.then_some(folder),
+        _node_lock: node_lock,
+        services,
+        stop,
+        tasks,
+    })
 }
 
 pub fn recording_settings(config: &Config) -> record::Settings {
@@ -182,9 +229,16 @@ impl Server {
         &self.services
     }
 
+    /// Says why, once what a node holds in memory no longer fits its database. It must then be started anew.
+    pub async fn outdated(&self) -> StoreError {
+        let mut health = self.services.store.health();
+        let fault = health.wait_for(|health| health.is_outdated()).await.ok().and_then(|health| health.fault.clone());
+        fault.unwrap_or(StoreError::Closed)
+    }
+
     /// Stops reading YouTube, stores what is pending, closes every connection and lets go of the store.
     pub async fn shut_down(self) {
-        self.folder.remove_address();
+        self.folder.iter().for_each(Folder::remove_address);
         self.stop.cancel();
         self.tasks.close();
         let store_what_is_pending = async {

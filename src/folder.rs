@@ -1,9 +1,10 @@
 //! The small files beside the store, through which commands find and sign in to the server that holds it.
 
 use std::{
-    fs::{self, File, TryLockError},
+    fs::{self, DirBuilder, File, TryLockError},
     io::{self, Write},
     net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr},
+    os::unix::fs::DirBuilderExt,
     path::{Path, PathBuf},
 };
 
@@ -25,6 +26,24 @@ impl Folder {
     /// Locked by a command for as long as it runs a server of its own.
     pub fn one_off_file(&self) -> PathBuf {
         self.0.join("one-off.lock")
+    }
+
+    fn node_file(&self) -> PathBuf {
+        self.0.join("node.lock")
+    }
+
+    /// Makes a node of a cluster the folder's server for as long as the file is kept, unless it has one. It is no
+    /// error if that cannot be done, as a node needs no folder.
+    pub fn hold_as_node(&self) -> Option<File> {
+        DirBuilder::new().recursive(true).mode(0o700).create(&self.0).ok()?;
+        let file = File::create(self.node_file()).ok().filter(|_| !is_locked(&self.store_file()))?;
+        file.try_lock().ok()?;
+        self.remove_address();
+        Some(file)
+    }
+
+    pub fn has_node(&self) -> bool {
+        is_locked(&self.node_file())
     }
 
     pub fn token_file(&self) -> PathBuf {
@@ -65,11 +84,11 @@ impl Folder {
     }
 
     /// Where the server that holds the store can be reached from this machine. A server that was killed leaves its
-    /// address behind, so the file counts only while the store is locked.
+    /// address behind, so the file counts only while the store is locked, or a node holds the folder.
     pub fn server_address(&self) -> Option<SocketAddr> {
         // The file is read last, as a new holder of the lock removes it. The lock is tried only when there is a file,
         // as trying takes it for an instant.
-        if !self.address_file().exists() || !is_locked(&self.store_file()) {
+        if !self.address_file().exists() || !(is_locked(&self.store_file()) || self.has_node()) {
             return None;
         }
         fs::read_to_string(self.address_file()).ok()?.trim().parse().ok()

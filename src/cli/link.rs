@@ -113,7 +113,7 @@ impl Link {
             if let Some(link) = Self::to_running(&place, connection, need)? {
                 return Ok(link);
             }
-            if may_start && !is_locked(&place.folder.store_file()) {
+            if may_start && !is_locked(&place.folder.store_file()) && !place.folder.has_node() {
                 let as_owner = place.act_as_owner()?;
                 let disk = match need {
                     Need::Server if place.is_beside_service() => return Err(place.no_store()),

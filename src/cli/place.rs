@@ -19,6 +19,9 @@ use crate::{
 };
 
 const SERVICE_FOLDER: &str = "/var/lib/chatspool";
+const DATABASE_VARIABLE: &str = "CHATSPOOL_DATABASE_URL";
+const NEEDS_NODE: &str = "Start a node here, or name one with --server and --token";
+const NEEDS_FILE: &str = "This command works only on a store's file, such as `chatspool backup` writes";
 
 #[derive(Clone)]
 pub struct Place {
@@ -94,8 +97,25 @@ impl Place {
         }
     }
 
+    /// Whether the store is in a database, so that any file in the folder is not the one that is meant.
+    pub fn is_of_a_cluster(&self) -> bool {
+        std::env::var_os(DATABASE_VARIABLE).is_some_and(|url| !url.is_empty()) || self.folder.has_node()
+    }
+
+    fn refuse_cluster(&self, advice: &str) -> anyhow::Result<()> {
+        let why = match self.folder.has_node() {
+            true => format!("a node of a cluster is running on {}", self.folder.0.display()),
+            false => format!("{DATABASE_VARIABLE} is set"),
+        };
+        match self.is_of_a_cluster() {
+            true => Err(Exit::Usage.because(format!("{why}, so the store is in PostgreSQL. {advice}"))),
+            false => Ok(()),
+        }
+    }
+
     /// Opens the store without making one. `None` if another process has it.
     pub fn lock_store(&self, writable: bool) -> anyhow::Result<Option<Arc<FileDisk>>> {
+        self.refuse_cluster(NEEDS_NODE)?;
         let path = self.folder.store_file();
         if path.symlink_metadata().is_err_and(|error| error.kind() == io::ErrorKind::NotFound) {
             return Err(self.no_store());
@@ -104,6 +124,7 @@ impl Place {
     }
 
     pub fn lock_or_create_store(&self) -> anyhow::Result<Option<Arc<FileDisk>>> {
+        self.refuse_cluster(NEEDS_NODE)?;
         if self.is_beside_service() {
             return Err(self.no_store());
         }
@@ -112,6 +133,7 @@ impl Place {
 
     /// For the commands that cannot go through a server.
     pub fn take_store(&self, writable: bool) -> anyhow::Result<Arc<FileDisk>> {
+        self.refuse_cluster(NEEDS_FILE)?;
         self.lock_store(writable)?.with_context(|| {
             let advice = "This command needs the server stopped";
             format!("{}: another process has it open. {advice}", cannot_open(&self.folder))

@@ -11,10 +11,11 @@ use super::{exit::Exit, output::count};
 use crate::{
     app::{self, ListenError, Server},
     config::Config,
-    store::{Disk, Heartbeat, StoreError},
+    store::{DatabaseUrl, Disk, Heartbeat, StoreError},
 };
 
 const REPORT_EVERY: Duration = Duration::from_secs(5);
+const RESTART_EVERY: Duration = Duration::from_secs(1);
 const RECOVERY_REPORT_EVERY: Duration = Duration::from_secs(1);
 /// How long a recovery may go without reading anything.
 const RECOVERY_TIMEOUT_USEC: u32 = 90_000_000;
@@ -65,18 +66,76 @@ impl<Notify: Fn(&[NotifyState]) + Clone + Send + Sync + 'static> Systemd<Notify>
             () = self.extend_start_timeout(&heartbeat) => unreachable!("it never ends"),
             () = stop_requested() => return Ok(()),
         };
-        (self.notify)(&[Ready, Status(&summary(&server))]);
+        self.report_until(&server, Some(heartbeat), stop_requested()).await;
+        self.stop(server).await;
+        Ok(())
+    }
 
+    /// Serves the store in a database until `stop_requested`. After a restore it starts again, so that nothing of the
+    /// lost history stays in memory, and every client learns of the new epoch.
+    pub async fn supervise_node(
+        self,
+        listener: TcpListener,
+        config: Config,
+        url: &DatabaseUrl,
+        mut stop_requested: impl AsyncFnMut(),
+    ) -> anyhow::Result<()> {
+        // It stays bound, so that clients wait out a restart.
+        let listener = listener.into_std()?;
+        let start = async || app::start_node(TcpListener::from_std(listener.try_clone()?)?, config.clone(), url).await;
+        let mut has_run = false;
+        loop {
+            let start_or_retry = async {
+                loop {
+                    match start().await {
+                        Err(error) if has_run && matches!(error.downcast_ref(), Some(StoreError::Unreachable(_))) => {
+                            tracing::warn!("{error:#}");
+                            (self.notify)(&[Watchdog, Status("Waiting for the database")]);
+                            sleep(RESTART_EVERY).await;
+                        }
+                        outcome => return outcome,
+                    }
+                }
+            };
+            let server = tokio::select! {
+                server = start_or_retry => Arc::new(server?),
+                () = stop_requested() => return Ok(()),
+            };
+            has_run = true;
+            let end = async {
+                tokio::select! {
+                    () = stop_requested() => None,
+                    why = server.outdated() => Some(why),
+                }
+            };
+            let Some(why) = self.report_until(&server, None, end).await else {
+                self.stop(server).await;
+                return Ok(());
+            };
+            tracing::warn!("{why}; starting again");
+            shut_down(server).await;
+        }
+    }
+
+    async fn report_until<T>(
+        &self,
+        server: &Arc<Server>,
+        heartbeat: Option<Arc<Heartbeat>>,
+        end: impl Future<Output = T>,
+    ) -> T {
+        (self.notify)(&[Ready, Status(&summary(server))]);
         // A task like any request's, so that it runs only while the runtime's workers do.
         let reports = AbortOnDropHandle::new(tokio::spawn(self.clone().report(server.clone(), heartbeat)));
-        stop_requested().await;
+        let outcome = end.await;
         reports.abort();
         let _ = reports.await;
+        outcome
+    }
 
+    async fn stop(&self, server: Arc<Server>) {
         tracing::info!("shutting down");
         (self.notify)(&[Stopping, Status("Storing what is pending")]);
-        Arc::into_inner(server).expect("the reports have ended").shut_down().await;
-        Ok(())
+        shut_down(server).await;
     }
 
     /// Puts off the start's deadline for as long as the store is being read.
@@ -92,20 +151,25 @@ impl<Notify: Fn(&[NotifyState]) + Clone + Send + Sync + 'static> Systemd<Notify>
         }
     }
 
-    /// A full or failing disk still feeds the watchdog: a restart would not cure it, and reading goes on.
-    async fn report(self, server: Arc<Server>, heartbeat: Arc<Heartbeat>) {
+    /// A full or failing disk still feeds the watchdog: a restart would not cure it, and reading goes on. So does a
+    /// database that is away, and a node has no heartbeat.
+    async fn report(self, server: Arc<Server>, heartbeat: Option<Arc<Heartbeat>>) {
         let every = self.watchdog.map_or(REPORT_EVERY, |watchdog| REPORT_EVERY.min(watchdog / 4));
         loop {
-            let beats = heartbeat.beats();
+            let beats = heartbeat.as_deref().map(Heartbeat::beats);
             sleep(every).await;
             // This takes the locks that every stream needs, so a deadlock there starves the watchdog too.
             let status = summary(&server);
-            match heartbeat.beats() != beats {
+            match heartbeat.as_ref().is_none_or(|heartbeat| Some(heartbeat.beats()) != beats) {
                 true => (self.notify)(&[Watchdog, Status(&status)]),
                 false => (self.notify)(&[Status("The store's writer is not answering; the disk may be stuck")]),
             }
         }
     }
+}
+
+async fn shut_down(server: Arc<Server>) {
+    Arc::into_inner(server).expect("the reports have ended").shut_down().await;
 }
 
 /// What `systemctl status` shows. Any user can read it, so it names no room.

@@ -40,7 +40,7 @@ pub async fn keep_within_limits(store: Store, settings: Settings) {
             next_expiry = Instant::now() + (retain / 20).min(Duration::from_secs(3600));
             outcome = expire(&store, clock.now(Timestamp::now()).before(retain)).await;
         }
-        let stored = Some(store.stats().messages.get());
+        let stored = Some(store.stats().messages_of_all_nodes.get());
         if let Some(most) = settings.max_store_size.filter(|_| sized_at != stored) {
             outcome = outcome.and(evict(&store, most).await.map(|()| sized_at = stored));
         }

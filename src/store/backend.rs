@@ -32,6 +32,11 @@ pub trait Backend: Send + Sync {
     /// See [`super::Log::catch_up`].
     async fn catch_up(&self) {}
 
+    /// See [`super::Store::database_size`].
+    async fn database_size(&self) -> Option<Result<u64, StoreError>> {
+        None
+    }
+
     /// Stores what is pending, and lets go of the store.
     async fn close(&self);
 }

@@ -29,6 +29,11 @@ pub enum StoreError {
     Database(String),
     #[error("another node has taken this work over")]
     Fenced,
+    /// What the node holds in memory may be wrong, so it must open the store anew.
+    #[error("{0}")]
+    Outdated(&'static str),
+    #[error("an id or a name is longer than {0} bytes")]
+    NameTooLong(usize),
 }
 
 impl StoreError {
@@ -103,7 +108,7 @@ impl From<StoreError> for Error {
                  Free some space, or stop the server and run `chatspool backup` there.",
             ),
             // The causes name the database's hosts, and are for the log.
-            StoreError::Unreachable(_) => {
+            StoreError::Unreachable(_) | StoreError::Outdated(_) => {
                 Self::new(ErrorCode::ServerBusy, "The server cannot reach its database. Try again shortly.")
                     .retry_after(Duration::from_secs(3))
             }

@@ -177,9 +177,14 @@ impl Store {
         self.read(Priority::Bulk, read).await
     }
 
-    /// The part of the file that is in use, which is what `--max-store-size` is held against.
+    /// The part of the file that is in use, or that would be if the store were one, which is what `--max-store-size` is held against.
     pub async fn used_space(&self) -> Result<u64, StoreError> {
         self.read(Priority::Interactive, |snapshot| Ok(snapshot.state()?.used)).await
+    }
+
+    /// The disk space that its tables take, if it is in a database.
+    pub async fn database_size(&self) -> Option<Result<u64, StoreError>> {
+        self.shared.backend.database_size().await
     }
 
     pub async fn usage(&self) -> Result<Usage, StoreError> {

@@ -38,12 +38,21 @@ pub struct Health {
     pub reusable_space: u64,
 }
 
+impl Health {
+    /// That fault never passes.
+    pub fn is_outdated(&self) -> bool {
+        matches!(self.fault, Some(StoreError::Outdated(_)))
+    }
+}
+
 /// Counted since the store was opened.
 #[derive(Clone, Debug)]
 pub struct Stats {
     pub commits: Counter,
     pub commit_seconds: Histogram,
     pub messages: Counter,
+    /// With those that other nodes have stored.
+    pub messages_of_all_nodes: Counter,
     pub unknown: Counter,
     pub gaps: Counter,
 }
@@ -64,6 +73,7 @@ impl Default for Stats {
             commits: Counter::default(),
             commit_seconds: Histogram::new([0.001, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 5.0]),
             messages: Counter::default(),
+            messages_of_all_nodes: Counter::default(),
             unknown: Counter::default(),
             gaps: Counter::default(),
         }

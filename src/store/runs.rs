@@ -14,7 +14,7 @@ use crate::model::{ChannelId, Cursor, VideoId};
 pub type Sequence = u64;
 
 /// What one change added to a room.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Encode, Decode)]
 pub struct Run {
     pub sequence: Sequence,
     /// The room's head before the change, and after it.

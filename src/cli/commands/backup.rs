@@ -58,6 +58,9 @@ impl Backup {
     fn copy_stopped_store(&self, destination: &Destination) -> anyhow::Result<Option<u64>> {
         let Some(file) = destination.new_file()?.filter(|_| self.connection.server.is_none()) else { return Ok(None) };
         let place = Place::find(&self.connection.folder)?;
+        if place.is_of_a_cluster() {
+            return Ok(None);
+        }
         let Some(disk) = place.lock_store(false)? else { return Ok(None) };
         let _spinner = output::progress(COPYING, "Saving");
         let size = interruptible::run(move || {

@@ -1,5 +1,6 @@
 //! `chatspool doctor`.
 
+mod database;
 mod machine;
 
 use std::path::PathBuf;
@@ -12,9 +13,10 @@ use serde_json::json;
 use crate::cli::{exit::Exit, link::Connection, output};
 use crate::{
     archive::text::inert,
-    config::{Upstream, variables::Unknown},
+    config::{DatabaseUrlParser, Upstream, variables::Unknown},
     model::Target,
     model::api_name,
+    store::DatabaseUrl,
     youtube::{
         YouTube,
         diagnose::{Diagnosis, Finding, Scrubber, Verdict},
@@ -43,6 +45,10 @@ pub struct Doctor {
     #[arg(long)]
     json: bool,
 
+    /// A cluster's PostgreSQL database to check
+    #[arg(long, env = "CHATSPOOL_DATABASE_URL", value_name = "URL", hide_env_values = true, value_parser = DatabaseUrlParser)]
+    database_url: Option<DatabaseUrl>,
+
     #[command(flatten)]
     connection: Connection,
 
@@ -54,7 +60,11 @@ impl Doctor {
     pub fn run(self, unknown: &[Unknown]) -> anyhow::Result<()> {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         let _inside = runtime.enter();
-        let local = runtime.block_on(machine::examine(&self.connection, &self.upstream, unknown))?;
+        let is_node = self.database_url.is_some();
+        let mut local = runtime.block_on(machine::examine(&self.connection, &self.upstream, is_node, unknown))?;
+        if let Some(url) = &self.database_url {
+            local.extend(runtime.block_on(database::examine(url)));
+        }
         self.print(&local)?;
 
         let mut diagnosis =

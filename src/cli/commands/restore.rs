@@ -5,6 +5,7 @@ use std::{
     io::{self, Read},
     os::unix::fs::DirBuilderExt,
     path::{Path, PathBuf},
+    sync::Arc,
 };
 
 use anyhow::{Context, ensure};
@@ -12,17 +13,19 @@ use clap::Args;
 use tempfile::NamedTempFile;
 
 use crate::{
+    app::cannot_use,
     cli::{exit::Exit, interruptible, output, place::Place},
-    config::DataDir,
-    store::{self, Disk, FileDisk, journal_path},
+    config::{DataDir, DatabaseUrlParser},
+    store::{self, DatabaseUrl, Disk, FileDisk, Report, journal_path, postgres},
 };
 
 const EXAMPLES: &str = "\
 The backup is checked first. The store that it replaces is kept beside it, as chatspool.redb.replaced, or with a
 number after that if the name is taken.
 
-Example:
-  sudo systemctl stop chatspool && sudo chatspool restore /mnt/backup/chat.redb; sudo systemctl start chatspool";
+Examples:
+  sudo systemctl stop chatspool && sudo chatspool restore /mnt/backup/chat.redb; sudo systemctl start chatspool
+  chatspool restore chat.redb --database-url postgres://chatspool@db.example.com/chatspool";
 
 #[derive(Args)]
 #[command(after_help = EXAMPLES)]
@@ -30,15 +33,26 @@ pub struct Restore {
     /// A file that `backup` or `salvage` wrote
     file: PathBuf,
 
+    /// Load it into this PostgreSQL database, which must be empty, and leave the data folder as it is
+    #[arg(long, env = "CHATSPOOL_DATABASE_URL", value_name = "URL", hide_env_values = true, value_parser = DatabaseUrlParser)]
+    database_url: Option<DatabaseUrl>,
+
     #[command(flatten)]
     folder: DataDir,
 }
 
 impl Restore {
     pub fn run(self) -> anyhow::Result<()> {
+        if let Some(url) = self.database_url {
+            return load_into(url, &self.file);
+        }
         let place = Place::find(&self.folder)?;
         if place.is_beside_service() {
             return Err(place.no_store());
+        }
+        if place.folder.has_node() {
+            return Err(Exit::Usage
+                .because("a node of a cluster is running on the data folder. Give --database-url, or stop it"));
         }
         // The store may be a link to another disk, and is to stay there.
         let store_file = place.folder.store_file();
@@ -60,8 +74,7 @@ impl Restore {
         let spinner = output::progress("{spinner:.cyan} {prefix} {elapsed:.dim}", "Restoring");
         let file = new.reopen()?;
         let report = interruptible::run(move || {
-            let report = store::check(backup.clone(), |_, _| {})?;
-            ensure!(report.problems.is_empty(), "it is damaged. `chatspool salvage` saves what is left of it");
+            let report = check(backup.clone())?;
             store::back_up(backup, file)?;
             Ok(report)
         });
@@ -71,8 +84,7 @@ impl Restore {
         let as_owner = place.act_as_owner()?;
         let replaced = put_in_place(new, &target, current.as_deref(), &folder).with_context(cannot_write)?;
         drop(as_owner);
-        let rooms = output::count(report.rooms, "room");
-        output::note(format_args!("Restored {rooms} and {}.", output::count(report.messages, "message")));
+        announce(&report);
         if let Some(replaced) = replaced {
             output::note(format_args!(
                 "The store before it is in {}. Delete that when you are sure.",
@@ -81,6 +93,33 @@ impl Restore {
         }
         Ok(())
     }
+}
+
+fn check(backup: Arc<FileDisk>) -> anyhow::Result<Report> {
+    let report = store::check(backup, |_, _| {})?;
+    ensure!(report.problems.is_empty(), "it is damaged. `chatspool salvage` saves what is left of it");
+    Ok(report)
+}
+
+fn announce(report: &Report) {
+    let rooms = output::count(report.rooms, "room");
+    output::note(format_args!("Restored {rooms} and {}.", output::count(report.messages, "message")));
+}
+
+fn load_into(url: DatabaseUrl, file: &Path) -> anyhow::Result<()> {
+    let cannot_restore = format!("cannot restore {}", file.display());
+    let backup = FileDisk::open(file, false).context(cannot_restore.clone())?;
+    let spinner = output::progress("{spinner:.cyan} {prefix} {elapsed:.dim}", "Restoring");
+    let report = interruptible::run(move || {
+        let runtime = tokio::runtime::Runtime::new()?;
+        let database = runtime.block_on(postgres::open_empty(&url)).with_context(|| cannot_use(&url))?;
+        let report = check(backup.clone()).context(cannot_restore.clone())?;
+        postgres::load(backup, &std::env::temp_dir(), &database, runtime.handle()).context(cannot_restore)?;
+        Ok(report)
+    })?;
+    drop(spinner);
+    announce(&report);
+    Ok(())
 }
 
 /// Wherever this is cut short, `target` is one of the two stores, whole. Gives the name of the one that it replaced.

@@ -44,6 +44,9 @@ async fn serve(mut config: Config) -> anyhow::Result<()> {
     }
     config.folder.data_dir = Some(place.folder.0);
     let listener = app::listen(&config)?;
+    if let Some(url) = config.database_url.clone() {
+        return systemd::from_environment().supervise_node(listener, config, &url, async || stop.next().await).await;
+    }
     let disk = app::open_disk(&config)?;
     systemd::from_environment().supervise(listener, config, disk, async || stop.next().await).await
 }

@@ -83,7 +83,7 @@ impl Metrics {
         if let Some(free) = free {
             self.gauge("store_free_bytes", "Free space on the store's disk", free as f64);
         }
-        let size = timeout(STORE_TIMEOUT, status::store_size(folder));
+        let size = timeout(STORE_TIMEOUT, status::store_size(store, folder));
         let (size, usage) = tokio::join!(size, timeout(STORE_TIMEOUT, store.usage()));
         if let Ok(Some(size)) = size {
             self.gauge("store_size_bytes", "Disk space that the store takes", size as f64);

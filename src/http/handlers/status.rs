@@ -11,7 +11,7 @@ use crate::{
     http::{answer::Json, call::Call, services::Services},
     model::Error,
     record::Pace,
-    store::{FILE_NAME, Log},
+    store::{FILE_NAME, Log, Store},
 };
 
 /// Before this, a backlog or a replay would pass for the usual rate of growth.
@@ -72,7 +72,7 @@ async fn store_status(
     let uptime = started.elapsed();
     let health = store.health().borrow().clone();
 
-    let grown = store.stats().messages.get() as f64 * usage.bytes as f64 / usage.messages.max(1) as f64;
+    let grown = store.stats().messages_of_all_nodes.get() as f64 * usage.bytes as f64 / usage.messages.max(1) as f64;
     let per_day = (uptime >= GROWTH_KNOWN_AFTER).then(|| grown * 86_400.0 / uptime.as_secs_f64());
     let usable = health.free_space.map(|free| (free + health.reusable_space).saturating_sub(*min_free_space));
     let is_capped = settings.max_store_size.zip(usable).is_some_and(|(most, usable)| most <= usage.bytes + usable);
@@ -84,7 +84,7 @@ async fn store_status(
     Ok(StoreStatus {
         rooms: usage.rooms,
         messages: usage.messages,
-        bytes: store_size(folder).await,
+        bytes: store_size(store, folder).await,
         free_bytes: health.free_space,
         bytes_per_day: per_day.map(f64::round),
         days_left: days_left.map(f64::floor),
@@ -92,6 +92,9 @@ async fn store_status(
 }
 
 /// The disk space that the store takes. The file is sparse, so its length says little.
-pub async fn store_size(folder: &Path) -> Option<u64> {
+pub async fn store_size(store: &Store, folder: &Path) -> Option<u64> {
+    if let Some(size) = store.database_size().await {
+        return size.ok();
+    }
     tokio::fs::metadata(folder.join(FILE_NAME)).await.ok().map(|file| file.blocks() * 512)
 }

@@ -8,7 +8,6 @@ use crate::{
     store::{
         StoreError,
         tables::{
-            schema::StoredRoom,
             snapshot::Snapshot,
             transaction::PieceSize,
             upkeep::{Upkeep, sealed_room},
@@ -18,7 +17,7 @@ use crate::{
 
 #[derive(Default)]
 pub struct Maintenance {
-    upkeep: Upkeep,
+    pub upkeep: Upkeep,
     /// The rooms with rows of format 1. The last is the one that was most recently in use.
     migrating: Vec<VideoId>,
     /// Of that last room, the minute from which its activity may lack envelopes. `None` once none does.
@@ -53,15 +52,6 @@ impl Maintenance {
             pending.old_rows = OldRows::Unverified;
         }
         Ok(pending)
-    }
-
-    /// Takes note of a room that has changed.
-    pub fn note(&mut self, video: VideoId, room: &StoredRoom) {
-        self.upkeep.note(video, room);
-    }
-
-    pub fn note_deletion(&mut self) {
-        self.upkeep.is_purging = true;
     }
 
     pub fn is_purging(&self) -> bool {

@@ -23,6 +23,7 @@ mod upgrade;
 mod verifier;
 mod writer;
 
+pub(super) use self::backup::read_converted;
 pub use self::{
     backup::{Backup, back_up, compact},
     check::{Report, check, try_opening},

@@ -19,8 +19,7 @@ use super::{
 use crate::store::{
     Pacing, StoreError, Urgency,
     tables::{
-        contain::contain,
-        jobs::{Job, Publisher},
+        jobs::Publisher,
         queue::{Queue, Queued},
     },
 };
@@ -150,7 +149,7 @@ impl Writer {
             let mut is_jobs_fault = false;
             let outcome = self.engine.commit(|transaction| {
                 for Queued { job, .. } in &self.queue.jobs {
-                    applied.push(contain(|| job.apply(transaction)).inspect_err(|_| is_jobs_fault = true)?);
+                    applied.push(job.apply(transaction).inspect_err(|_| is_jobs_fault = true)?);
                 }
                 Ok(())
             });
@@ -159,17 +158,7 @@ impl Writer {
                     self.publisher.stats.commits.inc();
                     self.publisher.stats.commit_seconds.observe(started.elapsed().as_secs_f64());
                     let jobs: Vec<_> = self.queue.jobs.drain(..).map(|queued| queued.job).zip(applied).collect();
-                    for (job, applied) in &jobs {
-                        if let Some((video, applied)) = job.video().zip(applied.as_ref()) {
-                            self.maintenance.note(video, &applied.room);
-                            if applied.room.record.totals.messages == 0 {
-                                self.engine.readers().forget_damage_in(video);
-                            }
-                        }
-                        if matches!(job, Job::DeleteRoom(..)) {
-                            self.maintenance.note_deletion();
-                        }
-                    }
+                    self.maintenance.upkeep.note_jobs(self.engine.readers(), &jobs);
                     let (news, answers) = self.publisher.settle(jobs);
                     self.publisher.publish(news);
                     answers.send();

@@ -1,17 +1,33 @@
 //! The store of a cluster, in a PostgreSQL database.
 
+mod backend;
+mod commit;
 mod connect;
+mod draft;
+mod durability;
 mod errors;
+mod feed;
+mod history;
+mod key;
+mod layout;
 mod leases;
 mod limits;
+mod link;
+mod load;
+mod news;
+mod prefetch;
 mod schema;
+mod snapshot;
 mod tls;
 mod url;
+mod writer;
 
 pub use self::{
     connect::{Database, Notifications, Pooled},
+    durability::{Examination, examine},
     leases::PostgresLeases,
     limits::{LimitTables, Spent, StreamCount},
+    load::{load, open_empty},
     schema::schema_version,
     url::DatabaseUrl,
 };

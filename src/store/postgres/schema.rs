@@ -3,6 +3,7 @@
 use deadpool_postgres::ClientWrapper;
 use tokio_postgres::{Client, GenericClient};
 
+use super::layout;
 use crate::store::StoreError;
 
 /// The advisory lock under which the schema changes. It spells "chatspl".
@@ -10,7 +11,7 @@ const SCHEMA_LOCK: i64 = 0x63_68_61_74_73_70_6c;
 
 /// The SQL that leads to each version, from the first. A released one is never changed.
 fn migrations() -> Vec<Vec<String>> {
-    vec![vec![include_str!("cluster.sql").into()]]
+    vec![vec![include_str!("cluster.sql").into(), layout::create()]]
 }
 
 pub async fn migrate(client: &mut ClientWrapper) -> Result<(), StoreError> {

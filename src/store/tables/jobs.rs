@@ -12,7 +12,10 @@ use std::{
 use parking_lot::Mutex;
 use tokio::sync::{mpsc, oneshot, watch};
 
-use super::transaction::{Applied, Transaction};
+use super::{
+    contain::contain,
+    transaction::{Applied, Transaction},
+};
 use crate::{
     model::{Message, VideoId},
     store::{Change, Committed, RoomRecord, RowChange, Stats, StoreError},
@@ -49,14 +52,14 @@ impl Job {
 
     /// May run more than once, as a transaction that fails is made again.
     pub fn apply(&self, transaction: &mut Transaction) -> Result<Option<Applied>, StoreError> {
-        match self {
+        contain(|| match self {
             Self::Change(change, _) => transaction.apply(change).map(Some),
             Self::ChangeRows(changes, _) => transaction.change_rows(changes).map(|()| None),
             Self::DeleteRoom(video, _) => {
                 let room = transaction.delete_room(*video)?;
                 Ok(Some(Applied { gap: None, stored: Vec::new(), room, run: None, changes_directory: true }))
             }
-        }
+        })
     }
 
     pub fn fail(self, error: StoreError) {
@@ -78,6 +81,26 @@ pub struct News {
     pub rooms: Vec<Arc<Committed>>,
     pub changes_directory: bool,
     pub row_kinds: BTreeSet<String>,
+}
+
+impl News {
+    /// What these jobs will have changed if their commit is stored.
+    pub fn foretell<'a>(jobs: impl Iterator<Item = (&'a Job, &'a Option<Applied>)>) -> Self {
+        let mut news = Self::default();
+        for (job, applied) in jobs {
+            let messages = if let Job::Change(change, _) = job { change.messages.clone() } else { Vec::new() };
+            news.add(job, messages, applied.clone());
+        }
+        news
+    }
+
+    fn add(&mut self, job: &Job, messages: Vec<Message>, applied: Option<Applied>) {
+        self.row_kinds.extend(job.rows().iter().map(|row| row.kind.to_owned()));
+        if let Some((video, applied)) = job.video().zip(applied) {
+            self.changes_directory |= applied.changes_directory;
+            self.rooms.push(Arc::new(applied.into_committed(video, messages)));
+        }
+    }
 }
 
 /// What the senders of one commit's jobs are to hear, once the feeds have.
@@ -116,23 +139,18 @@ impl Publisher {
         let mut news = News::default();
         let mut answers = Vec::with_capacity(jobs.len());
         for (mut job, applied) in jobs {
-            news.row_kinds.extend(job.rows().iter().map(|row| row.kind.to_owned()));
             let room = applied.as_ref().map(|applied| applied.room.record.clone());
-            if let Some((video, applied)) = job.video().zip(applied) {
-                let messages =
-                    if let Job::Change(change, _) = &mut job { take(&mut change.messages) } else { Vec::new() };
-                news.changes_directory |= applied.changes_directory;
-                let committed = applied.into_committed(video, messages);
-                self.stats.count(&committed.messages);
-                news.rooms.push(Arc::new(committed));
-            }
+            let messages = if let Job::Change(change, _) = &mut job { take(&mut change.messages) } else { Vec::new() };
+            news.add(&job, messages, applied);
             answers.push((job, room));
         }
+        news.rooms.iter().for_each(|committed| self.stats.count(&committed.messages));
         (news, Answers(answers))
     }
 
     /// The feeds hear of all its rooms at once.
     pub fn publish(&self, news: News) {
+        self.stats.messages_of_all_nodes.inc_by(news.rooms.iter().map(|room| room.messages.len() as u64).sum());
         if news.changes_directory {
             self.directory_version.fetch_add(1, Ordering::SeqCst);
         }

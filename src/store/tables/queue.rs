@@ -12,7 +12,6 @@ use crate::store::{Lease, StoreError, Urgency};
 pub struct Queued {
     pub job: Job,
     /// It is stored only while this is held.
-    #[expect(dead_code, reason = "the embedded store has one server, which holds every lease")]
     pub lease: Option<Lease>,
 }
 
@@ -76,8 +75,12 @@ impl Queue {
         self.last_commit = Some(Instant::now());
     }
 
-    pub fn leave_fault(&mut self) {
+    pub fn leave_backoff(&mut self) {
         self.retry_delay = Duration::ZERO;
+    }
+
+    pub fn leave_fault(&mut self) {
+        self.leave_backoff();
         self.readers.clear_fault();
     }
 

@@ -59,14 +59,20 @@ impl Readers {
     }
 
     pub fn set_fault(&self, error: StoreError) {
-        if self.fault().is_none() {
+        if self.fault().is_none() && !matches!(error, StoreError::Outdated(_)) {
             tracing::error!(%error, "cannot write to the store; recording is paused, and resumes when it can");
         }
-        self.health.send_modify(|health| health.fault = Some(error));
+        self.health.send_if_modified(|health| {
+            let may_change = !health.is_outdated();
+            if may_change {
+                health.fault = Some(error);
+            }
+            may_change
+        });
     }
 
     pub fn clear_fault(&self) {
-        if self.health.send_if_modified(|health| health.fault.take().is_some()) {
+        if self.health.send_if_modified(|health| !health.is_outdated() && health.fault.take().is_some()) {
             tracing::info!("the store takes writes again");
         }
     }

@@ -32,6 +32,7 @@ pub struct Transaction<'t> {
 }
 
 /// What became of a change.
+#[derive(Clone)]
 pub struct Applied {
     /// Stored before its messages, at the leap that follows a restore.
     pub gap: Option<Message>,

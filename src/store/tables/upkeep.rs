@@ -6,10 +6,12 @@ use std::{
 };
 
 use super::{
+    jobs::Job,
     readers::Readers,
     schema::{PURGES, StoredRoom, TAIL},
     sealing::Sealed,
     snapshot::Snapshot,
+    transaction::Applied,
     transaction::Transaction,
 };
 use crate::{
@@ -58,6 +60,24 @@ impl Upkeep {
             let due = Instant::now() + if can_wait { ENDED_ROOM_DELAY } else { Duration::ZERO };
             self.sealing.entry(video).and_modify(|earlier| *earlier = due.min(*earlier)).or_insert(due);
         }
+    }
+
+    /// The same for the jobs of a commit.
+    pub fn note_jobs(&mut self, readers: &Readers, jobs: &[(Job, Option<Applied>)]) {
+        for (job, applied) in jobs {
+            if let Some((video, applied)) = job.video().zip(applied.as_ref()) {
+                self.note(video, &applied.room);
+                if applied.room.record.totals.messages == 0 {
+                    readers.forget_damage_in(video);
+                }
+            }
+            self.is_purging |= matches!(job, Job::DeleteRoom(..));
+        }
+    }
+
+    pub fn extend(&mut self, other: Self) {
+        self.sealing.extend(other.sealing);
+        self.is_purging |= other.is_purging;
     }
 
     pub fn next_sealing(&self) -> Option<Instant> {

@@ -25,7 +25,7 @@ pub use events::{Events, Frame};
 pub use memory_log::MemoryLog;
 pub use postgres::Postgres;
 pub use process::Process;
-pub use relay::{Relay, config};
+pub use relay::{Relay, config, is_on_postgres};
 
 /// Only a test that is failing waits this long.
 pub const PATIENCE: Duration = Duration::from_secs(30);

@@ -11,13 +11,41 @@ use clap::Parser;
 use fake_youtube::FakeYoutube;
 use tempfile::TempDir;
 
-use crate::Api;
+use crate::{Api, Postgres};
+
+/// With the value `postgres`, each [`Relay`] keeps its store in a database of its own.
+const STORE_VARIABLE: &str = "TEST_STORE";
+
+pub fn is_on_postgres() -> bool {
+    std::env::var(STORE_VARIABLE).is_ok_and(|store| store == "postgres")
+}
 
 pub struct Relay {
     server: Option<Server>,
     upstream: String,
     listen: String,
     folder: TempDir,
+    database: Option<Database>,
+}
+
+/// Each takes megabytes, so it goes with its test.
+struct Database {
+    server: &'static Postgres,
+    url: String,
+}
+
+impl Database {
+    fn new() -> Self {
+        let server = Postgres::shared().expect("PostgreSQL is installed");
+        Self { server, url: server.new_database() }
+    }
+}
+
+impl Drop for Database {
+    fn drop(&mut self) {
+        let name = self.url.rsplit('/').next().unwrap();
+        self.server.sql(&self.server.url("postgres"), &format!("drop database {name} with (force)"));
+    }
 }
 
 /// `flags` are those of `chatspool serve`. Polling is quick unless they say otherwise; client limits are the defaults.
@@ -32,10 +60,15 @@ impl Relay {
         relay
     }
 
-    /// With an empty data folder, which a test may fill before `restart`.
+    /// With an empty store of the kind that this run tests.
     pub fn stopped(youtube: &FakeYoutube) -> Self {
-        let (upstream, folder) = (youtube.url().to_string(), tempfile::tempdir().unwrap());
-        Self { server: None, upstream, listen: "127.0.0.1:0".into(), folder }
+        Self { database: is_on_postgres().then(Database::new), ..Self::embedded(youtube) }
+    }
+
+    /// For a test of the store's file. It is stopped, with an empty data folder that a test may fill before `restart`.
+    pub fn embedded(youtube: &FakeYoutube) -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        Self { server: None, upstream: youtube.url().to_string(), listen: "127.0.0.1:0".into(), folder, database: None }
     }
 
     pub async fn stop(&mut self) {
@@ -56,7 +89,11 @@ impl Relay {
     }
 
     pub fn config(&self, flags: &str) -> Config {
-        config(&self.upstream, self.folder(), &self.listen, flags)
+        let mut config = config(&self.upstream, self.folder(), &self.listen, flags);
+        if let Some(database) = &self.database {
+            config.database_url.get_or_insert(database.url.parse().unwrap());
+        }
+        config
     }
 
     pub fn folder(&self) -> &Path {

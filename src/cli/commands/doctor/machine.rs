@@ -59,6 +59,7 @@ fn failure(error: anyhow::Error) -> (Verdict, String) {
 pub async fn examine(
     connection: &Connection,
     upstream: &Upstream,
+    is_node: bool,
     unknown: &[Unknown],
 ) -> anyhow::Result<Vec<Finding>> {
     let place = &Place::find(&connection.folder)?;
@@ -72,11 +73,12 @@ pub async fn examine(
         Ok((config, _as_owner)) => {
             let nearest = place.folder.0.ancestors().find(|path| path.exists()).unwrap_or(Path::new("."));
             server.get_or_insert_with(|| Err(no_server(place, config.listen)));
-            let mut findings = vec![
-                finding("data folder", data_folder(place, nearest)),
-                finding("free space", free_space(nearest, config.min_free_space)),
-                finding("limits", limits(&config)),
-            ];
+            let mut findings = Vec::new();
+            if !is_node && !place.is_of_a_cluster() {
+                findings.push(finding("data folder", data_folder(place, nearest)));
+                findings.push(finding("free space", free_space(nearest, config.min_free_space)));
+            }
+            findings.push(finding("limits", limits(&config)));
             findings.extend(upstream.account().transpose().map(|account| finding("cookies", cookies(account))));
             findings
         }

@@ -230,7 +230,7 @@ impl Salvage<'_> {
         })?;
         saved.cursor = room.record.head;
         saved.time = messages.last().map(|(_, message)| message.timestamp);
-        self.maintenance.note(video, &room);
+        self.maintenance.upkeep.note(video, &room);
         self.maintenance.step(&mut self.engine, false)
     }
 }
