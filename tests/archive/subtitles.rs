@@ -244,7 +244,7 @@ async fn long_text_is_broken_to_the_column_and_no_emoji_is_split() {
     let stage = Stage::new("").await;
     let family = "👨‍👩‍👧‍👦";
     let texts = [
-        "日本語".repeat(30),
+        "日本語。".repeat(30),
         "word ".repeat(40),
         family.repeat(40),
         "w".repeat(100_000),
@@ -255,7 +255,7 @@ async fn long_text_is_broken_to_the_column_and_no_emoji_is_split() {
     let lines = |index: usize| frames[index].text.trim_start_matches("@viewer:").trim().lines().collect::<Vec<_>>();
 
     assert_eq!(lines(0).concat(), texts[0]);
-    assert!(lines(0).iter().all(|line| line.chars().count() <= 19));
+    assert!(lines(0).iter().all(|line| line.chars().count() <= 19 && !line.starts_with('。')));
     assert_eq!(lines(1).join(" "), texts[1].trim());
     assert!(lines(1).len() > 5);
     assert!(lines(2).len() > 1 && lines(2).iter().all(|line| line.replace(family, "").is_empty()));

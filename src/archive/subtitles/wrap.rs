@@ -61,7 +61,9 @@ impl Wrapper {
 
     fn push_letter(&mut self, letter: &str) {
         let width = width_of(letter);
-        if self.used + width > self.width {
+        // No Japanese line begins with these, so one may hang into the room for the ellipsis.
+        let hangs = matches!(letter, "、" | "。" | "！" | "？" | "」" | "）") && self.used <= self.width;
+        if self.used + width > self.width && !hangs {
             self.break_line();
         }
         if !self.is_cut {
