@@ -133,3 +133,19 @@ async fn a_room_that_cannot_be_exported_costs_only_itself() {
         .exits(2, "Wrote 1 of 3 chats");
     assert_eq!(desk.files_in("subtitles"), [format!("2026-02-17 [{VIDEO}].chat.srt")]);
 }
+
+#[tokio::test]
+async fn a_channels_export_holds_its_rooms_and_no_others() {
+    let desk = Desk::new().await;
+    desk.youtube.channel("@ada").add(VIDEO, State::Replay).post_all(["one", "two", "three"].map(Action::text));
+    desk.youtube.channel("@quiet");
+    desk.replay(OTHER, 1);
+    desk.ok(&format!("fetch {VIDEO} {OTHER}")).await;
+
+    desk.run("export --channel @ada -o ada -f txt -q one -q three").await.exits(0, "Wrote 1 chat to ada");
+    let [name] = &desk.files_in("ada")[..] else { panic!("{:?}", desk.files_in("ada")) };
+    let texts: Vec<_> = read(&desk, &format!("ada/{name}")).lines().map(|line| line[25..].to_owned()).collect();
+    assert_eq!(texts, ["@viewer: one", "@viewer: three"]);
+    desk.run("export --channel @quiet -o quiet").await.exits(3, "nothing is stored for @quiet");
+    assert_eq!(desk.files_in("."), ["ada", "data"]);
+}

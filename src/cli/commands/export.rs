@@ -11,7 +11,6 @@ use clap::{
 };
 use indicatif::ProgressBar;
 use reqwest::{Method, Response};
-use serde::Deserialize;
 
 use self::{
     file_type::{FileType, names_a_file},
@@ -26,7 +25,7 @@ use crate::cli::{
     filters::Filters,
     lines::Lines,
     link::{Connection, Need},
-    output,
+    output, room_list,
 };
 use crate::{
     archive::{Format, RoomInfo, Shift, Timing, text::inert},
@@ -79,9 +78,9 @@ pub struct Export {
     #[arg(long, value_name = "TIME")]
     start: Option<Timestamp>,
 
-    /// Only messages that contain this text, in any letter case
+    /// Only messages that contain this text, whatever its case, width and accents. Repeat it for any of several
     #[arg(long, short, value_name = "TEXT", alias = "q")]
-    query: Option<String>,
+    query: Vec<String>,
 
     #[command(flatten)]
     filters: Filters,
@@ -100,12 +99,6 @@ pub struct Export {
 
     #[command(flatten)]
     connection: Connection,
-}
-
-#[derive(Deserialize)]
-struct Page {
-    rooms: Vec<RoomInfo>,
-    next: Option<String>,
 }
 
 impl Export {
@@ -180,19 +173,12 @@ impl Export {
         if !self.videos.is_empty() {
             return Ok(self.videos.clone());
         }
-        let channel = self.channel.as_ref().map(ChannelRef::to_string);
-        let mut next = Some(with_query("/v1/rooms", [("channel", channel.clone()), ("limit", Some("1000".into()))]));
-        let mut videos = Vec::new();
-        while let Some(path) = next {
-            let page: Page = client.get(&path).await?;
-            videos.extend(page.rooms.iter().map(|room| room.video_id));
-            next = page.next;
-        }
-        if videos.is_empty() {
-            let whose = channel.map(|channel| format!(" for {channel}")).unwrap_or_default();
+        let rooms = room_list::list(client, self.channel.as_ref(), &[]).await?;
+        if rooms.is_empty() {
+            let whose = self.channel.as_ref().map(|channel| format!(" for {channel}")).unwrap_or_default();
             return Err(Exit::NotFound.because(format!("nothing is stored{whose}. Fetch or follow it first")));
         }
-        Ok(videos)
+        Ok(rooms.iter().map(|room| room.video_id).collect())
     }
 
     async fn write_into(
@@ -221,11 +207,11 @@ impl Export {
             ("format", Some(format.extension().into())),
             ("shift", self.shift.map(|shift| shift.to_string())),
             ("start", self.start.map(|start| start.to_string())),
-            ("q", self.query.clone()),
             ("after", self.after.map(|cursor| cursor.to_string())),
             ("before", self.before.map(|cursor| cursor.to_string())),
         ];
-        let path = with_query(&format!("/v1/rooms/{video}/export"), own.into_iter().chain(self.filters.parameters()));
+        let texts = self.query.iter().map(|text| ("q", Some(text.clone())));
+        let path = with_query(&format!("/v1/rooms/{video}/export"), texts.chain(own).chain(self.filters.parameters()));
         // The other end of a pipe, such as a pager, may be drawing on the terminal too.
         let bar = match destination.is_file() {
             true => output::progress(output::BYTES_SPINNER, format_args!("Exporting {video}")),

@@ -47,7 +47,7 @@ impl Folder {
         if let Some(file) = self.earlier.get(&room.video_id) {
             return file.clone();
         }
-        let day = room.last_message_at.map(|time| format!("{:.10}", time.to_string()));
+        let day = room.started_at.or(room.last_message_at).map(|time| format!("{:.10}", time.to_string()));
         let title = room.title.as_deref().map(safe_title).filter(|title| !title.is_empty());
         let parts: Vec<_> =
             [day, title, Some(format!("[{}{}", room.video_id, self.ending))].into_iter().flatten().collect();
