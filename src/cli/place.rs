@@ -189,6 +189,16 @@ impl Drop for AsOwner {
     }
 }
 
+/// Opens files as whoever ran the command, while root acts as a folder's owner. It affects this thread alone.
+pub fn as_invoker<T>(open: impl FnOnce() -> T) -> T {
+    #[cfg(target_os = "linux")]
+    let acting = nix::unistd::setfsuid(Uid::current());
+    let opened = open();
+    #[cfg(target_os = "linux")]
+    nix::unistd::setfsuid(acting);
+    opened
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use futures_util::future::BoxFuture;
 use http::StatusCode;
 use schemars::{Schema, SchemaGenerator};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::{
     answer::Answer,
@@ -58,7 +58,7 @@ pub struct Generators {
     pub answers: SchemaGenerator,
 }
 
-/// `body` and `content` are OpenAPI's maps from a media type to its schema.
+/// `body` is OpenAPI's request body, and `content` its map from a media type to its schema.
 pub struct Signature {
     pub path: Option<PathDocs>,
     pub body: Option<Value>,
@@ -106,7 +106,8 @@ pub fn signature<P: FromPath, Q, B: FromBody, A: Answer, F: Future<Output = Resu
 ) -> Signature {
     Signature {
         path: P::DOCS,
-        body: B::content(&mut generators.requests),
+        body: B::content(&mut generators.requests)
+            .map(|content| json!({ "required": B::IS_REQUIRED, "content": content })),
         status: A::STATUS,
         content: A::content(&mut generators.answers),
     }

@@ -12,7 +12,7 @@ use super::{
     answer::{Json, json_content},
     request::Body,
 };
-use crate::model::{ChannelRef, Error, ErrorCode, Target, VideoId};
+use crate::model::{Catalogue, ChannelRef, Error, ErrorCode, Target, VideoId};
 
 const MAX_JSON_BYTES: usize = 16 << 10;
 const DRAIN_TIMEOUT: Duration = Duration::from_secs(10);
@@ -56,11 +56,14 @@ path_types! {
     VideoId, "A video's id, or an escaped link to it", "demoReplay1", |text| text.parse();
     ChannelRef, "An @handle, UC… id or escaped link", "@demo", |text| text.parse();
     Target, "A video or channel: an id, an @handle or an escaped link", "@demo", |text| text.parse();
+    Catalogue, "A channel or playlist: an id, an @handle or an escaped link", "@demo", |text| text.parse();
     KeyName, "The key's name", "overlay", |text| Ok(Self(text));
     FileName, "The file's name", "base.css", |text| Ok(Self(text));
 }
 
 pub trait FromBody: Sized {
+    const IS_REQUIRED: bool = true;
+
     fn from_body(body: Body) -> impl Future<Output = Result<Self, Error>> + Send;
 
     /// Called in place of `from_body` if the URL is refused.
@@ -83,21 +86,42 @@ impl FromBody for () {
 
 /// warp's own `body::json` wants a `Content-Type`, which `curl -d` gets wrong, and bounds neither time nor a chunked body.
 impl<T: DeserializeOwned + JsonSchema> FromBody for Json<T> {
-    async fn from_body(mut body: Body) -> Result<Self, Error> {
-        let mut json = Vec::new();
-        while let Some(chunk) = body.next().await? {
-            if json.len() + chunk.len() > MAX_JSON_BYTES {
-                return Err(Error::new(ErrorCode::TooLarge, "This request's body can be at most 16 KiB."));
-            }
-            json.extend_from_slice(&chunk);
-        }
-        let value = serde_json::from_slice(&json);
-        value.map(Self).map_err(|error| Error::invalid(format!("The body is not the JSON expected: {error}.")))
+    async fn from_body(body: Body) -> Result<Self, Error> {
+        parse_json(&read_json(body).await?)
     }
 
     fn content(generator: &mut SchemaGenerator) -> Option<Value> {
         Some(json_content::<T>(generator))
     }
+}
+
+impl<T: DeserializeOwned + JsonSchema> FromBody for Option<Json<T>> {
+    const IS_REQUIRED: bool = false;
+
+    async fn from_body(body: Body) -> Result<Self, Error> {
+        let json = read_json(body).await?;
+        (!json.trim_ascii().is_empty()).then(|| parse_json(&json)).transpose()
+    }
+
+    fn content(generator: &mut SchemaGenerator) -> Option<Value> {
+        Json::<T>::content(generator)
+    }
+}
+
+async fn read_json(mut body: Body) -> Result<Vec<u8>, Error> {
+    let mut json = Vec::new();
+    while let Some(chunk) = body.next().await? {
+        if json.len() + chunk.len() > MAX_JSON_BYTES {
+            return Err(Error::new(ErrorCode::TooLarge, "This request's body can be at most 16 KiB."));
+        }
+        json.extend_from_slice(&chunk);
+    }
+    Ok(json)
+}
+
+fn parse_json<T: DeserializeOwned>(json: &[u8]) -> Result<Json<T>, Error> {
+    let value = serde_json::from_slice(json);
+    value.map(Json).map_err(|error| Error::invalid(format!("The body is not the JSON expected: {error}.")))
 }
 
 /// A file of any size, read as it arrives.

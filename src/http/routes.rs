@@ -11,7 +11,8 @@ use super::{
     endpoint::endpoint,
     guard::{Access, Policy},
     handlers::{
-        assets, backup, export, follows, health, keys, messages, metrics, rooms, sign_in, stats, status, stream,
+        assets, backup, catalogues, export, follows, health, import, keys, messages, metrics, rooms, sign_in, stats,
+        status, stream,
     },
     openapi, reply,
     route::{Docs, Route, When},
@@ -74,8 +75,8 @@ pub static ROUTES: &[Route] = routes! {
         "archive" "getActivity": "Count messages and payments over time" => "The buckets", or [404];
     GET "/v1/rooms/{videoId}/export", Room, HEAVY, export::download;
         "archive" "exportRoom": "Download a chat" => "Streamed. Each line of `jsonl` is a StoredMessage", or [404];
-    POST "/v1/rooms/{videoId}/import", Admin, HEAVY, rooms::import;
-        "archive" "importRoom": "Store a yt-dlp live_chat.json or a jsonl export"
+    POST "/v1/rooms/{videoId}/import", Admin, HEAVY, import::upload;
+        "archive" "importRoom": "Store a file of yt-dlp, chat-downloader or a jsonl export"
         => "Importing twice adds nothing", or [507];
 
     GET "/v1/channels/{channel}", Room, READ, follows::channel;
@@ -87,6 +88,17 @@ pub static ROUTES: &[Route] = routes! {
         "follows" "follow": "Record a video, or every stream of a channel" => "The follow", or [404, 507];
     DELETE "/v1/follows/{target}", Admin, READ, follows::remove;
         "follows" "unfollow": "Stop recording" => "What is stored stays", or [404, 507];
+    GET "/v1/follows/{channel}/past", Admin, READ, catalogues::show_of_follow;
+        "follows" "getPast": "Say how far a followed channel's past streams have been read"
+        => "With each video that is missing, and why", or [404];
+    GET "/v1/catalogues/{catalogue}", Admin, READ, catalogues::show;
+        "follows" "getCatalogue": "Say how far a fetch has come"
+        => "With each video that is missing, and why", or [404];
+    PUT "/v1/catalogues/{catalogue}", Admin, READ, catalogues::add;
+        "follows" "fetchCatalogue": "Fetch a channel's past streams or a playlist, once"
+        => "It runs in the background, across restarts", or [507];
+    DELETE "/v1/catalogues/{catalogue}", Admin, READ, catalogues::remove;
+        "follows" "removeCatalogue": "Stop a fetch, or forget a finished one" => "The rooms stay", or [404, 507];
 
     GET "/v1/keys", Admin, READ, keys::list;
         "admin" "listKeys": "List API keys" => "Without their tokens";

@@ -86,6 +86,10 @@ impl Error {
         Self::new(ErrorCode::NotFound, format!("Nothing is stored for {video}. Stream, follow or fetch it first."))
     }
 
+    pub fn no_such_channel(channel: impl std::fmt::Display) -> Self {
+        Self::new(ErrorCode::ChannelNotFound, format!("YouTube has no channel {channel}. Check the spelling."))
+    }
+
     pub fn members_only() -> Self {
         Self::new(ErrorCode::MembersOnly, "This stream is for channel members only, so its chat cannot be read.")
     }

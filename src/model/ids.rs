@@ -150,7 +150,7 @@ fn id_bytes<const N: usize>(id: &[u8]) -> Option<[u8; N]> {
     id.try_into().ok().filter(|_| id.iter().all(|c| c.is_ascii_alphanumeric() || b"-_".contains(c)))
 }
 
-fn youtube_link(input: &str) -> Option<Url> {
+pub(super) fn youtube_link(input: &str) -> Option<Url> {
     let link = match Url::parse(input) {
         Ok(link) if matches!(link.scheme(), "http" | "https") => link,
         _ => Url::parse(&format!("https://{input}")).ok()?,

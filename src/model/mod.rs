@@ -1,6 +1,7 @@
 //! The vocabulary that every other module shares.
 
 mod backoff;
+mod catalogue;
 mod channel;
 mod error;
 mod fold;
@@ -18,6 +19,7 @@ mod target;
 mod time;
 
 pub use backoff::Backoff;
+pub use catalogue::{Catalogue, MissingReason};
 pub use channel::{ChannelStatus, Listed, Listing, OnAir, is_near};
 pub use error::{Error, ErrorCode};
 pub use fold::{fold, fold_into};
@@ -30,6 +32,6 @@ pub use phrases::Phrases;
 pub use position::{Cursor, Position};
 pub use rate::{Rate, parse_duration};
 pub use role_set::RoleSet;
-pub use room::{Coverage, Ending, RoomState};
+pub use room::{Airtime, Coverage, Ending, RoomState};
 pub use target::Target;
 pub use time::Timestamp;

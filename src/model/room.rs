@@ -3,6 +3,8 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::Timestamp;
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum RoomState {
@@ -40,4 +42,11 @@ pub enum Ending {
     ChatDisabled,
     #[serde(rename = "video unavailable")]
     VideoUnavailable,
+}
+
+/// When a broadcast began and ended, as far as that is known.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Airtime {
+    pub started_at: Option<Timestamp>,
+    pub ended_at: Option<Timestamp>,
 }

@@ -35,6 +35,10 @@ impl Timestamp {
         Self(self.0.saturating_sub(span.as_millis().try_into().unwrap_or(u64::MAX)))
     }
 
+    pub fn after(self, span: Duration) -> Self {
+        Self(self.0.saturating_add(span.as_millis().try_into().unwrap_or(u64::MAX)).min(Self::MAX.0))
+    }
+
     fn clamped(millis: i64) -> Self {
         Self(u64::try_from(millis).unwrap_or(0).min(Self::MAX.0))
     }

@@ -175,9 +175,8 @@ impl Channels {
             kept.add_to(listing);
         }
         let is_our_own_fault = found == Err(Fault::Busy);
-        let not_found =
-            || Error::new(ErrorCode::ChannelNotFound, format!("YouTube has no channel {channel}. Check the spelling."));
-        let outcome = found.map_err(Error::from).and_then(|found| found.ok_or_else(not_found));
+        let outcome =
+            found.map_err(Error::from).and_then(|found| found.ok_or_else(|| Error::no_such_channel(&channel)));
         let check = self.conclude(outcome.map(|(id, listing)| Arc::new(OnAir { id, listing })), failures);
 
         if let Ok(on_air) = &check.outcome {

@@ -5,13 +5,19 @@ use std::sync::Arc;
 use bytes::Bytes;
 use tokio::sync::{mpsc, oneshot};
 
-use super::{import::ImportReport, places::PlaceKind};
+use super::{
+    import::{ImportOptions, ImportReport},
+    places::PlaceKind,
+};
 use crate::{demand::Client, model::Error};
 
 pub type Reply<T> = oneshot::Sender<Result<T, Error>>;
 
-/// A file's chunks, then `None`. If they stop before that, its sender has gone.
-pub type Upload = mpsc::Receiver<Result<Option<Bytes>, Error>>;
+pub struct Upload {
+    /// A file's chunks, then `None`. If they stop before that, its sender has gone.
+    pub chunks: mpsc::Receiver<Result<Option<Bytes>, Error>>,
+    pub options: Box<ImportOptions>,
+}
 
 pub enum Command {
     /// A viewer has come. The reply says whether its stream may open.

@@ -1,5 +1,7 @@
 //! Recording: from YouTube and from files into the log. `docs/design.md` has the states of a room and of a follow.
 
+mod airtime;
+mod catalogue;
 mod channels;
 mod command;
 mod continuity;
@@ -20,8 +22,9 @@ mod services;
 mod wants;
 
 pub use self::{
-    follows::{FollowInfo, Follows},
-    import::ImportReport,
+    catalogue::{CatalogueInfo, CatalogueProgress, CatalogueState, Catalogues, Purpose},
+    follows::{FollowInfo, Follows, Past},
+    import::{EXPECTED, ImportOptions, ImportReport, Inspection, LONGEST_LABEL, inspect, unpack},
     recorder::{Problems, Recorder},
     report::FollowState,
     scheduler::Pace,

@@ -5,13 +5,18 @@ use std::{sync::Arc, time::Duration};
 use async_trait::async_trait;
 use bytes::Bytes;
 use futures_util::Stream;
-use tokio::{sync::mpsc, time::sleep};
+use tokio::{
+    sync::mpsc,
+    time::{sleep, timeout},
+};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use super::{
+    airtime::{date_live_rooms, date_older_rooms},
+    catalogue::Catalogues,
     channels::Channels,
     follows::Follows,
-    import::ImportReport,
+    import::{ImportOptions, ImportReport},
     registry::Registry,
     report::Problem,
     rooms::Rooms,
@@ -25,6 +30,8 @@ use crate::{
     youtube::Upstream,
 };
 
+/// Live chats that were interrupted lose messages if they wait much longer.
+const UPGRADE_AWAITED_FOR: Duration = Duration::from_secs(1);
 const LOG_PROBLEMS_EVERY: Duration = Duration::from_secs(1);
 
 pub struct Recorder {
@@ -32,6 +39,7 @@ pub struct Recorder {
     rooms: Rooms,
     channels: Channels,
     pub follows: Follows,
+    pub catalogues: Arc<Catalogues>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -58,13 +66,21 @@ impl Recorder {
             upstream,
             scheduler: Scheduler::start(settings.upstream_rate),
             registry: Registry::new(settings.max_rooms),
+            undated: Default::default(),
             stop: CancellationToken::new(),
             tasks: TaskTracker::new(),
         });
+        let mut upgrade = Box::pin(date_older_rooms(services.log.clone()));
+        // A command's own server is there to read the store, and has no chat to take up.
+        if timeout(if paused { Duration::MAX } else { UPGRADE_AWAITED_FOR }, &mut upgrade).await.is_err() {
+            services.spawn(upgrade);
+        }
+        services.spawn(date_live_rooms(services.clone(), paused));
         let rooms = Rooms(services.clone());
+        let catalogues = Arc::new(Catalogues::start(rooms.clone(), paused).await?);
         let channels = Channels::new(services.clone());
-        let follows = Follows::start(rooms.clone(), channels.clone(), follows, paused).await?;
-        let recorder = Arc::new(Self { services, rooms, channels, follows });
+        let follows = Follows::start(rooms.clone(), channels.clone(), catalogues.clone(), follows, paused).await?;
+        let recorder = Arc::new(Self { services, rooms, channels, follows, catalogues });
         recorder.services.spawn(recorder.clone().log_problems());
         Ok(recorder)
     }
@@ -83,8 +99,9 @@ impl Recorder {
         &self,
         video: VideoId,
         file: impl Stream<Item = Result<Bytes, Error>>,
+        options: ImportOptions,
     ) -> Result<ImportReport, Error> {
-        self.rooms.import(video, file).await
+        self.rooms.import(video, file, options).await
     }
 
     /// Removes a room and the video's own follow, and says how many messages it had.

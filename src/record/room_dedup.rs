@@ -110,6 +110,8 @@ impl RoomDedup {
         let is_wanted = match message.r#type {
             // These say how things stood at one moment. Appended later they would be wrong.
             MessageType::Poll | MessageType::Gap => !is_filling,
+            // It holds nothing, and the room may have the message in whose place it stands.
+            MessageType::Erased => !is_filling,
             MessageType::Delete | MessageType::Unpin => !is_filling || self.has_target_of(message),
             // A gift's count can come back to an earlier one.
             MessageType::Jewels if message.replaces => return true,

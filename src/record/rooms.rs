@@ -10,8 +10,8 @@ use tokio::{
 };
 
 use super::{
-    command::{Command, Reply},
-    import::ImportReport,
+    command::{Command, Reply, Upload},
+    import::{ImportOptions, ImportReport},
     registry::Registration,
     room,
     services::Services,
@@ -52,8 +52,10 @@ impl Rooms {
         &self,
         video: VideoId,
         file: impl Stream<Item = Result<Bytes, Error>>,
+        options: ImportOptions,
     ) -> Result<ImportReport, Error> {
-        let (chunks, upload) = mpsc::channel(4);
+        let (chunks, received) = mpsc::channel(4);
+        let upload = Upload { chunks: received, options: options.into() };
         let send_all = async {
             let mut file = pin!(file);
             loop {

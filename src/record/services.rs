@@ -1,7 +1,8 @@
 //! What all of recording shares.
 
-use std::{sync::Arc, time::Duration};
+use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
+use parking_lot::Mutex;
 use tokio::time::Instant;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
@@ -11,7 +12,7 @@ use super::{
     scheduler::{Claim, Kind, Party, Scheduler},
 };
 use crate::{
-    model::{Rate, Timestamp},
+    model::{Rate, Timestamp, VideoId},
     store::Log,
     youtube::{Asker, Upstream},
 };
@@ -35,6 +36,8 @@ pub struct Services {
     pub upstream: Arc<dyn Upstream>,
     pub scheduler: Scheduler,
     pub registry: Arc<Registry>,
+    /// Rooms that have begun to be recorded live, whose start and end are still to be asked for.
+    pub undated: Mutex<BTreeSet<VideoId>>,
     pub stop: CancellationToken,
     pub tasks: TaskTracker,
 }

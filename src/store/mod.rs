@@ -2,6 +2,7 @@
 
 mod backend;
 pub mod block;
+mod catalogue;
 mod change;
 mod directory;
 mod embedded;
@@ -22,6 +23,7 @@ mod segment;
 mod tables;
 
 pub use self::{
+    catalogue::{CatalogueRow, ProgressRow, VideoProgress},
     change::{Change, Edit, RowAction, RowChange, add_to_row},
     directory::{Directory, Entry},
     embedded::*,

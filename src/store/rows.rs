@@ -265,6 +265,14 @@ impl Row for HandleRow {
     const KIND: &str = "handle";
 }
 
+/// Named by a step that brings older data up to date, once it is done.
+#[derive(Clone, Copy, Debug, PartialEq, Encode, Decode)]
+pub struct UpgradedRow;
+
+impl Row for UpgradedRow {
+    const KIND: &str = "upgraded";
+}
+
 /// Stores a model type as a plain value, so that the model knows nothing of the format.
 macro_rules! stored_as {
     ($model:ty, $plain:ty, $to_plain:expr, $from_plain:expr) => {

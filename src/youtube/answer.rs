@@ -1,6 +1,8 @@
 //! What YouTube's answers mean, free of how it spells them.
 
-use crate::model::{ChannelId, Listing, Message, Timestamp, VideoId};
+use std::time::Duration;
+
+use crate::model::{Airtime, ChannelId, Listing, Message, Timestamp, VideoId};
 
 /// One answer of a chat endpoint, or the first answer that a chat page embeds.
 #[derive(Debug, Default)]
@@ -67,7 +69,10 @@ pub struct Video {
     pub title: Option<String>,
     pub channel: Option<String>,
     pub channel_id: Option<ChannelId>,
+    /// As announced. Of a stream that is over, it may be only the day.
     pub starts_at: Option<Timestamp>,
+    /// Only a page tells it.
+    pub airtime: Airtime,
     pub visitor_data: Option<String>,
 }
 
@@ -113,16 +118,34 @@ pub enum Tab {
     Videos,
 }
 
-/// What a request for a channel's tab comes to.
+/// What a request for a channel's tab, or for a playlist, comes to.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Browsed {
-    Listed(Listing),
+pub enum Browsed<T = Listing> {
+    Listed(T),
     MovedTo(ChannelId),
     /// It never existed, or is deleted or terminated.
     Missing,
     AgeRestricted,
     /// YouTube shows an error of its own, which passes.
     Failed,
+}
+
+/// One page of a channel's streams or of a playlist.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct CataloguePage {
+    /// Only the first page has it.
+    pub title: Option<String>,
+    pub videos: Vec<CatalogueVideo>,
+    /// The token of the next page.
+    pub next: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct CatalogueVideo {
+    pub video: VideoId,
+    pub is_over: bool,
+    /// As in [`Listed::over_for`](crate::model::Listed::over_for).
+    pub age: Option<Duration>,
 }
 
 /// An answer that is not in any shape we know. The text says what was missing, and holds none of the answer.

@@ -43,7 +43,8 @@ pub async fn streams(
 
 /// Those that are running, or still to come.
 pub async fn premieres(youtube: &YouTube, asker: &Asker, channel: ChannelId) -> Result<Vec<Listed>, Fault> {
-    Ok(browse(youtube, asker, channel, Tab::Videos).await?.map(|(_, listing)| listing.streams).unwrap_or_default())
+    let listing = browse(youtube, asker, channel, Tab::Videos, |body| parse::channel_tab(body, Tab::Videos)).await?;
+    Ok(listing.map(|(_, listing)| listing.streams).unwrap_or_default())
 }
 
 async fn streams_tab(
@@ -51,12 +52,15 @@ async fn streams_tab(
     asker: &Asker,
     channel: &ChannelRef,
 ) -> Result<Option<(ChannelId, Listing)>, Fault> {
-    let id = match channel {
-        ChannelRef::Id(id) => Some(*id),
-        ChannelRef::Name(name) => resolve(youtube, asker, format!("https://www.youtube.com/{name}")).await?,
-    };
-    let Some(id) = id else { return Ok(None) };
-    browse(youtube, asker, id, Tab::Streams).await
+    let Some(id) = find(youtube, asker, channel).await? else { return Ok(None) };
+    browse(youtube, asker, id, Tab::Streams, |body| parse::channel_tab(body, Tab::Streams)).await
+}
+
+pub(super) async fn find(youtube: &YouTube, asker: &Asker, channel: &ChannelRef) -> Result<Option<ChannelId>, Fault> {
+    match channel {
+        ChannelRef::Id(id) => Ok(Some(*id)),
+        ChannelRef::Name(name) => resolve(youtube, asker, format!("https://www.youtube.com/{name}")).await,
+    }
 }
 
 /// A link that YouTube leads on to is only handed back to it, never fetched.
@@ -72,21 +76,16 @@ async fn resolve(youtube: &YouTube, asker: &Asker, mut link: String) -> Result<O
     Err(ENDLESS_REDIRECTS)
 }
 
-async fn browse(
+pub(super) async fn browse<T: Send + 'static>(
     youtube: &YouTube,
     asker: &Asker,
     mut id: ChannelId,
     tab: Tab,
-) -> Result<Option<(ChannelId, Listing)>, Fault> {
+    read: fn(&[u8]) -> Result<Browsed<T>, Unreadable>,
+) -> Result<Option<(ChannelId, T)>, Fault> {
     let params = match tab {
         Tab::Streams => "EgdzdHJlYW1z8gYECgJ6AA%3D%3D",
         Tab::Videos => "EgZ2aWRlb3PyBgQKAjoA",
-    };
-    let read = move |body: &[u8]| parse::channel_tab(body, tab);
-    let judge = |browsed| match browsed {
-        Browsed::Failed => Err(Fault::Failed("it shows an error in place of the channel".into())),
-        Browsed::AgeRestricted => Err(Fault::AgeRestrictedChannel),
-        browsed => Ok(browsed),
     };
     for _ in 0..=MOST_REDIRECTS {
         match ask(youtube, asker, "browse", json!({ "browseId": id, "params": params }), read, judge).await? {
@@ -98,8 +97,16 @@ async fn browse(
     Err(ENDLESS_REDIRECTS)
 }
 
+pub(super) fn judge<T>(browsed: Browsed<T>) -> Result<Browsed<T>, Fault> {
+    match browsed {
+        Browsed::Failed => Err(Fault::Failed("it shows an error in place of the list".into())),
+        Browsed::AgeRestricted => Err(Fault::AgeRestrictedChannel),
+        browsed => Ok(browsed),
+    }
+}
+
 /// Repeats the request through passing faults, those that `judge` finds in an answer included, and through one 404.
-async fn ask<T: Send + 'static>(
+pub(super) async fn ask<T: Send + 'static>(
     youtube: &YouTube,
     asker: &Asker,
     endpoint: &'static str,

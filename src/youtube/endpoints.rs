@@ -7,15 +7,15 @@ use percent_encoding::percent_decode_str;
 use serde_json::json;
 
 use super::{
-    answer::{ChatAnswer, Video},
+    answer::{CataloguePage, ChatAnswer, Video},
     asker::{Asker, Surface},
-    channel,
+    catalogue, channel,
     fault::Fault,
     parse,
     transport::{Route, YouTube},
     upstream::{ChatRequest, Upstream},
 };
-use crate::model::{ChannelId, ChannelRef, Listed, Listing, Timestamp, VideoId};
+use crate::model::{Airtime, Catalogue, ChannelId, ChannelRef, Listed, Listing, Timestamp, VideoId};
 
 const LIVE: &str = "live_chat/get_live_chat";
 const REPLAY: &str = "live_chat/get_live_chat_replay";
@@ -68,6 +68,20 @@ impl Upstream for YouTube {
 
     async fn premieres(&self, asker: &Asker, channel: ChannelId) -> Result<Vec<Listed>, Fault> {
         channel::premieres(self, asker, channel).await
+    }
+
+    async fn airtime(&self, asker: &Asker, video: VideoId) -> Result<Airtime, Fault> {
+        let fields = json!({ "videoId": video, "contentCheckOk": true, "racyCheckOk": true });
+        self.ask(asker, Route::Api("player", fields), None, parse::player_answer).await
+    }
+
+    async fn catalogue(
+        &self,
+        asker: &Asker,
+        of: &Catalogue,
+        token: Option<&str>,
+    ) -> Result<Option<CataloguePage>, Fault> {
+        catalogue::page(self, asker, of, token).await
     }
 
     fn signed_in(&self) -> Option<Arc<dyn Upstream>> {

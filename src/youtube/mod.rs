@@ -3,6 +3,7 @@
 mod account;
 mod answer;
 mod asker;
+mod catalogue;
 mod channel;
 mod clock;
 pub mod diagnose;

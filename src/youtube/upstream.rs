@@ -5,11 +5,11 @@ use std::sync::Arc;
 use async_trait::async_trait;
 
 use super::{
-    answer::{ChatAnswer, Video},
+    answer::{CataloguePage, ChatAnswer, Video},
     asker::{Asker, Surface},
     fault::Fault,
 };
-use crate::model::{ChannelId, ChannelRef, Listed, Listing, VideoId};
+use crate::model::{Airtime, Catalogue, ChannelId, ChannelRef, Listed, Listing, VideoId};
 
 /// Each request goes through [`Asker::send`]. `visitor` is the `visitorData` to echo.
 #[async_trait]
@@ -25,6 +25,17 @@ pub trait Upstream: Send + Sync + 'static {
 
     /// The channel's premieres that are running or still to come, which are not among its streams.
     async fn premieres(&self, asker: &Asker, channel: ChannelId) -> Result<Vec<Listed>, Fault>;
+
+    /// One request for the player's data, which YouTube's bot check can empty.
+    async fn airtime(&self, asker: &Asker, video: VideoId) -> Result<Airtime, Fault>;
+
+    /// The first page, or the one that `token` names. `None` if there is no such channel or playlist.
+    async fn catalogue(
+        &self,
+        asker: &Asker,
+        of: &Catalogue,
+        token: Option<&str>,
+    ) -> Result<Option<CataloguePage>, Fault>;
 
     /// The same, with the owner's cookies on every request. `None` without `--cookies`.
     fn signed_in(&self) -> Option<Arc<dyn Upstream>> {

@@ -123,6 +123,7 @@ impl Visit {
                 channel: None,
                 channel_id: None,
                 starts_at: None,
+                airtime: Default::default(),
                 visitor_data: visitor_data.clone(),
             };
             self.from_popout = answer.ok().map(|answer| (Instant::now(), answer));

@@ -127,6 +127,11 @@ async fn every_route_is_described_and_answers_as_described() {
     audit.frame(&channel.expect("init").await);
     audit.ask(&admin, "GET /v1/channels/{channel}", DEFAULT_CHANNEL, "", 200).await;
     audit.ask(&admin, "PUT /v1/follows/{target}", DEFAULT_CHANNEL, "", 200).await;
+    audit.ask(&admin, "PUT /v1/follows/{target}", DEFAULT_CHANNEL, r#"{"past":true}"#, 200).await;
+    audit.ask(&admin, "GET /v1/follows/{channel}/past", DEFAULT_CHANNEL, "", 200).await;
+    audit.ask(&admin, "PUT /v1/catalogues/{catalogue}", DEFAULT_CHANNEL, r#"{"since":"30d"}"#, 200).await;
+    audit.ask(&admin, "GET /v1/catalogues/{catalogue}", DEFAULT_CHANNEL, "", 200).await;
+    audit.ask(&admin, "DELETE /v1/catalogues/{catalogue}", DEFAULT_CHANNEL, "", 204).await;
     audit.ask(&admin, "GET /v1/follows", "", "", 200).await;
     audit.ask(&admin, "DELETE /v1/follows/{target}", DEFAULT_CHANNEL, "", 204).await;
     video.post_all(every_kind_of_event());

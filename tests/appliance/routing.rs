@@ -33,7 +33,7 @@ async fn a_filter_that_a_route_cannot_honour_is_refused_by_name() {
     for route in ROUTES.iter().filter(|route| route.path.starts_with("/v1/")) {
         let method = route.method.as_str();
         let segments = route.path.split('/').map(|segment| match segment {
-            "{channel}" => "@somebody",
+            "{channel}" | "{catalogue}" => "@somebody",
             _ if segment.starts_with('{') => VIDEO,
             _ => segment,
         });

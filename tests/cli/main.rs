@@ -1,9 +1,11 @@
 //! The command line, as the real binary against the fake YouTube, with and without a running server.
 
 mod archive;
+mod catalogue;
 mod deleted;
 mod export;
 mod fetch;
+mod import;
 mod reaching;
 mod settings;
 mod signals;

@@ -34,6 +34,8 @@ fn needs(method: &str, path: &str) -> Needs {
         ("GET", "/v1/keys" | "/v1/follows" | "/v1/backup" | "/v1/status")
         | ("POST", "/v1/keys" | "/v1/sign-in-codes" | "/v1/rooms/{videoId}/import")
         | ("PUT", "/v1/follows/{target}")
+        | ("GET", "/v1/follows/{channel}/past")
+        | ("GET" | "PUT" | "DELETE", "/v1/catalogues/{catalogue}")
         | ("DELETE", "/v1/keys/{name}" | "/v1/follows/{target}" | "/v1/rooms/{videoId}") => Needs::Admin,
         ("POST", "/v1/sign-in") => Needs::SignInCode,
         _ => panic!("say here who may call {method} {path}"),

@@ -67,6 +67,10 @@ async fn a_finished_room_is_served_from_the_store_with_no_request() {
     let mut stream = stage.watch("").await;
     stage.video.finish();
     until_end(&mut stream).await;
+    jump_seconds(60).await;
+    let room = format!("/v1/rooms/{}", stage.video.id());
+    let end = async || stage.relay.api().get(&room).await.ok()["endedAt"].is_string().then_some(());
+    harness::eventually("the room to be dated", end).await;
     let asked = stage.youtube.count(Endpoint::Any);
     for _ in 0..2 {
         jump_seconds(3600).await;

@@ -3,6 +3,7 @@
 
 mod audit;
 mod budget;
+mod catalogues;
 mod chats;
 mod day;
 mod follows;

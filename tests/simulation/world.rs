@@ -63,6 +63,8 @@ pub enum Trouble {
     /// `next` says that streams which have begun are still to come.
     LookupsLag,
     ChatsOff,
+    /// The player's data is empty.
+    BotCheck,
     Panic,
 }
 

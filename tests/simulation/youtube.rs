@@ -4,8 +4,11 @@ use std::{collections::BTreeMap, ops::Range, sync::Mutex, time::Duration};
 
 use async_trait::async_trait;
 use chatspool::{
-    model::{ChannelId, ChannelRef, Listed, Listing, Message, VideoId},
-    youtube::{Asker, Chat, ChatAnswer, ChatRequest, Closed, Event, Fault, Next, Source, Surface, Upstream, Video},
+    model::{Airtime, Catalogue, ChannelId, ChannelRef, Listed, Listing, Message, VideoId},
+    youtube::{
+        Asker, CataloguePage, CatalogueVideo, Chat, ChatAnswer, ChatRequest, Closed, Event, Fault, Next, Source,
+        Surface, Upstream, Video,
+    },
 };
 
 use crate::world::{Stream, Trouble, World, channel_id, now, timestamp, video_id};
@@ -14,6 +17,7 @@ const LATENCY: Duration = Duration::from_millis(120);
 const REACH_SECONDS: f64 = 10.0;
 const BACKLOG: usize = 75;
 const REPLAY_PAGE: usize = 100;
+const CATALOGUE_PAGE: usize = 30;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Asked {
@@ -24,6 +28,8 @@ pub enum Asked {
     Handle(usize),
     Channel(usize),
     Premieres(usize),
+    Player(usize),
+    Catalogue(usize),
 }
 
 pub struct YouTube {
@@ -100,6 +106,7 @@ impl YouTube {
             channel: None,
             channel_id: Some(channel_id(stream.channel)),
             starts_at: stream.starts_at(),
+            airtime: Airtime::default(),
             visitor_data: None,
         }
     }
@@ -207,5 +214,34 @@ impl Upstream for YouTube {
 
     async fn premieres(&self, asker: &Asker, channel: ChannelId) -> Result<Vec<Listed>, Fault> {
         self.answer(asker, Asked::Premieres(number_in(channel.as_str())), |_| Vec::new()).await
+    }
+
+    async fn airtime(&self, asker: &Asker, video: VideoId) -> Result<Airtime, Fault> {
+        let number = number_in(video.as_str());
+        let on_air = &self.world.streams[number].on_air;
+        let answer = |time| {
+            let known =
+                |moment| (moment <= time && !self.world.has(Trouble::BotCheck, time)).then(|| timestamp(moment));
+            Airtime { started_at: known(on_air.start), ended_at: known(on_air.end) }
+        };
+        self.answer(asker, Asked::Player(number), answer).await
+    }
+
+    async fn catalogue(
+        &self,
+        asker: &Asker,
+        of: &Catalogue,
+        token: Option<&str>,
+    ) -> Result<Option<CataloguePage>, Fault> {
+        let channel = number_in(&of.to_string());
+        let start = token.map_or(0, number_in);
+        let answer = |time| {
+            let over = self.listing(channel, time).over.unwrap_or_default();
+            let item = |listed: &Listed| CatalogueVideo { video: listed.video, is_over: true, age: None };
+            let videos = over.iter().skip(start).take(CATALOGUE_PAGE).map(item).collect();
+            let next = Some(start + CATALOGUE_PAGE).filter(|next| *next < over.len());
+            Some(CataloguePage { title: None, videos, next: next.map(|next| next.to_string()) })
+        };
+        self.answer(asker, Asked::Catalogue(channel), answer).await
     }
 }

@@ -1,24 +1,21 @@
-//! `chatspool fetch`: follows each video until the follow has nothing more to do.
+//! `chatspool fetch`.
 
-use std::time::Duration;
+mod catalogue;
+mod video;
 
 use clap::Args;
-use reqwest::Method;
+use serde::Serialize;
 use serde_json::json;
-use tokio::time::{Instant, sleep};
 
 use crate::cli::{
-    client::{self, Client, found},
-    commands::follow::{self, follow_path},
+    client::{self, Client},
     exit::{self, Exit},
     link::{Connection, Need},
     output,
 };
 use crate::{
-    archive::{RoomInfo, text::inert},
     config::Upstream,
-    model::{RoomState, Target, VideoId},
-    record::{FollowInfo, FollowState},
+    model::{Catalogue, VideoId},
 };
 
 const EXAMPLES: &str = "\
@@ -26,19 +23,22 @@ A download that is interrupted carries on where it stopped, and one that is comp
 
 Examples:
   chatspool fetch VIDEO && chatspool export VIDEO -o chat.csv
+  chatspool fetch @channel --since 2026-01-01
+  chatspool fetch 'https://www.youtube.com/playlist?list=PL…'
   xargs chatspool fetch < videos.txt";
-
-/// A follow or a room that was there before shows its old state until it has asked YouTube again.
-const OLD_STATE_LASTS: Duration = Duration::from_secs(3);
 
 #[derive(Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Fetch {
-    /// Links or ids of finished streams
-    #[arg(required = true, value_name = "VIDEO")]
-    videos: Vec<String>,
+    /// Finished streams, channels and playlists: links, ids or @handles
+    #[arg(required = true, value_name = "TARGET")]
+    targets: Vec<String>,
 
-    /// Print one JSON object for each video
+    /// Of channels and playlists, only streams from this day in UTC on (2026-02-17), or from a time ago (30d)
+    #[arg(long, value_name = "DATE")]
+    since: Option<String>,
+
+    /// Print one JSON object for each video, channel or playlist that is named
     #[arg(long)]
     json: bool,
 
@@ -49,140 +49,67 @@ pub struct Fetch {
     upstream: Upstream,
 }
 
-struct Download<'a> {
-    client: &'a Client<'a>,
-    video: VideoId,
-    patience: Duration,
-    /// The follow is this command's to remove.
-    is_added: bool,
-}
-
 impl Fetch {
     pub fn run(self) -> anyhow::Result<()> {
-        let names: Vec<&str> = self.videos.iter().map(|name| name.trim()).collect();
+        let names: Vec<&str> = self.targets.iter().map(|name| name.trim()).collect();
+        if self.since.is_some() && names.iter().all(|name| name.parse::<VideoId>().is_ok()) {
+            return Err(
+                Exit::Usage.because("--since chooses among the streams of a channel or playlist, and none is named")
+            );
+        }
         client::run(&self.connection, Need::Fetch(&self.upstream), async |client| {
             let mut place = 0;
             exit::for_each(&names, async |name| {
                 place += 1;
                 let tally = if names.len() > 1 { format!("[{place}/{}] ", names.len()) } else { String::new() };
-                let outcome = self.fetch(client, name, &tally).await;
-                if self.json {
-                    let result = match &outcome {
-                        Ok(room) => json!(room),
-                        Err(error) => json!({ "input": name, "complete": false, "failure": format!("{error:#}") }),
-                    };
-                    // The downloads are the point, and go on when nobody reads about them.
-                    let _ = output::print(output::as_json_line(&result)).await;
+                // A link to a video within a playlist means the video.
+                match (name.parse(), name.parse()) {
+                    (Ok(video), _) => self.fetch_video(client, name, video, &tally).await,
+                    (_, Ok(catalogue)) => self.fetch_catalogue(client, name, catalogue, &tally).await,
+                    _ => {
+                        let advice =
+                            "that is not a YouTube video, channel or playlist. Give a link, an id or an @handle";
+                        self.print::<()>(name, Err(Exit::Usage.because(advice))).await
+                    }
                 }
-                let room = outcome?;
-                let messages = output::count(room.messages, "message");
-                if !room.complete {
-                    return Err(Exit::Partial.because(format!("{messages} stored, but that may not be the whole chat")));
-                }
-                let title = room.title.map(|title| format!(" · {title}")).unwrap_or_default();
-                output::note(format_args!("{}: {messages}, complete{title}", room.video_id));
-                Ok(())
             })
             .await
         })
     }
 
-    async fn fetch(&self, client: &Client<'_>, name: &str, tally: &str) -> anyhow::Result<RoomInfo> {
-        let (video, patience) = (name.parse()?, self.upstream.upstream_patience);
-        let mut download = Download { client, video, patience, is_added: false };
-        let outcome = download.watch(tally).await;
-        if download.is_added
-            && let Err(error) = found(client.send(Method::DELETE, &follow_path(video), None).await)
-        {
-            output::complain(format_args!("{video} is still followed; remove it with `chatspool unfollow`: {error:#}"));
+    async fn fetch_video(&self, client: &Client<'_>, name: &str, video: VideoId, tally: &str) -> anyhow::Result<()> {
+        let room = self.print(name, video::fetch(client, video, self.upstream.upstream_patience, tally).await).await?;
+        let messages = output::count(room.messages, "message");
+        if !room.complete {
+            return Err(Exit::Partial.because(format!("{messages} stored, but that may not be the whole chat")));
+        }
+        let title = room.title.map(|title| format!(" · {title}")).unwrap_or_default();
+        output::note(format_args!("{}: {messages}, complete{title}", room.video_id));
+        Ok(())
+    }
+
+    async fn fetch_catalogue(
+        &self,
+        client: &Client<'_>,
+        name: &str,
+        catalogue: Catalogue,
+        tally: &str,
+    ) -> anyhow::Result<()> {
+        let outcome =
+            catalogue::fetch(client, &catalogue, self.since.as_deref(), self.upstream.upstream_patience, tally).await;
+        catalogue::summarize(&self.print(name, outcome).await?)
+    }
+
+    /// Gives the outcome back.
+    async fn print<T: Serialize>(&self, name: &str, outcome: anyhow::Result<T>) -> anyhow::Result<T> {
+        if self.json {
+            let result = match &outcome {
+                Ok(result) => json!(result),
+                Err(error) => json!({ "input": name, "complete": false, "failure": format!("{error:#}") }),
+            };
+            // The downloads are the point, and go on when nobody reads about them.
+            let _ = output::print(output::as_json_line(&result)).await;
         }
         outcome
     }
-}
-
-impl Download<'_> {
-    async fn watch(&mut self, tally: &str) -> anyhow::Result<RoomInfo> {
-        let (client, video) = (self.client, self.video);
-        let bar = output::progress(
-            "{spinner:.cyan} {prefix} {human_pos} messages {wide_msg:.dim}",
-            format!("{tally}{video}"),
-        );
-        let (mut asked, mut pause, mut last_well) = (None, Duration::from_millis(10), Instant::now());
-        let mut was_stored = false;
-        loop {
-            let (follow, room) = match client.until_interrupted(self.look()).await {
-                Err(error) if asked.is_some() && Exit::of(&error) == Exit::Unavailable => {
-                    self.bear(error, last_well)?;
-                    client.lose_server();
-                    sleep(Duration::from_millis(250)).await;
-                    continue;
-                }
-                seen => seen?,
-            };
-            if let Some(room) = room.as_ref().filter(|room| room.complete) {
-                return Ok(room.clone());
-            }
-            let asked_at = asked.filter(|(link, _)| *link == client.links_opened()).map(|(_, at): (u64, Instant)| at);
-            let Some((follow, asked_at)) = follow.as_ref().zip(asked_at) else {
-                // A one-off server runs only the follows that it was sent itself.
-                self.is_added |= follow.is_none();
-                was_stored |= room.is_some();
-                // Not interrupted, since the server would add the follow after it had been removed.
-                client.send(Method::PUT, &follow_path(video), None).await?;
-                asked = Some((client.links_opened(), Instant::now()));
-                continue;
-            };
-
-            let is_on = room.as_ref().is_some_and(|room| matches!(room.state, RoomState::Live | RoomState::Upcoming));
-            if is_on && (!was_stored || asked_at.elapsed() > OLD_STATE_LASTS) {
-                return Err(not_finished());
-            }
-            match follow.state {
-                FollowState::Done => return room.ok_or_else(|| Exit::NotFound.because("YouTube has no chat for it")),
-                FollowState::Waiting if self.is_added || asked_at.elapsed() > OLD_STATE_LASTS => {
-                    return match (room.filter(|room| room.messages > 0), follow.error.clone()) {
-                        (Some(room), why) => {
-                            why.inspect(|why| output::note(format_args!("{video}: {why}")));
-                            Ok(room)
-                        }
-                        (None, why) => Err(why.map_or_else(not_finished, Into::into)),
-                    };
-                }
-                _ => {}
-            }
-
-            let trouble = follow.error.clone().or_else(|| room.as_ref()?.error.clone());
-            let trouble = trouble.filter(|_| follow.state != FollowState::Queued);
-            let stored = room.as_ref().map_or(0, |room| room.messages);
-            if trouble.is_none() || stored > bar.position() {
-                last_well = Instant::now();
-            }
-            let doing = match (&trouble, follow.state) {
-                (Some(trouble), _) => format!("retrying: {trouble}"),
-                (None, FollowState::Queued) => "waiting until the server has read other replays".into(),
-                (None, _) => room.and_then(|room| room.title).unwrap_or_default(),
-            };
-            bar.set_message(inert(&doing).into_owned());
-            bar.set_position(stored);
-            trouble.map_or(Ok(()), |trouble| self.bear(trouble.into(), last_well))?;
-            sleep(pause).await;
-            pause = (pause * 2).min(Duration::from_millis(200));
-        }
-    }
-
-    /// The follow first, so that the room's figures are no older than its state.
-    async fn look(&self) -> anyhow::Result<(Option<FollowInfo>, Option<RoomInfo>)> {
-        let follows = follow::list(self.client).await?;
-        let room = found(self.client.get(&format!("/v1/rooms/{}", self.video)).await)?;
-        Ok((follows.into_iter().find(|follow| follow.target == Target::Video(self.video)), room))
-    }
-
-    /// A follow never gives up, but a command must.
-    fn bear(&self, trouble: anyhow::Error, last_well: Instant) -> anyhow::Result<()> {
-        if last_well.elapsed() > self.patience { Err(trouble) } else { Ok(()) }
-    }
-}
-
-fn not_finished() -> anyhow::Error {
-    Exit::Unavailable.because("the stream has not finished. Record it with `chatspool follow`, or fetch it later")
 }

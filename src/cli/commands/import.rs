@@ -1,18 +1,25 @@
 //! `chatspool import`.
 
+mod find;
+mod info;
+mod name;
+mod upload;
+
 use std::{
+    collections::{BTreeMap, BTreeSet},
     fs::File,
-    io,
-    os::fd::AsFd,
     path::{Path, PathBuf},
 };
 
 use anyhow::Context;
 use clap::Args;
-use futures_util::TryStreamExt;
-use reqwest::{Body, Method};
-use tokio_util::io::ReaderStream;
+use indicatif::{HumanCount, ProgressBar};
+use serde_json::{Value, json};
 
+use self::{
+    find::{Chat, Found},
+    upload::{open, upload},
+};
 use crate::cli::{
     client::{self, Client},
     commands::follow,
@@ -20,27 +27,34 @@ use crate::cli::{
     link::{Connection, Need},
     output::{self, count},
 };
-use crate::{model::VideoId, record::ImportReport};
+use crate::{
+    model::{Error, ErrorCode, VideoId},
+    record::{EXPECTED, ImportOptions, ImportReport},
+};
 
 const EXAMPLES: &str = "\
-Importing a file twice adds nothing. Lines that cannot be read are named and left out, and the exit code is then 4.
-So it is if --retain is about to remove some of what was added.
+It takes yt-dlp's live_chat.json, chat-downloader's JSON and JSONL, and chatspool's jsonl, also as .gz or .zst.
+Other files are passed over. Importing twice adds nothing. Files and lines that cannot be read are named and left out,
+and the exit code is then 4. So it is if --retain is about to remove some of what was added.
 
 Examples:
+  chatspool import ~/Videos
   chatspool import 'Title [VIDEO].live_chat.json'
-  zcat chat.jsonl.gz | chatspool import VIDEO -";
+  xzcat chat.jsonl.xz | chatspool import VIDEO -";
+
+const USAGE: &str = "chatspool import [OPTIONS] <PATH>...\n       chatspool import [OPTIONS] <VIDEO> <FILE>";
+/// Of each file, when there are several. `--json` names a hundred.
+const LINES_NAMED: usize = 3;
+const ENDINGS_NAMED: usize = 5;
 
 #[derive(Args)]
-#[command(after_help = EXAMPLES, override_usage = "chatspool import [OPTIONS] [VIDEO] <FILE>")]
+#[command(after_help = EXAMPLES, override_usage = USAGE)]
 pub struct Import {
-    /// A link or an id; it may be left out if the file is named as yt-dlp does
-    #[arg(value_name = "VIDEO")]
-    first: PathBuf,
+    /// Files and folders. Or a video's link or id, and then one file, or - for standard input
+    #[arg(required = true, value_name = "PATH")]
+    paths: Vec<PathBuf>,
 
-    /// The file, or - for standard input
-    file: Option<PathBuf>,
-
-    /// Print the result as JSON
+    /// Print one JSON object for each file
     #[arg(long)]
     json: bool,
 
@@ -48,52 +62,201 @@ pub struct Import {
     connection: Connection,
 }
 
+/// One run of the command.
+struct Importer<'a> {
+    client: &'a Client<'a>,
+    is_json: bool,
+    has_several: bool,
+    bar: ProgressBar,
+    files: u64,
+    rooms: BTreeSet<VideoId>,
+    added: u64,
+    skipped: u64,
+    /// Something of a file that was imported is left out, or will be removed.
+    is_partial: bool,
+    failures: Vec<Exit>,
+}
+
 impl Import {
     pub fn run(self) -> anyhow::Result<()> {
-        let (video, path) = match &self.file {
-            Some(file) => (self.first.to_string_lossy().parse()?, file),
-            None => {
-                let advice = "give both a video and a file: chatspool import VIDEO FILE";
-                (video_in_name(&self.first).ok_or_else(|| Exit::Usage.because(advice))?, &self.first)
+        match self.video_and_file() {
+            Some((video, path)) => self.import_one(video, path),
+            None if self.paths.iter().any(|path| path == Path::new("-")) => {
+                Err(Exit::Usage.because("standard input needs its video named: chatspool import VIDEO -"))
             }
-        };
+            None => self.import_all(Found::among(&self.paths)),
+        }
+    }
+
+    /// A folder such as `old_streams` has a name like an id. One that holds the file is named for its video.
+    fn video_and_file(&self) -> Option<(VideoId, &Path)> {
+        let [first, file] = &self.paths[..] else { return None };
+        let video = first.to_string_lossy().parse().ok()?;
+        (!first.exists() || file.starts_with(first) || file == Path::new("-")).then_some((video, file))
+    }
+
+    fn import_one(&self, video: VideoId, path: &Path) -> anyhow::Result<()> {
         let file = open(path).with_context(|| format!("cannot read {}", path.display()))?;
+        let chat = Found::of_video(video, path);
         client::run(&self.connection, Need::NewStore, async |client| {
-            let report = upload(client, video, file).await?;
-            report.errors.iter().for_each(|line| output::note(&line.message));
-            let mut summary = format!("{video}: {} added", count(report.added, "message"));
-            summary.extend((report.skipped > 0).then(|| format!(", {} already stored", report.skipped)));
-            summary.extend((report.unreadable > 0).then(|| format!(", {} left out", count(report.unreadable, "line"))));
-            output::note(summary);
-            report.warning.iter().for_each(output::note);
-            let printed = if self.json { output::print(output::as_json_line(&report)).await } else { Ok(()) };
-            if report.unreadable > 0 || report.expiring.is_some() { Err(Exit::Partial.silently()) } else { printed }
+            let mut importer = Importer::new(client, self.json, false, file.metadata()?.len()).await?;
+            importer.import(path, &chat, file).await?;
+            importer.outcome()
+        })
+    }
+
+    fn import_all(&self, Found { mut files, passed_over, .. }: Found) -> anyhow::Result<()> {
+        let has_several = files.len() > 1 || !passed_over.is_empty();
+        if files.is_empty() {
+            note_passed_over(&passed_over);
+            return Err(Exit::Usage.because(format!("no file of chat was found. {EXPECTED}")));
+        }
+        // No store is made for a file that is refused.
+        if let Some((path, Err(error))) = files.pop_if(|(_, chat)| !has_several && chat.is_err()) {
+            return Err(error.context(path.display().to_string()));
+        }
+        let readable = files.iter().filter(|(_, chat)| chat.is_ok());
+        let bytes = readable.filter_map(|(path, _)| path.metadata().ok()).map(|file| file.len()).sum();
+        client::run(&self.connection, Need::NewStore, async |client| {
+            let mut importer = Importer::new(client, self.json, has_several, bytes).await?;
+            let total = files.len();
+            for (index, (path, chat)) in files.into_iter().enumerate() {
+                importer.bar.set_prefix(format!("Importing {}/{total}", index + 1));
+                let import = async { importer.import(&path, &chat?, open(&path).context("cannot read it")?).await };
+                if let Err(error) = import.await {
+                    importer.fail(&path, error).await?;
+                }
+            }
+            if has_several {
+                importer.summarize();
+                note_passed_over(&passed_over);
+            }
+            importer.outcome()
         })
     }
 }
 
-fn open(path: &Path) -> io::Result<File> {
-    let file = if path == "-" { io::stdin().as_fd().try_clone_to_owned()?.into() } else { File::open(path)? };
-    if file.metadata()?.is_dir() { Err(io::ErrorKind::IsADirectory.into()) } else { Ok(file) }
+impl<'a> Importer<'a> {
+    async fn new(client: &'a Client<'a>, is_json: bool, has_several: bool, bytes: u64) -> anyhow::Result<Self> {
+        // A pipe can be sent only once, so a small request meets any refusal or wait first.
+        follow::list(client).await?;
+        let bar = output::progress(if bytes > 0 { output::BYTES_BAR } else { output::BYTES_SPINNER }, "Importing");
+        bar.set_length(bytes);
+        Ok(Self {
+            client,
+            is_json,
+            has_several,
+            bar,
+            files: 0,
+            rooms: BTreeSet::new(),
+            added: 0,
+            skipped: 0,
+            is_partial: false,
+            failures: Vec::new(),
+        })
+    }
+
+    /// An export of several videos is sent once for each.
+    async fn import(&mut self, path: &Path, chat: &Chat, file: File) -> anyhow::Result<()> {
+        if let Some(warning) = &chat.warning {
+            self.is_partial = true;
+            output::warn(format_args!("{}: {warning}", path.display()));
+        }
+        let report = upload(self.client, chat.video, &chat.options, file, &self.bar).await?;
+        self.report(path, chat.video, &report).await;
+        for video in report.other_videos {
+            self.bar.inc_length(path.metadata().map_or(0, |file| file.len()));
+            let options = ImportOptions { only_this_video: true, ..ImportOptions::default() };
+            let report = upload(self.client, video, &options, open(path)?, &self.bar).await?;
+            // The lines that cannot be read have been named.
+            let report = ImportReport { unreadable: 0, errors: Vec::new(), other_videos: BTreeSet::new(), ..report };
+            self.report(path, video, &report).await;
+        }
+        self.files += 1;
+        Ok(())
+    }
+
+    async fn report(&mut self, path: &Path, video: VideoId, report: &ImportReport) {
+        let label = if self.has_several { format!("{}: ", path.display()) } else { String::new() };
+        let named = if self.has_several { LINES_NAMED } else { usize::MAX };
+        report.errors.iter().take(named).for_each(|line| output::note(format_args!("{label}{}", line.message)));
+        let mut summary = format!("{video}: {}", tally(report.added, report.skipped));
+        summary.extend((report.unreadable > 0).then(|| format!(", {} left out", count(report.unreadable, "line"))));
+        summary.extend(self.has_several.then(|| format!(" · {}", path.display())));
+        if !self.has_several || report.added > 0 || report.unreadable > 0 {
+            output::note(summary);
+        }
+        report.warning.iter().for_each(output::note);
+        self.rooms.insert(video);
+        self.added += report.added;
+        self.skipped += report.skipped;
+        self.is_partial |= report.unreadable > 0 || report.expiring.is_some();
+
+        let mut result = json!(report);
+        result["videoId"] = json!(video);
+        self.print(path, result).await;
+    }
+
+    /// Gives the error back if the next file would meet it too.
+    async fn fail(&mut self, path: &Path, error: anyhow::Error) -> anyhow::Result<()> {
+        self.print(path, json!({ "failure": format!("{error:#}") })).await;
+        let error = error.context(path.display().to_string());
+        let exit = Exit::of(&error);
+        let is_the_servers = match error.downcast_ref::<Error>() {
+            Some(refusal) => exit == Exit::Denied || refusal.code == ErrorCode::StorageFull,
+            // A proxy may cut off one large file, and take the next.
+            None => exit == Exit::Unavailable && follow::list(self.client).await.is_err(),
+        };
+        if is_the_servers {
+            return Err(error);
+        }
+        output::complain(format_args!("{error:#}"));
+        self.failures.push(exit);
+        Ok(())
+    }
+
+    /// The imports are the point, and go on when nobody reads about them.
+    async fn print(&self, path: &Path, mut result: Value) {
+        if self.is_json {
+            result["file"] = path.to_string_lossy().into();
+            let _ = output::print(output::as_json_line(&result)).await;
+        }
+    }
+
+    fn summarize(&self) {
+        let files = count(self.files, "file");
+        let rooms = count(self.rooms.len() as u64, "room");
+        output::note(format_args!("Imported {files} into {rooms}: {}.", tally(self.added, self.skipped)));
+        if !self.failures.is_empty() {
+            output::note(format_args!("{} could not be imported.", count(self.failures.len() as u64, "file")));
+        }
+    }
+
+    fn outcome(&self) -> anyhow::Result<()> {
+        match self.failures.first() {
+            Some(first) if self.files == 0 => Err(first.silently()),
+            None if !self.is_partial => Ok(()),
+            _ => Err(Exit::Partial.silently()),
+        }
+    }
 }
 
-async fn upload(client: &Client<'_>, video: VideoId, file: File) -> anyhow::Result<ImportReport> {
-    // A pipe can be sent only once, so a small request meets any refusal or wait first.
-    follow::list(client).await?;
-    let size = file.metadata()?.len();
-    let bar = output::progress(if size > 0 { output::BYTES_BAR } else { output::BYTES_SPINNER }, "Importing");
-    bar.set_length(size);
-    let sent = bar.downgrade();
-    let chunks = ReaderStream::with_capacity(tokio::fs::File::from_std(file), 256 << 10)
-        .inspect_ok(move |chunk| sent.upgrade().into_iter().for_each(|bar| bar.inc(chunk.len() as u64)));
-    let request = client.request(Method::POST, &format!("/v1/rooms/{video}/import")).await?;
-    let response = request.body(Body::wrap_stream(chunks)).send().await.map_err(client::unreachable);
-    let response = response.context("the import was cut short; importing again adds the rest")?;
-    client::json(client::accepted(response).await?).await
+fn tally(added: u64, skipped: u64) -> String {
+    let stored = if skipped > 0 { format!(", {} already stored", HumanCount(skipped)) } else { String::new() };
+    format!("{} added{stored}", count(added, "message"))
 }
 
-/// yt-dlp writes `Title [ID].live_chat.json`, with `.part` after it until it is done.
-fn video_in_name(path: &Path) -> Option<VideoId> {
-    let name = path.file_name()?.to_string_lossy();
-    VideoId::exact(name.rsplit_once("].live_chat.json")?.0.rsplit_once('[')?.1)
+fn note_passed_over(by_ending: &BTreeMap<String, u64>) {
+    let mut endings: Vec<_> = by_ending.iter().collect();
+    endings.sort_by_key(|(_, files)| std::cmp::Reverse(**files));
+    let describe = |(ending, files): &(&String, &u64)| match ending.is_empty() {
+        true => format!("{files} with no ending"),
+        false => format!("{files} .{ending}"),
+    };
+    let mut named: Vec<_> = endings.iter().take(ENDINGS_NAMED).map(describe).collect();
+    named.extend((endings.len() > ENDINGS_NAMED).then(|| "and others".into()));
+    if !named.is_empty() {
+        let files = count(by_ending.values().sum(), "other file");
+        output::note(format_args!("Passed over {files}: {}.", named.join(", ")));
+    }
 }

@@ -2,10 +2,12 @@
 
 pub mod assets;
 pub mod backup;
+pub mod catalogues;
 mod events;
 pub mod export;
 pub mod follows;
 pub mod health;
+pub mod import;
 pub mod keys;
 pub mod messages;
 pub mod metrics;

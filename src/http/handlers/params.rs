@@ -140,7 +140,7 @@ impl Targets {
 }
 
 /// An instant, a day in UTC, or a time ago.
-fn parse_time(name: &str, text: &str) -> Result<Timestamp, Error> {
+pub fn parse_time(name: &str, text: &str) -> Result<Timestamp, Error> {
     let text = text.trim();
     // An offset's `+` that was not escaped arrives as a space.
     let spellings = [text.to_owned(), text.replace(' ', "+"), format!("{text}T00:00Z")];

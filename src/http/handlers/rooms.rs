@@ -1,6 +1,6 @@
 //! `/v1/rooms` and what lies under it.
 
-use std::{pin::pin, str::FromStr, time::Duration};
+use std::{str::FromStr, time::Duration};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -14,11 +14,9 @@ use crate::{
     http::{
         answer::Json,
         call::{Call, uncancellable},
-        extract::Upload,
-        query::{NoQuery, not_a_filter, parsed, repeated, repeats},
+        query::{not_a_filter, parsed, repeated, repeats},
     },
     model::{ChannelRef, Error, Phrases, VideoId, parse_duration},
-    record::ImportReport,
 };
 
 #[derive(Deserialize, JsonSchema)]
@@ -89,17 +87,6 @@ pub async fn activity(call: Call<VideoId, ActivityQuery>) -> Result<Json<Activit
     let width = call.query.bucket.as_ref().map(|BucketWidth(width)| *width);
     let filter = call.query.filter.to_filter()?;
     archive::activity(&call.services.store, call.path, visibility(&call), width, filter).await.map(Json)
-}
-
-pub async fn import(
-    Call { services, path: video, body, .. }: Call<VideoId, NoQuery, Upload>,
-) -> Result<Json<ImportReport>, Error> {
-    let mut file = pin!(body.into_stream());
-    let report = services.recorder.import(video, &mut file).await;
-    if report.is_err() {
-        Upload::drain(file).await;
-    }
-    report.map(Json)
 }
 
 #[derive(Serialize, JsonSchema)]

@@ -37,8 +37,8 @@ fn operation(route: &Route, generators: &mut Generators) -> Value {
         "security": security(route.policy.access),
         "parameters": parameters(route, path, query),
     });
-    if let Some(content) = body {
-        operation["requestBody"] = json!({ "required": true, "content": content });
+    if let Some(body) = body {
+        operation["requestBody"] = body;
     }
 
     let responses = &mut operation["responses"];

@@ -18,8 +18,9 @@ use super::{
     missed::{first_check, forget_all_but},
 };
 use crate::{
-    model::{ChannelId, Error, ErrorCode, Target, Timestamp, VideoId},
+    model::{Catalogue, ChannelId, Error, ErrorCode, Target, Timestamp, VideoId},
     record::{
+        catalogue::{CatalogueProgress, Catalogues, Purpose},
         channels::Channels,
         registry::{Registration, Registry},
         report::FollowState,
@@ -49,11 +50,22 @@ pub struct FollowInfo {
     /// Null for one that is set by `--follow`, which is not stored.
     pub created: Option<Timestamp>,
     pub error: Option<Error>,
+    /// Null unless the channel's past streams are wanted too.
+    pub past: Option<CatalogueProgress>,
+}
+
+/// What a request says of a channel's past streams.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Past {
+    Unchanged,
+    Unwanted,
+    Wanted { since: Option<Timestamp> },
 }
 
 pub struct Follows {
     rooms: Rooms,
     channels: Channels,
+    catalogues: Arc<Catalogues>,
     follows: Mutex<BTreeMap<String, Follow>>,
     /// One change at a time, so that the store and `follows` agree.
     changing: tokio::sync::Mutex<()>,
@@ -78,6 +90,7 @@ impl Follows {
     pub(in crate::record) async fn start(
         rooms: Rooms,
         channels: Channels,
+        catalogues: Arc<Catalogues>,
         from_flags: Vec<Target>,
         paused: bool,
     ) -> Result<Self, Error> {
@@ -91,6 +104,7 @@ impl Follows {
         let follows = Self {
             rooms,
             channels,
+            catalogues,
             follows: Mutex::default(),
             changing: Default::default(),
             failing_channels: Arc::default(),
@@ -111,8 +125,40 @@ impl Follows {
         self.failing_channels.load(Relaxed) > 0
     }
 
+    /// Without `past`, which takes a read of the store.
     pub fn list(&self) -> Vec<FollowInfo> {
         self.follows.lock().values().map(|follow| follow.info(&self.rooms.0.registry)).collect()
+    }
+
+    pub async fn list_with_past(&self) -> Result<Vec<FollowInfo>, Error> {
+        let catalogues = self.catalogues.list(Purpose::Follow).await?.into_iter();
+        let mut pasts: BTreeMap<_, _> = catalogues.map(|info| (info.target.to_string(), info.progress)).collect();
+        let with_past = |follow: FollowInfo| FollowInfo { past: pasts.remove(&follow.target.to_string()), ..follow };
+        Ok(self.list().into_iter().map(with_past).collect())
+    }
+
+    /// As `add`, and starts or stops the reading of a channel's past streams.
+    pub async fn add_with_past(&self, target: Target, past: Past) -> Result<FollowInfo, Error> {
+        let Target::Channel(channel) = target.clone() else {
+            return match past {
+                Past::Wanted { .. } => {
+                    Err(Error::invalid("Only a channel has past streams. Leave `past` out for a video."))
+                }
+                Past::Unchanged | Past::Unwanted => self.add(target).await,
+            };
+        };
+        let follow = self.add(target).await?;
+        let _alone = self.changing.lock().await;
+        let is_still_followed = self.follows.lock().contains_key(&follow.target.to_string());
+        let catalogue = Catalogue::Channel(channel);
+        let info = match past {
+            Past::Wanted { since } if is_still_followed => {
+                Some(self.catalogues.add(Purpose::Follow, catalogue, since).await?)
+            }
+            Past::Unwanted => self.catalogues.remove(Purpose::Follow, &catalogue).await.map(|_| None)?,
+            Past::Wanted { .. } | Past::Unchanged => self.catalogues.get(Purpose::Follow, &catalogue).await?,
+        };
+        Ok(FollowInfo { past: info.map(|info| info.progress), ..follow })
     }
 
     /// Refuses what YouTube says does not exist, and accepts what it cannot be asked about just now. Following
@@ -162,6 +208,9 @@ impl Follows {
             if is_from_flag {
                 let message = format!("{followed} is set by --follow. Take it out there, and restart the server.");
                 return Err(Error::invalid(message));
+            }
+            if let Target::Channel(channel) = &followed {
+                self.catalogues.remove(Purpose::Follow, &Catalogue::Channel(channel.clone())).await?;
             }
             let name = followed.to_string();
             let rows = vec![
@@ -249,6 +298,7 @@ impl Follow {
             videos: unfinished.map(|(video, _)| *video).collect(),
             created: self.created,
             error: rooms.iter().find_map(|(_, report)| report.follow_error.clone()),
+            past: None,
         };
         if let Some(Work::Channel { watched, .. }) = &self.work {
             let watched = watched.lock();

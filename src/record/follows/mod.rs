@@ -4,4 +4,4 @@ mod channel;
 mod list;
 mod missed;
 
-pub use self::list::{FollowInfo, Follows};
+pub use self::list::{FollowInfo, Follows, Past};

@@ -1,8 +1,9 @@
 //! Reads a line of our own `jsonl` export, also after it has been through a data frame or a spreadsheet.
 
+use serde::Deserialize;
 use serde_json::Value;
 
-use crate::model::Message;
+use crate::model::{Message, VideoId};
 
 const FLAGS: [&str; 2] = ["replaces", "recovered"];
 /// Enough for the list of all message types.
@@ -11,6 +12,16 @@ const LONGEST_REASON: usize = 300;
 /// A line just as we write it.
 pub fn exact(line: &str) -> Option<Message> {
     serde_json::from_str::<Message>(line).ok().filter(|message| !message.id.is_empty())
+}
+
+/// The video that the message at the start of `text` belongs to.
+pub fn video(text: &str) -> Option<VideoId> {
+    #[derive(Deserialize)]
+    #[serde(rename_all = "camelCase")]
+    struct Exported {
+        video_id: VideoId,
+    }
+    Exported::deserialize(&mut serde_json::Deserializer::from_str(text)).ok().map(|line| line.video_id)
 }
 
 /// Whether it is meant to be one of our messages.

@@ -1,6 +1,15 @@
-//! Stores a file of chat in a room.
+//! Reads files of chat.
 
+mod array;
 mod exported;
+mod inspect;
+mod options;
 mod reader;
+mod unpack;
 
-pub use self::reader::{ImportReport, Reader};
+pub use self::{
+    inspect::{Inspection, inspect},
+    options::{ImportOptions, LONGEST_LABEL},
+    reader::{EXPECTED, ImportReport, Reader},
+    unpack::{explain, unpack},
+};

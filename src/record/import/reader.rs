@@ -1,26 +1,36 @@
-//! Reads a yt-dlp `live_chat.json` or our own JSON Lines, as it arrives.
+//! Reads a file of yt-dlp's, of chat-downloader's or of our own, as it arrives.
 
-use std::{borrow::Cow, mem};
+use std::{
+    borrow::Cow,
+    collections::BTreeSet,
+    io::{ErrorKind, Read},
+    mem,
+};
 
 use encoding_rs::{Decoder, DecoderResult, UTF_8};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::exported;
+use super::{array::ArraySplitter, exported, unpack::explain};
 use crate::{
-    model::{Error, Message, Timestamp},
-    record::{dedup::Dedup, room_dedup::RoomDedup},
-    youtube::parse::Dump,
+    model::{Error, Message, Timestamp, VideoId},
+    record::{airtime::Offsets, dedup::Dedup, room_dedup::RoomDedup},
+    youtube::{Unreadable, parse::Dump},
 };
+
+pub const EXPECTED: &str =
+    "Import takes yt-dlp's live_chat.json, chat-downloader's JSON or JSONL, and chatspool's own jsonl export.";
 
 /// A real line has 1 to 10 KB.
 const LONGEST_LINE: usize = 1 << 20;
 /// Read and committed together.
 const BATCH_BYTES: usize = LONGEST_LINE + 1;
+const CHUNK_BYTES: u64 = 256 << 10;
 const NAMED_LINES: usize = 100;
+const MOST_OTHER_VIDEOS: usize = 10_000;
 /// A file that has this many lines and no chat yet is of another kind.
-const LINES_TO_RECOGNISE: u64 = 100;
+pub const LINES_TO_RECOGNISE: u64 = 100;
 /// Stands for bytes that are no text. JSON cannot hold it, so its line is refused rather than misread.
 const NOT_TEXT: char = '\0';
 
@@ -38,16 +48,28 @@ pub struct ImportReport {
     /// The same in words.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub warning: Option<String>,
+    /// With `onlyThisVideo`, the other videos that the file has messages of. Absent if there are none.
+    #[serde(rename = "otherVideos", default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub other_videos: BTreeSet<VideoId>,
 }
 
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct BadLine {
+    /// In a JSON array, the item's number.
     pub line: u64,
     pub message: String,
 }
 
 pub struct Reader {
+    file: Box<dyn Read + Send>,
+    pub is_at_end: bool,
+    /// The compressed file ends too soon.
+    is_cut_off: bool,
     decoder: Decoder,
+    array: Option<ArraySplitter>,
+    /// The video whose lines alone are wanted.
+    only: Option<VideoId>,
+    pub offsets: Offsets,
     /// Decoded and not yet read.
     text: String,
     /// The start of the current line was dropped.
@@ -68,8 +90,14 @@ pub struct Reader {
 }
 
 impl Reader {
-    pub fn new(room_dedup: RoomDedup) -> Self {
+    pub fn new(file: Box<dyn Read + Send>, room_dedup: RoomDedup, only: Option<VideoId>) -> Self {
         Self {
+            file,
+            is_at_end: false,
+            is_cut_off: false,
+            array: None,
+            only,
+            offsets: Offsets::default(),
             decoder: UTF_8.new_decoder(),
             text: String::new(),
             is_overlong: false,
@@ -86,31 +114,49 @@ impl Reader {
         }
     }
 
-    /// Whether enough is decoded for one commit.
-    pub fn has_batch(&self) -> bool {
-        self.text.len() >= BATCH_BYTES
-    }
-
     /// `added` is how many messages the store took.
     pub fn into_report(self, added: u64) -> ImportReport {
         ImportReport { added, skipped: self.messages.saturating_sub(added), ..self.report }
     }
 
-    pub fn decode(&mut self, mut bytes: &[u8], is_last: bool) {
+    /// The new messages of the next part of the file. It blocks.
+    pub fn next_batch(&mut self) -> Result<Vec<Message>, Error> {
+        let mut bytes = Vec::new();
+        let mut text = String::new();
+        while text.len() < BATCH_BYTES && !self.is_at_end {
+            bytes.clear();
+            match self.file.by_ref().take(CHUNK_BYTES).read_to_end(&mut bytes) {
+                Err(error) if error.kind() == ErrorKind::UnexpectedEof => self.is_cut_off = true,
+                outcome => _ = outcome.map_err(explain)?,
+            }
+            self.is_at_end = self.is_cut_off || (bytes.len() as u64) < CHUNK_BYTES;
+            self.decode(&bytes, &mut text);
+        }
+        if self.lines == 0 && !self.is_overlong && self.text.is_empty() && self.array.is_none() {
+            self.array = ArraySplitter::for_start(&text);
+        }
+        match &mut self.array {
+            Some(array) => array.split(&text, &mut self.text),
+            None => self.text.push_str(&text),
+        }
+        self.read_lines(self.is_at_end)
+    }
+
+    fn decode(&mut self, mut bytes: &[u8], text: &mut String) {
         loop {
-            self.text.reserve(bytes.len() + 16);
-            let (outcome, read) = self.decoder.decode_to_string_without_replacement(bytes, &mut self.text, is_last);
+            text.reserve(bytes.len() + 16);
+            let (outcome, read) = self.decoder.decode_to_string_without_replacement(bytes, text, self.is_at_end);
             bytes = &bytes[read..];
             match outcome {
                 DecoderResult::InputEmpty => return,
                 DecoderResult::OutputFull => {}
-                DecoderResult::Malformed(..) => self.text.push(NOT_TEXT),
+                DecoderResult::Malformed(..) => text.push(NOT_TEXT),
             }
         }
     }
 
     /// The new messages of every whole line.
-    pub fn read_lines(&mut self, is_last: bool) -> Result<Vec<Message>, Error> {
+    fn read_lines(&mut self, is_last: bool) -> Result<Vec<Message>, Error> {
         let mut text = mem::take(&mut self.text);
         let whole = if is_last { text.len() } else { text.rfind('\n').map_or(0, |end| end + 1) };
         let mut messages = Vec::new();
@@ -133,6 +179,7 @@ impl Reader {
         }
         if is_last {
             messages.extend(self.dedup.admit(self.dump.flush()));
+            self.note_missing_end();
         }
         text.drain(..whole);
         if text.len() > LONGEST_LINE {
@@ -143,6 +190,7 @@ impl Reader {
             self.is_overlong = true;
         }
         self.text = text;
+        messages.iter().for_each(|message| self.offsets.note(message));
         self.messages += messages.len() as u64;
         self.room_dedup.retain_new(&mut messages)?;
         Ok(messages)
@@ -155,38 +203,76 @@ impl Reader {
         if memchr::memchr(NOT_TEXT as u8, line.as_bytes()).is_some() {
             return Err("it is not UTF-8 text".into());
         }
+        if let Some(other) = self.other_video(line) {
+            if self.report.other_videos.len() == MOST_OTHER_VIDEOS && !self.report.other_videos.contains(&other) {
+                return Err(format!("one file can hold the chat of {MOST_OTHER_VIDEOS} videos").into());
+            }
+            self.report.other_videos.insert(other);
+            self.good_lines += 1;
+            return Ok(());
+        }
+        let mut not_a_dump = Unreadable("");
         let is_read = [self.is_our_own, !self.is_our_own].into_iter().any(|our_own| {
             self.is_our_own = our_own;
             if our_own {
                 return exported::exact(line).map(|message| messages.push(message)).is_some();
             }
-            self.dump.read_line(line.as_bytes()).map(|events| messages.extend(self.dedup.admit(events))).is_ok()
+            let events = self.dump.read_line(line.as_bytes()).map_err(|why| not_a_dump = why);
+            events.map(|events| messages.extend(self.dedup.admit(events))).is_ok()
         });
         if !is_read {
-            messages.push(self.read_edited(line)?);
+            messages.push(self.read_edited(line, not_a_dump)?);
         }
         self.good_lines += 1;
         Ok(())
     }
 
-    /// A line that is not just as yt-dlp or we write it.
-    fn read_edited(&mut self, line: &str) -> Result<Message, Cow<'static, str>> {
-        match serde_json::from_str::<Value>(line) {
-            Ok(json) if exported::resembles(&json) => exported::lenient(json).map_err(|why| {
-                self.first_wrong_field.get_or_insert_with(|| format!("Line {} cannot be read: {why}.", self.lines));
-                why.into()
-            }),
-            Ok(_) => Err("it is JSON, but no chat action and no exported message".into()),
-            Err(error) if error.is_eof() => Err("it is cut off".into()),
-            Err(error) => Err(format!("it is not JSON from column {} on", error.column()).into()),
+    /// Most lines name one video, and that is this one. A raid's names two.
+    fn other_video(&self, line: &str) -> Option<VideoId> {
+        let only = self.only?;
+        let mut named = line.split("\"videoId\":").skip(1);
+        let is_plainly_own = named.all(|rest| rest.get(1..12) == Some(only.as_str()));
+        (!is_plainly_own).then(|| exported::video(line))?.filter(|video| *video != only)
+    }
+
+    /// A line that is not just as yt-dlp, chat-downloader or we write it.
+    fn read_edited(&mut self, line: &str, Unreadable(not_a_dump): Unreadable) -> Result<Message, Cow<'static, str>> {
+        let outcome = match serde_json::from_str::<Value>(line) {
+            Ok(json) if json.get("message_type").is_some() => Err(not_a_dump.to_owned()),
+            Ok(json) if exported::resembles(&json) => exported::lenient(json),
+            Ok(_) => return Err("it is JSON, but no chat action and no exported message".into()),
+            Err(error) if error.is_eof() => return Err("it is cut off".into()),
+            Err(error) => return Err(format!("it is not JSON from column {} on", error.column()).into()),
+        };
+        outcome.map_err(|why| {
+            let place = self.place();
+            self.first_wrong_field.get_or_insert_with(|| format!("{place} cannot be read: {why}."));
+            why.into()
+        })
+    }
+
+    /// A file can be cut off between two lines, and then no line shows it.
+    fn note_missing_end(&mut self) {
+        let is_named = self.report.errors.last().is_some_and(|last| last.line == self.lines);
+        if !is_named && (self.is_cut_off || self.array.as_ref().is_some_and(ArraySplitter::is_between_items)) {
+            self.lines += 1;
+            self.refuse("", "the file is cut off before it");
         }
     }
 
+    fn place(&self) -> String {
+        format!("{} {}", if self.array.is_some() { "Item" } else { "Line" }, self.lines)
+    }
+
     fn no_chat(&self) -> Error {
-        let expected = "Import takes a live_chat.json from yt-dlp, or chatspool's own jsonl export.";
+        let kind = match self.array {
+            _ if self.is_cut_off => "compressed, and cut off before any chat",
+            Some(_) if self.report.unreadable > 0 => "a JSON array of another kind, or cut off in its first item",
+            _ => self.looks_like,
+        };
         Error::invalid(match &self.first_wrong_field {
             Some(wrong) => format!("Nothing was imported. {wrong}"),
-            None => format!("Nothing was imported: the file is {}. {expected}", self.looks_like),
+            None => format!("Nothing was imported: the file is {kind}. {EXPECTED}"),
         })
     }
 
@@ -196,19 +282,20 @@ impl Reader {
         }
         self.report.unreadable += 1;
         if self.report.errors.len() < NAMED_LINES {
-            self.report
-                .errors
-                .push(BadLine { line: self.lines, message: format!("Line {} was left out: {why}.", self.lines) });
+            let message = format!("{} was left out: {why}.", self.place());
+            self.report.errors.push(BadLine { line: self.lines, message });
         }
     }
 }
 
-fn kind_of_file(first_line: &str) -> &'static str {
+pub fn kind_of_file(first_line: &str) -> &'static str {
     match first_line.trim() {
-        line if line.contains(NOT_TEXT) => "not UTF-8 text; if it is compressed, unpack it first",
+        line if line.contains(NOT_TEXT) => {
+            "not UTF-8 text; if it is compressed, and not with gzip or zstd, unpack it first"
+        }
         line if line.contains("}\r{") => "JSON whose lines end in CR alone (`tr '\\r' '\\n'` mends that)",
         "{" => "JSON spread over many lines, where each line must be one message (`jq -c .` makes it so)",
-        line if line.starts_with('[') => "a JSON array, where each line must be one message",
+        line if line.starts_with('[') => "a JSON array of another kind",
         line if line.starts_with('{') => "JSON of another kind, or cut off in its first line",
         line if line.starts_with('<') => "HTML or XML",
         line if line.matches([',', ';', '\t']).count() > 1 => "a table such as CSV",

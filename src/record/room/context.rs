@@ -10,6 +10,7 @@ use crate::{
     demand::Reservation,
     model::{Error, ErrorCode, Message, MessageType, RoomState, VideoId},
     record::{
+        airtime::dated,
         dedup::{Dedup, MEMORY},
         report::Report,
         scheduler::{Kind, Party},
@@ -84,7 +85,7 @@ impl Context {
         mut rows: Vec<RowChange>,
     ) -> Result<(), Error> {
         self.writer.flush().await?;
-        edits.push(description(video));
+        edits.extend(description(video));
         rows.extend(self.reservation.lock().take().into_iter().flat_map(Reservation::confirm));
         self.writer.submit(self.change(messages, edits, rows), Urgency::Now);
         self.writer.flush().await?;
@@ -100,9 +101,14 @@ impl Context {
         Change { rows, ..Change::appending(self.video, messages, edits) }
     }
 
-    /// Stores a title or channel that has changed.
+    /// Stores a title, channel or time that has changed.
     pub fn describe(&self, video: &Video) {
-        let change = Change::editing(self.video, description(video));
+        self.amend(description(video).into());
+    }
+
+    /// Stores these edits of a stored room, if they change anything.
+    pub fn amend(&self, edits: Vec<Edit>) {
+        let change = Change { makes_room: false, ..Change::appending(self.video, Vec::new(), edits) };
         let stored = self.writer.record().clone();
         let mut described = stored.clone();
         change.edit(&mut described, stored.head);
@@ -211,6 +217,8 @@ impl Patience {
     }
 }
 
-fn description(video: &Video) -> Edit {
-    Edit::Described { title: video.title.clone(), channel: video.channel.clone(), channel_id: video.channel_id }
+fn description(video: &Video) -> [Edit; 2] {
+    let names =
+        Edit::Described { title: video.title.clone(), channel: video.channel.clone(), channel_id: video.channel_id };
+    [names, dated(video.airtime)]
 }

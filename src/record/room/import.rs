@@ -1,11 +1,17 @@
 //! Stores a file in a room, as it arrives.
 
+use std::io::{self, Read};
+
+use bytes::Bytes;
+use tokio::task::spawn_blocking;
+
 use super::context::Context;
 use crate::{
-    model::{Error, Message},
+    model::Error,
     record::{
+        airtime::{Offsets, end_by_last_message},
         command::Upload,
-        import::{ImportReport, Reader},
+        import::{ImportOptions, ImportReport, Reader, explain, unpack},
         room_dedup::RoomDedup,
     },
     store::{Change, Edit, Urgency, block::FULL_ROWS},
@@ -15,12 +21,14 @@ use crate::{
 const MOST_WAITING: usize = 12 << 20;
 
 /// What was stored before an error stays, and importing again adds the rest.
-pub async fn import(room: &Context, mut file: Upload) -> Result<ImportReport, Error> {
+pub async fn import(room: &Context, upload: Upload) -> Result<ImportReport, Error> {
     room.writer.flush().await?;
     let before = room.writer.reload().await?;
     let is_live_recording = !before.deleted && !before.replay;
     let known = RoomDedup::load(&*room.services.log, room.video, &before, is_live_recording).await?;
-    let mut reader = Box::new(Reader::new(known));
+    let options = upload.options.clone();
+    let file = blocking(|| unpack(Arriving { upload, chunk: Some(Bytes::new()) })).await?.map_err(explain)?;
+    let mut reader = Box::new(Reader::new(file, known, options.only_this_video.then_some(room.video)));
 
     let mut submitted = 0;
     let retain = room.services.settings.retain;
@@ -29,16 +37,15 @@ pub async fn import(room: &Context, mut file: Upload) -> Result<ImportReport, Er
     // A half-read replay must not carry on: only a repair knows all that the file has added.
     let edits: Vec<_> = [Edit::Followed].into_iter().chain((!is_live_recording).then_some(Edit::Imported)).collect();
     let mut waiting = Change::appending(room.video, Vec::new(), edits.clone());
-    let mut is_last = false;
-    while !is_last {
-        let (batch, returned) = read_batch(&mut file, reader, &mut is_last).await?;
+    while !reader.is_at_end {
+        let (batch, returned) = blocking(move || (reader.next_batch(), reader)).await?;
         reader = returned;
         let outcome = batch.map(|messages| {
             expiring += messages.iter().filter(|message| Some(message.timestamp) < expired_before).count() as u64;
             waiting.messages.extend(messages);
         });
         // A full block's worth is sealed as it is stored, which spares the disk most of its writes.
-        let takes_all = is_last || outcome.is_err() || waiting.size() >= MOST_WAITING;
+        let takes_all = reader.is_at_end || outcome.is_err() || waiting.size() >= MOST_WAITING;
         while waiting.messages.len() >= if takes_all { 1 } else { FULL_ROWS } {
             // The change before this one was being stored meanwhile.
             room.writer.flush().await?;
@@ -53,6 +60,7 @@ pub async fn import(room: &Context, mut file: Upload) -> Result<ImportReport, Er
         outcome?;
     }
     room.writer.flush().await?;
+    describe(room, &options, &reader.offsets).await?;
     // The store drops a payment that it holds, and after a restore the head leaps.
     let added = submitted.min(room.writer.record().head - before.head);
     tracing::info!(video = %room.video, added, "imported a file");
@@ -70,21 +78,37 @@ pub async fn import(room: &Context, mut file: Upload) -> Result<ImportReport, Er
     Ok(report)
 }
 
-/// Also gives the reader back, which works on another thread.
-async fn read_batch(
-    file: &mut Upload,
-    mut reader: Box<Reader>,
-    is_last: &mut bool,
-) -> Result<(Result<Vec<Message>, Error>, Box<Reader>), Error> {
-    while !reader.has_batch() && !*is_last {
-        let chunk = match file.recv().await.unwrap_or_else(|| Err(Error::invalid("The file was cut short."))) {
-            Ok(chunk) => chunk,
-            Err(error) => return Ok((Err(error), reader)),
-        };
-        *is_last = chunk.is_none();
-        reader.decode(&chunk.unwrap_or_default(), *is_last);
+/// A file that adds no message may still tell what the room lacks.
+async fn describe(room: &Context, options: &ImportOptions, offsets: &Offsets) -> Result<(), Error> {
+    let stored = room.writer.record().clone();
+    room.amend(offsets.start_for(&stored).into_iter().chain(options.edits_for(&stored)).collect());
+    room.writer.flush().await?;
+    let stored = room.writer.record().clone();
+    // A live capture, or a file for a stream that is still on, does not show the end.
+    let shows_end = offsets.start().is_some() && stored.ending.is_some() && options.airtime.ended_at.is_none();
+    room.amend(end_by_last_message(&stored).filter(|_| shows_end).into_iter().collect());
+    Ok(room.writer.flush().await?)
+}
+
+async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Result<T, Error> {
+    spawn_blocking(work).await.map_err(|_| Error::invalid("The file could not be read."))
+}
+
+/// An upload, for a thread that may block.
+struct Arriving {
+    upload: Upload,
+    /// What is left of the last one, or `None` at the end.
+    chunk: Option<Bytes>,
+}
+
+impl Read for Arriving {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        while self.chunk.as_ref().is_some_and(Bytes::is_empty) {
+            let next = self.upload.chunks.blocking_recv();
+            self.chunk =
+                next.unwrap_or_else(|| Err(Error::invalid("The file was cut short."))).map_err(io::Error::other)?;
+        }
+        let Some(chunk) = &mut self.chunk else { return Ok(0) };
+        chunk.split_to(chunk.len().min(buffer.len())).as_ref().read(buffer)
     }
-    let is_last = *is_last;
-    let reading = tokio::task::spawn_blocking(move || (reader.read_lines(is_last), reader));
-    reading.await.map_err(|_| Error::invalid("The file could not be read."))
 }

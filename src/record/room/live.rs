@@ -64,6 +64,7 @@ enum Wake {
 
 pub async fn record(room: &Context, found: Option<Found>) -> Result<Finish, Event> {
     let mut stored = room.reload().await?;
+    room.services.undated.lock().insert(room.video);
     let dedup = if stored.deleted { Dedup::default() } else { room.recall(&stored).await? };
     // The token of an imported room or a replay is no live one.
     stored.token.take_if(|_| stored.replay);

@@ -3,7 +3,7 @@
 use super::{context::Context, life::Reason};
 use crate::{
     model::{Ending, Error},
-    record::{continuity::ending_of, scheduler::Kind},
+    record::{airtime::start_of_replay, continuity::ending_of, scheduler::Kind},
     store::{Change, Edit, Urgency},
     youtube::{Asker, Chat, Video, Visit},
 };
@@ -32,7 +32,21 @@ pub async fn look_up(room: &Context, reason: Reason) -> Result<Found, Error> {
         room.services.registry.seen_live(room.video);
     }
     note_final_ending(room, &found.video.chat).await?;
+    date_complete_room(room, &found).await?;
     Ok(found)
+}
+
+/// No repair will read its replay, so the first page is read here.
+async fn date_complete_room(room: &Context, found: &Found) -> Result<(), Error> {
+    let stored = room.writer.record().clone();
+    let lacks_start =
+        stored.complete && !stored.replay && stored.started_at.or(found.video.airtime.started_at).is_none();
+    let (Chat::Replay(token), true) = (&found.video.chat, lacks_start) else { return Ok(()) };
+    // The chat is whole, so a fault here is no failure of the room's.
+    let offsets =
+        start_of_replay(&found.visit, token, || room.asker(Kind::ReplayPage, false)).await.unwrap_or_default();
+    room.amend(offsets.airtime_for(&stored).into_iter().collect());
+    Ok(room.writer.flush().await?)
 }
 
 async fn ask(room: &Context, reason: Reason) -> Result<Found, Error> {

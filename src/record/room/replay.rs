@@ -3,7 +3,7 @@
 use super::{context::Context, life::Finish, lookup::Found, replay_reader::ReplayReader};
 use crate::{
     model::{Ending, Error, RoomState},
-    record::{dedup::Dedup, room_dedup::RoomDedup},
+    record::{airtime::end_by_last_message, dedup::Dedup, room_dedup::RoomDedup},
     store::Edit,
     youtube::Chat,
 };
@@ -22,7 +22,7 @@ pub async fn read(room: &Context, found: Option<Found>) -> Result<Finish, Error>
         let messages = dedup.admit(events);
         if !messages.is_empty() {
             let payment = reader.pay(messages.len()).await?;
-            room.store(messages, vec![reader.position()], payment);
+            room.store(messages, [reader.position()].into_iter().chain(reader.start()).collect(), payment);
         }
     }
     room.settle().await;
@@ -30,7 +30,9 @@ pub async fn read(room: &Context, found: Option<Found>) -> Result<Finish, Error>
     let ending = reader.ending();
     let is_whole = reader.reached_the_end();
     let gap = (!is_whole && ending == Ending::Finished).then(|| dedup.gap(&[], room.services.now().wall)).flatten();
-    room.store(gap.into_iter().collect(), vec![Edit::ReplayEnded { ending, is_whole }], Vec::new());
+    let end = end_by_last_message(&room.writer.record()).filter(|_| is_whole);
+    let edits = end.into_iter().chain([Edit::ReplayEnded { ending, is_whole }]).collect();
+    room.store(gap.into_iter().collect(), edits, Vec::new());
     room.settle().await;
     room.announce_loss(&mut dedup)?;
     Ok(Finish::default())
@@ -43,7 +45,8 @@ async fn create(room: &Context, Found { video, visit, asker }: Found) -> Result<
     let messages = dedup.admit(reader.open(&asker, token).await?);
     let payment = reader.pay(messages.len()).await?;
     room.show(RoomState::Replay, None);
-    room.create(&video, messages, vec![Edit::BeganReplay, reader.position()], payment).await?;
+    let edits = [Edit::BeganReplay, reader.position()].into_iter().chain(reader.start()).collect();
+    room.create(&video, messages, edits, payment).await?;
     Ok((dedup, reader))
 }
 
@@ -60,6 +63,7 @@ pub async fn repair(room: &Context, found: Option<Found>) -> Result<Finish, Erro
     while let Some(events) = reader.next_page(&mut dedup).await? {
         let mut messages = dedup.admit(events);
         known.retain_new(&mut messages)?;
+        room.amend(reader.start().into_iter().collect());
         if !messages.is_empty() {
             let payment = reader.pay(messages.len()).await?;
             room.store(messages, Vec::new(), payment);
@@ -70,7 +74,9 @@ pub async fn repair(room: &Context, found: Option<Found>) -> Result<Finish, Erro
     room.settle().await;
     room.announce_loss(&mut dedup)?;
     if reader.ending() == Ending::Finished {
-        room.store(Vec::new(), vec![Edit::Repaired { is_whole: reader.reached_the_end() }], Vec::new());
+        let is_whole = reader.reached_the_end();
+        let end = end_by_last_message(&room.writer.record()).filter(|_| is_whole);
+        room.store(Vec::new(), end.into_iter().chain([Edit::Repaired { is_whole }]).collect(), Vec::new());
         room.settle().await;
     }
     let record = room.writer.record();

@@ -9,7 +9,7 @@ use super::context::{Context, Patience};
 use crate::{
     demand::Client,
     model::{Backoff, Ending, Error, RoomState},
-    record::{continuity::ending_of, dedup::Dedup, scheduler::Kind},
+    record::{airtime::Offsets, continuity::ending_of, dedup::Dedup, scheduler::Kind},
     store::{Edit, RowChange},
     youtube::{Asker, Chat, ChatAnswer, Closed, Event, Fault, Next, Visit},
 };
@@ -43,6 +43,7 @@ pub struct ReplayReader<'a> {
     /// The last answer had the shape of a last page, rather than being merely empty.
     saw_last_page: bool,
     ending: Ending,
+    offsets: Offsets,
 }
 
 impl<'a> ReplayReader<'a> {
@@ -63,6 +64,7 @@ impl<'a> ReplayReader<'a> {
             ends: 0,
             saw_last_page: false,
             ending: Ending::Finished,
+            offsets: Offsets::default(),
         }
     }
 
@@ -73,6 +75,11 @@ impl<'a> ReplayReader<'a> {
     /// Stores what `new` needs to carry on from here.
     pub fn position(&self) -> Edit {
         Edit::Paged { token: self.token.clone(), offset_ms: self.offset_ms }
+    }
+
+    /// The video's start, if the room lacks it and the pages so far tell it.
+    pub fn start(&self) -> Option<Edit> {
+        self.offsets.start_for(&self.room.writer.record())
     }
 
     /// Takes this many messages from the quota of the first viewer who has enough left.
@@ -192,6 +199,7 @@ impl<'a> ReplayReader<'a> {
             Next::SeekOnly(_) if !events.is_empty() => self.ends = ENDS_TO_BELIEVE,
             Next::SeekOnly(_) | Next::Nothing => self.ends += 1,
         }
+        events.iter().for_each(|event| self.offsets.note(&event.message));
         events.retain(|event| event.message.offset_ms.is_none_or(|offset| offset >= self.skip_before_ms));
         self.offset_ms = events.iter().filter_map(|event| event.message.offset_ms).fold(self.offset_ms, u64::max);
         events

@@ -8,8 +8,8 @@ use super::{Disk, engine::Engine};
 use crate::{
     model::{Cursor, Message, VideoId},
     store::{
-        Figures, FollowRow, HandleRow, KeyRow, Minute, PastStreamsRow, QuotaRow, Removal, RemovalFinder, Row,
-        StoreError,
+        CatalogueRow, Figures, FollowRow, HandleRow, KeyRow, Minute, PastStreamsRow, ProgressRow, QuotaRow, Removal,
+        RemovalFinder, Row, StoreError, UpgradedRow,
         record::type_code,
         rows::decode_row,
         tables::{
@@ -111,6 +111,9 @@ impl Checker<'_> {
         self.rows::<FollowRow>()?;
         self.rows::<PastStreamsRow>()?;
         self.rows::<HandleRow>()?;
+        self.rows::<CatalogueRow>()?;
+        self.rows::<ProgressRow>()?;
+        self.rows::<UpgradedRow>()?;
 
         self.report.note("", snapshot.earlier_verdict())?;
 

@@ -33,18 +33,30 @@ pub fn resolved_channel(body: &[u8]) -> Result<Resolved, Unreadable> {
 
 /// Reads the answer of `browse` to a request for one of a channel's tabs.
 pub fn channel_tab(body: &[u8], tab: Tab) -> Result<Browsed, Unreadable> {
+    requested_tab(body, tab, |root| listing(root, tab))
+}
+
+/// `read` is given the answer, if that is the tab that was asked for or the channel has no such tab.
+pub fn requested_tab<T>(
+    body: &[u8],
+    tab: Tab,
+    read: impl FnOnce(Json) -> Result<T, Unreadable>,
+) -> Result<Browsed<T>, Unreadable> {
     let document = Document::whole(body)?;
     let root = document.root();
     if let Some(instead) = instead_of_tabs(root) {
         return Ok(instead);
     }
+    if tabs(root).next().is_none() {
+        return Err(Unreadable("no channel tabs in the answer"));
+    }
     if tabs(root).any(|it| is_tab(it, tab)) && open_tab(root, tab).is_none() {
         return Err(Unreadable("the tab that was asked for is not the open one"));
     }
-    listing(root, tab).map(Browsed::Listed)
+    read(root).map(Browsed::Listed)
 }
 
-fn instead_of_tabs(root: Json) -> Option<Browsed> {
+pub fn instead_of_tabs<T>(root: Json) -> Option<Browsed<T>> {
     let onward = root.at("onResponseReceivedActions.navigateAction.endpoint.browseEndpoint.browseId");
     if let Some(id) = ChannelId::exact(onward.word()) {
         return Some(Browsed::MovedTo(id));
@@ -63,7 +75,7 @@ fn instead_of_tabs(root: Json) -> Option<Browsed> {
 pub fn live_page(html: &[u8]) -> Result<Listing, Unreadable> {
     let data = page::initial_data(html)?;
     if tabs(data.root()).next().is_some() {
-        if instead_of_tabs(data.root()).is_some() {
+        if instead_of_tabs::<Listing>(data.root()).is_some() {
             return Err(Unreadable("the page lists no streams"));
         }
         return Ok(Listing { over: None, ..listing(data.root(), Tab::Streams)? });
@@ -87,7 +99,7 @@ pub fn live_page(html: &[u8]) -> Result<Listing, Unreadable> {
     Ok(listing)
 }
 
-fn tabs(root: Json) -> impl Iterator<Item = Json> {
+pub fn tabs(root: Json) -> impl Iterator<Item = Json> {
     root.at("contents.twoColumnBrowseResultsRenderer.tabs").items().map(Json::typed)
 }
 
@@ -102,15 +114,12 @@ fn is_tab(json: Json, tab: Tab) -> bool {
 }
 
 /// A channel with nothing for a tab does not have it, and opens its home tab instead.
-fn open_tab(root: Json, tab: Tab) -> Option<Json> {
+pub fn open_tab(root: Json, tab: Tab) -> Option<Json> {
     let is_unnamed_grid = |json: Json| !json.at("endpoint").exists() && json.at("content.richGridRenderer").exists();
     tabs(root).find(|&json| json.at("selected").is_true() && (is_tab(json, tab) || is_unnamed_grid(json)))
 }
 
 fn listing(root: Json, tab: Tab) -> Result<Listing, Unreadable> {
-    if tabs(root).next().is_none() {
-        return Err(Unreadable("no channel tabs in the answer"));
-    }
     let about = root.at("metadata.channelMetadataRenderer");
     let listed = open_tab(root, tab).map(|tab| streams(tab.at("content"))).transpose()?.unwrap_or_default();
     let (over, streams): (Vec<_>, Vec<_>) = listed.into_iter().partition(|(phase, _)| *phase == Phase::Over);
@@ -138,11 +147,12 @@ fn streams(content: Json) -> Result<Vec<(Phase, Listed)>, Unreadable> {
     Ok(read)
 }
 
-fn stream(item: Json) -> Option<(Phase, Listed)> {
+pub fn stream(item: Json) -> Option<(Phase, Listed)> {
     let metadata = item.at("metadata.lockupMetadataViewModel");
-    let details = || metadata.at("metadata").find("text").chain([item.at("publishedTimeText")]).filter_map(label);
+    let beside = [item.at("publishedTimeText"), item.at("videoInfo")];
+    let details = || metadata.at("metadata").find("text").chain(beside).filter_map(label);
     let phase = match item.key() {
-        b"videoRenderer" => renderer_phase(item),
+        b"videoRenderer" | b"playlistVideoRenderer" => renderer_phase(item),
         b"lockupViewModel" => match lockup_phase(item)? {
             // A premiere has a length before it begins.
             Phase::Over if details().any(|detail| date::announced(&detail).is_some()) => Phase::Upcoming,

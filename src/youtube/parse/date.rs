@@ -16,6 +16,11 @@ pub fn announced(text: &str) -> Option<&str> {
     text.strip_prefix("Scheduled for ").or(text.strip_prefix("Premieres "))
 }
 
+/// What follows the words that date a finished stream or premiere.
+pub fn aired(text: &str) -> Option<&str> {
+    ["Streamed live on ", "Premiered on ", "Premiered "].iter().find_map(|words| text.strip_prefix(words))
+}
+
 /// The least that words such as "Streamed 6 months ago" can mean.
 pub fn ago(text: &str) -> Option<Duration> {
     const DAY: u64 = 86_400;

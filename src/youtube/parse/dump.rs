@@ -1,13 +1,15 @@
-//! yt-dlp's `live_chat.json`: one action to a line, bare or in a replay wrapper.
+//! Files of chat with one event to a line: yt-dlp's actions, bare or in a replay wrapper, or chat-downloader's messages.
 
 use std::mem;
 
 use super::{
     chat,
+    downloader::{self, Downloader},
     json::{Document, Json},
+    token,
 };
 use crate::{
-    model::Timestamp,
+    model::{ChannelId, Timestamp, VideoId},
     youtube::{ChatClock, Event, Unreadable},
 };
 
@@ -21,21 +23,29 @@ pub struct Dump {
     clock: ChatClock,
     waiting: Vec<Event>,
     is_translated: bool,
+    downloader: Downloader,
 }
 
 impl Dump {
     pub fn new(now: Timestamp) -> Self {
-        Self { now, clock: ChatClock::default(), waiting: Vec::new(), is_translated: false }
+        Self {
+            now,
+            clock: ChatClock::default(),
+            waiting: Vec::new(),
+            is_translated: false,
+            downloader: Downloader::default(),
+        }
     }
 
     /// The line's events. Those before the first time in the file come with the line that has it.
     pub fn read_line(&mut self, line: &[u8]) -> Result<Vec<Event>, Unreadable> {
         let document = Document::whole(line)?;
         let key = document.root().typed().key();
-        if !key.ends_with(b"Action") && !key.ends_with(b"Command") {
-            return Err(Unreadable("not a chat action"));
-        }
-        let mut events = chat::events([document.root()])?;
+        let mut events = match () {
+            () if key.ends_with(b"Action") || key.ends_with(b"Command") => chat::events([document.root()])?,
+            () if downloader::is_message(document.root()) => Vec::from_iter(self.downloader.read(document.root())?),
+            () => return Err(Unreadable("not a chat action")),
+        };
         self.is_translated = is_translated(document.root()).unwrap_or(self.is_translated);
         if self.is_translated {
             events.iter_mut().for_each(forget_local_dollars);
@@ -52,6 +62,14 @@ impl Dump {
         chat::date(&mut events, &mut self.clock, self.now);
         events
     }
+}
+
+/// The video and channel in which the first message of a yt-dlp file was written. `head` may end anywhere.
+pub fn origin_of_dump(head: &[u8]) -> Option<(VideoId, ChannelId)> {
+    const KEY: &[u8] = b"\"liveChatItemContextMenuEndpoint\":";
+
+    let menu = Document::leading(&head[memchr::memmem::find(head, KEY)? + KEY.len()..]).ok()?;
+    token::origin(&menu.root().at("params").str()?)
 }
 
 /// Each item has a menu, whose English label is "Chat actions", and was "Comment actions".

@@ -27,13 +27,7 @@ pub fn read(item: Json) -> Option<Message> {
         b"giftMessageViewModel" => jewels::item(&mut message, item),
         b"liveChatPlaceholderItemRenderer" => return None,
         b"liveChatViewerEngagementMessageRenderer" => {
-            let kind = match item.at("icon.iconType").word() {
-                b"POLL" => "poll_result",
-                b"" if message.message.contains("Poll complete") => "poll_result",
-                // The welcome and its like are made anew, with a new id, for each viewer and reload.
-                b"YOUTUBE_ROUND" | b"" => return None,
-                _ => "engagement",
-            };
+            let kind = engagement_kind(item.at("icon.iconType"), &message.message)?;
             notice(&mut message, kind, item, &[]);
         }
         b"liveChatModeChangeMessageRenderer" => notice(&mut message, "mode_change", item, &["text", "subtext"]),
@@ -51,6 +45,17 @@ pub fn read(item: Json) -> Option<Message> {
         _ => return Some(unknown(item)),
     }
     Some(message)
+}
+
+/// The kind of notice, if it is one that is kept.
+pub fn engagement_kind(icon: Json, text: &str) -> Option<&'static str> {
+    match icon.word() {
+        b"POLL" => Some("poll_result"),
+        b"" if text.contains("Poll complete") => Some("poll_result"),
+        // The welcome and its like are made anew, with a new id, for each viewer and reload.
+        b"YOUTUBE_ROUND" | b"" => None,
+        _ => Some("engagement"),
+    }
 }
 
 /// A ticker stands for a chat item, and usually holds a copy of it.
@@ -157,8 +162,7 @@ fn membership(message: &mut Message, item: Json) {
     let (tenure, subtext) = (item.at("headerPrimaryText"), item.at("headerSubtext"));
     let membership = if let Some(words) = label(tenure) {
         message.r#type = MessageType::Milestone;
-        let unit = if words.contains("year") { 12 } else { 1 };
-        Membership { tier: label(subtext), months: figure(tenure).and_then(|n| n.checked_mul(unit)), upgrade: false }
+        Membership { tier: label(subtext), months: months(&words, figure(tenure)), upgrade: false }
     } else {
         message.r#type = MessageType::Membership;
         let line = label(subtext).unwrap_or_default();
@@ -172,6 +176,11 @@ fn membership(message: &mut Message, item: Json) {
         Membership { tier, months: None, upgrade }
     };
     message.membership = Some(Box::new(membership));
+}
+
+/// From words such as "Member for 2 years", and the figure in them.
+pub fn months(words: &str, figure: Option<u32>) -> Option<u32> {
+    figure?.checked_mul(if words.contains("year") { 12 } else { 1 })
 }
 
 fn gift_bought(message: &mut Message, item: Json) {

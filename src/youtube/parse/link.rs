@@ -53,7 +53,11 @@ pub fn endpoint_target(endpoint: Json) -> Option<String> {
 
 /// The largest size of an image, which YouTube lists last, as an `https` URL.
 pub fn image(image: Json) -> Option<String> {
-    let url = image.at("thumbnails").or(image.at("sources")).items().last()?.at("url").string(limit::URL)?;
+    image_url(image.at("thumbnails").or(image.at("sources")).items().last()?.at("url"))
+}
+
+pub fn image_url(url: Json) -> Option<String> {
+    let url = url.string(limit::URL)?;
     if url.starts_with("https://") {
         return Some(url);
     }

@@ -5,9 +5,11 @@
 
 mod action;
 mod amount;
+mod catalogue;
 mod channel;
 mod chat;
 mod date;
+mod downloader;
 mod dump;
 mod item;
 mod jewels;
@@ -23,11 +25,12 @@ mod token;
 mod video;
 
 pub use amount::amount;
+pub use catalogue::{later_page, playlist_page, streams_page};
 pub use channel::{channel_tab, live_page, resolved_channel};
 pub use chat::{chat_answer, chat_page};
-pub use dump::Dump;
+pub use dump::{Dump, origin_of_dump};
 pub use link::link_target;
 pub use page::{Wall, client_version, wall};
 pub use signed_in::{Identity, SessionIds, as_any_member_sees_it, identity};
 pub use token::{all_chat_token, time_in_id};
-pub use video::{next_answer, watch_page};
+pub use video::{next_answer, player_answer, watch_page};

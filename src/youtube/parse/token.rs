@@ -5,7 +5,7 @@ use std::ops::Range;
 use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD};
 
 use super::{json::Json, limit};
-use crate::model::{ChannelId, Timestamp};
+use crate::model::{ChannelId, Timestamp, VideoId};
 
 /// The one field of a live chat's token, and of a replay's.
 const LIVE: u64 = 119_693_434;
@@ -34,6 +34,13 @@ pub fn channel(token: &str) -> Option<ChannelId> {
     let header = field(&message, &[LIVE, 3]).or_else(|| field(&message, &[REPLAY, 3]))?;
     let (header, _) = decode(str::from_utf8(&message[header]).ok()?)?;
     ChannelId::exact(&header[field(&header, &[1, 5, 1])?])
+}
+
+/// The video and channel that the `params` of an item's menu name.
+pub fn origin(params: &str) -> Option<(VideoId, ChannelId)> {
+    let (inner, _) = decode(params)?;
+    let (menu, _) = decode(str::from_utf8(&inner).ok()?)?;
+    Some((VideoId::exact(&menu[field(&menu, &[3, 5, 2])?])?, ChannelId::exact(&menu[field(&menu, &[3, 5, 1])?])?))
 }
 
 /// The time at which YouTube made an item's id. A gift or a poll's result has no other.

@@ -8,7 +8,7 @@ use super::{
     token,
 };
 use crate::{
-    model::{ChannelId, VideoId},
+    model::{Airtime, ChannelId, VideoId},
     youtube::{Chat, Closed, Unreadable, Video},
 };
 
@@ -18,6 +18,10 @@ pub fn next_answer(body: &[u8]) -> Result<Video, Unreadable> {
 
 pub fn watch_page(html: &[u8]) -> Result<Video, Unreadable> {
     Watch::new(page::initial_data(html)?.root(), page::player_data(html).as_ref()).video()
+}
+
+pub fn player_answer(body: &[u8]) -> Result<Airtime, Unreadable> {
+    Ok(Watch::new(Json::default(), Some(&Document::whole(body)?)).airtime())
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -75,10 +79,19 @@ impl<'a> Watch<'a> {
             }),
             starts_at: scheduled
                 .or_else(|| self.broadcast.at("startTimestamp").str()?.parse().ok())
-                .or_else(|| date::english(date::announced(&self.date)?)),
+                .or_else(|| date::english(date::announced(&self.date).or(date::aired(&self.date))?)),
+            airtime: self.airtime(),
             visitor_data: page::visitor_data(self.root),
             chat,
         })
+    }
+
+    /// Before a broadcast, its `startTimestamp` is only the time that was announced.
+    fn airtime(&self) -> Airtime {
+        let time = |key| self.broadcast.at(key).str()?.parse().ok();
+        let ended_at = time("endTimestamp").filter(|_| !self.player_says_live());
+        let has_begun = self.player_says_live() || ended_at.is_some();
+        Airtime { started_at: time("startTimestamp").filter(|_| has_begun), ended_at }
     }
 
     fn chat(&self) -> Result<Chat, Unreadable> {

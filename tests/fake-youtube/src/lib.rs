@@ -30,6 +30,7 @@
 //! | add videos | [`FakeYoutube::live`], [`FakeYoutube::add`] with a [`State`], or the same on a [`FakeYoutube::channel`] |
 //! | change them | [`Video::set_state`], [`Video::set`] ([`VideoSettings`]), [`Video::expire_tokens`], [`Video::deafen_tokens`] |
 //! | change a channel | [`Channel::set_streams_tab`], [`Channel::set_access`] |
+//! | add a playlist | [`FakeYoutube::playlist`] |
 //! | change the site | [`FakeYoutube::set`] ([`SiteSettings`]: gzip, page spelling, enforced rate, latency) |
 //! | sign in | an [`Account`] in [`SiteSettings::accounts`], and [`VideoSettings::members_only`] |
 //! | chat | [`Video::say`]; [`Video::post`] with an [`Action`] or a [`Poll`]; [`Video::post_all`] with a [`Generator`] |

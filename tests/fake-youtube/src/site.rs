@@ -12,7 +12,7 @@ use crate::action::Author;
 use crate::control::Control;
 use crate::settings::{Access, SiteSettings, State, StreamsTab};
 use crate::video::Video;
-use crate::world::{Broadcast, ChannelState, Shared};
+use crate::world::{Broadcast, ChannelState, Playlist, Shared};
 use crate::{DEFAULT_CHANNEL, server};
 
 /// A fake YouTube, served on the current runtime until its last clone is dropped.
@@ -76,6 +76,12 @@ impl FakeYoutube {
             ChannelState { owner: owner.clone(), tab: StreamsTab::default(), access: Access::Open, videos: Vec::new() };
         self.shared.world.lock().channels.entry(owner.channel_id.clone()).or_insert(channel);
         Channel { shared: self.shared.clone(), owner }
+    }
+
+    /// Adds a playlist, whose items have the layout of such a tab.
+    pub fn playlist(&self, id: &str, layout: StreamsTab, videos: &[Video]) {
+        let videos = videos.iter().map(|video| video.id().into()).collect();
+        self.shared.world.lock().playlists.insert(id.into(), Playlist { layout, videos });
     }
 
     /// How many requests the enforced rate has refused.

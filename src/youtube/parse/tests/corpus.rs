@@ -157,7 +157,7 @@ fn every_recorded_video_has_its_state() {
     let states = [
         ("next/next-live-2026.json", "Live", "X4VbdwhkE10", ""),
         ("next/next-plain-video-2026.json", "Closed(OrdinaryUpload)", "it3OtbTxQk0", ""),
-        ("next/next-replay-2026.json", "Replay", "zYpyS2HaZHM", ""),
+        ("next/next-replay-2026.json", "Replay", "zYpyS2HaZHM", "2022-11-26T00:00:00Z"),
         ("next/next-unavailable-2026.json", "Closed(NotFound)", "", ""),
         ("pages/watch-freechat-de-2026.html", "Upcoming", "VoWHIX4tp5k", "2026-12-24T14:45:00Z"),
         ("pages/watch-invalid-video-id-2021.html", "Closed(NotFound)", "", ""),
@@ -241,4 +241,51 @@ fn a_recorded_videos_tab_gives_its_one_premiere() {
     let Ok(Browsed::Listed(listing)) = channel_tab(&body, Tab::Videos) else { panic!("no listing") };
     let premieres: Vec<_> = listing.streams.iter().map(|premiere| (premiere.video.as_str(), premiere.live)).collect();
     assert_eq!((premieres, listing.over), (vec![("tEOtnS0HMg8", true)], None));
+}
+
+#[test]
+fn recorded_catalogue_pages_give_every_video_and_the_next_token() {
+    const YEAR: u64 = 365 * 86_400;
+
+    let Some(corpus) = Corpus::open() else { return };
+    let Ok(Browsed::Listed(first)) = streams_page(&corpus.read("next/browse-streams-lockup-2026.json")) else {
+        panic!()
+    };
+    let last = later_page(&corpus.read("rare/browse-streams-page2-2026.json")).unwrap();
+    let playlist = later_page(&corpus.read("rare/browse-playlist-page-2026.json")).unwrap();
+    for (page, count, next) in
+        [(&first, 30, Some("4qmFsgKdCxIY")), (&last, 27, None), (&playlist, 100, Some("4qmFsgKBARIk"))]
+    {
+        assert_eq!((page.videos.len(), page.next.as_ref().map(|token| &token[..12])), (count, next));
+        assert!(page.videos.iter().all(|video| video.is_over && video.age.is_some()));
+    }
+    assert_eq!(first.title.as_deref(), Some("Jeff Geerling"));
+    for (listed, id, years) in [(last.videos[0], "_rDzMYp-fBs", 5), (playlist.videos[0], "euCqAq6BRa4", 9)] {
+        assert_eq!((listed.video.as_str(), listed.age.unwrap().as_secs()), (id, years * YEAR));
+    }
+    assert_eq!(streams_page(&corpus.read("rare/browse-age-gated-2026.json")), Ok(Browsed::AgeRestricted));
+    assert_eq!(streams_page(&corpus.read("rare/browse-no-such-channel-2026.json")), Ok(Browsed::Missing));
+    assert!(streams_page(&corpus.read("rare/browse-videos-premiere-2026.json")).is_err());
+    assert!(later_page(&corpus.read("rare/next-no-results-2026.json")).is_err());
+}
+
+#[test]
+fn recorded_player_data_gives_a_start_only_once_the_stream_has_begun() {
+    let Some(corpus) = Corpus::open() else { return };
+    let page = |name| watch_page(&corpus.read(&format!("pages/watch-{name}.html"))).unwrap().airtime;
+    for (airtime, start, end) in [
+        (player_answer(&corpus.read("next/player-live-microformat-2026.json")).unwrap(), "2026-06-04T06:53:18Z", ""),
+        (page("replay-2022"), "2021-08-11T13:55:25Z", "2021-08-11T15:01:24Z"),
+        (page("upcoming-2026"), "", ""),
+        (page("private-2021"), "", ""),
+    ] {
+        assert_eq!((airtime.started_at, airtime.ended_at), (start.parse().ok(), end.parse().ok()));
+    }
+}
+
+#[test]
+fn a_recorded_dump_names_its_video_and_channel() {
+    let Some(corpus) = Corpus::open() else { return };
+    let (video, channel) = origin_of_dump(&corpus.read("dumps/replay-a-2026.live_chat.jsonl")[..20_000]).unwrap();
+    assert_eq!((video.as_str(), channel.as_str()), ("M68HdWvSg20", "UCZ9Zv4ucT2nm3JuibSF_ylg"));
 }

@@ -35,6 +35,7 @@ fn a_video_has_its_details_but_needs_none() {
         channel: Some("Ann".into()),
         channel_id: crate::model::ChannelId::exact(CHANNEL),
         starts_at: "2026-02-17T00:00:00Z".parse().ok(),
+        airtime: Default::default(),
         visitor_data: Some("visitor".into()),
     };
     assert_eq!(next_answer(&bytes(&watch(dated("Scheduled for Feb 17, 2026"), open(false)))), Ok(expected));

@@ -6,7 +6,7 @@ use percent_encoding::percent_decode_str;
 use serde_json::{Value, json};
 
 use super::listing::{lockup, video_renderer};
-use super::{Outcome, page, with_context};
+use super::{Outcome, page, playlist, with_context};
 use crate::ids;
 use crate::proto::Proto;
 use crate::settings::{Access, State, StreamsTab};
@@ -39,7 +39,10 @@ pub(super) fn resolve(world: &World, url: Option<&str>) -> Outcome {
 
 pub(super) fn browse(world: &World, body: &Value) -> Outcome {
     if let Some(token) = body["continuation"].as_str() {
-        return next_page(world, token).ok_or(400);
+        return next_page(world, token).or_else(|| playlist::next_page(world, token)).ok_or(400);
+    }
+    if let Some(id) = body["browseId"].as_str().and_then(|id| id.strip_prefix("VL")) {
+        return Ok(playlist::first_page(world, id));
     }
     let channel = world.channels.get(body["browseId"].as_str().ok_or(400_u16)?);
     let Some(channel) = channel else { return Ok(alert("This channel does not exist.")) };
@@ -67,7 +70,7 @@ fn visit(world: &World, channel: &ChannelState, tab: Tab) -> String {
     }
 }
 
-fn alert(text: &str) -> String {
+pub(super) fn alert(text: &str) -> String {
     with_context(&json!({"alerts": [{"alertRenderer": {"type": "ERROR", "text": {"simpleText": text}}}]}))
 }
 

@@ -1,4 +1,4 @@
-//! A video as a channel's tab lists it, in either layout.
+//! A video as a channel's tab or a playlist lists it, in either layout.
 
 use std::time::SystemTime;
 
@@ -52,6 +52,14 @@ pub(super) fn video_renderer(video: &Broadcast) -> Value {
         renderer["badges"] = members_badges();
     }
     json!({"videoRenderer": renderer})
+}
+
+pub(super) fn playlist_video(video: &Broadcast) -> Value {
+    let mut renderer = video_renderer(video)["videoRenderer"].take();
+    if renderer.as_object_mut().and_then(|fields| fields.remove("publishedTimeText")).is_some() {
+        renderer["videoInfo"] = text_runs(&["1.2K views", " • ", &age(video)]);
+    }
+    json!({"playlistVideoRenderer": renderer})
 }
 
 pub(super) fn lockup(video: &Broadcast) -> Value {

@@ -8,6 +8,7 @@ mod live;
 mod members;
 mod page;
 mod player;
+mod playlist;
 mod replay;
 mod strict;
 mod watch;
@@ -49,6 +50,7 @@ fn answer_by_endpoint(world: &mut World, request: &Request, script: Script) -> R
         Endpoint::Replay | Endpoint::ReplayPage => replay::answer(world, request, script),
         Endpoint::ResolveUrl => channel::resolve(world, request.body["url"].as_str()),
         Endpoint::Browse => channel::browse(world, &request.body),
+        Endpoint::Player => Ok(with_context(&player::response(world.videos.get(video)))),
         Endpoint::WatchPage => Ok(page::watch(world, video)),
         Endpoint::PopoutPage => Ok(live::popout(world, video)),
         Endpoint::ChannelLivePage => channel::live_page(world, request.uri.path()),

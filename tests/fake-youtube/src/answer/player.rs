@@ -1,4 +1,4 @@
-//! A watch page's `ytInitialPlayerResponse`.
+//! The answer of `player`, which is also a watch page's `ytInitialPlayerResponse`.
 
 use serde_json::{Value, json};
 

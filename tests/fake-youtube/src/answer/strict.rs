@@ -4,7 +4,15 @@ use super::{HTML, Reply, consent, error, page, reply};
 use crate::world::traffic::{Endpoint, Request};
 
 pub(super) fn is_api(endpoint: Endpoint) -> bool {
-    matches!(endpoint, Endpoint::Next | Endpoint::LiveChat | Endpoint::Replay | Endpoint::ResolveUrl | Endpoint::Browse)
+    matches!(
+        endpoint,
+        Endpoint::Next
+            | Endpoint::LiveChat
+            | Endpoint::Replay
+            | Endpoint::ResolveUrl
+            | Endpoint::Browse
+            | Endpoint::Player
+    )
 }
 
 /// The reply to a request that does not look like a desktop browser's.

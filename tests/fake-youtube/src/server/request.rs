@@ -56,6 +56,7 @@ fn route(method: &Method, path: &str) -> Endpoint {
         ("POST", "/youtubei/v1/live_chat/get_live_chat_replay") => Endpoint::Replay,
         ("POST", "/youtubei/v1/navigation/resolve_url") => Endpoint::ResolveUrl,
         ("POST", "/youtubei/v1/browse") => Endpoint::Browse,
+        ("POST", "/youtubei/v1/player") => Endpoint::Player,
         ("GET", "/watch") => Endpoint::WatchPage,
         ("GET", "/live_chat") => Endpoint::PopoutPage,
         ("GET", "/live_chat_replay") => Endpoint::ReplayPage,

@@ -93,12 +93,18 @@ pub(crate) struct ChannelState {
     pub videos: Vec<String>,
 }
 
+pub(crate) struct Playlist {
+    pub layout: StreamsTab,
+    pub videos: Vec<String>,
+}
+
 #[derive(Default)]
 pub(crate) struct World {
     pub settings: SiteSettings,
     pub videos: HashMap<String, Broadcast>,
     /// By channel id.
     pub channels: HashMap<String, ChannelState>,
+    pub playlists: HashMap<String, Playlist>,
     pub rules: Vec<Rule>,
     pub gates: Vec<(Scope, watch::Sender<()>)>,
     pub traffic: Traffic,

@@ -26,6 +26,8 @@ pub enum Endpoint {
     ResolveUrl,
     /// `POST /youtubei/v1/browse`
     Browse,
+    /// `POST /youtubei/v1/player`
+    Player,
     /// `GET /watch?v=`
     WatchPage,
     /// `GET /live_chat?is_popout=1&v=`

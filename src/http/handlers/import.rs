@@ -1,0 +1,72 @@
+//! `/v1/rooms/{videoId}/import`.
+
+use std::pin::pin;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::params::parse_time;
+use crate::{
+    http::{answer::Json, call::Call, extract::Upload, query::not_a_filter},
+    model::{Airtime, ChannelId, Error, VideoId},
+    record::{ImportOptions, ImportReport, LONGEST_LABEL},
+};
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct ImportQuery {
+    /// The video's title, for a room that has none.
+    #[schemars(transform = not_a_filter)]
+    title: Option<String>,
+    /// Its channel's name, for a room that has none.
+    #[schemars(transform = not_a_filter)]
+    channel_name: Option<String>,
+    /// Its channel's id, for a room that has none.
+    #[schemars(transform = not_a_filter)]
+    channel_id: Option<String>,
+    /// When the broadcast began, in RFC 3339.
+    #[schemars(transform = not_a_filter)]
+    started_at: Option<String>,
+    /// When it ended.
+    #[schemars(transform = not_a_filter)]
+    ended_at: Option<String>,
+    /// Pass over the lines of an export that name another video, and list those videos as `otherVideos`.
+    #[schemars(with = "Option<bool>", transform = not_a_filter)]
+    only_this_video: Option<String>,
+}
+
+impl ImportQuery {
+    fn into_options(self) -> Result<ImportOptions, Error> {
+        let label = |name: &str, text: Option<String>| match text {
+            Some(text) if text.len() > LONGEST_LABEL => {
+                Err(Error::invalid(format!("`{name}` can be at most {LONGEST_LABEL} bytes.")))
+            }
+            text => Ok(text),
+        };
+        let time = |name, text: Option<String>| text.map(|text| parse_time(name, &text)).transpose();
+        let channel_id =
+            |id| ChannelId::exact(id).ok_or_else(|| Error::invalid("`channelId` takes a channel's UC… id."));
+        let only_this_video = self.only_this_video.map_or(Ok(false), |flag| flag.parse());
+        Ok(ImportOptions {
+            title: label("title", self.title)?,
+            channel: label("channelName", self.channel_name)?,
+            channel_id: self.channel_id.map(channel_id).transpose()?,
+            airtime: Airtime {
+                started_at: time("startedAt", self.started_at)?,
+                ended_at: time("endedAt", self.ended_at)?,
+            },
+            only_this_video: only_this_video.map_err(|_| Error::invalid("`onlyThisVideo` takes true or false."))?,
+        })
+    }
+}
+
+pub async fn upload(
+    Call { services, path: video, query, body, .. }: Call<VideoId, ImportQuery, Upload>,
+) -> Result<Json<ImportReport>, Error> {
+    let mut file = pin!(body.into_stream());
+    let report = async { services.recorder.import(video, &mut file, query.into_options()?).await }.await;
+    if report.is_err() {
+        Upload::drain(file).await;
+    }
+    report.map(Json)
+}

@@ -1,0 +1,62 @@
+//! A room knows when its broadcast began and ended.
+
+use std::time::{Duration, UNIX_EPOCH};
+
+use fake_youtube::{Action, Endpoint, State, Video};
+use serde_json::json;
+
+use crate::support::*;
+
+const AT_NOON: &str = "2026-02-17T12:00:00.000Z";
+
+fn begun_at_noon(stage: &Stage, id: &str, state: State) -> Video {
+    let video = stage.ann.add(id, state);
+    video.set(|video| video.started = UNIX_EPOCH + Duration::from_micros(NOON));
+    video
+}
+
+#[tokio::test]
+async fn a_replay_is_dated_by_its_offsets_past_the_chat_from_before_its_start() {
+    let stage = Stage::new("").await;
+    let video = begun_at_noon(&stage, A, State::Replay);
+    video.post_all((0..120).map(|number| Action::text("early").at(NOON - (200 - number) * SECOND)));
+    video.post_all(numbered(1..=70));
+    stage.follow(A).await;
+    let room = stage.until_room(A, json!({"complete": true})).await;
+    assert_has(&room, json!({"startedAt": AT_NOON, "endedAt": "2026-02-17T12:01:10.000Z"}));
+}
+
+#[tokio::test]
+async fn a_live_room_is_dated_by_the_player_and_a_waiting_room_is_not() {
+    let stage = Stage::new("").await;
+    stage.ann.add(B, soon());
+    stage.follow(B).await;
+    let video = begun_at_noon(&stage, A, State::Live);
+    stage.follow(A).await;
+    stage.until_room(A, json!({"startedAt": AT_NOON, "endedAt": null})).await;
+
+    video.set_state(State::ReplayOff);
+    let ended = async || stage.get(&format!("/v1/rooms/{A}")).await["endedAt"].as_str().map(String::from);
+    let ended: jiff::Timestamp = harness::eventually("the end", ended).await.parse().unwrap();
+    assert!(jiff::Timestamp::now().duration_since(ended).as_secs() < 60, "{ended}");
+    assert_has(&stage.get(&format!("/v1/rooms/{B}")).await, json!({"startedAt": null, "endedAt": null}));
+}
+
+#[tokio::test]
+async fn under_the_bot_check_a_complete_live_room_is_dated_once_its_replay_appears_even_after_a_restart() {
+    let mut stage = Stage::new("").await;
+    let video = begun_at_noon(&stage, A, State::Live);
+    video.set(|video| video.bot_check = true);
+    let mut stream = stage.admin().stream(&format!("videoId={A}")).await;
+    video.say("hello");
+    stream.texts(1).await;
+    video.set_state(State::Processing);
+    stream.rest().await;
+    let room = stage.until_room(A, json!({"coverage": "live", "startedAt": null})).await;
+
+    stage.restart("").await;
+    video.finish();
+    let dated = stage.until_room(A, json!({"endedAt": room["lastMessageAt"]})).await;
+    assert_has(&dated, json!({"startedAt": AT_NOON, "coverage": "live", "messages": room["messages"]}));
+    assert_eq!(video.count(Endpoint::Replay), 1);
+}

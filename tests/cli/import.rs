@@ -1,0 +1,118 @@
+use std::{fs, io::Write};
+
+use flate2::{Compression, write::GzEncoder};
+use serde_json::{Value, json};
+
+use crate::{OTHER, VIDEO, support::Desk};
+
+const YT_DLP: &str = include_str!("../archive/files/yt-dlp.json");
+const ARRAY: &str = include_str!("../archive/files/chat-downloader.json");
+const LINES: &str = include_str!("../archive/files/chat-downloader.jsonl");
+const CHANNEL: &str = "UCaaaaaaaaaaaaaaaaaaaaaa";
+
+fn write(desk: &Desk, name: &str, content: impl AsRef<[u8]>) {
+    let path = desk.path(name);
+    fs::create_dir_all(path.parent().unwrap()).unwrap();
+    let mut file = fs::File::create(path).unwrap();
+    match name.rsplit_once('.').map(|(_, ending)| ending) {
+        Some("gz") => GzEncoder::new(file, Compression::fast()).write_all(content.as_ref()),
+        Some("zst") => zstd::stream::copy_encode(content.as_ref(), file, 1),
+        _ => file.write_all(content.as_ref()),
+    }
+    .unwrap();
+}
+
+fn exported(video: &str, text: &str) -> String {
+    let message = json!({"videoId": video, "cursor": 1, "type": "chat", "id": text, "timestamp": "2026-02-17T12:00:00Z",
+        "author": "@al", "message": text});
+    format!("{message}\n")
+}
+
+fn info(video: &str) -> String {
+    let info = json!({"id": video, "title": "Tea 2026-02-17 12:00", "fulltitle": "Tea", "channel": "Ann", "channel_id": CHANNEL,
+        "timestamp": 1_700_000_000, "release_timestamp": 1_771_329_602, "duration": 3598, "live_status": "was_live"});
+    info.to_string()
+}
+
+async fn room(desk: &Desk, video: &str) -> Value {
+    desk.json(&format!("rooms {video} --json")).await.remove(0)
+}
+
+#[tokio::test]
+async fn a_folder_of_five_hundred_mixed_files_imports_in_one_command_and_again_with_nothing_added() {
+    let mut desk = Desk::new().await;
+    let id = |number: usize| format!("zQ9x{number:03}K7pA");
+    for round in 0..50 {
+        let ids: [String; 6] = std::array::from_fn(|kind| id(round * 6 + kind));
+        let folder = format!("old_streams/{}", round % 7);
+        let files = [
+            (format!("Day {round} [{}].live_chat.json", ids[0]), YT_DLP.into()),
+            (format!("Day {round} [{}].mp4", ids[0]), "\0\0\0 ftypisom".into()),
+            (format!("day {round}.live_chat.json.gz"), YT_DLP.into()),
+            (format!("day {round}.info.json"), info(&ids[1])),
+            (format!("{}.json", ids[2]), ARRAY.into()),
+            (format!("Talk-{}.jsonl.zst", ids[3]), LINES.into()),
+            (format!("{}/chat.json.gz", ids[4]), ARRAY.into()),
+            (format!("export {round}.jsonl"), exported(&ids[5], "ours")),
+            (format!("settings {round}.json"), json!({"volume": 3}).to_string()),
+            (format!("notes {round}.txt"), "about \"addChatItemAction\"".into()),
+        ];
+        files.iter().for_each(|(name, content)| write(&desk, &format!("{folder}/{name}"), content));
+    }
+    // Its own server first, and then a named one whose rates would stop any other client at once.
+    let ran = desk.run("import old_streams").await.exits(0, "Imported 300 files into 300 rooms: 3,800 messages added.");
+    ran.exits(0, "Passed over 200 other files: 50 .info.json, 50 .json, 50 .mp4, 50 .txt.");
+    desk.serve("--limit heavy=1/1h,read=1/1h").await;
+    let server = format!("--server {} --data-dir elsewhere", desk.server.as_ref().unwrap().api().address());
+    let token = fs::read_to_string(desk.path("data/admin-token")).unwrap();
+    let again = desk.run(&format!("import old_streams {server} --token {token}")).await;
+    assert_eq!(again.exits(0, "0 messages added, 3,800 already stored").err.lines().count(), 2);
+
+    let titles = [json!("Day 0"), json!("Tea"), Value::Null, json!("Talk"), Value::Null, Value::Null];
+    for (number, title) in titles.iter().enumerate() {
+        assert_eq!(room(&desk, &id(number)).await["title"], *title, "{number}");
+    }
+    let described = room(&desk, &id(1)).await;
+    let fields = ["channel", "channelId", "startedAt", "endedAt"].map(|field| described[field].as_str().unwrap());
+    assert_eq!(fields, ["Ann", CHANNEL, "2026-02-17T12:00:02.000Z", "2026-02-17T13:00:00.000Z"]);
+}
+
+#[tokio::test]
+async fn one_bad_file_costs_only_itself() {
+    let desk = Desk::new().await;
+    write(&desk, "in/a [ccccccccccc].live_chat.json", "<html>Too many requests</html>");
+    write(&desk, "in/chat_export.json", ARRAY);
+    write(&desk, &format!("in/d [{VIDEO}].live_chat.json"), YT_DLP);
+    write(&desk, &format!("in/d [{VIDEO}].info.json"), "{\"id\":");
+    write(&desk, "in/e [eeeeeeeeeee].jsonl", LINES.replace('\n', "\r"));
+    write(&desk, &format!("z[{OTHER}].json"), ARRAY);
+    std::os::unix::fs::symlink(".", desk.path("in/again")).unwrap();
+
+    let ran = desk.run(&format!("import in absent z[{OTHER}].json --json")).await;
+    let results: Vec<Value> = ran.out.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    let outcomes: Vec<_> = results.iter().map(|result| result["added"].as_u64()).collect();
+    assert_eq!(outcomes, [None, None, Some(15), None, None, Some(15)], "{ran:?}");
+    let said =
+        ["HTML", "which video", "info.json cannot be read", "CR alone", "absent: cannot read", "4 files could not"];
+    said.iter().fold(ran, |ran, words| ran.exits(4, words));
+    assert_eq!(desk.json("rooms --json").await.len(), 2);
+}
+
+#[tokio::test]
+async fn an_export_of_several_videos_goes_into_the_room_of_each_unless_a_video_is_named() {
+    let desk = Desk::new().await;
+    write(&desk, "found.jsonl.gz", [exported(VIDEO, "one"), exported(OTHER, "two"), exported(VIDEO, "three")].concat());
+    desk.ok("import found.jsonl.gz").await;
+    assert_eq!(desk.texts(&format!("export {VIDEO}")).await, ["one", "three"]);
+    assert_eq!(desk.texts(&format!("export {OTHER}")).await, ["two"]);
+    desk.run("import ccccccccccc found.jsonl.gz").await.exits(0, "3 messages added");
+}
+
+#[tokio::test]
+async fn a_folder_with_no_chat_makes_no_store() {
+    let desk = Desk::new().await;
+    write(&desk, "in/a.mp4", "\0");
+    desk.run("import in").await.exits(2, "no file of chat").exits(2, "1 .mp4");
+    desk.run("import -").await.exits(2, "VIDEO -");
+    assert_eq!(desk.files_in("."), ["in"]);
+}
