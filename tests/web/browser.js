@@ -5,6 +5,7 @@ import { existsSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { setTimeout } from "node:timers/promises";
 
+import axe from "axe-core";
 import { chromium } from "playwright-core";
 
 /** Made-up names that lead to loopback. Unlike with localhost, a browser does not count them as secure. */
@@ -12,6 +13,8 @@ export const LAN_NAME = "pi.lan";
 export const OTHER_LAN_NAME = "home.local";
 export const FOREIGN_NAME = "elsewhere.test";
 const MADE_UP = [LAN_NAME, OTHER_LAN_NAME, FOREIGN_NAME];
+
+export const PHONE = { width: 375, height: 720 };
 
 function launchOptions() {
   const onPath = process.env.PATH.split(delimiter).map((folder) => join(folder, "chromium"));
@@ -60,6 +63,30 @@ export async function eventually(check) {
       if (Date.now() > deadline) throw error;
     }
   }
+}
+
+/** Opens a view of a staged server as its owner. */
+export async function signIn(page, { origin, signInHash }, search = "") {
+  await page.goto(`${origin}/admin${search}${await signInHash()}`);
+  await page.getByRole("button", { name: "Sign out" }).waitFor();
+}
+
+/** Fails if axe-core finds a serious fault on the screen, in light or in dark, or if it scrolls sideways. */
+export async function assertAccessible(page) {
+  await page.evaluate(axe.source);
+  for (const colorScheme of ["dark", "light"]) {
+    await page.emulateMedia({ colorScheme });
+    const options = { iframes: false, preload: false, resultTypes: ["violations"] };
+    const { violations } = await page.evaluate((options) => globalThis.axe.run(options), options);
+    const faults = violations
+      .filter(({ impact }) => ["serious", "critical"].includes(impact))
+      .flatMap(({ id, nodes }) => nodes.map((node) => `${colorScheme}, ${id}: ${node.html} ${node.failureSummary}`));
+    assert.deepEqual(faults, []);
+  }
+  const tooWide = await page
+    .locator("html, main")
+    .evaluateAll((boxes) => boxes.filter((box) => box.scrollWidth > box.clientWidth).map((box) => box.localName));
+  assert.deepEqual(tooWide, [], "The page scrolls sideways.");
 }
 
 export const texts = (page) => page.locator(":is(.timeline, #chat) .text").allTextContents();

@@ -1,7 +1,6 @@
 // The dashboard's calls to the public API. Paths are relative, so that a proxy may serve it under any prefix.
 
 import { ChatError, connect } from "../client.js";
-import { h } from "./dom.js";
 
 /**
  * @typedef {import("../client.js").Message} Message
@@ -22,7 +21,7 @@ export class Api {
 
   /**
    * @param {Credentials} credentials
-   * @param {AbortSignal} [signal] Ends every call.
+   * @param {AbortSignal} [signal] Ends every stream and every GET.
    */
   constructor(credentials, signal) {
     this.#credentials = credentials;
@@ -77,15 +76,28 @@ export class Api {
   }
 
   /**
-   * Through a blob, since a link cannot carry a header, nor show a refusal. It outlasts the view that began it.
+   * An address at which the browser can fetch `path` by itself, with no header.
    * @param {string} path
-   * @param {string} name
    */
-  async download(path, name) {
-    const blob = await new Api(this.#credentials).#call(path, {}, (response) => response.blob());
-    const href = URL.createObjectURL(blob);
-    h("a", { href, download: name }).click();
-    setTimeout(() => URL.revokeObjectURL(href), 60_000);
+  async link(path) {
+    const { token, tokenInUrl } = this.#credentials;
+    if (!token || tokenInUrl) return this.#url(path).href;
+    return URL.createObjectURL(
+      await new Api(this.#credentials).#call(
+        path,
+        { method: "GET" },
+        async (response) => new Blob([await response.blob()], { type: "application/octet-stream" }),
+      ),
+    );
+  }
+
+  /** @param {string} path */
+  #url(path) {
+    const { token, tokenInUrl } = this.#credentials;
+    // The server's `next` links start at its own root.
+    const url = new URL(path.replace(/^\/+/, ""), SERVER);
+    if (token && tokenInUrl) url.searchParams.set("token", token);
+    return url;
   }
 
   /**
@@ -96,13 +108,12 @@ export class Api {
    */
   async #call(path, init, read) {
     const { token, tokenInUrl } = this.#credentials;
-    // The server's `next` links start at its own root.
-    const url = new URL(path.replace(/^\/+/, ""), SERVER);
-    if (token && tokenInUrl) url.searchParams.set("token", token);
     const headers = token && !tokenInUrl ? { authorization: `Bearer ${token}` } : undefined;
+    // A change that the user asked for outlasts its view.
+    const signal = init.method === "GET" ? this.#signal : undefined;
     try {
       // As in client.js, the referrer tells the server that the page is its own.
-      const response = await fetch(url, { ...init, headers, referrerPolicy: "origin", signal: this.#signal });
+      const response = await fetch(this.#url(path), { ...init, headers, referrerPolicy: "origin", signal });
       if (!response.ok) throw await ChatError.from(response);
       return await read(response);
     } catch (cause) {

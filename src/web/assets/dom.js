@@ -35,6 +35,7 @@ const ICONS = {
   activity: "M5 20v-7m7 7V4m7 16V9",
   alert: "M12 8v5m0 3.5v.1M12 3a9 9 0 1 0 0 18 9 9 0 0 0 0-18z",
   chat: "M7 4h10a4 4 0 0 1 4 4v6a4 4 0 0 1-4 4H8l-5 3V8a4 4 0 0 1 4-4z",
+  close: "m6 6 12 12M18 6 6 18",
   code: "m8 7-5 5 5 5m8-10 5 5-5 5",
   down: "M12 5v14m-6-6 6 6 6-6",
   download: "M12 4v11m-5-4 5 5 5-5M5 20h14",

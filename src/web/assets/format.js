@@ -10,6 +10,7 @@ const calendar = new Intl.DateTimeFormat(undefined, {
   hour: "numeric",
   minute: "2-digit",
 });
+const days = new Intl.DateTimeFormat(undefined, { dateStyle: "medium" });
 const DAY = 86_400_000;
 
 /** @param {number} value */
@@ -29,6 +30,9 @@ export function time(instant) {
   const date = new Date(instant);
   return (Math.abs(Date.now() - date.getTime()) < DAY / 2 ? clock : calendar).format(date);
 }
+
+/** @param {string | number} instant Its day, with the year. */
+export const date = (instant) => days.format(new Date(instant));
 
 /** @param {number} seconds */
 export function duration(seconds) {

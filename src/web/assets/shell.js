@@ -11,6 +11,7 @@ import { home } from "./view-home.js";
  * @property {URLSearchParams} params
  * @property {AbortSignal} signal Aborts when the view is left.
  * @property {"anyone" | "key" | "admin"} role
+ * @property {boolean} isReturn Whether Back, Forward or a reload led here, which is no request to fetch anything.
  * @property {(search: string) => void} go
  *
  * @typedef {(context: Context) => HTMLElement} View
@@ -45,14 +46,16 @@ export function start({ api, role, sections: more, account }) {
   document.body.classList.toggle("framed", top !== self);
   let visit = new AbortController();
 
-  function render() {
+  /** @param {boolean} isReturn */
+  function render(isReturn) {
+    for (const dialog of document.querySelectorAll("dialog")) dialog.close("");
     visit.abort();
     visit = new AbortController();
     const params = new URLSearchParams(location.search);
     const section = sections.find(({ name }) => name === params.get("view")) ?? sections[0];
     links.forEach((link, index) => (link.ariaCurrent = sections[index] === section ? "page" : null));
     const view = section.view === home && (params.get("videoId") || params.get("channel")) ? chat : section.view;
-    fill(main, view({ api: api.until(visit.signal), params, signal: visit.signal, role, go }));
+    fill(main, view({ api: api.until(visit.signal), params, signal: visit.signal, role, isReturn, go }));
     main.scrollTop = 0;
     const start = /** @type {HTMLElement} */ (main.querySelector("[autofocus]") ?? main);
     if (top === self) start.focus();
@@ -61,7 +64,7 @@ export function start({ api, role, sections: more, account }) {
   /** @param {string} search */
   function go(search) {
     history.pushState(null, "", query({ ...Object.fromEntries(new URLSearchParams(search)), ...lasting }));
-    render();
+    render(false);
   }
 
   document.addEventListener("click", (event) => {
@@ -71,6 +74,8 @@ export function start({ api, role, sections: more, account }) {
     event.preventDefault();
     go(href);
   });
-  addEventListener("popstate", render);
-  render();
+  addEventListener("popstate", () => render(true));
+  const [arrival] = /** @type {PerformanceNavigationTiming[]} */ (performance.getEntriesByType("navigation"));
+  // The signed-in page reloads itself when Back revives it.
+  render(arrival?.type === "back_forward" || arrival?.type === "reload");
 }

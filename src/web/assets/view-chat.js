@@ -3,12 +3,13 @@
 import { Activity } from "./activity.js";
 import { Banners } from "./banners.js";
 import { fill, h, icon, query } from "./dom.js";
+import { exportRoom } from "./export.js";
 import { money, number, plural } from "./format.js";
 import { Notice, sentence } from "./notice.js";
 import { search } from "./search.js";
 import { remember } from "./shell.js";
 import { PAGE, Timeline } from "./timeline.js";
-import { button, card, empty, exportRoom, figures, pill } from "./widgets.js";
+import { button, card, empty, figures, pill } from "./widgets.js";
 
 const REFRESH_EVERY = 5000;
 
@@ -191,6 +192,6 @@ function actionsFor({ api, role, go }, videoId, channel, notice) {
   return [
     role === "admin" && button("button", follow, icon("follow"), h("span", {}, "Follow")),
     h("a", { class: "button", href: overlay }, icon("overlay"), h("span", {}, "Overlay")),
-    button("button", () => exportRoom(api, videoId, notice), icon("download"), h("span", {}, "Export")),
+    button("button", () => exportRoom(api, videoId), icon("download"), h("span", {}, "Export")),
   ];
 }

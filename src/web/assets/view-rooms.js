@@ -1,10 +1,11 @@
 // Every stored room, and a search across them.
 
 import { h, icon, query } from "./dom.js";
+import { exportRoom } from "./export.js";
 import { ago, number, plural } from "./format.js";
 import { Notice, sentence } from "./notice.js";
 import { search } from "./search.js";
-import { ask, button, empty, exportRoom, page, pill, redraw, table } from "./widgets.js";
+import { ask, button, empty, page, pill, redraw, table } from "./widgets.js";
 
 /** @typedef {import("./api.js").Room} Room */
 
@@ -61,7 +62,7 @@ export function rooms({ api, params, signal, role }) {
       h(
         "div",
         "actions",
-        button(tool("Export"), () => exportRoom(api, videoId, acting), icon("download"), "Export"),
+        button(tool("Export"), () => exportRoom(api, videoId), icon("download"), "Export"),
         role === "admin" && button(tool("Delete"), () => void remove(room), icon("trash")),
       ),
     ];

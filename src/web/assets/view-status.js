@@ -2,6 +2,7 @@
 
 import { Chart } from "./chart.js";
 import { fill, h, icon } from "./dom.js";
+import { download } from "./download.js";
 import { bytes, duration, number, plural, time } from "./format.js";
 import { Notice, sentence } from "./notice.js";
 import { button, card, figures, page } from "./widgets.js";
@@ -36,7 +37,7 @@ const PROBLEMS = {
 export function status({ api, signal }) {
   const [loading, acting, chart] = [new Notice(signal), new Notice(signal), new Chart("429 answers by minute")];
   const [health, totals, disk, upstream] = [h("div", "stack"), h("div", "card"), h("div", "stack"), h("div", "stack")];
-  const backUp = () => acting.attempt(() => api.download("v1/backup", "chatspool.redb"));
+  const backUp = () => download(api, "v1/backup", "The backup failed.");
   const legend = h(
     "div",
     "legend hint",

@@ -159,13 +159,13 @@ export function redraw(element, ...children) {
 /**
  * Resolves to the label of the choice made, or to "" for Cancel.
  * @param {string} title
- * @param {string} text
+ * @param {string | Node} text
  * @param {string[]} choices
  * @param {"danger" | "primary"} tone
  * @returns {Promise<string>}
  */
 export function ask(title, text, choices, tone) {
-  const dialog = h("dialog", { "aria-label": title }, h("h2", {}, title), h("p", {}, text));
+  const dialog = h("dialog", { "aria-label": title }, h("h2", {}, title), h("div", "explanation", text));
   const choice = (/** @type {string} */ label) => button(`button ${tone}`, () => dialog.close(label), label);
   const actions = h(
     "div",
@@ -198,17 +198,4 @@ export function copyable(label, value) {
   };
   const control = button("button primary", copy, "Copy");
   return h("div", "row copyable", box, control);
-}
-
-/**
- * @param {import("./api.js").Api} api
- * @param {string} videoId
- * @param {import("./notice.js").Notice} notice
- */
-export async function exportRoom(api, videoId, notice) {
-  const text =
-    "JSONL keeps every field, CSV opens in a spreadsheet, and TXT reads like a log. ASS plays beside the video in mpv or VLC.";
-  const format = (await ask("Export this chat", text, ["JSONL", "CSV", "TXT", "ASS"], "primary")).toLowerCase();
-  if (!format) return;
-  await notice.attempt(() => api.download(`v1/rooms/${videoId}/export?format=${format}`, `${videoId}.${format}`));
 }
