@@ -17,7 +17,7 @@ use crate::{
     http::{self, Browsers, Services},
     model::Timestamp,
     record::{self, Recorder, retention},
-    store::{Database, DatabaseUrl, Disk, FILE_NAME, FileDisk, Log, Pacing, Store, StoreError},
+    store::{Database, DatabaseUrl, Disk, Eraser, FILE_NAME, FileDisk, Log, Pacing, Store, StoreError},
     stream::Hub,
     youtube::YouTube,
 };
@@ -160,6 +160,7 @@ async fn serve(
     };
     let log = Arc::new(store.clone());
     let recorder = Recorder::start(log.clone(), Arc::new(youtube.clone()), recording, archive.follow, paused).await?;
+    let eraser = Arc::new(Eraser::new(store.clone()));
     let services = Arc::new(Services {
         settings: http::Settings {
             keepalive: streams.keepalive,
@@ -171,6 +172,7 @@ async fn serve(
         limits,
         page_memory: Default::default(),
         store: store.clone(),
+        eraser: eraser.clone(),
         youtube,
         hub: Hub::start(log, recorder.clone()),
         recorder,
@@ -182,6 +184,7 @@ async fn serve(
 
     tasks.spawn(http::serve(listener, services.clone(), stop.clone()));
     tasks.spawn(stop.clone().run_until_cancelled_owned(run_maintenance(services.clone())));
+    tasks.spawn(stop.clone().run_until_cancelled_owned(async move { eraser.keep_resuming().await }));
     if let Some(account) = account {
         tasks.spawn(stop.clone().run_until_cancelled_owned(account.watch()));
     }

@@ -15,6 +15,7 @@ mod link;
 mod logging;
 mod output;
 mod place;
+mod prompt;
 mod room_list;
 mod service_settings;
 mod signals;
@@ -72,6 +73,8 @@ enum Command {
     Import(import::Import),
     /// Remove the stored chat of videos
     Delete(delete::Delete),
+    /// Erase a person's messages from every room, for good
+    Erase(erase::Erase),
     /// List, add and revoke API keys
     Keys(keys::Keys),
     /// Print a signed-in link to the running server's dashboard
@@ -139,6 +142,7 @@ pub fn main() -> ExitCode {
         Command::Export(command) => command.run(),
         Command::Import(command) => command.run(),
         Command::Delete(command) => command.run(),
+        Command::Erase(command) => command.run(),
         Command::Keys(command) => command.run(),
         Command::Dashboard(command) => command.run(),
         Command::Backup(command) => command.run(),

@@ -12,7 +12,7 @@ use super::{
     answer::{Json, json_content},
     request::Body,
 };
-use crate::model::{Catalogue, ChannelRef, Error, ErrorCode, Target, VideoId};
+use crate::model::{AuthorId, Catalogue, ChannelRef, Error, ErrorCode, Target, VideoId};
 
 const MAX_JSON_BYTES: usize = 16 << 10;
 const DRAIN_TIMEOUT: Duration = Duration::from_secs(10);
@@ -57,6 +57,7 @@ path_types! {
     ChannelRef, "An @handle, UC… id or escaped link", "@demo", |text| text.parse();
     Target, "A video or channel: an id, an @handle or an escaped link", "@demo", |text| text.parse();
     Catalogue, "A channel or playlist: an id, an @handle or an escaped link", "@demo", |text| text.parse();
+    AuthorId, "The `authorId` of their messages", "UCxxxxxxxxxxxxxxxxxxxxxx", |text| text.parse();
     KeyName, "The key's name", "overlay", |text| Ok(Self(text));
     FileName, "The file's name", "base.css", |text| Ok(Self(text));
 }

@@ -11,8 +11,8 @@ use super::{
     endpoint::endpoint,
     guard::{Access, Policy},
     handlers::{
-        assets, backup, catalogues, export, follows, health, import, keys, messages, metrics, rooms, sign_in, stats,
-        status, stream,
+        assets, authors, backup, catalogues, export, follows, health, import, keys, messages, metrics, rooms, sign_in,
+        stats, status, stream,
     },
     openapi, reply,
     route::{Docs, Route, When},
@@ -78,6 +78,9 @@ pub static ROUTES: &[Route] = routes! {
     POST "/v1/rooms/{videoId}/import", Admin, HEAVY, import::upload;
         "archive" "importRoom": "Store a file of yt-dlp, chat-downloader or a jsonl export"
         => "Importing twice adds nothing", or [507];
+    DELETE "/v1/authors/{authorId}", Admin, READ, authors::erase;
+        "archive" "eraseAuthor": "Erase a person's messages from every room, for good"
+        => "Each has become `erased`, under the same cursor", or [507];
 
     GET "/v1/channels/{channel}", Room, READ, follows::channel;
         "follows" "getChannel": "Say whether a channel is live"

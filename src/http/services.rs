@@ -6,7 +6,7 @@ use super::{browsers::Browsers, page_memory::PageMemory};
 use crate::{
     access::Limits,
     record::{Recorder, retention},
-    store::Store,
+    store::{Eraser, Store},
     stream::Hub,
     youtube::YouTube,
 };
@@ -26,6 +26,7 @@ pub struct Services {
     pub limits: Limits,
     pub page_memory: PageMemory,
     pub store: Store,
+    pub eraser: Arc<Eraser>,
     pub youtube: YouTube,
     pub recorder: Arc<Recorder>,
     pub hub: Hub,

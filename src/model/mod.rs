@@ -1,5 +1,6 @@
 //! The vocabulary that every other module shares.
 
+mod author;
 mod backoff;
 mod catalogue;
 mod channel;
@@ -18,6 +19,7 @@ mod room;
 mod target;
 mod time;
 
+pub use author::AuthorId;
 pub use backoff::Backoff;
 pub use catalogue::{Catalogue, MissingReason};
 pub use channel::{ChannelStatus, Listed, Listing, OnAir, is_near};

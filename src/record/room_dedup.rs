@@ -11,7 +11,7 @@ use std::{collections::VecDeque, mem};
 use self::{hash::hash, spilling_set::SpillingSet, untimed::Untimed};
 use crate::{
     model::{Error, ErrorCode, Message, MessageType, Timestamp, VideoId},
-    store::{Log, Record, RoomRecord},
+    store::{Log, Record, RoomRecord, Screen, Screening},
 };
 
 /// Each takes about 3 bytes of memory, and 16 of a temporary file. The busiest recorded streams have a few million.
@@ -25,6 +25,7 @@ pub struct RoomDedup {
     /// What the room held, by author, time and text.
     timed: SpillingSet,
     untimed: Untimed,
+    screen: Screen,
     /// While what is let through belongs among the room's messages: the time at which those end.
     filling_until: Option<Timestamp>,
     removed_until: Option<Timestamp>,
@@ -43,6 +44,7 @@ impl RoomDedup {
             ids: SpillingSet::default(),
             timed: SpillingSet::default(),
             untimed: Untimed::default(),
+            screen: Screen::new(log.erasures().await?, video, record.erased_until),
             filling_until: is_filling.then_some(Timestamp::MAX),
             removed_until: record.removed_until.filter(|_| is_filling),
             filled: VecDeque::new(),
@@ -70,6 +72,13 @@ impl RoomDedup {
         if self.ids.len() + messages.len() > MOST_MESSAGES {
             return Err(too_large());
         }
+        // The store screens them too, but cannot tell a `delete` of theirs that comes in a later batch.
+        let is_filling = self.filling_until.is_some();
+        messages.retain(|message| match self.screen.judge(message) {
+            Screening::Keep => true,
+            Screening::Replace => !is_filling && message.target_id.is_none(),
+            Screening::Drop => false,
+        });
         self.untimed.retain_new(messages);
         for mut message in mem::replace(messages, Vec::with_capacity(messages.len())) {
             if message.r#type.is_timed() && Some(message.timestamp) >= self.filling_until {

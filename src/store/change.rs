@@ -1,7 +1,7 @@
 //! Changes as data, so that every store applies them by the same rules.
 
 use super::{
-    RoomRecord, Row, Sequence,
+    Erasures, RoomRecord, Row, Sequence,
     rows::{QuotaRow, decode_row, encode_row},
 };
 use crate::model::{ChannelId, Cursor, Ending, Message, Timestamp, VideoId};
@@ -16,6 +16,8 @@ pub struct Change {
     pub remove_through: Cursor,
     /// Runs up to this number may become one, as no room holds a message that is as old.
     pub collapse_runs_through: Sequence,
+    /// The messages under these cursors, in rising order, become `erased`.
+    pub erase: Vec<Cursor>,
     pub messages: Vec<Message>,
     /// Applied after the messages, in order.
     pub edits: Vec<Edit>,
@@ -24,7 +26,16 @@ pub struct Change {
 
 impl Change {
     pub fn appending(video: VideoId, messages: Vec<Message>, edits: Vec<Edit>) -> Self {
-        Self { video, makes_room: true, remove_through: 0, collapse_runs_through: 0, messages, edits, rows: Vec::new() }
+        Self {
+            video,
+            makes_room: true,
+            remove_through: 0,
+            collapse_runs_through: 0,
+            erase: Vec::new(),
+            messages,
+            edits,
+            rows: Vec::new(),
+        }
     }
 
     pub fn editing(video: VideoId, edit: Edit) -> Self {
@@ -33,6 +44,10 @@ impl Change {
 
     pub fn removing(video: VideoId, through: Cursor) -> Self {
         Self { makes_room: false, remove_through: through, ..Self::appending(video, Vec::new(), Vec::new()) }
+    }
+
+    pub fn erasing(video: VideoId, cursors: Vec<Cursor>) -> Self {
+        Self { makes_room: false, erase: cursors, ..Self::appending(video, Vec::new(), Vec::new()) }
     }
 
     /// Roughly the memory that it takes, and never zero.
@@ -184,6 +199,8 @@ pub enum RowAction {
     Put(Vec<u8>),
     /// Adds to a [`QuotaRow`].
     Add(u32),
+    /// Adds to the [`Erasures`].
+    MergeErasures(Erasures),
     Delete,
     /// Deletes the rows of the kind whose names sort before this one.
     DeleteEarlier,

@@ -200,7 +200,7 @@ impl Store {
     }
 
     /// Runs `read` on a snapshot that is closed before this returns: a stalled socket must never pin freed pages.
-    async fn read<T: Send + 'static>(
+    pub(super) async fn read<T: Send + 'static>(
         &self,
         priority: Priority,
         read: impl Fn(&Snapshot) -> Result<T, StoreError> + Send + Sync + 'static,

@@ -6,8 +6,8 @@ use async_trait::async_trait;
 use tokio::sync::{mpsc, oneshot, watch};
 
 use super::{
-    Change, Directory, Health, JsonSegment, Lease, Overview, RoomRecord, Row, RowChange, Run, Segment, Sequence,
-    StoreError, Urgency, rows::decode_row,
+    Change, Directory, Erasures, Health, JsonSegment, Lease, Overview, RoomRecord, Row, RowChange, Run, Segment,
+    Sequence, StoreError, Urgency, rows::decode_row,
 };
 use crate::model::{Cursor, Message, TypeSet, VideoId, write_json};
 
@@ -123,6 +123,10 @@ pub trait Log: Send + Sync + 'static {
 impl dyn Log {
     pub async fn row<R: Row>(&self, name: &str) -> Result<Option<R>, StoreError> {
         self.encoded_row(R::KIND, name).await?.as_deref().map(decode_row).transpose()
+    }
+
+    pub async fn erasures(&self) -> Result<Erasures, StoreError> {
+        Ok(self.row(Erasures::NAME).await?.unwrap_or_default())
     }
 
     pub async fn rows<R: Row>(&self) -> Result<Vec<(String, R)>, StoreError> {

@@ -6,6 +6,7 @@ mod catalogue;
 mod change;
 mod directory;
 mod embedded;
+mod erasure;
 mod error;
 mod filter;
 mod format;
@@ -27,6 +28,7 @@ pub use self::{
     change::{Change, Edit, RowAction, RowChange, add_to_row},
     directory::{Directory, Entry},
     embedded::*,
+    erasure::{Erased, Eraser, Erasures, Screen, Screening},
     error::StoreError,
     filter::Filter,
     format::FORMAT,

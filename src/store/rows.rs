@@ -80,6 +80,10 @@ pub struct RoomRecord {
     pub live_is_over: bool,
     /// Of the first timed message that it stored. It is set once, so that the room keeps its place among the others.
     pub first_message_at: Option<Timestamp>,
+    /// Up to this time it may have an `erased` message for any that an erasure covers.
+    pub erased_until: Option<Timestamp>,
+    /// Counts the changes to messages that were stored already.
+    pub rewrites: u64,
 }
 
 impl RoomRecord {

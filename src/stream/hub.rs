@@ -135,7 +135,7 @@ impl Hub {
     }
 
     /// Waits until all that has been stored or announced is in the feeds.
-    pub(super) async fn flush(&self) {
+    pub async fn flush(&self) {
         let (flush, flushed) = oneshot::channel();
         let _ = self.0.flushes.send(flush);
         let _ = flushed.await;

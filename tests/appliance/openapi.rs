@@ -166,6 +166,8 @@ async fn every_route_is_described_and_answers_as_described() {
         ("GET /v1/rooms/{videoId}/activity?bucket=5m&since=1d", VIDEO, "", 200),
         (&format!("GET /v1/rooms/{{videoId}}/export?format=csv&{filters}"), VIDEO, "", 200),
         ("GET /v1/rooms/{videoId}/export?format=txt", VIDEO, "", 200),
+        ("DELETE /v1/authors/{authorId}", &Author::new("@ada").channel_id, "", 200),
+        (&format!("GET /v1/stream?{ROOM}&after=0&types=erased"), "", "", 200),
         ("DELETE /v1/rooms/{videoId}", "imported000", "", 200),
         ("POST /v1/keys", "", &key, 201),
         ("GET /v1/keys", "", "", 200),

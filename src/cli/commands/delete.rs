@@ -1,7 +1,5 @@
 //! `chatspool delete`.
 
-use std::io::{self, IsTerminal, Write};
-
 use clap::Args;
 use reqwest::Method;
 use serde::Deserialize;
@@ -11,6 +9,7 @@ use crate::cli::{
     exit::{self, Exit},
     link::{Connection, Need},
     output::{self, count},
+    prompt,
 };
 use crate::{
     archive::{RoomInfo, text::inert},
@@ -52,7 +51,7 @@ impl Delete {
 
     async fn delete(&self, client: &Client<'_>, video: VideoId) -> anyhow::Result<()> {
         let path = format!("/v1/rooms/{video}");
-        if !self.yes && io::stdin().is_terminal() && !confirm(client.get(&path).await?).await? {
+        if !self.yes && prompt::is_possible() && !confirm(client.get(&path).await?).await? {
             return Err(Exit::Failed.because("not deleted"));
         }
         let _spinner = output::progress("{spinner:.cyan} {prefix}", format_args!("Deleting {video}"));
@@ -63,11 +62,6 @@ impl Delete {
 }
 
 async fn confirm(room: RoomInfo) -> anyhow::Result<bool> {
-    if !io::stderr().is_terminal() {
-        return Err(Exit::Usage.because("cannot ask while standard error is redirected; give --yes"));
-    }
     let title = room.title.map(|title| format!(" ({})", inert(&title))).unwrap_or_default();
-    write!(io::stderr(), "Delete {} of {}{title}? [y/N] ", count(room.messages, "message"), room.video_id)?;
-    let answer = tokio::task::spawn_blocking(|| io::stdin().lines().next()).await?.transpose()?;
-    Ok(matches!(answer.unwrap_or_default().trim().to_lowercase().as_str(), "y" | "yes"))
+    prompt::confirm(&format!("Delete {} of {}{title}?", count(room.messages, "message"), room.video_id)).await
 }

@@ -7,6 +7,7 @@ pub mod completions;
 pub mod dashboard;
 pub mod delete;
 pub mod doctor;
+pub mod erase;
 pub mod export;
 pub mod fetch;
 pub mod follow;

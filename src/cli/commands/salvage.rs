@@ -80,6 +80,9 @@ fn describe(salvaged: &Salvaged) -> String {
     if !salvaged.has_all_keys_and_follows {
         lines.push("Keys and follows may be lost. Look over `chatspool keys` and `chatspool follow`.".into());
     }
+    if !salvaged.has_all_erasures {
+        lines.push("The list of erased people may be incomplete. Run `chatspool erase` again for each of them.".into());
+    }
     let rooms = output::count(salvaged.rooms, "room");
     let messages = output::count(salvaged.messages, "message");
     lines.push(format!("Saved {rooms} and {messages}.{}\n", if lines.is_empty() { " Nothing was lost." } else { "" }));

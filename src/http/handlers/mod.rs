@@ -1,6 +1,7 @@
 //! One function for each route. The guard has already let the caller in.
 
 pub mod assets;
+pub mod authors;
 pub mod backup;
 pub mod catalogues;
 mod events;

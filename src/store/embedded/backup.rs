@@ -26,7 +26,7 @@ use super::{
 use crate::store::{
     Log, Order, Store, StoreError,
     tables::{
-        schema::{ALL, BLOCKS, STATE},
+        schema::{ALL, BLOCKS, STATE, State},
         snapshot::Snapshot,
         table::{ALL_KEYS, Layout, ReadTables},
     },
@@ -110,13 +110,22 @@ type MayGoOn<'a> = &'a dyn Fn() -> Result<(), StoreError>;
 
 /// Each table goes in as one run of keys, which fills its pages.
 fn copy(from: &Snapshot, to: impl StorageBackend, may_go_on: MayGoOn) -> Result<(), StoreError> {
+    copy_with_state(from, to, from.state()?.of_a_copy(), may_go_on)
+}
+
+pub(super) fn copy_with_state(
+    from: &Snapshot,
+    to: impl StorageBackend,
+    state: State,
+    may_go_on: MayGoOn,
+) -> Result<(), StoreError> {
     let mut database = database::create(to)?;
     let transaction = database.begin_write()?;
     // The blocks go last, so that the small tables lie together.
     for table in ALL.iter().filter(|table| ![STATE.id, BLOCKS.id].contains(&table.id)).chain([&BLOCKS.layout]) {
         with_types!(table, copy_table(*table, from.tables, &transaction, may_go_on))?;
     }
-    database::write_state(&transaction, from.state()?.of_a_copy())?;
+    database::write_state(&transaction, state)?;
     transaction.commit()?;
     // redb doubles its file as it grows, and leaves a few small pages at the far end.
     database.compact(CompactionMode::Balanced)?;

@@ -8,8 +8,8 @@ use super::{Disk, engine::Engine};
 use crate::{
     model::{Cursor, Message, VideoId},
     store::{
-        CatalogueRow, Figures, FollowRow, HandleRow, KeyRow, Minute, PastStreamsRow, ProgressRow, QuotaRow, Removal,
-        RemovalFinder, Row, StoreError, UpgradedRow,
+        CatalogueRow, Erasures, Figures, FollowRow, HandleRow, KeyRow, Minute, PastStreamsRow, ProgressRow, QuotaRow,
+        Removal, RemovalFinder, Row, StoreError, UpgradedRow,
         record::type_code,
         rows::decode_row,
         tables::{
@@ -114,6 +114,7 @@ impl Checker<'_> {
         self.rows::<CatalogueRow>()?;
         self.rows::<ProgressRow>()?;
         self.rows::<UpgradedRow>()?;
+        self.rows::<Erasures>()?;
 
         self.report.note("", snapshot.earlier_verdict())?;
 

@@ -15,6 +15,7 @@ mod lost_rooms;
 mod maintenance;
 mod overlay;
 mod pointers;
+mod rewrite;
 mod salvage;
 mod snapshots;
 mod space;
@@ -32,6 +33,7 @@ pub use self::{
     file_disk::{FILE_NAME, FileDisk, journal_path},
     heartbeat::Heartbeat,
     journal::Replay,
+    rewrite::{erasures_in, rewrite},
     salvage::{Loss, Salvaged, salvage},
     tables::operations,
 };

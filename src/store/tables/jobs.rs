@@ -57,7 +57,15 @@ impl Job {
             Self::ChangeRows(changes, _) => transaction.change_rows(changes).map(|()| None),
             Self::DeleteRoom(video, _) => {
                 let room = transaction.delete_room(*video)?;
-                Ok(Some(Applied { gap: None, stored: Vec::new(), room, run: None, changes_directory: true }))
+                Ok(Some(Applied {
+                    gap: None,
+                    screened: None,
+                    is_rewritten: false,
+                    stored: Vec::new(),
+                    room,
+                    run: None,
+                    changes_directory: true,
+                }))
             }
         })
     }
@@ -162,10 +170,11 @@ impl Publisher {
 
 impl Applied {
     /// `messages` are all that its job brought.
-    pub fn into_committed(self, video: VideoId, mut messages: Vec<Message>) -> Committed {
+    pub fn into_committed(self, video: VideoId, messages: Vec<Message>) -> Committed {
+        let mut messages = self.screened.unwrap_or(messages);
         let mut stored = self.stored.into_iter();
         messages.retain(|_| stored.next() == Some(true));
         messages.splice(..0, self.gap);
-        Committed { video, messages, room: self.room.record, run: self.run, is_rewritten: false }
+        Committed { video, messages, room: self.room.record, run: self.run, is_rewritten: self.is_rewritten }
     }
 }

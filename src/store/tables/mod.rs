@@ -4,6 +4,7 @@ pub mod cache;
 pub mod chunks;
 pub mod contain;
 pub mod envelope;
+mod erasing;
 pub mod jobs;
 pub mod queue;
 pub mod readers;

@@ -22,6 +22,8 @@ pub struct LoadedRemovals {
     pub removals: Arc<Removals>,
     /// The room's `removed`. When that moves, entries go.
     pub removed: Cursor,
+    /// The room's `rewrites`. An erasure takes entries out too.
+    pub rewrites: u64,
     /// How many entries of the index were read, and up to which cursor.
     pub indexed: u64,
     pub through: Cursor,

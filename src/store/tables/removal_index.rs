@@ -33,10 +33,13 @@ impl Snapshot<'_> {
     /// It may lack those before the cursor `from`.
     fn removals(&self, video: VideoId, room: &StoredRoom, from: Cursor) -> Result<Arc<Removals>, StoreError> {
         let removed = room.record.removed;
-        let cached = self.shared.removals.get(&video).filter(|loaded| loaded.removed == removed);
+        let rewrites = room.record.rewrites;
+        let is_current = |loaded: &LoadedRemovals| loaded.removed == removed && loaded.rewrites == rewrites;
+        let cached = self.shared.removals.get(&video).filter(is_current);
         let mut loaded = cached.unwrap_or_else(|| LoadedRemovals {
             removals: Arc::default(),
             removed,
+            rewrites,
             indexed: 0,
             through: removed,
             old_rows_from: Cursor::MAX,

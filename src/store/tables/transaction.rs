@@ -6,7 +6,7 @@ use super::{
     writing::{Tables, WriteTables},
 };
 use crate::{
-    model::{Cursor, Message, VideoId},
+    model::{Cursor, Message, MessageType, VideoId},
     store::{
         Change, Entry, Figures, Minute, Order, RoomRecord, RowAction, RowChange, Run, Segment, StoreError, add_to_row,
         block::FULL_ROWS,
@@ -36,11 +36,14 @@ pub struct Transaction<'t> {
 pub struct Applied {
     /// Stored before its messages, at the leap that follows a restore.
     pub gap: Option<Message>,
+    /// What it brought in place of its own messages, if any of those is of an erased person.
+    pub screened: Option<Vec<Message>>,
     /// For each of its messages, whether the room took it.
     pub stored: Vec<bool>,
     pub room: StoredRoom,
     pub run: Option<Run>,
     pub changes_directory: bool,
+    pub is_rewritten: bool,
 }
 
 impl<'t> Transaction<'t> {
@@ -84,6 +87,7 @@ impl<'t> Transaction<'t> {
     pub fn apply(&mut self, change: &Change) -> Result<Applied, StoreError> {
         let video = change.video;
         let mut gap = None;
+        let mut screened = None;
         let mut stored = Vec::new();
         let (room, (entry_before, run)) = self.edit_room(video, |transaction, room| {
             let before = room.record.clone();
@@ -94,9 +98,11 @@ impl<'t> Transaction<'t> {
             }
             transaction.remove(video, room, change.remove_through)?;
             transaction.tables.collapse_runs(video, room, change.collapse_runs_through)?;
+            transaction.erase(video, room, &change.erase)?;
             if !room.record.deleted && !change.messages.is_empty() {
                 let leap = transaction.leap_after_restore(room, change)?;
-                stored = transaction.append(video, room, leap.floor, &change.messages)?;
+                screened = transaction.screen(room, change)?;
+                stored = transaction.append(video, room, leap.floor, screened.as_ref().unwrap_or(&change.messages))?;
                 gap = leap.gap;
             }
             if room.record.head > head_before {
@@ -106,7 +112,15 @@ impl<'t> Transaction<'t> {
             Ok((Entry::of(video, &before), transaction.take_sequence(change, &before, room)?))
         })?;
         self.change_rows(&change.rows)?;
-        Ok(Applied { gap, stored, run, changes_directory: entry_before != Entry::of(video, &room.record), room })
+        Ok(Applied {
+            gap,
+            screened,
+            stored,
+            is_rewritten: !change.erase.is_empty(),
+            run,
+            changes_directory: entry_before != Entry::of(video, &room.record),
+            room,
+        })
     }
 
     fn take_sequence(
@@ -237,6 +251,9 @@ impl<'t> Transaction<'t> {
         room.private |= message.private;
         room.last_message_at = room.last_message_at.max(Some(message.timestamp));
         room.first_message_at = room.first_message_at.or(message.r#type.is_timed().then_some(message.timestamp));
+        if message.r#type == MessageType::Erased {
+            room.erased_until = room.erased_until.max(Some(message.timestamp));
+        }
         room.totals.add(&counted.figures);
         match &mut room.open_minute {
             Some((minute, open)) if *minute == Minute::of(message.timestamp) => open.add(&counted),
@@ -266,6 +283,10 @@ impl<'t> Transaction<'t> {
                 RowAction::Add(amount) => {
                     let row = CATALOG.value(tables.read(), key)?;
                     tables.put(&CATALOG, key, &add_to_row(row.as_deref(), *amount)?)?;
+                }
+                RowAction::MergeErasures(erasures) => {
+                    let row = CATALOG.value(tables.read(), key)?;
+                    tables.put(&CATALOG, key, &erasures.merged_into(row.as_deref())?)?;
                 }
                 RowAction::Delete => tables.delete(&CATALOG, key)?,
                 RowAction::DeleteEarlier => {

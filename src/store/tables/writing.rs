@@ -73,6 +73,16 @@ impl<'t> Tables<'t> {
         self.write_enveloped(table.layout, K::as_bytes(&key).as_ref(), value, true)
     }
 
+    /// For the rows of format 1, which have no envelope.
+    pub fn put_bare<K: Shaped>(
+        &mut self,
+        table: &Table<K>,
+        key: K::SelfType<'_>,
+        row: &[u8],
+    ) -> Result<(), StoreError> {
+        self.write(table.layout, K::as_bytes(&key).as_ref(), row, false)
+    }
+
     /// For the table whose values have no envelope.
     pub fn put_number<K: Shaped>(
         &mut self,

@@ -88,6 +88,10 @@ impl State {
                     let sum = add_to_row(self.rows.get(&key).map(Vec::as_slice), amount).unwrap();
                     self.rows.insert(key, sum);
                 }
+                RowAction::MergeErasures(erasures) => {
+                    let merged = erasures.merged_into(self.rows.get(&key).map(Vec::as_slice)).unwrap();
+                    self.rows.insert(key, merged);
+                }
                 RowAction::Delete => drop(self.rows.remove(&key)),
                 RowAction::DeleteEarlier => self.rows.retain(|other, _| other.0 != kind || *other >= key),
             }

@@ -14,7 +14,8 @@ use super::{Disk, FileDisk, database, engine::Engine, maintenance::Maintenance};
 use crate::{
     model::{Cursor, Message, Timestamp, VideoId},
     store::{
-        Figures, Run, Sequence, StoreError,
+        Erasures, Figures, RowChange, Run, Screen, Screening, Sequence, StoreError,
+        erasure::erased,
         restore::gap,
         tables::{
             runs::RUNS_IN_ENTRY,
@@ -40,6 +41,8 @@ pub struct Salvaged {
     pub has_all_commits: bool,
     /// Otherwise keys and follows may be lost, and a follow that had been removed may be back.
     pub has_all_keys_and_follows: bool,
+    /// Otherwise someone who was erased may be back.
+    pub has_all_erasures: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -64,20 +67,30 @@ pub fn salvage(from: Arc<dyn Disk>, to: File, mut progress: impl FnMut(u64)) -> 
     let disk = FileDisk::unfinished(to)?;
     database::format_with(disk.clone(), state)?;
 
+    let has_all_rows = remains.catalog_is_whole && remains.has_all_commits;
+    let mut records = remains.rooms.values().filter_map(|room| Some(&room.record.as_ref()?.1.record));
+    let has_erased = !remains.erasures.is_empty() || records.any(|record| record.erased_until.is_some());
     let mut salvage = Salvage {
         from: &*from,
+        erasures: &remains.erasures,
         engine: Engine::open(disk)?,
         maintenance: Maintenance::default(),
         report: Salvaged {
             has_all_rooms: remains.has_all_rooms,
             has_all_commits: remains.has_all_commits,
-            has_all_keys_and_follows: remains.catalog_is_whole && remains.has_all_commits,
+            has_all_keys_and_follows: has_all_rows,
+            has_all_erasures: has_all_rows || !has_erased,
             ..Salvaged::default()
         },
         progress: &mut progress,
     };
     salvage.engine.commit(|transaction| {
-        remains.catalog.iter().try_for_each(|((kind, name), row)| transaction.tables.put(&CATALOG, (kind, name), row))
+        remains
+            .catalog
+            .iter()
+            .try_for_each(|((kind, name), row)| transaction.tables.put(&CATALOG, (kind, name), row))?;
+        let list = (!remains.erasures.is_empty()).then(|| RowChange::put(Erasures::NAME, &remains.erasures));
+        transaction.change_rows(list.as_slice())
     })?;
     for (video, room) in &remains.rooms {
         salvage.room(*video, room)?;
@@ -95,6 +108,7 @@ pub fn salvage(from: Arc<dyn Disk>, to: File, mut progress: impl FnMut(u64)) -> 
 
 struct Salvage<'a> {
     from: &'a dyn Disk,
+    erasures: &'a Erasures,
     engine: Engine,
     maintenance: Maintenance,
     report: Salvaged,
@@ -140,6 +154,7 @@ impl Salvage<'_> {
             })
         })?;
 
+        let mut screen = Screen::new(self.erasures.clone(), video, None);
         let mut candidates = remains.chunks.values().peekable();
         while let Some(first) = candidates.peek() {
             // All that could come next, with or without a loss before them. The newest is the likeliest to be whole.
@@ -149,8 +164,13 @@ impl Salvage<'_> {
             next.sort_by_key(|chunk| std::cmp::Reverse(chunk.serial));
             for chunk in next {
                 if chunk.span.last > saved.cursor
-                    && let Ok(messages) = self.messages_of(video, chunk, saved.cursor)
+                    && let Ok(mut messages) = self.messages_of(video, chunk, saved.cursor)
                 {
+                    for (cursor, message) in &mut messages {
+                        if screen.judge(message) != Screening::Keep {
+                            *message = erased(message, *cursor);
+                        }
+                    }
                     let resumes_at = messages.first().map(|(_, message)| message.timestamp);
                     self.mark_loss(video, &mut saved, chunk.span.after, resumes_at)?;
                     self.report.messages += messages.len() as u64;

@@ -1,8 +1,9 @@
 //! Finds all that is sound in a damaged store, without redb.
 //!
-//! Envelopes are looked for in the whole file, free pages too. An outdated chunk is as good as any, since a cursor
-//! never changes its message, and of a room's records the newest counts. Only the trees and the journal can show that
-//! no newer one has been destroyed, and so that a room was not deleted or a key revoked.
+//! Envelopes are looked for in the whole file, free pages too. An outdated chunk is as good as any, since only an
+//! erasure changes a cursor's message, and all that is copied is screened for those. Of a room's records the newest
+//! counts. Only the trees and the journal can show that no newer one has been destroyed, and so that a room was not
+//! deleted or a key revoked.
 
 use std::{collections::BTreeMap, ops::Range};
 
@@ -16,7 +17,7 @@ use super::{
 use crate::{
     model::{Cursor, VideoId},
     store::{
-        FollowRow, KeyRow, Row, Run, Segment, Sequence, StoreError,
+        Erasures, FollowRow, KeyRow, Row, Run, Segment, Sequence, StoreError,
         embedded::{
             Disk,
             tables::{Operation, operations},
@@ -72,6 +73,8 @@ pub struct Remains {
     pub rooms: BTreeMap<VideoId, RoomRemains>,
     pub catalog: Catalog,
     pub catalog_is_whole: bool,
+    /// Every version of the list that is anywhere in the file or the journal, merged.
+    pub erasures: Erasures,
     pub has_all_rooms: bool,
     pub has_all_commits: bool,
     has_all_old_rows: bool,
@@ -232,6 +235,9 @@ impl Remains {
         } else if table == ROOMS.id {
             self.add_room(key, serial, decode_row(value));
         } else if table == CATALOG.id {
+            if CatalogKey::from_bytes(key).0 == Erasures::KIND {
+                self.erasures.merge(&Erasures::decode(Some(value)).unwrap_or_default());
+            }
             let newest = self.past_catalog.entry(catalog_key(key)).or_default();
             if serial >= newest.0 {
                 *newest = (serial, value.into());

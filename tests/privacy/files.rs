@@ -1,0 +1,313 @@
+//! What erasure and privacy come to in the store's files: through crashes, compaction and salvage.
+
+use std::{
+    fs::{self, File},
+    io::Read,
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+use chatspool::{
+    model::{Amount, Message, MessageType, Timestamp, VideoId},
+    store::{self, Change, Edit, Eraser, FILE_NAME, FileDisk, Log, Pacing, Record, Store, Urgency, journal_path},
+};
+use fake_youtube::FakeYoutube;
+use harness::{Relay, eventually};
+use memchr::memmem;
+
+use crate::support::{holds, run};
+
+/// A block keeps an id of this form as text, where it can be searched for.
+const ID: &str = "erasedAuthorsId";
+const NAME: &str = "@annerased";
+/// It is in the text and the id of all that she writes.
+const WORD: &str = "annsword";
+const ZSTD_MAGIC: [u8; 4] = [0x28, 0xB5, 0x2F, 0xFD];
+const ENVELOPE_MAGIC: [u8; 4] = [0x02, 0xFF, 0xC5, 0x9B];
+const ROOMS_TABLE: u8 = 1;
+const BLOCKS_TABLE: u8 = 4;
+
+fn room(number: usize) -> VideoId {
+    VideoId::exact(format!("room{number:07}")).unwrap()
+}
+
+/// Every tenth is hers, and every fourth is paid.
+fn chat(numbers: std::ops::Range<u64>) -> Vec<Message> {
+    let message = |number: u64| {
+        let (author, id, text) = if number.is_multiple_of(10) { (NAME, ID, WORD) } else { ("@bo", "bo", "hello") };
+        let amount = Amount { text: "$1".into(), micros: Some(1_000_000), currency: Some("USD".into()) };
+        let is_paid = number.is_multiple_of(4);
+        Message {
+            r#type: if is_paid { MessageType::Superchat } else { MessageType::Chat },
+            id: format!("{text}-{number}"),
+            timestamp: Timestamp::from_millis(1_771_329_600_000 + 100 * number).unwrap(),
+            author: author.into(),
+            author_id: Some(id.into()),
+            message: text.into(),
+            amount: is_paid.then(|| amount.into()),
+            ..Message::default()
+        }
+    };
+    numbers.map(message).collect()
+}
+
+struct Folder(tempfile::TempDir);
+
+impl Folder {
+    fn new() -> Self {
+        Self(tempfile::tempdir().unwrap())
+    }
+
+    fn file(&self) -> PathBuf {
+        self.0.path().join(FILE_NAME)
+    }
+
+    /// What is queued lazily stays queued for the length of a test.
+    fn open(&self) -> Store {
+        let pacing = Pacing { poll_interval: Duration::from_secs(8), min_free_space: 0 };
+        Store::open(FileDisk::open_or_create(self.0.path()).unwrap(), pacing).unwrap()
+    }
+
+    /// Rooms with her messages in a full block, in a small one, and in the tail.
+    async fn filled(&self, rooms: usize) -> Store {
+        let store = self.open();
+        for video in (0..rooms).map(room) {
+            for numbers in [0..8192, 8192..8500, 8500..8520] {
+                log(&store).commit(Change::appending(video, chat(numbers), Vec::new())).await.unwrap();
+            }
+        }
+        store.close().await;
+        self.open()
+    }
+
+    async fn compact(&self) {
+        let output = run(&FakeYoutube::start().await, self.0.path(), "compact").await;
+        assert!(output.status.success(), "{output:?}");
+    }
+
+    fn assert_sound(&self) {
+        assert_eq!(store::check(FileDisk::open(&self.file(), false).unwrap(), |_, _| {}).unwrap().problems, [""; 0]);
+    }
+
+    fn salvaged(&self) -> (Self, store::Salvaged) {
+        let new = Self::new();
+        let file = File::create_new(new.file()).unwrap();
+        let report = store::salvage(FileDisk::open(&self.file(), false).unwrap(), file, |_| {}).unwrap();
+        (new, report)
+    }
+
+    /// Whether any file has the text, as it is or in any zstd frame, in use or not.
+    fn has(&self, text: &str) -> bool {
+        let has = |bytes: Vec<u8>| holds(&bytes, text) || frames(&bytes).any(|frame| holds(&frame, text));
+        self.0.path().read_dir().unwrap().any(|file| has(fs::read(file.unwrap().path()).unwrap()))
+    }
+
+    /// Spoils the checksum of every value of a table, in use or not.
+    fn damage(&self, table: u8) {
+        let mut bytes = fs::read(self.file()).unwrap();
+        let places: Vec<_> = memmem::find_iter(&bytes, &ENVELOPE_MAGIC).filter(|at| bytes[at + 8] == table).collect();
+        assert!(!places.is_empty());
+        places.into_iter().for_each(|at| bytes[at + 4] ^= 0xFF);
+        fs::write(self.file(), bytes).unwrap();
+    }
+}
+
+/// As much of each as can be read.
+fn frames(bytes: &[u8]) -> impl Iterator<Item = Vec<u8>> {
+    memmem::find_iter(bytes, &ZSTD_MAGIC).map(|at| {
+        let mut frame = Vec::new();
+        let _ = zstd::Decoder::with_buffer(&bytes[at..]).unwrap().single_frame().read_to_end(&mut frame);
+        frame
+    })
+}
+
+fn log(store: &Store) -> &dyn Log {
+    store
+}
+
+async fn messages(log: &dyn Log, video: VideoId) -> Vec<Message> {
+    let mut messages = Vec::new();
+    let read = |record: Record| record.message().map(|message| messages.push(message));
+    log.for_each(video, 0..=u64::MAX - 1, read).await.unwrap();
+    messages
+}
+
+async fn count_erased(log: &dyn Log, video: VideoId) -> usize {
+    messages(log, video).await.iter().filter(|message| message.r#type == MessageType::Erased).count()
+}
+
+fn copy_as_if_killed(from: &Path, to: &Path) {
+    fs::copy(from, to).unwrap();
+    fs::copy(journal_path(from), journal_path(to)).unwrap();
+}
+
+#[tokio::test]
+async fn after_compact_no_page_and_no_block_holds_anything_of_theirs_and_it_is_the_same_store() {
+    let folder = Folder::new();
+    let store = folder.filled(2).await;
+    let epoch = store.epoch().to_owned();
+    assert_eq!(Eraser::new(store.clone()).erase(ID).await.unwrap().messages, 2 * 852);
+    let erased = messages(&store, room(0)).await;
+    store.close().await;
+    drop(store);
+    assert!(folder.has(WORD), "the search finds nothing in free pages");
+
+    folder.compact().await;
+    for trace in [WORD, NAME, ID] {
+        assert!(!folder.has(trace), "{trace}");
+    }
+    // This id is only in a block, which shows that the search reads those.
+    assert!(folder.has("hello-8301") && !holds(&fs::read(folder.file()).unwrap(), "hello-8301"));
+    folder.assert_sound();
+    let store = folder.open();
+    assert_eq!(store.epoch(), epoch);
+    assert_eq!(messages(&store, room(0)).await, erased);
+    let next = log(&store).commit(Change::appending(room(0), chat(9001..9002), Vec::new())).await.unwrap();
+    assert_eq!(next.head, 8521);
+}
+
+#[tokio::test]
+async fn what_is_queued_before_or_after_the_erasure_is_erased_too() {
+    let folder = Folder::new();
+    let store = folder.open();
+    let mut commits = store.commits();
+    let queued = store.submit(Change::appending(room(0), chat(0..20), Vec::new()), Urgency::Lazy);
+    assert_eq!(Eraser::new(store.clone()).erase(ID).await.unwrap().messages, 2);
+    queued.await.unwrap().unwrap();
+    let mut rewritten = 0;
+    while let Ok(commit) = commits.try_recv() {
+        rewritten += usize::from(commit.is_rewritten);
+    }
+    assert_eq!(rewritten, 1);
+
+    log(&store).commit(Change::appending(room(0), chat(20..40), Vec::new())).await.unwrap();
+    assert_eq!(count_erased(&store, room(0)).await, 4);
+    assert_eq!(commits.try_recv().unwrap().messages, messages(&store, room(0)).await[20..]);
+}
+
+#[tokio::test]
+async fn totals_are_those_of_a_store_without_the_erasure_also_as_messages_are_removed_or_counted_again() {
+    let folders = [Folder::new(), Folder::new()];
+    let mut totals = Vec::new();
+    for (folder, erases) in folders.iter().zip([true, false]) {
+        let store = folder.filled(1).await;
+        if erases {
+            Eraser::new(store.clone()).erase(ID).await.unwrap();
+        }
+        let mut seen = vec![store.room(room(0)).await.unwrap().totals];
+        for through in [5000, 8400, 8510] {
+            seen.push(log(&store).commit(Change::removing(room(0), through)).await.unwrap().totals);
+        }
+        store.close().await;
+        drop(store);
+        folder.assert_sound();
+        seen.push(folder.salvaged().0.open().room(room(0)).await.unwrap().totals);
+        totals.push(seen);
+    }
+    assert_eq!(totals[0], totals[1]);
+    assert_eq!(totals[0][0].paid["USD"], 2_130_000_000);
+}
+
+#[tokio::test]
+async fn an_erasure_that_a_crash_cuts_short_is_finished_by_the_next_start_or_by_compact() {
+    let folder = Folder::new();
+    let store = folder.filled(3).await;
+    let mut commits = store.commits();
+    let eraser = Eraser::new(store.clone());
+    tokio::select! {
+        biased;
+        _ = commits.recv() => {}
+        _ = eraser.erase(ID) => panic!("it was done in one step"),
+    }
+    assert_eq!(count_erased(&store, room(2)).await, 0);
+
+    let youtube = FakeYoutube::start().await;
+    let mut relay = Relay::stopped(&youtube);
+    copy_as_if_killed(&folder.file(), &relay.folder().join(FILE_NAME));
+    relay.restart("").await;
+    let is_done = async || relay.log().erasures().await.unwrap().unfinished().is_empty().then_some(());
+    eventually("the erasure to be finished", is_done).await;
+    for number in 0..3 {
+        assert_eq!(count_erased(relay.log(), room(number)).await, 852);
+    }
+
+    let copy = Folder::new();
+    copy_as_if_killed(&folder.file(), &copy.file());
+    assert!(copy.has(WORD));
+    copy.compact().await;
+    assert!(!copy.has(WORD));
+}
+
+#[tokio::test]
+async fn rows_of_format_1_are_erased_where_they_lie() {
+    let mut file = Vec::new();
+    let fixture = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/reliability/formats/1.redb.gz");
+    flate2::read::GzDecoder::new(File::open(fixture).unwrap()).read_to_end(&mut file).unwrap();
+    // A store with a damaged row is never converted.
+    for at in memmem::find_iter(&file, "a year").collect::<Vec<_>>() {
+        file[at] = b'A';
+    }
+    let folder = Folder::new();
+    fs::write(folder.file(), file).unwrap();
+    let store = folder.open();
+    let video = VideoId::exact("aaaaaaaaaaa").unwrap();
+    let before = store.room(video).await.unwrap().totals;
+    Eraser::new(store.clone()).erase("UCadaadaadaadaadaadaada0").await.unwrap();
+    assert!(store.verify().await.is_err(), "the erasure has hidden the damage");
+    store.close().await;
+    drop(store);
+
+    for folder in [&folder, &folder.salvaged().0] {
+        let store = folder.open();
+        let messages = messages(&store, video).await;
+        assert_eq!([messages[0].r#type, messages[1].r#type], [MessageType::Erased; 2]);
+        assert!(!serde_json::to_string(&messages).unwrap().contains("@ada"), "{messages:?}");
+        assert_eq!(store.room(video).await.unwrap().totals.paid, before.paid);
+        store.close().await;
+    }
+}
+
+#[tokio::test]
+async fn salvage_brings_nobody_back_from_the_old_copy_of_a_block() {
+    let folder = Folder::new();
+    let store = folder.filled(1).await;
+    let old_pages = fs::read(folder.file()).unwrap();
+    Eraser::new(store.clone()).erase(ID).await.unwrap();
+    let erased = messages(&store, room(0)).await;
+    store.close().await;
+    drop(store);
+
+    // As if the free pages had kept every old block, and all new ones were destroyed.
+    folder.damage(BLOCKS_TABLE);
+    let both = [fs::read(folder.file()).unwrap(), old_pages].concat();
+    fs::write(folder.file(), both).unwrap();
+    assert!(folder.has(WORD));
+    let (saved, report) = folder.salvaged();
+    assert_eq!(report.lost, []);
+    assert!(!saved.has(WORD) && !saved.has(NAME));
+    let store = saved.open();
+    assert_eq!(messages(&store, room(0)).await, erased);
+    log(&store).commit(Change::appending(room(1), chat(0..1), Vec::new())).await.unwrap();
+    assert_eq!(count_erased(&store, room(1)).await, 1);
+}
+
+#[tokio::test]
+async fn salvage_keeps_a_room_private_whose_record_is_lost() {
+    let folder = Folder::new();
+    let store = folder.open();
+    let members = chat(20..40).into_iter().map(|message| Message { private: true, ..message }).collect();
+    for change in [
+        Change::appending(room(0), chat(0..20), Vec::new()),
+        Change::appending(room(0), members, vec![Edit::MadePrivate]),
+        Change::appending(room(1), chat(0..20), Vec::new()),
+    ] {
+        log(&store).commit(change).await.unwrap();
+    }
+    store.close().await;
+    drop(store);
+    folder.damage(ROOMS_TABLE);
+    let (saved, report) = folder.salvaged();
+    assert_eq!(report.rooms_without_record, [room(0), room(1)]);
+    let store = saved.open();
+    assert!(store.room(room(0)).await.unwrap().private && !store.room(room(1)).await.unwrap().private);
+}
