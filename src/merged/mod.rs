@@ -129,7 +129,13 @@ impl MergedLog {
     /// `None` if this store cannot have given the id out. A cursor of 0 is the place before a room's first message.
     pub async fn find(&self, point: ResumePoint) -> Result<Option<Place>, StoreError> {
         let (video, cursor) = match point {
-            ResumePoint::Place(place) => return Ok((place <= self.end().await?).then_some(place)),
+            ResumePoint::Place(place) => {
+                // Another node may have given it out a moment ago.
+                if place > self.end().await? {
+                    self.log.catch_up().await;
+                }
+                return Ok((place <= self.end().await?).then_some(place));
+            }
             ResumePoint::Message(video, cursor) => (video, cursor),
         };
         let restored_at = self.index.load(&*self.log).await?;

@@ -60,8 +60,9 @@ impl Viewer {
     pub async fn open(subscription: Subscription, request: Request) -> Result<Self, Error> {
         let video = subscription.feed.video;
         let latest = subscription.feed.latest.subscribe();
-        // A cursor from a page of history may be ahead of the feed.
+        // A cursor from a page of history, or from another node, may be ahead of the feed.
         if request.after > Some(latest.borrow().record.head) {
+            subscription.hub.log().catch_up().await;
             subscription.hub.flush().await;
         }
         let resumed = request.after.filter(|after| *after <= latest.borrow().record.head);
