@@ -13,7 +13,14 @@ use reqwest::Response;
 use tempfile::TempPath;
 use tokio::io::AsyncWriteExt;
 
-use super::{client::next_chunk, compression::Compression, exit::Exit, link::Connection, output, place::Place};
+use super::{
+    client::next_chunk,
+    compression::Compression,
+    exit::Exit,
+    link::Connection,
+    output,
+    place::{Place, as_invoker},
+};
 use crate::folder::is_locked;
 
 pub struct Destination {
@@ -57,8 +64,9 @@ impl Destination {
     }
 
     /// Applies to what it receives.
-    pub fn with_compression(self, compression: Option<Compression>) -> Self {
-        Self { compression, ..self }
+    pub fn with_compression(mut self, compression: Option<Compression>) -> Self {
+        self.compression = compression;
+        self
     }
 
     fn handle(&self) -> io::Result<File> {
@@ -94,13 +102,20 @@ impl Destination {
         file.flush().await.map_err(output::write_failure)
     }
 
-    pub fn finish(self) -> anyhow::Result<()> {
-        let Some((file, (unfinished, path))) = self.file.zip(self.names) else { return Ok(()) };
+    pub fn finish(mut self) -> anyhow::Result<()> {
+        let Some((file, (unfinished, path))) = self.file.take().zip(self.names.take()) else { return Ok(()) };
         let put_in_place = || {
             file.sync_all()?;
             unfinished.persist(&path)?;
             File::open(path.parent().unwrap_or(&path))?.sync_all()
         };
         put_in_place().with_context(|| format!("cannot write {}", path.display()))
+    }
+}
+
+impl Drop for Destination {
+    /// Removes an unfinished file, also while root acts as the store's owner.
+    fn drop(&mut self) {
+        as_invoker(|| drop(self.names.take()));
     }
 }

@@ -1,6 +1,10 @@
 //! The files and folders that `export` writes.
 
-use std::{fs, io::read_to_string};
+use std::{
+    fs,
+    io::read_to_string,
+    os::unix::fs::{PermissionsExt, chown},
+};
 
 use fake_youtube::{Action, State};
 use flate2::read::GzDecoder;
@@ -127,7 +131,7 @@ async fn a_room_that_cannot_be_exported_costs_only_itself() {
     let desk = Desk::new().await;
     import(&desk, VIDEO, true).await;
     import(&desk, OTHER, false).await;
-    let ran = desk.run(&format!("export {OTHER} missingmiss {VIDEO} -o subtitles --format srt")).await;
+    let ran = desk.run(&format!("export {OTHER} missingmiss {VIDEO} {VIDEO} -o subtitles --format srt")).await;
     ran.exits(2, &format!("{OTHER}: It is not known when"))
         .exits(2, "Nothing is stored")
         .exits(2, "Wrote 1 of 3 chats");
@@ -148,4 +152,32 @@ async fn a_channels_export_holds_its_rooms_and_no_others() {
     assert_eq!(texts, ["@viewer: one", "@viewer: three"]);
     desk.run("export --channel @quiet -o quiet").await.exits(3, "nothing is stored for @quiet");
     assert_eq!(desk.files_in("."), ["ada", "data"]);
+}
+
+#[tokio::test]
+async fn a_folder_of_exports_is_imported_back_whole() {
+    let desk = Desk::new().await;
+    let videos = [desk.replay(VIDEO, 3), desk.replay(OTHER, 5)];
+    desk.ok(&format!("fetch {VIDEO} {OTHER}")).await;
+    desk.ok("export --all -o chats --compress zst").await;
+    desk.ok("import chats --data-dir copy").await;
+    for video in videos {
+        assert_eq!(desk.texts(&format!("export {} --data-dir copy", video.id())).await, video.texts());
+    }
+}
+
+#[tokio::test]
+async fn root_exports_another_users_store_into_a_folder_of_its_own() {
+    if !rustix::process::geteuid().is_root() {
+        return eprintln!("skipped: only root can act as another user");
+    }
+    let desk = Desk::new().await;
+    import(&desk, VIDEO, true).await;
+    import(&desk, OTHER, false).await;
+    fs::set_permissions(desk.path("."), fs::Permissions::from_mode(0o755)).unwrap();
+    for name in desk.files_in("data").into_iter().chain([".".into()]) {
+        chown(desk.path("data").join(name), Some(65534), Some(65534)).unwrap();
+    }
+    desk.run("export --all -o roots -f srt").await.exits(2, "Wrote 1 of 2 chats");
+    assert_eq!(desk.files_in("roots"), [format!("2026-02-17 [{VIDEO}].chat.srt")]);
 }

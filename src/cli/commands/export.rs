@@ -3,7 +3,10 @@
 mod file_type;
 mod folder;
 
-use std::path::{Path, PathBuf};
+use std::{
+    collections::HashSet,
+    path::{Path, PathBuf},
+};
 
 use clap::{
     ArgGroup, Args,
@@ -25,7 +28,9 @@ use crate::cli::{
     filters::Filters,
     lines::Lines,
     link::{Connection, Need},
-    output, room_list,
+    output,
+    place::as_invoker,
+    room_list,
 };
 use crate::{
     archive::{Format, RoomInfo, Shift, Timing, text::inert},
@@ -149,7 +154,7 @@ impl Export {
         self.timing().check(format)?;
         client::run(&self.connection, Need::Store, async |client| {
             let videos = self.choose_videos(client).await?;
-            let folder = Folder::open(&self.output, FileType { format, compression: self.compress })?;
+            let folder = as_invoker(|| Folder::open(&self.output, FileType { format, compression: self.compress }))?;
             let bar = output::progress(ROOMS_BAR, "Exporting");
             bar.set_length(videos.len() as u64);
             let mut written = Vec::new();
@@ -171,7 +176,8 @@ impl Export {
 
     async fn choose_videos(&self, client: &Client<'_>) -> anyhow::Result<Vec<VideoId>> {
         if !self.videos.is_empty() {
-            return Ok(self.videos.clone());
+            let mut seen = HashSet::new();
+            return Ok(self.videos.iter().copied().filter(|video| seen.insert(*video)).collect());
         }
         let rooms = room_list::list(client, self.channel.as_ref(), &[]).await?;
         if rooms.is_empty() {
@@ -189,10 +195,10 @@ impl Export {
         format: Format,
     ) -> anyhow::Result<RoomInfo> {
         let room = client.get(&format!("/v1/rooms/{video}")).await?;
-        let destination =
-            Destination::open(&folder.file_of(&room), 0o666, &self.connection)?.with_compression(self.compress);
+        let destination = as_invoker(|| Destination::open(&folder.file_of(&room), 0o666, &self.connection))?;
+        let destination = destination.with_compression(self.compress);
         self.download(client, video, format, &destination).await?;
-        destination.finish()?;
+        as_invoker(|| destination.finish())?;
         Ok(room)
     }
 
