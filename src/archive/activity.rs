@@ -173,7 +173,7 @@ fn sums_of(selection: &Selection, width: u64, counts_gaps: bool) -> Result<BTree
     }
     let times = selection.times()?;
     let offsets = selection.offsets(&times)?;
-    let mut payments = selection.payments()?.into_iter().peekable();
+    let mut tallies = selection.tallies()?.into_iter().peekable();
     for &row in selection.rows() {
         let empty = || Sum { figures: Figures::default(), first: selection.cursor(row), video_start: None };
         let sum = sums.entry(times[row] - times[row] % width).or_insert_with(empty);
@@ -181,7 +181,7 @@ fn sums_of(selection: &Selection, width: u64, counts_gaps: bool) -> Result<BTree
         sum.figures.gaps += u64::from(message_type == MessageType::Gap);
         sum.figures.messages += u64::from(message_type != MessageType::Gap || counts_gaps);
         sum.video_start = sum.video_start.or_else(|| video_start_by(message_type, times[row], offsets[row]));
-        if let Some((_, tally)) = payments.next_if(|(paid_at, _)| *paid_at == row) {
+        if let Some((_, tally)) = tallies.next_if(|(its_row, _)| *its_row == row) {
             sum.figures.add_tally(&tally);
         }
     }

@@ -80,7 +80,7 @@ impl Message {
         self.gift.as_ref().and_then(|gift| gift.name.as_deref()).unwrap_or_default()
     }
 
-    /// What it adds to its room's payments, which stays the same when it is erased.
+    /// What it adds to its room's figures, which stays the same when it is erased.
     pub fn tally(&self) -> Tally {
         if let Some(tally) = &self.tally {
             return Tally::clone(tally);
@@ -88,6 +88,7 @@ impl Message {
         let amount = self.amount.as_ref().filter(|_| self.r#type.is_payment());
         Tally {
             is_payment: self.counts_as_payment(),
+            is_replacement: self.replaces && !self.counts_as_payment(),
             paid: amount.and_then(|amount| amount.currency.clone().zip(amount.micros)),
         }
     }
@@ -101,6 +102,8 @@ impl Message {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Tally {
     pub is_payment: bool,
+    /// It stands for an earlier message, which is counted already.
+    pub is_replacement: bool,
     /// The currency, and millionths of it.
     pub paid: Option<(String, u64)>,
 }

@@ -92,7 +92,7 @@ async fn combos_gaps_pins_and_removed_messages_are_counted_right() {
         Message { r#type, ..serde_json::from_str(&message.to_string()).unwrap() }
     };
     let erased = Message {
-        tally: Some(Tally { is_payment: true, paid: Some(("USD".into(), 3 * DOLLAR)) }.into()),
+        tally: Some(Tally { is_payment: true, is_replacement: false, paid: Some(("USD".into(), 3 * DOLLAR)) }.into()),
         ..message(9, MessageType::Erased, json!({"author": "", "authorId": null}))
     };
     let five = json!({"amount": {"text": "$5.00", "micros": 5 * DOLLAR, "currency": "USD"}});

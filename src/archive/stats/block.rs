@@ -31,30 +31,28 @@ impl BlockCount {
         }
         let identities = selection.identities()?;
         let places = selection.author_places()?;
-        let payments = selection.payments()?;
-        let is_payment = |row: usize| payments.binary_search_by_key(&row, |(row, _)| *row).is_ok();
+        let mut tallies = selection.tallies()?.into_iter().peekable();
 
         let mut written = vec![0; identities.len()];
         for &row in selection.rows() {
             let message_type = selection.message_type(row);
+            let tally = tallies.next_if(|(its_row, _)| *its_row == row).map(|(_, tally)| tally);
             if message_type == MessageType::Gap {
                 count.totals.gaps += 1;
-            } else if !selection.replaces(row) || is_payment(row) {
-                count.totals.messages += 1;
-                written[places[row] as usize] += u32::from(is_written(message_type));
+                continue;
             }
-        }
-
-        for (row, tally) in payments {
-            count.totals.add_tally(&tally);
+            let is_new = !tally.as_ref().map_or(selection.replaces(row), |tally| tally.is_replacement);
+            count.totals.messages += u64::from(is_new);
             let place = places[row] as usize;
-            match (identities[place].key, selection.message_type(row)) {
-                (None, _) | (_, MessageType::Erased) => {}
-                (Some(name), MessageType::Jewels) if !identities[place].has_id() => {
-                    written[place] -= 1;
-                    count.gifts_by_name.push(name);
-                }
-                (Some(key), _) => count.payments.push((key, tally)),
+            let is_gift_by_name = message_type == MessageType::Jewels && !identities[place].has_id();
+            written[place] += u32::from(is_new && is_written(message_type) && !is_gift_by_name);
+
+            let Some(tally) = tally.filter(|tally| tally.is_payment) else { continue };
+            count.totals.add_tally(&tally);
+            match identities[place].key {
+                Some(name) if is_gift_by_name => count.gifts_by_name.push(name),
+                Some(key) => count.payments.push((key, tally)),
+                None => {}
             }
         }
         let writers = identities.iter().zip(written).filter(|(_, messages)| *messages > 0);

@@ -17,7 +17,7 @@ use crate::{
 
 /// Any further givers who have no id count as people of their own.
 const MOST_MATCHED_BY_NAME: usize = 50_000;
-const GIFT: Tally = Tally { is_payment: true, paid: None };
+const GIFT: Tally = Tally { is_payment: true, is_replacement: false, paid: None };
 
 #[derive(Default)]
 pub struct Count {

@@ -132,19 +132,18 @@ impl<'a> Selection<'a> {
         Ok((0..self.kinds.len()).map(offset).collect())
     }
 
-    /// The selected rows that add to a room's payments, in rising order.
-    pub fn payments(&self) -> Result<Vec<(usize, Tally)>, StoreError> {
+    /// Of the selected payments and erased messages, in rising order.
+    pub fn tallies(&self) -> Result<Vec<(usize, Tally)>, StoreError> {
         let may_pay = |message_type: MessageType| message_type.is_payment() || message_type == MessageType::Erased;
         let mut rows = self.rows.iter().copied().filter(|row| may_pay(self.message_type(*row))).peekable();
-        let mut payments = Vec::new();
+        let mut tallies = Vec::new();
         if rows.peek().is_some() {
             let fields = self.reader.blobs(Column::OtherFields, Column::OtherFieldLengths, self.reader.rows())?;
             for row in rows {
-                let tally = tally_of(self.message_type(row), self.replaces(row), fields.get(row))?;
-                payments.extend((tally != Tally::default()).then_some((row, tally)));
+                tallies.push((row, tally_of(self.message_type(row), self.replaces(row), fields.get(row))?));
             }
         }
-        Ok(payments)
+        Ok(tallies)
     }
 
     /// For every row of the block, its author's place among the `identities`.

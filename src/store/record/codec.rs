@@ -138,6 +138,7 @@ pub(super) enum Field<'a> {
     Recovered,
     Tally {
         is_payment: bool,
+        is_replacement: bool,
         paid: Option<(&'a str, u64)>,
     },
     Private,
@@ -247,8 +248,9 @@ pub(in crate::store) fn encode(message: &Message, out: &mut Vec<u8>) {
     put(kind.as_deref().map(Field::Kind));
     put(gap.as_ref().map(|gap| Field::Gap(gap.from, gap.to)));
     put(raw.as_ref().map(|raw| Field::Raw(raw.get())));
-    put(tally.as_deref().map(|Tally { is_payment, paid }| Field::Tally {
+    put(tally.as_deref().map(|Tally { is_payment, is_replacement, paid }| Field::Tally {
         is_payment: *is_payment,
+        is_replacement: *is_replacement,
         paid: paid.as_ref().map(|(currency, micros)| (currency.as_str(), *micros)),
     }));
     put(private.then_some(Field::Private));
@@ -351,9 +353,9 @@ fn set(message: &mut Message, field: Field) -> Result<(), DecodeError> {
         Field::Raw(json) => {
             message.raw = Some(RawJson::parse(json.into()).map_err(|_| DecodeError::Other("bad JSON"))?)
         }
-        Field::Tally { is_payment, paid } => {
+        Field::Tally { is_payment, is_replacement, paid } => {
             let paid = paid.map(|(currency, micros)| (currency.into(), micros));
-            message.tally = Some(Tally { is_payment, paid }.into());
+            message.tally = Some(Tally { is_payment, is_replacement, paid }.into());
         }
         Field::Private => message.private = true,
         Field::OffsetMs(offset) => message.offset_ms = Some(offset),

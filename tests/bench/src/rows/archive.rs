@@ -82,7 +82,10 @@ fn video(room: usize) -> String {
 /// Reading an empty replay gives the room its title and channel.
 async fn add_room(api: &Api, channel: &Channel, room: usize) -> Result<()> {
     channel.add(&video(room), State::Replay);
-    api.download(&format!("/v1/stream?videoId={}", video(room))).await.map(drop)
+    // The server closes a stream's connection, so it must not be used again.
+    let stream = api.request(Method::GET, &format!("/v1/stream?videoId={}", video(room))).header("connection", "close");
+    stream.send().await?.error_for_status()?.bytes().await?;
+    Ok(())
 }
 
 async fn fill(lab: &Lab, api: &Api, channel: &Channel, folder: &Path) -> Result<()> {
