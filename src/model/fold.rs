@@ -34,51 +34,56 @@ pub fn fold_into(text: &[u8], out: &mut Vec<u8>) {
     out.clear();
     out.reserve(text.len());
     let mut copied = 0;
-    for start in (0..text.len()).step_by(CHUNK) {
-        let mut candidates = candidates(&text[start..]);
-        while candidates != 0 {
-            let at = start + candidates.trailing_zeros() as usize;
-            candidates &= candidates - 1;
-            let Some((code, len)) = first_code_point(&text[at..]) else { continue };
-            let rule = rule_for(code);
-            if matches!(rule, Rule::Keep) {
-                continue;
-            }
-            out.extend_from_slice(&text[copied..at]);
-            copied = at + len;
-            match rule {
-                Rule::Keep => {}
-                Rule::Replace(letter) if letter.len() == 1 => out.push(letter.as_bytes()[0]),
-                Rule::Replace(letters) => out.extend_from_slice(letters.as_bytes()),
-                Rule::Mark(mark) => add_mark(*mark, out),
-            }
+    for_each_hit(text, may_change, |at| {
+        let Some((code, len)) = first_code_point(&text[at..]) else { return };
+        let rule = rule_for(code);
+        if matches!(rule, Rule::Keep) {
+            return;
         }
-    }
+        out.extend_from_slice(&text[copied..at]);
+        copied = at + len;
+        match rule {
+            Rule::Keep => {}
+            Rule::Replace(letter) if letter.len() == 1 => out.push(letter.as_bytes()[0]),
+            Rule::Replace(letters) => out.extend_from_slice(letters.as_bytes()),
+            Rule::Mark(mark) => add_mark(*mark, out),
+        }
+    });
     out.extend_from_slice(&text[copied..]);
     out.make_ascii_lowercase();
 }
 
-/// One bit for each of the first 64 bytes at which a character starts that may have to change.
-fn candidates(text: &[u8]) -> u64 {
-    let mut padded;
-    let window: &[u8; CHUNK + 2] = match text.first_chunk() {
-        Some(window) => window,
-        None => {
-            padded = [0; CHUNK + 2];
-            padded[..text.len()].copy_from_slice(text);
-            &padded
+/// Visits each place at which `test` takes the next three bytes. A test without branches runs on vectors.
+#[inline(always)]
+pub fn for_each_hit(text: &[u8], test: impl Fn(u8, u8, u8) -> bool, mut visit: impl FnMut(usize)) {
+    for start in (0..text.len()).step_by(CHUNK) {
+        let rest = &text[start..];
+        let mut padded;
+        let window: &[u8; CHUNK + 2] = match rest.first_chunk() {
+            Some(window) => window,
+            None => {
+                padded = [0; CHUNK + 2];
+                padded[..rest.len()].copy_from_slice(rest);
+                &padded
+            }
+        };
+        let mut flags = [0; CHUNK];
+        for (at, flag) in flags.iter_mut().enumerate() {
+            *flag = u8::from(test(window[at], window[at + 1], window[at + 2]));
         }
-    };
-    let mut flags = [0; CHUNK];
-    for (at, flag) in flags.iter_mut().enumerate() {
-        *flag = u8::from(may_change(window[at], window[at + 1], window[at + 2]));
+        if flags.iter().fold(0, |any, flag| any | flag) == 0 {
+            continue;
+        }
+        let bits = |word: &[u8; 8]| u64::from_le_bytes(*word).wrapping_mul(0x0102_0408_1020_4080) >> 56;
+        let mut hits = flags.as_chunks().0.iter().rev().fold(0, |all, word| all << 8 | bits(word));
+        while hits != 0 && (hits.trailing_zeros() as usize) < rest.len() {
+            visit(start + hits.trailing_zeros() as usize);
+            hits &= hits - 1;
+        }
     }
-    let bits = |word: &[u8; 8]| u64::from_le_bytes(*word).wrapping_mul(0x0102_0408_1020_4080) >> 56;
-    flags.as_chunks().0.iter().rev().fold(0, |all, word| all << 8 | bits(word))
 }
 
-/// Rules out ASCII, small Cyrillic letters, Arabic, Indic, Thai, emoji and most CJK by their first bytes. It has no
-/// branches, so that it runs on vectors.
+/// Rules out ASCII, small Cyrillic letters, Arabic, Indic, Thai, emoji and most CJK by their first bytes.
 #[inline(always)]
 fn may_change(first: u8, second: u8, third: u8) -> bool {
     let is_small_cyrillic = (first == 0xD0) & (second >= 0xB0) | (first == 0xD1) & (second < 0xA0);
@@ -101,7 +106,7 @@ fn first_code_point(text: &[u8]) -> Option<(usize, usize)> {
     Some((code, len))
 }
 
-fn is_continuation(byte: u8) -> bool {
+pub fn is_continuation(byte: u8) -> bool {
     byte & 0xC0 == 0x80
 }
 
@@ -124,7 +129,9 @@ impl Rule {
         // By way of the capital, which joins ς with σ and ß with ss.
         let small = without_accents(character).to_lowercase().flat_map(char::to_uppercase).flat_map(char::to_lowercase);
         let folded: String = small.map(without_accents).collect();
-        if folded.chars().eq([original]) { Self::Keep } else { Self::Replace(folded.into()) }
+        // A ligature stays whole: a probe allows for no other pair of letters in one character.
+        let is_ligature = folded.chars().count() > 1 && folded != "ss";
+        if is_ligature || folded.chars().eq([original]) { Self::Keep } else { Self::Replace(folded.into()) }
     }
 }
 
@@ -209,8 +216,7 @@ mod tests {
         for character in '\u{80}'..'\u{20000}' {
             if let Rule::Replace(letters) = Rule::of(character) {
                 assert_eq!(fold(&character.to_string()), letters.as_bytes(), "{character:?}");
-                let has_marks = letters.chars().any(is_combining_mark);
-                assert!(has_marks || fold(&letters) == letters.as_bytes(), "{character:?} folds twice");
+                assert_eq!(fold(&letters), letters.as_bytes(), "{character:?} folds twice");
             }
         }
     }
