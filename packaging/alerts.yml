@@ -64,6 +64,13 @@ groups:
         annotations:
           summary: YouTube no longer takes the cookies, so members-only chat is not recorded. Replace the --cookies file.
 
+      - alert: ChatspoolOutputFailing
+        expr: chatspool_problem{problem="output_failing"} == 1
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: An output cannot deliver, and its events wait. See `sudo chatspool outputs`.
+
       - alert: ChatspoolYouTubeRateLimits
         expr: increase(chatspool_rate_limited_total{direction="received"}[1h]) > 3
         labels: { severity: warning }

@@ -15,7 +15,9 @@ use crate::{
     config::{Config, variables::setting_name},
     folder::Folder,
     http::{self, Browsers, Services},
+    merged::MergedLog,
     model::Timestamp,
+    outputs::{self, HttpClient, Outputs},
     record::{self, Recorder, retention},
     store::{Database, DatabaseUrl, Disk, Eraser, FILE_NAME, FileDisk, Log, Pacing, Store, StoreError},
     stream::Hub,
@@ -161,6 +163,13 @@ async fn serve(
     let log = Arc::new(store.clone());
     let recorder = Recorder::start(log.clone(), Arc::new(youtube.clone()), recording, archive.follow, paused).await?;
     let eraser = Arc::new(Eraser::new(store.clone()));
+    let for_outputs = outputs::Context {
+        log: log.clone(),
+        merged: MergedLog::start(log.clone()),
+        demand: recorder.clone(),
+        http: Arc::new(HttpClient::default()),
+        wall_clock: Timestamp::now,
+    };
     let services = Arc::new(Services {
         settings: http::Settings {
             keepalive: streams.keepalive,
@@ -175,6 +184,7 @@ async fn serve(
         eraser: eraser.clone(),
         youtube,
         hub: Hub::start(log, recorder.clone()),
+        outputs: Outputs::start(for_outputs, paused).await,
         recorder,
         retention,
         min_free_space: min_free_space.as_u64(),
@@ -245,6 +255,7 @@ impl Server {
         self.stop.cancel();
         self.tasks.close();
         let store_what_is_pending = async {
+            self.services.outputs.shut_down().await;
             self.services.recorder.shut_down().await;
             self.services.store.close().await;
         };

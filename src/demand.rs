@@ -7,8 +7,8 @@ use futures_util::stream::BoxStream;
 use tokio::sync::mpsc;
 
 use crate::{
-    model::{ChannelId, ChannelRef, Error, ErrorCode, OnAir, RoomState, VideoId},
-    store::{Log, RowChange},
+    model::{ChannelId, ChannelRef, Error, ErrorCode, Message, OnAir, RoomState, Target, VideoId},
+    store::{Log, RoomRecord, RowChange},
 };
 
 #[async_trait]
@@ -58,6 +58,23 @@ pub async fn want_unless_private(
     };
     demand.want(video, client, repair).await.map_err(hide_sign_in)
 }
+
+/// What outputs need of recording. They have no viewer, and are always the owner's.
+#[async_trait]
+pub trait OutputDemand: Demand {
+    /// Refuses what YouTube says does not exist.
+    async fn verify(&self, target: &Target) -> Result<(), Error>;
+
+    /// Has these targets recorded as if followed, in place of those of the last call. Chat that `is_awaited` is
+    /// stored as promptly as for a viewer.
+    fn want_for_outputs(&self, targets: Vec<Target>, is_awaited: IsAwaited);
+
+    /// Those that are followed or wanted for outputs, once YouTube has confirmed them, with their names.
+    fn followed_channels(&self) -> Vec<(ChannelId, Option<String>)>;
+}
+
+/// Whether an output would send one of these messages of a room.
+pub type IsAwaited = Box<dyn Fn(VideoId, &RoomRecord, &[Message]) -> bool + Send + Sync>;
 
 pub type ChannelChecks = BoxStream<'static, Result<Arc<OnAir>, Error>>;
 

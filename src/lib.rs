@@ -13,6 +13,7 @@ pub mod folder;
 pub mod http;
 pub mod merged;
 pub mod model;
+pub mod outputs;
 pub mod record;
 pub mod store;
 pub mod stream;

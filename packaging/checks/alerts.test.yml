@@ -23,10 +23,11 @@ tests:
       - { series: 'chatspool_problem{problem="upstream_rate_limited"}', values: 1x60 }
       - { series: 'chatspool_problem{problem="overloaded"}', values: 1x60 }
       - { series: 'chatspool_problem{problem="follows_failing"}', values: 1x60 }
+      - { series: 'chatspool_problem{problem="output_failing"}', values: 1x60 }
       - { series: 'chatspool_problem{problem="sign_in_expired"}', values: 1x60 }
       - { series: 'chatspool_rate_limited_total{direction="received"}', values: 0+1x60 }
       - { series: chatspool_messages_total, values: 0+1000x60 }
       - { series: chatspool_unknown_items_total, values: 0+50x60 }
       - { series: chatspool_gaps_total, values: 0+1x60 }
     promql_expr_test:
-      - { expr: 'count(ALERTS{alertstate="firing"})', eval_time: 1h, exp_samples: [{ labels: "{}", value: 12 }] }
+      - { expr: 'count(ALERTS{alertstate="firing"})', eval_time: 1h, exp_samples: [{ labels: "{}", value: 13 }] }

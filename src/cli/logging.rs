@@ -21,6 +21,8 @@ pub fn init(default: LevelFilter) {
 
 pub fn init_as(format: LogFormat, default: LevelFilter) {
     let filter = EnvFilter::builder().with_default_directive(default.into()).from_env_lossy();
+    // It logs topics, whose start is a part of an output's secret URL.
+    let filter = filter.add_directive("rumqttc=off".parse().expect("it is a directive"));
     let logs = tracing_subscriber::fmt().with_env_filter(filter).with_writer(stderr).with_target(false);
     let logs = logs.with_ansi(stderr().is_terminal()).log_internal_errors(false);
     match (format, goes_to_journal()) {

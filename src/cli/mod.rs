@@ -75,6 +75,8 @@ enum Command {
     Delete(delete::Delete),
     /// Erase a person's messages from every room, for good
     Erase(erase::Erase),
+    /// Push events to a phone, Discord, MQTT or a webhook
+    Outputs(outputs::Outputs),
     /// List, add and revoke API keys
     Keys(keys::Keys),
     /// Print a signed-in link to the running server's dashboard
@@ -143,6 +145,7 @@ pub fn main() -> ExitCode {
         Command::Import(command) => command.run(),
         Command::Delete(command) => command.run(),
         Command::Erase(command) => command.run(),
+        Command::Outputs(command) => command.run(),
         Command::Keys(command) => command.run(),
         Command::Dashboard(command) => command.run(),
         Command::Backup(command) => command.run(),

@@ -37,6 +37,7 @@ impl FromPath for () {
 }
 
 pub struct KeyName(pub String);
+pub struct OutputName(pub String);
 pub struct FileName(pub String);
 
 macro_rules! path_types {
@@ -59,6 +60,7 @@ path_types! {
     Catalogue, "A channel or playlist: an id, an @handle or an escaped link", "@demo", |text| text.parse();
     AuthorId, "The `authorId` of their messages", "UCxxxxxxxxxxxxxxxxxxxxxx", |text| text.parse();
     KeyName, "The key's name", "overlay", |text| Ok(Self(text));
+    OutputName, "The output's name", "phone", |text| Ok(Self(text));
     FileName, "The file's name", "base.css", |text| Ok(Self(text));
 }
 

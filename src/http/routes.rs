@@ -11,8 +11,8 @@ use super::{
     endpoint::endpoint,
     guard::{Access, Policy},
     handlers::{
-        assets, authors, backup, catalogues, export, follows, health, import, keys, messages, metrics, rooms, sign_in,
-        stats, status, stream,
+        assets, authors, backup, catalogues, export, follows, health, import, keys, messages, metrics, outputs, rooms,
+        sign_in, stats, status, stream,
     },
     openapi, reply,
     route::{Docs, Route, When},
@@ -102,6 +102,17 @@ pub static ROUTES: &[Route] = routes! {
         => "It runs in the background, across restarts", or [507];
     DELETE "/v1/catalogues/{catalogue}", Admin, READ, catalogues::remove;
         "follows" "removeCatalogue": "Stop a fetch, or forget a finished one" => "The rooms stay", or [404, 507];
+
+    GET "/v1/outputs", Admin, READ, outputs::list;
+        "outputs" "listOutputs": "List where events are pushed" => "Without the secret parts of their URLs";
+    PUT "/v1/outputs/{name}", Admin, READ, outputs::put;
+        "outputs" "putOutput": "Make an output, or change one"
+        => "One that is changed keeps its position and its secret", or [404, 507];
+    DELETE "/v1/outputs/{name}", Admin, READ, outputs::remove;
+        "outputs" "removeOutput": "Remove an output" => "What it had not sent is dropped", or [404, 507];
+    POST "/v1/outputs/{name}/test", Admin, READ, outputs::test;
+        "outputs" "testOutput": "Send a test message now"
+        => "It was delivered, and an output that was failing tries again", or [404, 502, 507];
 
     GET "/v1/keys", Admin, READ, keys::list;
         "admin" "listKeys": "List API keys" => "Without their tokens";

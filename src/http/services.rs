@@ -5,6 +5,7 @@ use std::{path::PathBuf, sync::Arc, time::Duration};
 use super::{browsers::Browsers, page_memory::PageMemory};
 use crate::{
     access::Limits,
+    outputs::Outputs,
     record::{Recorder, retention},
     store::{Eraser, Store},
     stream::Hub,
@@ -30,6 +31,7 @@ pub struct Services {
     pub youtube: YouTube,
     pub recorder: Arc<Recorder>,
     pub hub: Hub,
+    pub outputs: Outputs,
     pub retention: retention::Settings,
     pub min_free_space: u64,
     pub folder: PathBuf,

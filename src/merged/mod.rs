@@ -102,9 +102,19 @@ impl MergedLog {
         most: usize,
         take: impl Fn(&RoomSummary) -> Option<Take>,
     ) -> Result<Step, StoreError> {
+        self.read_with_deleted(after, most, |room| take(room).filter(|_| !room.deleted)).await
+    }
+
+    /// For a reader that must say what it has missed.
+    pub async fn read_with_deleted(
+        &self,
+        after: Place,
+        most: usize,
+        take: impl Fn(&RoomSummary) -> Option<Take>,
+    ) -> Result<Step, StoreError> {
         self.index.load(&*self.log).await?;
         let (mut through, mut rooms) = self.index.pick(|room| {
-            let take = (!room.deleted && *room.sequences.end() >= after.next_sequence()).then(|| take(room))??;
+            let take = (*room.sequences.end() >= after.next_sequence()).then(|| take(room))??;
             Some((after.next_sequence().max(take.from).max(*room.sequences.start()), room.video, take))
         });
         rooms.sort_unstable_by_key(|(from, ..)| *from);

@@ -24,7 +24,7 @@ use super::{
     services::{Services, Settings},
 };
 use crate::{
-    demand::{ChannelChecks, Client, Demand, Interest, Repair, RoomActivity, RoomStatus},
+    demand::{ChannelChecks, Client, Demand, Interest, IsAwaited, OutputDemand, Repair, RoomActivity, RoomStatus},
     model::{ChannelId, ChannelRef, Error, OnAir, RoomState, Target, VideoId},
     store::Log,
     youtube::Upstream,
@@ -67,6 +67,7 @@ impl Recorder {
             scheduler: Scheduler::start(settings.upstream_rate),
             registry: Registry::new(settings.max_rooms),
             undated: Default::default(),
+            is_awaited: Default::default(),
             stop: CancellationToken::new(),
             tasks: TaskTracker::new(),
         });
@@ -191,5 +192,21 @@ impl Demand for Recorder {
 
     fn check_interval(&self) -> Duration {
         self.services.settings.follow_interval
+    }
+}
+
+#[async_trait]
+impl OutputDemand for Recorder {
+    async fn verify(&self, target: &Target) -> Result<(), Error> {
+        self.follows.verify(target).await.map(drop)
+    }
+
+    fn want_for_outputs(&self, targets: Vec<Target>, is_awaited: IsAwaited) {
+        *self.services.is_awaited.write() = Some(is_awaited);
+        self.follows.set_output_targets(targets);
+    }
+
+    fn followed_channels(&self) -> Vec<(ChannelId, Option<String>)> {
+        self.follows.channels()
     }
 }

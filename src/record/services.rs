@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
-use parking_lot::Mutex;
+use parking_lot::{Mutex, RwLock};
 use tokio::time::Instant;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
@@ -12,6 +12,7 @@ use super::{
     scheduler::{Claim, Kind, Party, Scheduler},
 };
 use crate::{
+    demand::IsAwaited,
     model::{Rate, Timestamp, VideoId},
     store::Log,
     youtube::{Asker, Upstream},
@@ -38,6 +39,7 @@ pub struct Services {
     pub registry: Arc<Registry>,
     /// Rooms that have begun to be recorded live, whose start and end are still to be asked for.
     pub undated: Mutex<BTreeSet<VideoId>>,
+    pub is_awaited: RwLock<Option<IsAwaited>>,
     pub stop: CancellationToken,
     pub tasks: TaskTracker,
 }

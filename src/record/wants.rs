@@ -19,6 +19,8 @@ pub enum Want {
     Viewer(ClientId, Repair),
     /// The video is followed by name.
     Video,
+    /// An output names the video.
+    Output,
     /// Its channel is followed. If the stream was missed, this has when that was found.
     Channel(Option<Timestamp>),
 }
@@ -30,6 +32,8 @@ pub struct Wishes {
     pub wants_repair: bool,
     pub is_followed: bool,
     pub is_followed_by_name: bool,
+    /// A room that was deleted is read from its replay again only for a viewer, or a follow of the video.
+    pub wants_deleted: bool,
     pub is_owners: bool,
     /// It is wanted by someone who could see it if it were private.
     pub may_sign_in: bool,
@@ -59,6 +63,7 @@ pub struct Wants {
     with_token: usize,
     repairs: usize,
     videos: usize,
+    outputs: usize,
     channels: usize,
     found_missed: Option<Timestamp>,
     unwanted_since: Option<Instant>,
@@ -81,6 +86,7 @@ impl Wants {
                 self.repairs += usize::from(repair == Repair::Wanted);
             }
             Want::Video => self.videos += 1,
+            Want::Output => self.outputs += 1,
             Want::Channel(found_missed) => {
                 self.channels += 1;
                 self.found_missed = found_missed.or(self.found_missed);
@@ -104,17 +110,19 @@ impl Wants {
                 self.unwanted_since = (!self.wishes().is_any()).then(Instant::now);
             }
             Want::Video => self.videos -= 1,
+            Want::Output => self.outputs -= 1,
             Want::Channel(_) => self.channels -= 1,
         }
     }
 
     pub fn wishes(&self) -> Wishes {
-        let is_followed = self.videos + self.channels > 0;
+        let is_followed = self.videos + self.outputs + self.channels > 0;
         Wishes {
             is_watched: self.viewers > 0,
             wants_repair: self.repairs > 0 || is_followed,
             is_followed,
-            is_followed_by_name: self.videos > 0,
+            is_followed_by_name: self.videos + self.outputs > 0,
+            wants_deleted: self.viewers + self.videos > 0,
             is_owners: self.owners > 0 || is_followed,
             may_sign_in: self.with_token > 0 || is_followed,
             found_missed: self.found_missed,

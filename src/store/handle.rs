@@ -309,6 +309,10 @@ impl Log for Store {
         self.run(|reply| Job::ChangeRows(changes, reply)).await
     }
 
+    fn defer_row(&self, change: RowChange) {
+        self.enqueue(Job::ChangeRows(vec![change], oneshot::channel().0), Urgency::Deferred);
+    }
+
     async fn room(&self, video: VideoId) -> Result<RoomRecord, StoreError> {
         self.read(Priority::Interactive, move |snapshot| Ok(snapshot.room(video)?.record)).await
     }

@@ -21,6 +21,8 @@ pub enum Urgency {
     Soon,
     /// Nobody waits for it: with the next commit, or after ten poll intervals.
     Lazy,
+    /// It is not worth a commit, and waits for the next however long that takes.
+    Deferred,
 }
 
 #[derive(Clone, Debug, Default)]

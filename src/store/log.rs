@@ -69,6 +69,10 @@ pub trait Log: Send + Sync + 'static {
     /// Changes rows in one durable commit, after all that is queued. It fails at once while the disk does.
     async fn change_rows(&self, changes: Vec<RowChange>) -> Result<(), StoreError>;
 
+    /// Changes a row with the next commit, or when the store closes, and causes no commit itself. It replaces a change
+    /// to that row which still waits, and is dropped if the disk fails.
+    fn defer_row(&self, change: RowChange);
+
     /// [`RoomRecord::absent`] if the store has never held it.
     async fn room(&self, video: VideoId) -> Result<RoomRecord, StoreError>;
 

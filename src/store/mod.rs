@@ -14,6 +14,7 @@ mod handle;
 mod health;
 mod lease;
 mod log;
+mod output_rows;
 pub mod postgres;
 mod record;
 mod removals;
@@ -36,6 +37,7 @@ pub use self::{
     health::{Health, Pacing, Stats, Urgency},
     lease::{Lease, LeaseTable, NodeId, PeerUpdate, Renewal, Roster},
     log::{Committed, Log, Order, Receipt},
+    output_rows::*,
     postgres::{Database, DatabaseUrl, LimitTables, PostgresLeases, Spent, StreamCount},
     record::Record,
     removals::{Removal, RemovalFinder, Removals},

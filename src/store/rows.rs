@@ -127,7 +127,20 @@ impl RoomRecord {
         let first_message_at =
             Some(self.took_place()).filter(|time| (1..Timestamp::MAX.millis()).contains(&time.millis()));
         let Self { head, removed, serial, was_live, live_is_over, .. } = *self;
-        Self { head, removed, serial, was_live, live_is_over, first_message_at, ..Self::absent() }
+        // By these, an output that is behind knows that it has missed the room.
+        let channel_id = self.channel_id.filter(|_| !self.private);
+        let ever_owners = self.ever_owners && !self.private;
+        Self {
+            head,
+            removed,
+            serial,
+            was_live,
+            live_is_over,
+            first_message_at,
+            channel_id,
+            ever_owners,
+            ..Self::absent()
+        }
     }
 }
 

@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use prometheus_client::metrics::{counter::Counter, histogram::Histogram};
 use reqwest::{
     Response, StatusCode,
-    header::{self, HeaderMap, HeaderName, HeaderValue},
+    header::{self, HeaderValue},
 };
 use serde_json::{Value, json};
 use tokio::time::Instant;
@@ -22,6 +22,7 @@ use super::{
     fault::Fault,
     parse::{self, Identity, Wall},
 };
+use crate::model::{header_date, retry_after};
 
 /// The newest that is known to work. Old ones last for years, and a page that names a newer one replaces it.
 const CLIENT_VERSION: &str = "2.20260708.00.00";
@@ -288,7 +289,7 @@ impl YouTube {
     async fn receive(&self, response: Response) -> Result<Reply, Fault> {
         self.note(|exchange| {
             exchange.status = Some(response.status().as_u16());
-            exchange.clocks = date(response.headers(), header::DATE).map(|theirs| (SystemTime::now(), theirs));
+            exchange.clocks = header_date(response.headers(), header::DATE).map(|theirs| (SystemTime::now(), theirs));
         });
         match response.status() {
             status if status.is_success() => self.read_body(response).await.map(Reply::Body),
@@ -359,19 +360,6 @@ fn wall(body: &[u8]) -> Option<Fault> {
         Wall::Consent => Fault::Consent,
         Wall::Captcha => Fault::Captcha,
     })
-}
-
-fn retry_after(headers: &HeaderMap) -> Option<Duration> {
-    if let Ok(seconds) = headers.get(header::RETRY_AFTER)?.to_str().ok()?.trim().parse() {
-        return Some(Duration::from_secs(seconds));
-    }
-    // Against YouTube's own clock: a Raspberry Pi may not know what year it is.
-    let now = date(headers, header::DATE).unwrap_or_else(SystemTime::now);
-    date(headers, header::RETRY_AFTER)?.duration_since(now).ok()
-}
-
-fn date(headers: &HeaderMap, name: HeaderName) -> Option<SystemTime> {
-    httpdate::parse_http_date(headers.get(name)?.to_str().ok()?.trim()).ok()
 }
 
 #[cfg(test)]

@@ -3,6 +3,9 @@
 mod doctor;
 mod metrics;
 mod openapi;
+#[allow(dead_code, reason = "the tests of outputs use the rest")]
+#[path = "../outputs/receiver.rs"]
+mod receiver;
 mod restarts;
 mod routing;
 mod schema;

@@ -14,6 +14,7 @@ use serde_json::{Value, json};
 
 use crate::{
     ROOM, VIDEO,
+    receiver::{Mood, Receiver},
     schema::{Document, listed},
 };
 
@@ -181,6 +182,14 @@ async fn every_route_is_described_and_answers_as_described() {
     {
         audit.ask(&admin, &format!("GET {path}"), "", "", 200).await;
     }
+    let receiver = Receiver::start().await;
+    let output = json!({ "url": receiver.url(), "events": ["chat"], "q": ["hi"] }).to_string();
+    audit.ask(&admin, "PUT /v1/outputs/{name}", "a", &output, 200).await;
+    audit.ask(&admin, "POST /v1/outputs/{name}/test", "a", "", 204).await;
+    receiver.set(Mood::Status(500));
+    audit.ask(&admin, "POST /v1/outputs/{name}/test", "a", "", 502).await;
+    audit.ask(&admin, "GET /v1/outputs", "", "", 200).await;
+    audit.ask(&admin, "DELETE /v1/outputs/{name}", "a", "", 204).await;
     let code = audit.ask(&admin, "POST /v1/sign-in-codes", "", "", 201).await.json();
     for status in [200, 401] {
         audit.ask(&relay.api().bearer(code["code"].as_str().unwrap()), "POST /v1/sign-in", "", "", status).await;

@@ -37,6 +37,7 @@ fn needs(method: &str, path: &str) -> Needs {
         | ("GET", "/v1/follows/{channel}/past")
         | ("GET" | "PUT" | "DELETE", "/v1/catalogues/{catalogue}")
         | ("DELETE", "/v1/keys/{name}" | "/v1/follows/{target}" | "/v1/rooms/{videoId}") => Needs::Admin,
+        (_, "/v1/outputs" | "/v1/outputs/{name}" | "/v1/outputs/{name}/test") => Needs::Admin,
         ("POST", "/v1/sign-in") => Needs::SignInCode,
         _ => panic!("say here who may call {method} {path}"),
     }

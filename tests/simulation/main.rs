@@ -7,6 +7,7 @@ mod catalogues;
 mod chats;
 mod day;
 mod follows;
+mod outputs;
 mod places;
 mod repairs;
 mod server;

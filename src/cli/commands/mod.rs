@@ -14,6 +14,7 @@ pub mod follow;
 pub mod import;
 pub mod keys;
 pub mod man;
+pub mod outputs;
 pub mod restore;
 pub mod rooms;
 pub mod salvage;

@@ -19,6 +19,7 @@ pub enum Problem {
     UpstreamFailing,
     Overloaded,
     FollowsFailing,
+    OutputFailing,
     SignInExpired,
 }
 
@@ -47,7 +48,7 @@ pub fn problems(services: &Services) -> Vec<Problem> {
 }
 
 /// Each thing that can be wrong, and whether it is.
-pub fn conditions(Services { store, youtube, recorder, .. }: &Services) -> [(Problem, bool); 8] {
+pub fn conditions(Services { store, youtube, recorder, outputs, .. }: &Services) -> [(Problem, bool); 9] {
     let health = store.health().borrow().clone();
     let recording = recorder.problems();
     [
@@ -59,6 +60,7 @@ pub fn conditions(Services { store, youtube, recorder, .. }: &Services) -> [(Pro
         (Problem::UpstreamFailing, recording.upstream_failing || youtube.is_failing()),
         (Problem::Overloaded, recording.overloaded),
         (Problem::FollowsFailing, recording.follows_failing),
+        (Problem::OutputFailing, outputs.is_failing()),
         (Problem::SignInExpired, youtube.is_sign_in_expired()),
     ]
 }

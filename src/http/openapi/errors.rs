@@ -38,7 +38,7 @@ fn description(status: u16) -> &'static str {
         421 => "The Host header is not in --allow-host",
         429 => "One of the client's limits",
         500 => "The server failed; its log says how",
-        502 => "YouTube failed, blocks the server, has signed it out, or answers in an unknown format",
+        502 => "YouTube or an output's receiver failed, or YouTube blocks the server or has signed it out",
         503 => "YouTube's limit, or the server's own",
         504 => "YouTube did not answer in time",
         507 => "The disk is under --min-free-space",

@@ -28,7 +28,7 @@ use crate::{
         scheduler::{Kind, Party},
         wants::Want,
     },
-    store::{FollowRow, PastStreamsRow, RowAction, RowChange},
+    store::{FollowRow, OutputRow, PastStreamsRow, RowAction, RowChange},
     youtube::{Chat, Closed, Visit},
 };
 
@@ -76,6 +76,7 @@ struct Follow {
     target: Target,
     created: Option<Timestamp>,
     is_from_flag: bool,
+    is_for_output: bool,
     /// `None` while it is only listed.
     work: Option<Work>,
 }
@@ -110,7 +111,10 @@ impl Follows {
             failing_channels: Arc::default(),
         };
         if !paused {
-            forget_all_but(&*follows.rooms.0.log, listed.keys().cloned().collect()).await?;
+            let log = &*follows.rooms.0.log;
+            // Outputs start later, and then want their channels' missed streams too.
+            let for_outputs = log.rows::<OutputRow>().await?.into_iter().flat_map(|(_, output)| output.targets);
+            forget_all_but(log, listed.keys().cloned().chain(for_outputs).collect()).await?;
             listed.values_mut().for_each(|follow| follows.run(follow, false));
         }
         *follows.follows.lock() = listed;
@@ -127,7 +131,30 @@ impl Follows {
 
     /// Without `past`, which takes a read of the store.
     pub fn list(&self) -> Vec<FollowInfo> {
-        self.follows.lock().values().map(|follow| follow.info(&self.rooms.0.registry)).collect()
+        let follows = self.follows.lock();
+        follows.values().filter(|follow| follow.is_listed()).map(|follow| follow.info(&self.rooms.0.registry)).collect()
+    }
+
+    pub(in crate::record) fn channels(&self) -> Vec<(ChannelId, Option<String>)> {
+        let confirmed = |follow: &Follow| {
+            let info = follow.info(&self.rooms.0.registry);
+            Some((ChannelId::exact(info.channel_id?)?, info.channel))
+        };
+        self.follows.lock().values().filter_map(confirmed).collect()
+    }
+
+    /// They are recorded like follows, but neither listed nor removed as such.
+    pub(in crate::record) fn set_output_targets(&self, targets: Vec<Target>) {
+        let mut follows = self.follows.lock();
+        follows.values_mut().for_each(|follow| follow.is_for_output = false);
+        for target in targets {
+            let follow = follows.entry(target.to_string()).or_insert_with(|| Follow::idle(target, None));
+            follow.is_for_output = true;
+            if follow.work.is_none() {
+                self.run(follow, false);
+            }
+        }
+        follows.retain(|_, follow| follow.is_for_output || follow.is_listed());
     }
 
     pub async fn list_with_past(&self) -> Result<Vec<FollowInfo>, Error> {
@@ -188,8 +215,8 @@ impl Follows {
         let follow = follows.entry(name).or_insert_with(|| Follow::idle(target, None));
         follow.created = Some(created);
         match follow.work {
-            Some(_) => follow.videos().into_iter().for_each(|video| self.rooms.look_again(video)),
-            None => self.run(follow, true),
+            Some(Work::Channel { .. }) => follow.videos().into_iter().for_each(|video| self.rooms.look_again(video)),
+            _ => self.run(follow, true),
         }
         Ok(follow.info(&self.rooms.0.registry))
     }
@@ -198,8 +225,8 @@ impl Follows {
     pub async fn remove(&self, target: &Target) -> Result<bool, Error> {
         let _alone = self.changing.lock().await;
         let id = self.channel_id(target).await?;
-        let all: Vec<_> =
-            self.follows.lock().values().map(|follow| (follow.target.clone(), follow.is_from_flag)).collect();
+        let listed = |follow: &Follow| follow.is_listed().then(|| (follow.target.clone(), follow.is_from_flag));
+        let all: Vec<_> = self.follows.lock().values().filter_map(listed).collect();
         let mut was_followed = false;
         for (followed, is_from_flag) in all {
             if followed != *target && (id.is_none() || self.channel_id(&followed).await? != id) {
@@ -218,11 +245,20 @@ impl Follows {
                 RowChange::new::<FollowRow>(&name, RowAction::Delete),
             ];
             self.rooms.0.log.change_rows(rows).await?;
-            self.follows.lock().remove(&name);
+            self.unlist(&name);
             tracing::info!(target = %followed, "no longer following");
             was_followed = true;
         }
         Ok(was_followed)
+    }
+
+    fn unlist(&self, name: &str) {
+        let mut follows = self.follows.lock();
+        if let Some(mut follow) = follows.remove(name).filter(|follow| follow.is_for_output) {
+            follow.created = None;
+            self.run(&mut follow, false);
+            follows.insert(name.into(), follow);
+        }
     }
 
     async fn channel_id(&self, target: &Target) -> Result<Option<ChannelId>, Error> {
@@ -233,7 +269,7 @@ impl Follows {
     }
 
     /// Gives a channel's past streams, if YouTube has listed them.
-    async fn verify(&self, target: &Target) -> Result<Option<PastStreamsRow>, Error> {
+    pub(in crate::record) async fn verify(&self, target: &Target) -> Result<Option<PastStreamsRow>, Error> {
         let services = &self.rooms.0;
         match target {
             Target::Channel(channel) => match self.channels.on_air(channel, Party::Owner, async { Ok(()) }).await {
@@ -254,8 +290,9 @@ impl Follows {
     }
 
     fn run(&self, follow: &mut Follow, is_new: bool) {
+        let want = if follow.is_listed() { Want::Video } else { Want::Output };
         follow.work = Some(match &follow.target {
-            Target::Video(video) => Work::Video { _registration: self.rooms.follow(*video, Want::Video, is_new) },
+            Target::Video(video) => Work::Video { _registration: self.rooms.follow(*video, want, is_new) },
             Target::Channel(channel) => {
                 let watched = Arc::<Mutex<Watched>>::default();
                 let watcher = Watcher {
@@ -273,7 +310,12 @@ impl Follows {
 
 impl Follow {
     fn idle(target: Target, created: Option<Timestamp>) -> Self {
-        Self { target, created, is_from_flag: false, work: None }
+        Self { target, created, is_from_flag: false, is_for_output: false, work: None }
+    }
+
+    /// Otherwise it is there only because an output names its target.
+    fn is_listed(&self) -> bool {
+        self.created.is_some() || self.is_from_flag
     }
 
     fn videos(&self) -> Vec<VideoId> {

@@ -72,8 +72,15 @@ impl Context {
     }
 
     pub fn store(&self, messages: Vec<Message>, edits: Vec<Edit>, rows: Vec<RowChange>) {
-        let urgency = if self.wishes().is_watched { Urgency::Soon } else { Urgency::Lazy };
+        let urgency = if self.is_awaited(&messages) { Urgency::Soon } else { Urgency::Lazy };
         self.writer.submit(self.change(messages, edits, rows), urgency);
+    }
+
+    /// Whether a viewer or an output waits for these messages.
+    fn is_awaited(&self, messages: &[Message]) -> bool {
+        let by_output = self.services.is_awaited.read();
+        self.wishes().is_watched
+            || by_output.as_ref().is_some_and(|is_awaited| is_awaited(self.video, &self.writer.record(), messages))
     }
 
     /// Makes the room, with the quota that was put up for it.

@@ -280,7 +280,7 @@ impl History {
             Chat::Live(_) => self.start(Job::Live, facts),
             // Its saved token may still bring the last messages.
             _ if is_stored && record.ending.is_none() => Life::Running(Job::Resume),
-            _ if was_deleted && wishes.is_only_channels() => Life::Idle(None),
+            _ if was_deleted && wishes.is_followed && !wishes.wants_deleted => Life::Idle(None),
             _ if !is_asked_again && (is_final(record) || (record.is_settled() && matches!(chat, Chat::Replay(_)))) => {
                 self.asked_until = now.steady + RESTART_AFTER;
                 Life::Idle(None)

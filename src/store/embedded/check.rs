@@ -8,8 +8,8 @@ use super::{Disk, engine::Engine};
 use crate::{
     model::{Cursor, Message, VideoId},
     store::{
-        CatalogueRow, Erasures, Figures, FollowRow, HandleRow, KeyRow, Minute, PastStreamsRow, ProgressRow, QuotaRow,
-        Removal, RemovalFinder, Row, StoreError, UpgradedRow,
+        CatalogueRow, Erasures, Figures, FollowRow, HandleRow, KeyRow, Minute, OutputProgressRow, OutputRow,
+        PastStreamsRow, ProgressRow, QuotaRow, Removal, RemovalFinder, Row, StoreError, UpgradedRow,
         record::type_code,
         rows::decode_row,
         tables::{
@@ -115,6 +115,8 @@ impl Checker<'_> {
         self.rows::<ProgressRow>()?;
         self.rows::<UpgradedRow>()?;
         self.rows::<Erasures>()?;
+        self.rows::<OutputRow>()?;
+        self.rows::<OutputProgressRow>()?;
 
         self.report.note("", snapshot.earlier_verdict())?;
 

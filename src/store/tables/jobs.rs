@@ -35,6 +35,12 @@ impl Job {
         matches!(self, Self::Change(..))
     }
 
+    /// Whether both change one and the same row, and nobody waits for this one.
+    pub fn is_replaced_by(&self, later: &Self) -> bool {
+        let (Self::ChangeRows(changes, reply), [later]) = (self, later.rows()) else { return false };
+        reply.is_closed() && matches!(&changes[..], [only] if only.kind == later.kind && only.name == later.name)
+    }
+
     pub fn video(&self) -> Option<VideoId> {
         match self {
             Self::Change(Change { video, .. }, _) | Self::DeleteRoom(video, _) => Some(*video),

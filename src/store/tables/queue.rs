@@ -42,6 +42,9 @@ impl Queue {
         match self.readers.fault() {
             Some(fault) if !queued.job.waits_out_faults() => queued.job.fail(fault),
             _ => {
+                if urgency == Urgency::Deferred {
+                    self.jobs.retain(|earlier| !earlier.job.is_replaced_by(&queued.job));
+                }
                 self.jobs.push(queued);
                 self.schedule(urgency);
             }
@@ -59,6 +62,7 @@ impl Queue {
         let due = match urgency {
             // The next retry is due already.
             _ if !self.retry_delay.is_zero() => return,
+            Urgency::Deferred => return,
             Urgency::Now => now,
             Urgency::Soon => self.last_commit.map_or(now, |last| last + self.poll_interval / 2),
             Urgency::Lazy => now + self.poll_interval * 10,

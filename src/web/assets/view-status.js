@@ -30,6 +30,7 @@ const PROBLEMS = {
   upstream_failing: "YouTube is failing for some rooms, which keep retrying. Rooms says which.",
   overloaded: "A chat is polled too late, or a followed stream has no place. See `--upstream-rate` and `--max-rooms`.",
   follows_failing: "A follow cannot be checked, so its streams may be missed. Follows says why.",
+  output_failing: "An output cannot deliver, and its events wait. `chatspool outputs` says why.",
   sign_in_expired: "YouTube no longer takes the cookies, so members-only chat waits. Replace the cookie file.",
 };
 

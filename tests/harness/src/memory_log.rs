@@ -30,11 +30,17 @@ struct State {
     feeds: Vec<mpsc::UnboundedSender<Arc<Committed>>>,
     row_changes: BTreeMap<&'static str, watch::Sender<()>>,
     commits: u64,
+    hurried: u64,
     runs: BTreeMap<VideoId, Vec<Run>>,
     sequence: Sequence,
 }
 
 impl MemoryLog {
+    /// How many writes would not have waited for a lazy commit on a real store.
+    pub fn hurried(&self) -> u64 {
+        self.state.lock().unwrap().hurried
+    }
+
     /// Shows a room's record, and every message that it has ever held.
     pub fn inspect<T>(&self, video: VideoId, read: impl FnOnce(&RoomRecord, &[Message]) -> T) -> Option<T> {
         self.state.lock().unwrap().rooms.get(&video).map(|(record, messages)| read(record, messages))
@@ -119,7 +125,8 @@ impl Log for MemoryLog {
         self.state.lock().unwrap().row_changes.entry(kind).or_default().subscribe()
     }
 
-    fn submit(&self, change: Change, _: Urgency) -> Receipt {
+    fn submit(&self, change: Change, urgency: Urgency) -> Receipt {
+        self.state.lock().unwrap().hurried += u64::from(urgency != Urgency::Lazy);
         let (reply, receipt) = oneshot::channel();
         let _ = reply.send(Ok(self.state.lock().unwrap().apply(change)));
         receipt
@@ -134,8 +141,13 @@ impl Log for MemoryLog {
     }
 
     async fn change_rows(&self, changes: Vec<RowChange>) -> Result<(), StoreError> {
+        self.state.lock().unwrap().hurried += 1;
         self.state.lock().unwrap().change_rows(changes);
         Ok(())
+    }
+
+    fn defer_row(&self, change: RowChange) {
+        self.state.lock().unwrap().change_rows(vec![change]);
     }
 
     async fn room(&self, video: VideoId) -> Result<RoomRecord, StoreError> {

@@ -1,0 +1,16 @@
+//! What all outputs share.
+
+use std::sync::Arc;
+
+use super::http::Http;
+use crate::{demand::OutputDemand, merged::MergedLog, model::Timestamp, store::Log};
+
+#[derive(Clone)]
+pub struct Context {
+    pub log: Arc<dyn Log>,
+    pub merged: MergedLog,
+    pub demand: Arc<dyn OutputDemand>,
+    pub http: Arc<dyn Http>,
+    /// [`Timestamp::now`], but in a simulation.
+    pub wall_clock: fn() -> Timestamp,
+}

@@ -1,0 +1,106 @@
+//! Which channels an output shows, and which of their streams are live.
+//!
+//! Events change that in their order. A survey adds what no event tells: a stream that was live before the output was
+//! made, a channel that has not streamed yet, and a stream whose end will never be seen, as nobody records it any more.
+
+use std::{collections::HashMap, time::Duration};
+
+use tokio::time::Instant;
+
+use crate::{
+    model::{ChannelId, Error, RoomState, VideoId},
+    outputs::{
+        context::Context,
+        event::{Event, Kind},
+        selection::Selection,
+    },
+    store::{ChannelRow, RoomRecord},
+};
+
+/// Long enough for a restart, so that a stream does not seem to end and begin again.
+const UNRECORDED_FOR: Duration = Duration::from_secs(120);
+
+pub fn apply(channels: &mut Vec<ChannelRow>, event: &Event) {
+    let Some(channel) = of_room(channels, &event.room) else { return };
+    match event.kind {
+        Kind::Live => set_live(channel, event.video, &event.room),
+        Kind::Ended => channel.live.retain(|(video, _)| *video != event.video),
+        Kind::Message(..) | Kind::Missed(..) => {}
+    }
+}
+
+#[derive(Default)]
+pub struct Survey {
+    unrecorded_since: HashMap<VideoId, Instant>,
+}
+
+impl Survey {
+    pub async fn run(
+        &mut self,
+        context: &Context,
+        selection: &Selection,
+        channels: &mut Vec<ChannelRow>,
+    ) -> Result<(), Error> {
+        let Context { log, demand, merged, .. } = context;
+        let mut named = Vec::new();
+        for video in selection.videos() {
+            named.extend(of_room(channels, &log.room(*video).await?).map(|channel| channel.id));
+        }
+        let is_shown = |id| !selection.has_targets() || selection.names_channel(id) || named.contains(&id);
+        channels.retain(|channel| is_shown(channel.id));
+        for (id, name) in demand.followed_channels() {
+            // Home Assistant names entities for good when it first sees them, so a channel waits for its name.
+            if name.is_some() && is_shown(id) {
+                find_or_add(channels, id, name);
+            }
+        }
+
+        let state = |video| demand.activity(video).unwrap_or_default().status.state;
+        let mut unrecorded_since = HashMap::new();
+        for channel in channels.iter_mut() {
+            for (video, _) in channel.live.clone() {
+                let room = log.room(video).await?;
+                let since = self.unrecorded_since.get(&video).copied().unwrap_or_else(Instant::now);
+                unrecorded_since.extend((state(video) == RoomState::Idle).then_some((video, since)));
+                if room.ending.is_some()
+                    || since.elapsed() >= UNRECORDED_FOR
+                    || !(room.deleted || selection.takes_record(video, &room))
+                {
+                    channel.live.retain(|(other, _)| *other != video);
+                }
+            }
+        }
+        self.unrecorded_since = unrecorded_since;
+
+        let rooms = merged.rooms(|room| selection.takes_room(room)).await?;
+        for video in rooms.into_iter().map(|room| room.video).filter(|video| state(*video) == RoomState::Live) {
+            let room = log.room(video).await?;
+            if room.was_live
+                && room.ending.is_none()
+                && let Some(channel) = of_room(channels, &room)
+            {
+                set_live(channel, video, &room);
+            }
+        }
+        Ok(())
+    }
+}
+
+fn of_room<'a>(channels: &'a mut Vec<ChannelRow>, room: &RoomRecord) -> Option<&'a mut ChannelRow> {
+    Some(find_or_add(channels, room.channel_id?, room.channel.clone()))
+}
+
+fn find_or_add(channels: &mut Vec<ChannelRow>, id: ChannelId, name: Option<String>) -> &mut ChannelRow {
+    let place = channels.iter().position(|channel| channel.id == id).unwrap_or_else(|| {
+        channels.push(ChannelRow { id, name: name.unwrap_or_else(|| id.to_string()), live: Vec::new() });
+        channels.len() - 1
+    });
+    &mut channels[place]
+}
+
+fn set_live(channel: &mut ChannelRow, video: VideoId, room: &RoomRecord) {
+    match channel.live.iter_mut().find(|(other, _)| *other == video) {
+        Some((_, title)) => title.clone_from(&room.title),
+        None => channel.live.push((video, room.title.clone())),
+    }
+}

@@ -1,0 +1,9 @@
+//! Outputs on a real server, with a receiver on loopback. Timing is in the simulation, and what needs Mosquitto or
+//! Python is in tests/node.
+
+mod command;
+mod delivery;
+mod failures;
+mod receiver;
+mod settings;
+mod support;

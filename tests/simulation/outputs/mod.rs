@@ -1,0 +1,5 @@
+//! Outputs at default settings, with receivers that exist only here.
+
+mod people;
+mod rig;
+mod webhooks;
