@@ -22,7 +22,7 @@ demo: ## The real server against a fake YouTube; LISTEN sets the address
 	@exec tests/fake-youtube/demo $(TARGET)/debug $(LISTEN)
 
 # It builds just what `make test` does, so that neither rebuilds after the other.
-check-clients: node_modules/.package-lock.json $(TARGET)/duckdb/bin/duckdb ## The tests that need Node 20, curl, jq, Python, Chromium, ffmpeg and mpv
+check-clients: node_modules/.package-lock.json $(TARGET)/duckdb/bin/duckdb $(TARGET)/python ## The tests that need Node 20, curl, jq, Python, Mosquitto, Chromium, ffmpeg and mpv
 	$(CARGO) test --workspace --locked --no-run --quiet
 	BINARIES=$(TARGET)/debug npm test --silent
 
@@ -45,5 +45,9 @@ node_modules/.package-lock.json: package-lock.json
 $(TARGET)/duckdb/bin/duckdb:
 	python3 -m venv $(TARGET)/duckdb
 	$(TARGET)/duckdb/bin/pip install --quiet duckdb-cli==2.0.1
+
+$(TARGET)/python: tests/node/requirements.txt
+	rm -rf $@
+	python3 -m pip install --quiet --target $@ --requirement $<
 
 include packaging/packaging.mk
