@@ -10,7 +10,7 @@ use super::{
     selection::{ENDED, LIVE},
 };
 use crate::{
-    archive::room_info,
+    archive::{Visibility, room_info},
     merged::Place,
     model::{Cursor, Error, ErrorCode, Message, VideoId},
     store::RoomRecord,
@@ -61,7 +61,7 @@ impl Event {
 
     /// The room as the API shows it.
     pub async fn room_json(&self, context: &Context) -> Result<Value, Error> {
-        match room_info(&*context.log, &*context.demand, self.video).await {
+        match room_info(&*context.log, &*context.demand, self.video, Visibility::All).await {
             Err(error) if error.code == ErrorCode::NotFound => {
                 Ok(json!({ "videoId": self.video, "channelId": self.room.channel_id, "deleted": true }))
             }

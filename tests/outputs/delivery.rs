@@ -1,6 +1,12 @@
 //! What is sent, and what is not.
 
-use chatspool::store::{QuotaRow, RowChange};
+use std::time::Duration;
+
+use chatspool::{
+    demand::Demand,
+    model::RoomState,
+    store::{QuotaRow, RowChange},
+};
 use fake_youtube::{Action, Author, DEFAULT_CHANNEL, Endpoint, FakeYoutube, State};
 use harness::{Relay, eventually};
 use serde_json::json;
@@ -13,7 +19,7 @@ use crate::{
 #[tokio::test]
 async fn a_stream_is_announced_once_it_is_on_air_and_by_default_only_payments_follow() {
     let youtube = FakeYoutube::start().await;
-    let video = youtube.add(VIDEO, State::Upcoming);
+    let video = youtube.add(VIDEO, State::upcoming_in(Duration::from_secs(60)));
     let relay = Relay::start(&youtube, "--follow-interval 1s").await;
     let mut receiver = Receiver::start().await;
     put(&relay.admin(), "hook", json!({ "url": receiver.url(), "targets": [DEFAULT_CHANNEL] })).await;
@@ -152,10 +158,9 @@ async fn a_deleted_room_that_comes_back_is_not_announced_again_and_one_that_has_
     let looked_up = video.wait_answers(Endpoint::Any, 1);
     relay.restart("").await;
     looked_up.await;
-    let is_idle = |state| state == chatspool::model::RoomState::Idle;
     let recorder = &relay.server().services().recorder;
-    let activity = || chatspool::demand::Demand::activity(&**recorder, VIDEO.parse().unwrap()).unwrap_or_default();
-    eventually("the room to rest", async || is_idle(activity().status.state).then_some(())).await;
+    let activity = || recorder.activity(VIDEO.parse().unwrap()).unwrap_or_default();
+    eventually("the room to rest", async || (activity().status.state == RoomState::Idle).then_some(())).await;
     relay.admin().get(&room).await.assert_error(404, "NOT_FOUND");
 }
 
