@@ -15,7 +15,6 @@ use crate::{
     config::{Config, variables::setting_name},
     folder::Folder,
     http::{self, Browsers, Services},
-    merged::MergedLog,
     model::Timestamp,
     outputs::{self, HttpClient, Outputs},
     record::{self, Recorder, retention},
@@ -163,9 +162,10 @@ async fn serve(
     let log = Arc::new(store.clone());
     let recorder = Recorder::start(log.clone(), Arc::new(youtube.clone()), recording, archive.follow, paused).await?;
     let eraser = Arc::new(Eraser::new(store.clone()));
+    let hub = Hub::start(log.clone(), recorder.clone());
     let for_outputs = outputs::Context {
-        log: log.clone(),
-        merged: MergedLog::start(log.clone()),
+        log,
+        merged: hub.merged().clone(),
         demand: recorder.clone(),
         http: Arc::new(HttpClient::default()),
         wall_clock: Timestamp::now,
@@ -183,7 +183,7 @@ async fn serve(
         store: store.clone(),
         eraser: eraser.clone(),
         youtube,
-        hub: Hub::start(log, recorder.clone()),
+        hub,
         outputs: Outputs::start(for_outputs, paused).await,
         recorder,
         retention,

@@ -256,7 +256,10 @@ impl Follows {
         let mut follows = self.follows.lock();
         if let Some(mut follow) = follows.remove(name).filter(|follow| follow.is_for_output) {
             follow.created = None;
-            self.run(&mut follow, false);
+            // A channel's watcher must go on, or its rooms would stop for a moment.
+            if matches!(follow.target, Target::Video(_)) {
+                self.run(&mut follow, false);
+            }
             follows.insert(name.into(), follow);
         }
     }
