@@ -1,6 +1,6 @@
 //! Receivers that fail.
 
-use fake_youtube::FakeYoutube;
+use fake_youtube::{Action, Author, FakeYoutube};
 use harness::Process;
 use serde_json::{Value, json};
 use tokio::process::Command;
@@ -53,6 +53,21 @@ async fn a_redirect_is_not_followed_and_a_corrected_url_gets_what_waited() {
     while !receiver.has_nothing_more() {
         assert_ne!(receiver.next().await.target, "/elsewhere");
     }
+}
+
+#[tokio::test]
+async fn a_message_that_is_erased_between_two_attempts_is_not_sent() {
+    let Scene { video, relay, mut receiver, youtube: _youtube } = Scene::new("").await;
+    let ann = Author::new("@ann");
+    receiver.set(Mood::Status(503));
+    video.post_all([Action::text("hers").by(ann.clone()), Action::text("another's")]);
+    assert_eq!(receiver.next().await.events(), ["hers", "another's"]);
+    video.post(Action::text("hers too").by(ann.clone()));
+    video.say("last");
+    listed_with(&relay.admin(), "behind", 4).await;
+    relay.admin().send("DELETE", &format!("/v1/authors/{}", ann.channel_id), "").await.ok();
+    receiver.set(Mood::Status(200));
+    assert_eq!(receiver.events(2).await, ["another's", "last"]);
 }
 
 #[tokio::test]
