@@ -19,7 +19,7 @@ use super::{
 };
 use crate::{
     model::{Error, ErrorCode, Target, Timestamp},
-    store::{OutputProgressRow, OutputRow, RowAction, RowChange},
+    store::{OutputChannelsRow, OutputProgressRow, OutputRow, RowAction, RowChange},
 };
 
 const MOST_OUTPUTS: usize = 100;
@@ -106,9 +106,13 @@ impl Outputs {
         let output = self.get(name).await?;
         self.store(vec![RowChange::new::<OutputRow>(name, RowAction::Delete)]).await?;
         tracing::info!(output = name, "removed an output");
-        self.withdraw(&output).await?;
+        self.withdraw(&output).await;
         // Only now, since an output saves its progress as it stops.
-        Ok(self.context.log.change_rows(vec![RowChange::new::<OutputProgressRow>(name, RowAction::Delete)]).await?)
+        let rest = vec![
+            RowChange::new::<OutputProgressRow>(name, RowAction::Delete),
+            RowChange::new::<OutputChannelsRow>(name, RowAction::Delete),
+        ];
+        Ok(self.context.log.change_rows(rest).await?)
     }
 
     /// An output that has been failing tries again at once if its test is delivered.
@@ -148,7 +152,7 @@ impl Outputs {
         let halted = self.supervisor.halt(&old.name).await;
         self.context.log.change_rows(vec![RowChange::put(&old.name, &row)]).await?;
         if mqtt::leaves_topics(&old.row, &row) {
-            self.withdraw(old).await?;
+            self.withdraw(old).await;
         }
         drop(halted);
         self.supervisor.reload().await?;
@@ -166,14 +170,12 @@ impl Outputs {
     }
 
     /// Takes back what an output has left with a broker.
-    async fn withdraw(&self, output: &Output) -> Result<(), Error> {
-        if let Destination::Mqtt(broker) = &output.destination {
-            let channels = self.supervisor.progress(output).await?.channels;
-            if let Err(failure) = mqtt::withdraw(broker, &channels).await {
-                tracing::warn!(output = output.name, "its retained topics stay with the broker: {}", failure.message);
-            }
+    async fn withdraw(&self, output: &Output) {
+        if let Destination::Mqtt(broker) = &output.destination
+            && let Err(failure) = mqtt::withdraw(&self.context, output, broker).await
+        {
+            tracing::warn!(output = output.name, "its retained topics stay with the broker: {}", failure.message);
         }
-        Ok(())
     }
 
     async fn store(&self, changes: Vec<RowChange>) -> Result<(), Error> {

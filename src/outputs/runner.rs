@@ -108,7 +108,7 @@ impl Runner {
                 return Ok(Wait::No);
             }
             self.progress.missed.clear();
-            self.sink.caught_up(&mut self.progress).await?;
+            self.sink.caught_up().await?;
             self.recover();
             return Ok(Wait::ForNews);
         }

@@ -17,7 +17,7 @@ pub trait Sink: Send {
     async fn send(&mut self, events: &[Event], progress: &mut Progress) -> Result<Sent, Failure>;
 
     /// Nothing waits to be sent.
-    async fn caught_up(&mut self, _: &mut Progress) -> Result<(), Failure> {
+    async fn caught_up(&mut self) -> Result<(), Failure> {
         Ok(())
     }
 

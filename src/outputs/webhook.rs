@@ -128,7 +128,7 @@ impl Sink for Webhook {
         Ok(Sent::Events(events.len()))
     }
 
-    async fn caught_up(&mut self, _: &mut Progress) -> Result<(), Failure> {
+    async fn caught_up(&mut self) -> Result<(), Failure> {
         self.was_caught_up = true;
         Ok(())
     }

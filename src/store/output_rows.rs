@@ -43,8 +43,6 @@ pub struct OutputProgressRow {
     pub missed: Vec<(VideoId, Cursor)>,
     pub unanswered: Option<UnansweredRow>,
     pub failure: Option<FailureRow>,
-    /// As a broker has been told of them.
-    pub channels: Vec<ChannelRow>,
 }
 
 impl Row for OutputProgressRow {
@@ -73,6 +71,18 @@ pub struct FailureRow {
     pub message: String,
     /// The output is disabled.
     pub is_final: bool,
+}
+
+/// The channels that an MQTT output shows, named like it. They are no part of its progress, which every commit writes.
+#[derive(Clone, Debug, PartialEq, Encode, Decode)]
+pub struct OutputChannelsRow {
+    /// The [`OutputRow::id`] that it belongs to.
+    pub output: u64,
+    pub channels: Vec<ChannelRow>,
+}
+
+impl Row for OutputChannelsRow {
+    const KIND: &str = "output channels";
 }
 
 #[derive(Clone, Debug, PartialEq, Encode, Decode)]

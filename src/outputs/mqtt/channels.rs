@@ -13,12 +13,25 @@ use crate::{
         context::Context,
         event::{Event, Kind},
         selection::Selection,
+        settings::Output,
     },
-    store::{ChannelRow, RoomRecord},
+    store::{ChannelRow, OutputChannelsRow, RoomRecord, RowChange},
 };
 
 /// Long enough for a restart, so that a stream does not seem to end and begin again.
 const UNRECORDED_FOR: Duration = Duration::from_secs(120);
+
+pub async fn load(context: &Context, output: &Output) -> Result<Vec<ChannelRow>, Error> {
+    let stored = context.log.row::<OutputChannelsRow>(&output.name).await?;
+    Ok(stored.filter(|row| row.output == output.row.id).map(|row| row.channels).unwrap_or_default())
+}
+
+/// They change only as streams begin and end, so this can have a commit of its own.
+pub async fn save(context: &Context, output: &Output, channels: Vec<ChannelRow>) {
+    let row = OutputChannelsRow { output: output.row.id, channels };
+    // A disk that fails has said so itself, and the next start's survey mends the row.
+    let _ = context.log.change_rows(vec![RowChange::put(&output.name, &row)]).await;
+}
 
 pub fn apply(channels: &mut Vec<ChannelRow>, event: &Event) {
     let Some(channel) = of_room(channels, &event.room) else { return };

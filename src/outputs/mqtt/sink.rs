@@ -32,6 +32,8 @@ pub struct Mqtt {
     context: Context,
     output: Arc<Output>,
     broker: Broker,
+    /// As they are stored, once they have been read.
+    channels: Option<Vec<ChannelRow>>,
     session: Option<Session>,
     /// Why the last session ended, until that has been reported.
     loss: Option<Failure>,
@@ -53,6 +55,7 @@ impl Mqtt {
             context,
             output,
             broker,
+            channels: None,
             session: None,
             loss: None,
             survey: Survey::default(),
@@ -61,10 +64,21 @@ impl Mqtt {
         }
     }
 
+    async fn channels(&mut self) -> Result<Vec<ChannelRow>, Failure> {
+        match &self.channels {
+            Some(channels) => Ok(channels.clone()),
+            None => Ok(self.channels.insert(channels::load(&self.context, &self.output).await?).clone()),
+        }
+    }
+
     /// Makes the retained topics say this, and connects first if need be.
     async fn show(&mut self, channels: &[ChannelRow]) -> Result<&mut Session, Failure> {
         // Reporting it brings a back-off, or a broker that drops every client would be called in a tight loop.
         self.loss.take().map_or(Ok(()), Err)?;
+        if self.channels.as_deref() != Some(channels) {
+            channels::save(&self.context, &self.output, channels.into()).await;
+            self.channels = Some(channels.into());
+        }
         let topics = Topics(&self.broker.prefix);
         let mut session = match self.session.take() {
             Some(session) => session,
@@ -106,8 +120,8 @@ impl Mqtt {
 
 #[async_trait]
 impl Sink for Mqtt {
-    async fn send(&mut self, events: &[Event], progress: &mut Progress) -> Result<Sent, Failure> {
-        let mut channels = progress.channels.clone();
+    async fn send(&mut self, events: &[Event], _: &mut Progress) -> Result<Sent, Failure> {
+        let mut channels = self.channels().await?;
         let mut publishes = Vec::new();
         for event in events {
             channels::apply(&mut channels, event);
@@ -116,7 +130,6 @@ impl Sink for Mqtt {
             }
         }
         let session = self.show(&channels).await?;
-        progress.channels = channels;
         let Err((acknowledged, failure)) = session.connection.publish(publishes).await else {
             return Ok(Sent::Events(events.len()));
         };
@@ -128,13 +141,14 @@ impl Sink for Mqtt {
         Ok(Sent::Events(acknowledged))
     }
 
-    async fn caught_up(&mut self, progress: &mut Progress) -> Result<(), Failure> {
+    async fn caught_up(&mut self) -> Result<(), Failure> {
+        let mut channels = self.channels().await?;
         if self.next_survey <= Instant::now() {
-            self.survey.run(&self.context, &self.output.selection, &mut progress.channels).await?;
+            self.survey.run(&self.context, &self.output.selection, &mut channels).await?;
             self.next_survey = Instant::now() + self.survey_pause;
             self.survey_pause = (self.survey_pause * 2).min(LONGEST_SURVEY_PAUSE);
         }
-        self.show(&progress.channels).await.map(drop)
+        self.show(&channels).await.map(drop)
     }
 
     async fn needs_attention(&mut self) {
@@ -171,8 +185,9 @@ pub fn leaves_topics(old: &OutputRow, new: &OutputRow) -> bool {
     old.url != new.url || loses(&old.events, &new.events) || loses_targets
 }
 
-/// Clears the retained topics of these channels, which also removes their devices from Home Assistant.
-pub async fn withdraw(broker: &Broker, channels: &[ChannelRow]) -> Result<(), Failure> {
+/// Clears an output's retained topics, which also removes its devices from Home Assistant.
+pub async fn withdraw(context: &Context, output: &Output, broker: &Broker) -> Result<(), Failure> {
+    let channels = channels::load(context, output).await?;
     let topics = Topics(&broker.prefix);
     let names = channels.iter().flat_map(|channel| retained(topics, channel, &[])).map(|(topic, _)| topic);
     let clear = |topic| Publish { topic, payload: String::new(), is_retained: true };

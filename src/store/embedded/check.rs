@@ -8,8 +8,8 @@ use super::{Disk, engine::Engine};
 use crate::{
     model::{Cursor, Message, VideoId},
     store::{
-        CatalogueRow, Erasures, Figures, FollowRow, HandleRow, KeyRow, Minute, OutputProgressRow, OutputRow,
-        PastStreamsRow, ProgressRow, QuotaRow, Removal, RemovalFinder, Row, StoreError, UpgradedRow,
+        CatalogueRow, Erasures, Figures, FollowRow, HandleRow, KeyRow, Minute, OutputChannelsRow, OutputProgressRow,
+        OutputRow, PastStreamsRow, ProgressRow, QuotaRow, Removal, RemovalFinder, Row, StoreError, UpgradedRow,
         record::type_code,
         rows::decode_row,
         tables::{
@@ -116,6 +116,7 @@ impl Checker<'_> {
         self.rows::<UpgradedRow>()?;
         self.rows::<Erasures>()?;
         self.rows::<OutputRow>()?;
+        self.rows::<OutputChannelsRow>()?;
         self.rows::<OutputProgressRow>()?;
 
         self.report.note("", snapshot.earlier_verdict())?;

@@ -17,7 +17,7 @@ use super::{
 use crate::{
     model::{Cursor, VideoId},
     store::{
-        Erasures, FollowRow, KeyRow, Row, Run, Segment, Sequence, StoreError,
+        Erasures, FollowRow, KeyRow, OutputRow, Row, Run, Segment, Sequence, StoreError,
         embedded::{
             Disk,
             tables::{Operation, operations},
@@ -115,9 +115,11 @@ impl Remains {
         remains.replay(&Commits::find(&journal, checkpoint, remains.state, trees_are_newest));
 
         if !remains.catalog_is_whole {
-            // A key that was revoked must not come back.
+            // A key that was revoked must not come back, nor an output that was removed.
             let past = std::mem::take(&mut remains.past_catalog);
-            for (key, (_, row)) in past.into_iter().filter(|((kind, _), _)| kind != KeyRow::KIND) {
+            for (key, (_, row)) in
+                past.into_iter().filter(|((kind, _), _)| kind != KeyRow::KIND && kind != OutputRow::KIND)
+            {
                 remains.catalog.entry(key).or_insert(row);
             }
         }
