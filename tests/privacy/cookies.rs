@@ -96,6 +96,18 @@ async fn fetch_takes_the_cookies_without_a_server() {
 }
 
 #[tokio::test]
+async fn a_back_catalogue_takes_in_members_only_streams() {
+    let site = Site::start().await;
+    let video = site.youtube.channel("@club").add(VIDEO, State::Replay);
+    video.set(|video| video.members_only = true);
+    video.say("for members");
+    let folder = site.path("data");
+    let fetched = run(&site.youtube, &folder, &format!("fetch @club {}", site.flags(""))).await;
+    assert!(fetched.status.success(), "{fetched:?}");
+    assert!(holds(&run(&site.youtube, &folder, "rooms --json").await.stdout, r#""private":true"#));
+}
+
+#[tokio::test]
 async fn a_file_without_cookies_stops_the_start_and_one_with_expired_cookies_does_not() {
     let site = Site::start().await;
     fs::write(site.path("cookies.txt"), "# Netscape HTTP Cookie File\n").unwrap();

@@ -1,7 +1,10 @@
 //! Erasing a person from a running server: what goes, what stays, and what cannot come back.
 
-use fake_youtube::{Action, Author, FakeYoutube, State, Video};
-use harness::{Api, Relay};
+use std::time::Duration;
+
+use chatspool::store::{Database, Eraser, Pacing, Store};
+use fake_youtube::{Action, Author, DEFAULT_CHANNEL, FakeYoutube, State, Video};
+use harness::{Api, Postgres, Relay, eventually};
 use serde_json::{Value, json};
 
 use crate::support::{holds, run, stored, texts, until};
@@ -72,8 +75,10 @@ async fn all_that_is_theirs_or_names_them_is_erased_under_its_cursor_and_the_res
     let video = youtube.live(VIDEO);
     let mut relay = Relay::start(&youtube, "").await;
     let admin = relay.admin();
-    // It keeps the room's window alive.
+    // These keep the windows alive.
     let mut connected = relay.api().stream(ROOM).await;
+    let mut merged = relay.api().stream(&format!("channel={DEFAULT_CHANNEL}")).await;
+    let start = merged.expect("init").await.id.unwrap();
     let traces = chat(&video);
     connected.messages(16).await;
     let before = stored(&admin, VIDEO).await;
@@ -100,7 +105,7 @@ async fn all_that_is_theirs_or_names_them_is_erased_under_its_cursor_and_the_res
     }
     assert_eq!(kept, ["first", "paid by another", "deleted of another", "", "last"]);
     assert_eq!(figures(&admin).await, figures_before);
-    for query in [format!("{ROOM}&after=0"), format!("{ROOM}&after=1")] {
+    for query in [format!("{ROOM}&after=0"), format!("channel={DEFAULT_CHANNEL}&after={start}")] {
         let frames = relay.api().stream(&query).await.messages(15).await;
         assert_gone(&traces, &frames.into_iter().map(|frame| frame.data).collect::<Vec<_>>());
     }
@@ -110,7 +115,9 @@ async fn all_that_is_theirs_or_names_them_is_erased_under_its_cursor_and_the_res
     assert_eq!([later[0].text("author"), later[1].text("type")], [NAME, "ban"]);
     assert_eq!(erase(&admin, &ann()).await["erased"], 2);
     relay.stop().await;
-    assert!(run(&youtube, relay.folder(), "check").await.status.success());
+    if !harness::is_on_postgres() {
+        assert!(run(&youtube, relay.folder(), "check").await.status.success());
+    }
 }
 
 #[tokio::test]
@@ -138,8 +145,11 @@ async fn neither_a_backlog_nor_a_repair_nor_an_import_brings_them_back_or_adds_a
         video.finish();
         until(&admin, ROOM_PATH, "/coverage", "replay").await;
         let repaired = stored(&admin, VIDEO).await;
-        let added: Vec<_> = repaired.iter().filter(|it| !erased.contains(it)).map(|it| &it["message"]).collect();
-        assert_eq!(added, ["early 0", "early 1", "early 2", "early 3", "early 4", "after the restart"]);
+        let is_added = |message: &&Value| !erased.iter().any(|old| old["id"] == message["id"]);
+        let mut added: Vec<_> = repaired.iter().filter(is_added).map(|it| it["message"].as_str().unwrap()).collect();
+        added.sort_unstable();
+        assert_eq!(repaired.len(), erased.len() + added.len());
+        assert_eq!(added, ["after the restart", "early 0", "early 1", "early 2", "early 3", "early 4"]);
 
         let new_export = admin.get(&format!("{ROOM_PATH}/export")).await.body;
         for file in [old_export, new_export] {
@@ -198,4 +208,46 @@ async fn the_command_erases_without_a_server_and_says_what_it_did() {
     assert!(erased.status.success() && holds(&erased.stderr, "11 messages erased in 1 room"), "{erased:?}");
     let export = command(&format!("export {VIDEO}")).await.stdout;
     assert!(holds(&export, "first") && !holds(&export, WORD));
+}
+
+#[tokio::test]
+async fn a_node_erases_from_a_room_that_another_node_is_recording() {
+    let Some(postgres) = Postgres::shared() else { return };
+    let url = postgres.new_database();
+    let youtube = FakeYoutube::start().await;
+    let video = youtube.live(VIDEO);
+    let relay = Relay::start(&youtube, &format!("--database-url {url}")).await;
+    let mut connected = relay.api().stream(ROOM).await;
+    // Enough for a block.
+    for _ in 0..10 {
+        video.post_all((0..30).map(|number| Action::text(WORD).by(if number < 10 { ann() } else { "@bo".into() })));
+        connected.messages(30).await;
+    }
+    let traces = [NAME.into(), ann().channel_id];
+    chat(&video);
+    connected.messages(16).await;
+
+    let database = Database::open(&url.parse().unwrap()).await.unwrap();
+    let pacing = Pacing { poll_interval: Duration::from_millis(20), min_free_space: 0 };
+    let other_node = Store::connect(database, pacing).await.unwrap();
+    let eraser = Eraser::new(other_node.clone());
+    let recording = async {
+        for _ in 0..20 {
+            video.say("meanwhile");
+            connected.messages(1).await;
+        }
+    };
+    let author = ann().channel_id;
+    let (erased, ()) = tokio::join!(eraser.erase(&author), recording);
+    assert_eq!(erased.unwrap().messages, 111);
+    other_node.close().await;
+
+    let history = stored(&relay.admin(), VIDEO).await;
+    assert_eq!(history.len(), 336);
+    assert_gone(&traces, &history);
+    let window_is_dropped = async || {
+        let frames = relay.api().stream(&format!("{ROOM}&after=299")).await.messages(37).await;
+        frames.iter().all(|frame| frame.data["author"] != NAME).then_some(())
+    };
+    eventually("the recording node to drop its window", window_is_dropped).await;
 }

@@ -222,7 +222,7 @@ async fn an_erasure_that_a_crash_cuts_short_is_finished_by_the_next_start_or_by_
     assert_eq!(count_erased(&store, room(2)).await, 0);
 
     let youtube = FakeYoutube::start().await;
-    let mut relay = Relay::stopped(&youtube);
+    let mut relay = Relay::embedded(&youtube);
     copy_as_if_killed(&folder.file(), &relay.folder().join(FILE_NAME));
     relay.restart("").await;
     let is_done = async || relay.log().erasures().await.unwrap().unfinished().is_empty().then_some(());

@@ -5,3 +5,4 @@ mod erasure;
 mod files;
 mod members;
 mod support;
+mod walk;

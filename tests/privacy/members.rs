@@ -76,6 +76,27 @@ async fn a_viewer_without_a_token_is_cut_off_when_a_room_turns_members_only() {
 }
 
 #[tokio::test]
+async fn a_merged_stream_without_a_token_goes_on_without_a_room_that_turns_members_only() {
+    let site = Site::start().await;
+    let channel = site.youtube.channel("@club");
+    let video = channel.live(VIDEO);
+    let other = channel.live("publicVideo");
+    let relay = site.relay("--follow @club").await;
+    let mut stranger = relay.api().stream("channel=@club").await;
+    let start = stranger.expect("init").await.id.unwrap();
+    let mut member = relay.admin().stream("channel=@club").await;
+    video.say("for all");
+    assert_eq!(stranger.texts(1).await, ["for all"]);
+
+    video.set(|video| video.members_only = true);
+    video.say("for members");
+    assert_eq!(member.texts(2).await, ["for all", "for members"]);
+    other.say("elsewhere");
+    assert_eq!(stranger.texts(1).await, ["elsewhere"]);
+    assert_eq!(relay.api().stream(&format!("channel=@club&after={start}")).await.texts(1).await, ["elsewhere"]);
+}
+
+#[tokio::test]
 async fn a_repair_from_a_members_only_replay_reaches_no_viewer_without_a_token() {
     let site = Site::start().await;
     let video = site.youtube.live(VIDEO);
