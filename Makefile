@@ -2,7 +2,7 @@ CARGO ?= cargo
 TARGET := $(or $(CARGO_TARGET_DIR),target)
 LISTEN ?= 127.0.0.1:3000
 
-.PHONY: run test lint demo check-clients client-package measure-web bench soak fuzz
+.PHONY: run test lint demo cluster-demo check-clients client-package measure-web bench soak fuzz
 
 run: ## Serve on 127.0.0.1:3000, with the store in data/store; ARGS adds flags
 	$(CARGO) run --release --locked -- serve --data-dir data/store $(ARGS)
@@ -20,6 +20,10 @@ lint: node_modules/.package-lock.json ## rustfmt, clippy, prettier, eslint and t
 demo: ## The real server against a fake YouTube; LISTEN sets the address
 	$(CARGO) build --workspace --locked
 	@exec tests/fake-youtube/demo $(TARGET)/debug $(LISTEN)
+
+cluster-demo: ## The same with three nodes, a throwaway PostgreSQL and HAProxy
+	$(CARGO) build --workspace --locked
+	@exec tests/fake-youtube/cluster-demo $(TARGET)/debug $(LISTEN)
 
 # It builds just what `make test` does, so that neither rebuilds after the other.
 check-clients: node_modules/.package-lock.json $(TARGET)/duckdb/bin/duckdb $(TARGET)/python ## The tests that need Node 20, curl, jq, Python, Mosquitto, Chromium, ffmpeg and mpv

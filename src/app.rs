@@ -1,8 +1,11 @@
 //! Wires a server together, and takes it apart in order.
 
+mod node;
+
 use std::{fs::File, io, net::SocketAddr, sync::Arc, time::Duration};
 
 use anyhow::Context;
+use futures_util::future::OptionFuture;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::{
     net::TcpListener,
@@ -12,13 +15,14 @@ use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use crate::{
     access::{self, Limits},
+    cluster::{Alone, Coordinator, Node},
     config::{Config, variables::setting_name},
     folder::Folder,
     http::{self, Browsers, Services},
     model::Timestamp,
     outputs::{self, HttpClient, Outputs},
     record::{self, Recorder, retention},
-    store::{Database, DatabaseUrl, Disk, Eraser, FILE_NAME, FileDisk, Log, Pacing, Store, StoreError},
+    store::{Database, DatabaseUrl, Disk, Eraser, FILE_NAME, FileDisk, LimitTables, Log, Pacing, Store, StoreError},
     stream::Hub,
     youtube::YouTube,
 };
@@ -131,11 +135,30 @@ async fn serve(
     store: Store,
     database: Option<Database>,
 ) -> anyhow::Result<Server> {
-    let node_lock = database.as_ref().and_then(|_| folder.hold_as_node());
-    let has_folder = database.is_none() || node_lock.is_some();
+    let admin_token = folder.admin_token_or_new()?;
+    let Some(database) = database else { return assemble(listener, config, folder, store, admin_token, None).await };
+    let (node, tables) = node::join(&database, &admin_token, config.limits.max_rooms).await?;
+    let server = assemble(listener, config, folder, store, admin_token, Some((node.clone(), tables))).await;
+    if server.is_err() {
+        node.leave().await;
+    }
+    server
+}
+
+async fn assemble(
+    listener: TcpListener,
+    config: Config,
+    folder: Folder,
+    store: Store,
+    admin_token: String,
+    cluster: Option<(Arc<Node>, LimitTables)>,
+) -> anyhow::Result<Server> {
+    let (node, tables) = cluster.unzip();
+    let coordinator = node.clone().map_or(Arc::new(Alone) as Arc<dyn Coordinator>, |node| Arc::new(node));
+    let node_lock = node.as_ref().and_then(|_| folder.hold_as_node());
+    let has_folder = node.is_none() || node_lock.is_some();
     let recording = recording_settings(&config);
     let Config { min_free_space, archive, upstream, streams, limits, access, paused, .. } = config;
-    let admin_token = folder.admin_token_or_new()?;
     let address = listener.local_addr()?;
     let stop = CancellationToken::new();
     let tasks = TaskTracker::new();
@@ -153,18 +176,21 @@ async fn serve(
         trusted_proxies: limits.trusted_proxy,
         exempt: limits.exempt,
     };
-    let limits = Limits::load(limit_settings, &admin_token, &store, stop.clone()).await?;
+    let limits = Limits::load(limit_settings, &admin_token, &store, tables, stop.clone()).await?;
     let retention = retention::Settings {
         retain: archive.retain,
         max_store_size: archive.max_store_size.map(|size| size.as_u64()),
         poll_interval: upstream.poll_interval,
     };
     let log = Arc::new(store.clone());
-    let recorder = Recorder::start(log.clone(), Arc::new(youtube.clone()), recording, archive.follow, paused).await?;
+    let cluster = node.clone().map(|node| record::Cluster { node, accounts: limits.accounts() });
+    let recorder =
+        Recorder::start(log.clone(), Arc::new(youtube.clone()), recording, archive.follow, paused, cluster).await?;
     let eraser = Arc::new(Eraser::new(store.clone()));
     let hub = Hub::start(log.clone(), recorder.clone());
     let for_outputs = outputs::Context {
         log,
+        coordinator: coordinator.clone(),
         merged: hub.merged().clone(),
         demand: recorder.clone(),
         http: Arc::new(HttpClient::default()),
@@ -189,6 +215,8 @@ async fn serve(
         retention,
         min_free_space: min_free_space.as_u64(),
         folder: folder.0.clone(),
+        name: node::name(address),
+        node: node.clone(),
         started: Instant::now(),
     });
 
@@ -198,8 +226,11 @@ async fn serve(
     if let Some(account) = account {
         tasks.spawn(stop.clone().run_until_cancelled_owned(account.watch()));
     }
+    if let Some(node) = node {
+        tasks.spawn(stop.clone().run_until_cancelled_owned(http::keep_telling_status(services.clone(), node)));
+    }
     if !paused {
-        tasks.spawn(stop.clone().run_until_cancelled_owned(retention::keep_within_limits(store, retention)));
+        tasks.spawn(retention::run_in_turn(coordinator, store, retention, stop.clone()));
     }
     if has_folder && let Err(error) = folder.write_address(address) {
         tracing::warn!(%error, "cannot note this server's address in the data folder; commands will need --server");
@@ -252,12 +283,15 @@ impl Server {
     /// Stops reading YouTube, stores what is pending, closes every connection and lets go of the store.
     pub async fn shut_down(self) {
         self.folder.iter().for_each(Folder::remove_address);
+        let node = self.services.node.as_deref();
+        node.into_iter().for_each(Node::begin_leaving);
         self.stop.cancel();
         self.tasks.close();
         let store_what_is_pending = async {
             self.services.outputs.shut_down().await;
             self.services.recorder.shut_down().await;
             self.services.store.close().await;
+            OptionFuture::from(node.map(Node::leave)).await;
         };
         tokio::join!(store_what_is_pending, self.tasks.wait());
     }

@@ -3,7 +3,8 @@
 use std::{sync::Arc, time::Duration};
 
 use async_trait::async_trait;
-use futures_util::stream::BoxStream;
+use futures_util::{future::BoxFuture, stream::BoxStream};
+use serde::{Deserialize, Serialize};
 use tokio::sync::mpsc;
 
 use crate::{
@@ -82,13 +83,13 @@ pub type ChannelChecks = BoxStream<'static, Result<Arc<OnAir>, Error>>;
 pub type Interest = Box<dyn Send + Sync>;
 
 /// Whether a viewer wants a room that has ended to be filled from its replay.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Repair {
     Wanted,
     Unwanted,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct ClientId(pub u64);
 
 /// Who is asking, and what they may cause.
@@ -110,15 +111,32 @@ pub trait Client: Send + Sync {
 
     /// Pays for this many messages of a replay. The rows are to be stored with them.
     async fn pay_for_replay(&self, messages: usize) -> Result<Vec<RowChange>, Error>;
+
+    /// The name under which another node can charge it for a replay. `None` if it pays nothing.
+    fn account(&self) -> Option<String> {
+        None
+    }
+}
+
+/// The quotas of clients who may be on another node.
+#[async_trait]
+pub trait Accounts: Send + Sync {
+    /// As [`Client::pay_for_replay`].
+    async fn pay_for_replay(&self, account: &str, messages: usize) -> Result<Vec<RowChange>, Error>;
 }
 
 /// A part of a client's quota. It is given back if it is dropped unconfirmed.
 pub trait Reservation: Send {
     /// The rows are to be stored with the room.
     fn confirm(self: Box<Self>) -> Vec<RowChange>;
+
+    /// As dropping it, but it waits until every node would know.
+    fn give_back(self: Box<Self>) -> BoxFuture<'static, ()> {
+        Box::pin(async {})
+    }
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct RoomStatus {
     pub state: RoomState,
     pub error: Option<Error>,

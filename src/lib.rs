@@ -7,6 +7,7 @@ pub mod access;
 mod app;
 pub mod archive;
 pub mod cli;
+pub mod cluster;
 mod config;
 pub mod demand;
 pub mod folder;

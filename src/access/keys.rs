@@ -2,7 +2,11 @@
 
 mod sign_in;
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{
+    collections::{BTreeMap, btree_map::Entry},
+    sync::Arc,
+    time::Duration,
+};
 
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
 use parking_lot::RwLock;
@@ -10,16 +14,18 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use subtle::ConstantTimeEq;
+use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
 use self::sign_in::SignInCodes;
 use super::{Class, Client, rates::Limiter};
 use crate::{
     model::{Error, ErrorCode, Timestamp},
-    store::{KeyRow, Log, RowAction, RowChange, Store, StoreError},
+    store::{KeyRow, LimitTables, Log, Row, RowAction, RowChange, Store, StoreError},
 };
 
 const MAX_KEYS: usize = 1000;
+const RELOAD_AFTER: Duration = Duration::from_secs(1);
 
 /// A key's name, and the limits that it has in place of the server's.
 #[serde_with::skip_serializing_none]
@@ -63,6 +69,8 @@ struct Shared {
     /// One change at a time, so that the store and `keys` agree.
     changing: tokio::sync::Mutex<()>,
     store: Store,
+    /// Other nodes change the keys too.
+    is_shared: bool,
     stop: CancellationToken,
 }
 
@@ -83,18 +91,43 @@ fn sha256(token: &str) -> [u8; 32] {
 }
 
 impl Keyring {
-    pub async fn load(admin_token: &str, store: Store, stop: CancellationToken) -> Result<Self, StoreError> {
-        let rows = <dyn Log>::rows::<KeyRow>(&store).await?;
-        let keys = rows.into_iter().map(|(name, row)| Ok((name, Key::new(row, &stop).map_err(StoreError::Damaged)?)));
-        let keys = RwLock::new(keys.collect::<Result<_, StoreError>>()?);
-        Ok(Self(Arc::new(Shared {
+    pub async fn load(
+        admin_token: &str,
+        store: Store,
+        tables: Option<LimitTables>,
+        stop: CancellationToken,
+    ) -> Result<Self, StoreError> {
+        let mut changes = store.row_changes(KeyRow::KIND);
+        let is_shared = tables.is_some();
+        let ring = Self(Arc::new(Shared {
             admin_sha256: sha256(admin_token),
-            sign_in_codes: SignInCodes::default(),
-            keys,
+            sign_in_codes: SignInCodes::new(admin_token, tables),
+            keys: RwLock::default(),
             changing: Default::default(),
             store,
-            stop,
-        })))
+            is_shared,
+            stop: stop.clone(),
+        }));
+        ring.0.reload().await?;
+        if is_shared {
+            let ring = ring.0.clone();
+            tokio::spawn(stop.run_until_cancelled_owned(async move {
+                while changes.changed().await.is_ok() {
+                    // A revocation must not be missed.
+                    while ring.reload_alone().await.is_err() {
+                        sleep(RELOAD_AFTER).await;
+                    }
+                }
+            }));
+        }
+        Ok(ring)
+    }
+
+    /// Takes in what other nodes have changed, if the database answers soon.
+    pub async fn catch_up(&self) {
+        if self.0.is_shared {
+            let _ = timeout(RELOAD_AFTER, self.0.reload_alone()).await;
+        }
     }
 
     pub(super) fn is_admin(&self, token: &str) -> bool {
@@ -106,15 +139,14 @@ impl Keyring {
         self.0.keys.read().values().find(|key| key.row.token_sha256.ct_eq(&hash).into()).cloned()
     }
 
-    /// Gives a code that can be traded for `token`, once.
-    pub fn create_sign_in_code(&self, token: &str) -> Result<String, Error> {
-        let code = random_text().map_err(StoreError::from)?;
-        self.0.sign_in_codes.insert(sha256(&code), token.to_owned());
-        Ok(code)
+    /// Gives a code that can be traded for the admin token, once.
+    pub async fn create_sign_in_code(&self) -> Result<String, Error> {
+        let random = random_text().map_err(StoreError::from)?;
+        Ok(self.0.sign_in_codes.create(random).await?)
     }
 
-    pub fn redeem_sign_in_code(&self, code: &str) -> Option<String> {
-        self.0.sign_in_codes.take(sha256(code))
+    pub async fn redeem_sign_in_code(&self, code: &str) -> Result<Option<String>, Error> {
+        Ok(self.0.sign_in_codes.redeem(code).await?)
     }
 
     pub fn list(&self) -> Vec<KeyInfo> {
@@ -175,9 +207,32 @@ impl Keyring {
         let ring = self.0.clone();
         let task = tokio::spawn(async move {
             let _alone = ring.changing.lock().await;
+            if ring.is_shared {
+                ring.reload().await?;
+            }
             change(ring.clone()).await
         });
         task.await.unwrap_or(Err(StoreError::Closed.into()))
+    }
+}
+
+impl Shared {
+    async fn reload_alone(&self) -> Result<(), StoreError> {
+        let _alone = self.changing.lock().await;
+        self.reload().await
+    }
+
+    /// A key that is no longer stored is revoked.
+    async fn reload(&self) -> Result<(), StoreError> {
+        let rows: BTreeMap<_, _> = <dyn Log>::rows::<KeyRow>(&self.store).await?.into_iter().collect();
+        let mut keys = self.keys.write();
+        keys.extract_if(.., |name, key| rows.get(name) != Some(&key.row)).for_each(|(_, key)| key.revoked.cancel());
+        for (name, row) in rows {
+            if let Entry::Vacant(vacant) = keys.entry(name) {
+                vacant.insert(Key::new(row, &self.stop).map_err(StoreError::Damaged)?);
+            }
+        }
+        Ok(())
     }
 }
 

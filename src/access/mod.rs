@@ -5,6 +5,7 @@ mod keys;
 mod quota;
 mod rates;
 mod refusals;
+mod shared;
 mod slots;
 
 use std::{collections::BTreeMap, hash::BuildHasher, net::IpAddr, sync::Arc, time::Duration};
@@ -14,7 +15,14 @@ use tokio_util::sync::CancellationToken;
 
 use foldhash::quality::FixedState;
 
-use self::{address::Proxies, keys::Key, quota::Quota, rates::Limiter, slots::Slots};
+use self::{
+    address::Proxies,
+    keys::Key,
+    quota::{Quota, Replays},
+    rates::Limiter,
+    shared::Shared,
+    slots::{Full, Slots},
+};
 pub use self::{
     address::{Client, parse_range},
     keys::{KeyInfo, KeySettings, Keyring, new_token},
@@ -23,9 +31,9 @@ pub use self::{
     slots::Slot,
 };
 use crate::{
-    demand::{ClientId, Reservation},
+    demand::{Accounts, ClientId, Reservation},
     model::{Error, ErrorCode},
-    store::{RowChange, Store, StoreError},
+    store::{LimitTables, Store, StoreError},
 };
 
 const HEAVY_REQUESTS: u32 = 2;
@@ -75,6 +83,11 @@ impl Caller {
         self.is_exempt || self.has_token()
     }
 
+    /// `None` for the owner, who pays for no replay.
+    pub fn account(&self) -> Option<String> {
+        (!self.is_owner()).then(|| self.client.to_string())
+    }
+
     pub fn has_token(&self) -> bool {
         self.role > Role::Anyone
     }
@@ -87,27 +100,33 @@ pub struct Limits {
     streams: Arc<Slots>,
     heavy: Arc<Slots>,
     quota: Arc<Quota>,
+    replays: Arc<Replays>,
+    shared: Option<Shared>,
     pub keys: Keyring,
     pub refusals: Refusals,
     stop: CancellationToken,
 }
 
 impl Limits {
-    /// `stop` ends every stream.
+    /// `stop` ends every stream. With `tables`, the limits are those of a cluster.
     pub async fn load(
         settings: Settings,
         admin_token: &str,
         store: &Store,
+        tables: Option<LimitTables>,
         stop: CancellationToken,
     ) -> Result<Self, StoreError> {
         let limit = |class: Class| settings.rates.get(&class).cloned().unwrap_or_else(|| class.default_limit());
+        let quota = Arc::new(Quota::load(store).await?);
         Ok(Self {
             proxies: Proxies::new(settings.trusted_proxies.clone()),
             limiters: Class::ALL.map(|class| Limiter::new(class, &limit(class))),
             streams: Arc::default(),
             heavy: Arc::default(),
-            quota: Arc::new(Quota::load(store).await?),
-            keys: Keyring::load(admin_token, store.clone(), stop.clone()).await?,
+            replays: Arc::new(Replays { quota: quota.clone(), tables: tables.clone(), allowed: settings.replay_quota }),
+            quota,
+            keys: Keyring::load(admin_token, store.clone(), tables.clone(), stop.clone()).await?,
+            shared: tables.map(|tables| Shared::start(tables, &stop)),
             refusals: Refusals::default(),
             settings,
             stop,
@@ -134,33 +153,53 @@ impl Limits {
         Some(Caller { role, client: key.client, key: Some(key), is_exempt: stranger.is_exempt })
     }
 
+    /// As `sign_in`, for a key that another node may have made a moment ago.
+    pub async fn sign_in_anew(&self, stranger: &Caller, token: Token<'_>) -> Option<Caller> {
+        self.shared.as_ref().filter(|shared| !shared.tables.is_away())?;
+        Box::pin(self.keys.catch_up()).await;
+        self.sign_in(stranger, token)
+    }
+
     /// Spends one token of a rate.
-    pub fn spend(&self, caller: &Caller, class: Class) -> Verdict {
+    pub async fn spend(&self, caller: &Caller, class: Class) -> Verdict {
         if caller.is_exempt {
             return Verdict { standing: None, outcome: Ok(()) };
         }
         let own = caller.key.as_ref().and_then(|key| key.limiters.get(&class));
-        own.unwrap_or(&self.limiters[class as usize]).spend(caller.client)
+        let limiter = own.unwrap_or(&self.limiters[class as usize]);
+        let verdict = limiter.spend(caller.client);
+        match &self.shared {
+            Some(Shared { tables, .. }) if verdict.outcome.is_ok() => {
+                Box::pin(limiter.spend_in(tables, caller.client)).await.unwrap_or(verdict)
+            }
+            _ => verdict,
+        }
     }
 
-    pub fn open_stream(&self, caller: &Caller) -> Result<Slot, Error> {
+    pub async fn open_stream(&self, caller: &Caller) -> Result<Slot, Error> {
         let own = caller.key.as_ref().and_then(|key| key.row.max_streams).unwrap_or(self.settings.max_client_streams);
-        let (own, all) = (if caller.is_exempt { u32::MAX } else { own }, self.settings.max_streams);
-        self.streams.take(caller.client, own, all).map_err(|full| {
+        let own = if caller.is_exempt { u32::MAX } else { own };
+        let all = self.settings.max_streams;
+        let refuse = |full| {
             let error = match full {
-                slots::Full::Client => Error::new(
+                Full::Client => Error::new(
                     ErrorCode::TooManyStreams,
                     format!(
                         "You can have {own} streams open at once (--max-client-streams). Close one, then try again."
                     ),
                 ),
-                slots::Full::Server => Error::new(
+                Full::Server => Error::new(
                     ErrorCode::ServerBusy,
                     format!("The server has {all} streams open, which is its --max-streams. Try again later."),
                 ),
             };
             error.retry_after(Duration::from_secs(5))
-        })
+        };
+        let mut slot = self.streams.take(caller.client, own, all).map_err(refuse)?;
+        if let Some(shared) = self.shared.as_ref().filter(|_| !caller.is_exempt) {
+            slot.counted = Some(shared.streams.open(caller.client, own).await.ok_or_else(|| refuse(Full::Client))?);
+        }
+        Ok(slot)
     }
 
     pub fn open_streams(&self) -> u32 {
@@ -177,17 +216,18 @@ impl Limits {
     }
 
     /// Reserves one of the caller's new rooms for today.
-    pub fn reserve_room(&self, caller: &Caller) -> Result<Option<Box<dyn Reservation>>, Error> {
+    pub async fn reserve_room(&self, caller: &Caller) -> Result<Option<Box<dyn Reservation>>, Error> {
+        if caller.is_exempt {
+            return Ok(None);
+        }
         let allowed = caller.key.as_ref().and_then(|key| key.row.room_quota).unwrap_or(self.settings.room_quota);
-        (!caller.is_exempt).then(|| self.quota.reserve_room(caller.client, allowed)).transpose()
+        let tables = self.shared.as_ref().map(|shared| &shared.tables);
+        self.quota.reserve_room(caller.client, allowed, tables).await.map(Some)
     }
 
-    /// Spends this many of the replay messages that a caller without a token may have stored today.
-    pub fn spend_replay(&self, caller: &Caller, messages: usize) -> Result<Vec<RowChange>, Error> {
-        match caller.is_owner() {
-            true => Ok(Vec::new()),
-            false => self.quota.spend_replay(caller.client, messages, self.settings.replay_quota),
-        }
+    /// Where callers without a token pay for the replay messages that they have stored.
+    pub fn accounts(&self) -> Arc<dyn Accounts> {
+        self.replays.clone()
     }
 
     /// Cancelled when the caller's streams must close: at shutdown, or when its key is revoked.

@@ -5,6 +5,7 @@
 
 use std::{
     cell::Cell,
+    cmp::Reverse,
     collections::HashMap,
     fmt,
     hash::{Hash, Hasher},
@@ -19,7 +20,10 @@ use parking_lot::Mutex;
 use tokio::time::Instant;
 
 use super::Client;
-use crate::model::{Error, ErrorCode, Rate};
+use crate::{
+    model::{Error, ErrorCode, Rate},
+    store::{LimitTables, Spent},
+};
 
 /// Per class. With room for the marks that removals leave, that is a table of 4 MiB which never has to grow.
 const MOST_CLIENTS: usize = 50_000;
@@ -125,6 +129,7 @@ pub struct Verdict {
 pub struct Limiter {
     class: Class,
     clock: Elapsed,
+    limit: Limit,
     buckets: Vec<(Rate, RateLimiter<FullAt, Lent, Elapsed, StateInformationMiddleware>)>,
     /// When each of a client's buckets is full again, in nanoseconds of `clock`.
     clients: Mutex<HashMap<Client, [u64; 2]>>,
@@ -137,7 +142,13 @@ impl Limiter {
             let quota = Quota::with_period(rate.spacing()).expect("spacing is never zero").allow_burst(rate.count);
             (*rate, RateLimiter::new(quota, Lent, clock))
         };
-        Self { class, clock, buckets: limit.0.iter().map(bucket).collect(), clients: Mutex::default() }
+        Self {
+            class,
+            clock,
+            limit: limit.clone(),
+            buckets: limit.0.iter().map(bucket).collect(),
+            clients: Mutex::default(),
+        }
     }
 
     pub fn spend(&self, client: Client) -> Verdict {
@@ -168,6 +179,32 @@ impl Limiter {
         }
         drop(clients);
         Verdict { standing, outcome: refused.map_or(Ok(()), |(wait, rate)| Err(self.class.refusal(rate, wait))) }
+    }
+
+    /// For what `spend` has allowed. `None` if the database does not say.
+    pub async fn spend_in(&self, tables: &LimitTables, client: Client) -> Option<Verdict> {
+        let rates = Some(&self.limit.0).filter(|rates| !rates.is_empty())?;
+        // With the limit in the name, a debt under one setting is none under the next.
+        let name = format!("{} {client} {}", self.class.name(), self.limit);
+        let Spent { is_allowed, full_in } = tables.spend_rate(&name, rates).await.ok()?;
+
+        // So this node refuses by itself for as long as the cluster would.
+        let now = self.clock.now().as_u64();
+        for (own, full_in) in self.clients.lock().get_mut(&client).into_iter().flatten().zip(full_in) {
+            let shared = now.saturating_add(full_in.as_nanos() as u64);
+            *own = if is_allowed { shared.max(*own) } else { shared };
+        }
+
+        let standings = rates.iter().zip(full_in).map(|(rate, reset)| {
+            let spent =
+                u32::try_from(reset.as_micros().div_ceil(rate.spacing().as_micros().max(1))).unwrap_or(u32::MAX);
+            let wait = (reset + rate.spacing()).saturating_sub(rate.period);
+            (Standing { limit: rate.count.get(), remaining: rate.count.get().saturating_sub(spent), reset }, wait, rate)
+        });
+        let (standing, wait, rate) =
+            standings.min_by_key(|(standing, wait, _)| (standing.remaining, Reverse(*wait)))?;
+        let outcome = if is_allowed { Ok(()) } else { Err(self.class.refusal(*rate, wait)) };
+        Some(Verdict { standing: Some(standing), outcome })
     }
 
     pub fn sweep(&self) {

@@ -4,7 +4,7 @@ use std::{collections::HashMap, sync::Arc};
 
 use parking_lot::Mutex;
 
-use super::Client;
+use super::{Client, shared::Counted};
 
 #[derive(Default)]
 pub struct Slots(Mutex<Taken>);
@@ -24,6 +24,8 @@ pub enum Full {
 pub struct Slot {
     slots: Arc<Slots>,
     client: Client,
+    /// In a cluster.
+    pub(super) counted: Option<Counted>,
 }
 
 impl Slots {
@@ -37,7 +39,7 @@ impl Slots {
         }
         *taken.by_client.entry(client).or_default() += 1;
         taken.total += 1;
-        Ok(Slot { slots: self.clone(), client })
+        Ok(Slot { slots: self.clone(), client, counted: None })
     }
 
     pub fn taken(&self) -> u32 {

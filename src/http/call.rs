@@ -26,8 +26,8 @@ pub struct Call<Path = (), Query = NoQuery, Body = ()> {
 
 impl<Path, Query, Body> Call<Path, Query, Body> {
     /// Spends a rate other than the route's own.
-    pub fn spend(&self, class: Class) -> Result<(), Error> {
-        spend(&self.services, &self.caller, &self.standing, class)
+    pub async fn spend(&self, class: Class) -> Result<(), Error> {
+        spend(&self.services, &self.caller, &self.standing, class).await
     }
 
     /// The caller as recording sees it. It borrows nothing, so that a room can keep it.
@@ -65,23 +65,30 @@ impl Client for Limited {
     }
 
     async fn pay_for_lookup(&self) -> Result<(), Error> {
-        spend(&*self.services()?, &self.caller, &self.standing, Class::Start)
+        spend(&*self.services()?, &self.caller, &self.standing, Class::Start).await
     }
 
     /// The quota first: it is given back if the rate refuses, while a token of the rate never is.
     async fn reserve_room(&self) -> Result<Option<Box<dyn Reservation>>, Error> {
-        let reservation = self.services()?.limits.reserve_room(&self.caller)?;
+        let reservation = self.services()?.limits.reserve_room(&self.caller).await?;
         self.pay_for_lookup().await.map(|()| reservation)
     }
 
     async fn pay_for_replay(&self, messages: usize) -> Result<Vec<RowChange>, Error> {
-        self.services()?.limits.spend_replay(&self.caller, messages)
+        match self.account() {
+            Some(account) => self.services()?.limits.accounts().pay_for_replay(&account, messages).await,
+            None => Ok(Vec::new()),
+        }
+    }
+
+    fn account(&self) -> Option<String> {
+        self.caller.account()
     }
 }
 
 /// The answer's headers show this rate only if it refuses.
-fn spend(services: &Services, caller: &Caller, standing: &SharedStanding, class: Class) -> Result<(), Error> {
-    let verdict = services.limits.spend(caller, class);
+async fn spend(services: &Services, caller: &Caller, standing: &SharedStanding, class: Class) -> Result<(), Error> {
+    let verdict = services.limits.spend(caller, class).await;
     verdict.outcome.inspect_err(|_| *standing.lock() = verdict.standing)
 }
 

@@ -6,7 +6,7 @@ use http::HeaderValue;
 
 use super::{browsers, reply::Response, request::Request, services::Services};
 use crate::{
-    access::{Caller, Class, Role, Slot, Standing, Token},
+    access::{Caller, Class, Role, Slot, Standing, Token, Verdict},
     model::{Error, ErrorCode},
 };
 
@@ -62,7 +62,7 @@ impl Admitted {
 }
 
 /// `policy` is an error if the request has no route. Such a request spends a `read` before it is told so.
-pub fn check(
+pub async fn check(
     Services { limits, browsers, settings, .. }: &Services,
     request: &Request,
     policy: Result<Policy, &Error>,
@@ -77,8 +77,7 @@ pub fn check(
         return Ok(Decision::Answered(browsers::preflight()));
     }
 
-    let spend = |caller: &Caller, class| {
-        let verdict = limits.spend(caller, class);
+    let note = |verdict: Verdict| {
         *standing.lock() = verdict.standing;
         verdict.outcome
     };
@@ -89,10 +88,15 @@ pub fn check(
     let caller = match request.bearer().map(Token::Bearer).or(in_url.as_deref().map(Token::InUrl)) {
         _ if access == Some(Access::File) => stranger,
         Some(Token::Bearer(_)) if access == Some(Access::SignInCode) => stranger,
-        Some(token) => limits.sign_in(&stranger, token).ok_or_else(|| {
-            let wrong = "That token is wrong or revoked. The admin token works only as `Authorization: Bearer`.";
-            spend(&stranger, Class::Auth).err().unwrap_or_else(|| Error::new(ErrorCode::Unauthorized, wrong))
-        })?,
+        Some(token) => match limits.sign_in(&stranger, token) {
+            Some(caller) => caller,
+            None => {
+                note(limits.spend(&stranger, Class::Auth).await)?;
+                let wrong = "That token is wrong or revoked. The admin token works only as `Authorization: Bearer`.";
+                let caller = limits.sign_in_anew(&stranger, token).await;
+                caller.ok_or_else(|| Error::new(ErrorCode::Unauthorized, wrong))?
+            }
+        },
         // Before any rate, so that a hostile page cannot use up its visitor's.
         None => match browsers.check_page(request)? {
             Some(redirect) => return Ok(Decision::Answered(redirect)),
@@ -101,7 +105,7 @@ pub fn check(
     };
     let class = policy.map_or(Some(Class::Read), |policy| policy.class);
     if let Some(class) = class {
-        spend(&caller, class)?;
+        note(limits.spend(&caller, class).await)?;
     }
 
     let needed = match policy.map_err(Error::clone)?.access {

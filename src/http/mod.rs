@@ -28,6 +28,7 @@ mod stream;
 pub use self::{
     browsers::{Browsers, parse_host, parse_origin},
     connection::{listen, serve},
+    handlers::nodes::keep_telling_status,
     route::Route,
     routes::ROUTES,
     services::{Services, Settings},

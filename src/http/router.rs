@@ -125,7 +125,7 @@ async fn dispatch(
     standing: &SharedStanding,
 ) -> Result<Response, Error> {
     let policy = route.as_ref().map(|route| route.policy_for(request));
-    let admitted = match guard::check(services, request, policy, standing)? {
+    let admitted = match guard::check(services, request, policy, standing).await? {
         Decision::Answered(response) => return Ok(response),
         Decision::Admitted(admitted) => admitted,
     };

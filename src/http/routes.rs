@@ -131,6 +131,8 @@ pub static ROUTES: &[Route] = routes! {
 
     GET "/healthz", Open, None, health::check;
         "monitoring" "getHealth": "Tell healthy from degraded" => "200 for as long as the server can serve";
+    GET "/readyz", Open, None, health::check_ready;
+        "monitoring" "getReadiness": "Tell a load balancer whether to send requests here" => "It is ready", or [503];
     GET "/metrics", Key, READ, metrics::show;
         "monitoring" "getMetrics": "Metrics for Prometheus" => "Text format 0.0.4";
 

@@ -5,6 +5,7 @@ use std::{path::PathBuf, sync::Arc, time::Duration};
 use super::{browsers::Browsers, page_memory::PageMemory};
 use crate::{
     access::Limits,
+    cluster::Node,
     outputs::Outputs,
     record::{Recorder, retention},
     store::{Eraser, Store},
@@ -35,5 +36,8 @@ pub struct Services {
     pub retention: retention::Settings,
     pub min_free_space: u64,
     pub folder: PathBuf,
+    /// The machine's name and the port.
+    pub name: String,
+    pub node: Option<Arc<Node>>,
     pub started: tokio::time::Instant,
 }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::{ChannelId, Timestamp, VideoId};
 
@@ -12,7 +12,7 @@ const NEAR_BEFORE: Duration = Duration::from_secs(2 * 3600);
 const NEAR_AFTER: Duration = Duration::from_secs(24 * 3600);
 
 /// A channel's streams, in the order listed.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Listing {
     pub channel_id: Option<ChannelId>,
     pub channel: Option<String>,
@@ -22,7 +22,7 @@ pub struct Listing {
     pub over: Option<Vec<Listed>>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Listed {
     pub video: VideoId,
     pub title: Option<String>,
@@ -34,7 +34,7 @@ pub struct Listed {
     pub starts_at: Option<Timestamp>,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct OnAir {
     pub id: ChannelId,
     pub listing: Listing,

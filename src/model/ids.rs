@@ -56,7 +56,7 @@ impl FromStr for VideoId {
 }
 
 /// `UC` and 22 characters of URL-safe base64.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, SerializeDisplay, JsonSchema)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, SerializeDisplay, DeserializeFromStr, JsonSchema)]
 #[schemars(with = "String")]
 pub struct ChannelId([u8; 24]);
 
@@ -169,6 +169,14 @@ impl fmt::Display for VideoId {
 impl fmt::Debug for VideoId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(self.as_str())
+    }
+}
+
+impl FromStr for ChannelId {
+    type Err = &'static str;
+
+    fn from_str(id: &str) -> Result<Self, Self::Err> {
+        Self::exact(id).ok_or("it is not a channel's id")
     }
 }
 

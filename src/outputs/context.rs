@@ -3,11 +3,12 @@
 use std::sync::Arc;
 
 use super::http::Http;
-use crate::{demand::OutputDemand, merged::MergedLog, model::Timestamp, store::Log};
+use crate::{cluster::Coordinator, demand::OutputDemand, merged::MergedLog, model::Timestamp, store::Log};
 
 #[derive(Clone)]
 pub struct Context {
     pub log: Arc<dyn Log>,
+    pub coordinator: Arc<dyn Coordinator>,
     pub merged: MergedLog,
     pub demand: Arc<dyn OutputDemand>,
     pub http: Arc<dyn Http>,

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
-use futures_util::future::join_all;
+use futures_util::{FutureExt, future::join_all};
 use parking_lot::Mutex;
 use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
@@ -14,6 +14,7 @@ use super::{
     settings::Output,
 };
 use crate::{
+    cluster::{Turn, Work},
     model::{Error, Message, VideoId},
     store::{OutputProgressRow, OutputRow, RoomRecord, Row},
 };
@@ -95,7 +96,7 @@ impl Supervisor {
 
     fn run(&self, output: Arc<Output>) -> Running {
         let stop = self.stop.child_token();
-        let task = tokio::spawn(runner::run(self.context.clone(), output.clone(), self.latest.clone(), stop.clone()));
+        let task = tokio::spawn(run_in_turn(self.context.clone(), output.clone(), self.latest.clone(), stop.clone()));
         Running { output, stop, task }
     }
 
@@ -139,6 +140,14 @@ impl Supervisor {
         let running = std::mem::take(&mut *self.running.lock().await);
         join_all(running.into_values().map(Running::stop)).await;
     }
+}
+
+async fn run_in_turn(context: Context, output: Arc<Output>, latest: Latest, stop: CancellationToken) {
+    let run = |Turn { stop, lease }| {
+        let log = lease.and_then(|lease| context.log.fenced(lease)).unwrap_or_else(|| context.log.clone());
+        runner::run(Context { log, ..context.clone() }, output.clone(), latest.clone(), stop).boxed()
+    };
+    context.coordinator.run(Work::output(&output.name), &stop, &run).await;
 }
 
 impl Running {

@@ -14,8 +14,10 @@ use super::{
     premieres::Premieres,
     scheduler::{Kind, Party},
     services::Services,
+    shared::{Host, SharedCheck, on_one_node},
 };
 use crate::{
+    cluster::Bid,
     demand::ChannelChecks,
     model::{ChannelId, ChannelRef, Error, ErrorCode, OnAir},
     store::{HandleRow, RowChange},
@@ -23,10 +25,13 @@ use crate::{
 };
 
 const FAILURE_REMEMBERED: Duration = Duration::from_secs(10);
+/// After a read of the store has failed.
+const REREAD_AFTER: Duration = Duration::from_secs(1);
 
 #[derive(Clone)]
 pub struct Channels {
     services: Arc<Services>,
+    host: Option<Arc<Host>>,
     entries: Arc<Mutex<HashMap<ChannelRef, Entry>>>,
     /// Held from a payment until its check has begun, so that only one pays for it.
     paying: Arc<tokio::sync::Mutex<()>>,
@@ -59,8 +64,8 @@ enum Priority {
 }
 
 impl Channels {
-    pub fn new(services: Arc<Services>) -> Self {
-        Self { services, entries: Arc::default(), paying: Arc::default() }
+    pub fn new(services: Arc<Services>, host: Option<Arc<Host>>) -> Self {
+        Self { services, host, entries: Arc::default(), paying: Arc::default() }
     }
 
     /// The channel's id, if YouTube has ever confirmed it to this store.
@@ -110,7 +115,7 @@ impl Channels {
     async fn check_in_turn(&self, channel: &ChannelRef, party: Party) -> Check {
         let known = match self.known(channel).await {
             Ok(known) => known,
-            Err(error) => return self.conclude(Err(error), 0),
+            Err(error) => return Check { outcome: Err(error), expires: Instant::now() + REREAD_AFTER, failures: 0 },
         };
         let check = {
             let mut entries = self.entries.lock();
@@ -143,10 +148,19 @@ impl Channels {
         let failures = entry.last.as_ref().map_or(0, |last| last.failures);
         let now = self.services.now().wall;
         let premieres = entry.premieres.as_mut().filter(|_| known.is_some());
+        let needs_premieres = premieres.as_ref().is_some_and(|premieres| premieres.is_first_read_due());
         let are_premieres_due = premieres.is_some_and(|it| it.count_check(now, self.services.settings.follow_interval));
         // Two askers, so that the second request does not wait a whole round behind the first.
         let askers = (asker(), are_premieres_due.then(&asker));
-        let check = self.clone().ask(channel.clone(), known, askers, failures).boxed().shared();
+        let key = known.map_or_else(|| channel.clone(), ChannelRef::Id);
+        let ask = self.clone().ask(channel.clone(), known, askers, failures).boxed();
+        let ask = match self.host.clone() {
+            Some(host) => self.clone().share(host, key, priority, needs_premieres, ask).boxed(),
+            None => ask,
+        };
+        let channels = self.clone();
+        let channel = channel.clone();
+        let check = ask.then(move |check| channels.note(channel, known, check)).boxed().shared();
         // Driven by a task of its own, so that one asker who stalls or leaves holds up no other.
         self.services.spawn(check.clone());
         entry.pending = Some((priority, check.clone()));
@@ -174,11 +188,44 @@ impl Channels {
             premieres.into_iter().for_each(|read| kept.update(*id, read));
             kept.add_to(listing);
         }
-        let is_our_own_fault = found == Err(Fault::Busy);
         let outcome =
             found.map_err(Error::from).and_then(|found| found.ok_or_else(|| Error::no_such_channel(&channel)));
-        let check = self.conclude(outcome.map(|(id, listing)| Arc::new(OnAir { id, listing })), failures);
+        self.conclude(outcome.map(|(id, listing)| Arc::new(OnAir { id, listing })), failures)
+    }
 
+    /// In a cluster, `ask` runs on only one of the nodes that want to know.
+    async fn share(
+        self,
+        host: Arc<Host>,
+        key: ChannelRef,
+        priority: Priority,
+        needs_premieres: bool,
+        ask: BoxFuture<'static, Check>,
+    ) -> Check {
+        let ask = ask.map(|Check { outcome, expires, failures }| SharedCheck {
+            outcome,
+            lasts: expires.saturating_duration_since(Instant::now()),
+            failures,
+            premieres: self.with_premieres(&key, |premieres| premieres.listed.clone()),
+            made: self.services.now().wall,
+        });
+        // Every node follows the same channels, while only this one may want any other.
+        let bid = if priority == Priority::Owners { Bid::InTurn } else { Bid::AtOnce };
+        let will_do = |check: &SharedCheck| !needs_premieres || check.premieres.is_some();
+        let (SharedCheck { outcome, lasts, failures, premieres, .. }, since) =
+            on_one_node(&host, &key, bid, will_do, ask).await;
+        if let Some(listed) = premieres {
+            self.with_premieres(&key, |premieres| premieres.listed = listed);
+        }
+        Check { outcome, expires: since + lasts, failures }
+    }
+
+    fn with_premieres<T>(&self, key: &ChannelRef, work: impl FnOnce(&mut Premieres) -> T) -> Option<T> {
+        self.entries.lock().get_mut(key)?.premieres.as_mut().map(work)
+    }
+
+    async fn note(self, channel: ChannelRef, known: Option<ChannelId>, check: Check) -> Check {
+        let is_our_own_fault = check.outcome.as_ref().is_err_and(|error| error.code == ErrorCode::ServerBusy);
         if let Ok(on_air) = &check.outcome {
             let live = on_air.listing.streams.iter().filter(|stream| stream.live);
             live.for_each(|stream| self.services.registry.seen_live(stream.video));
@@ -191,7 +238,7 @@ impl Channels {
             }
         }
         let mut entries = self.entries.lock();
-        let entry = entries.entry(key).or_default();
+        let entry = entries.entry(known.map_or(channel, ChannelRef::Id)).or_default();
         entry.pending = None;
         if !is_our_own_fault {
             entry.last = Some(check.clone());

@@ -9,7 +9,10 @@ use super::{
     import::{ImportOptions, ImportReport},
     places::PlaceKind,
 };
-use crate::{demand::Client, model::Error};
+use crate::{
+    demand::Client,
+    model::{Error, VideoId},
+};
 
 pub type Reply<T> = oneshot::Sender<Result<T, Error>>;
 
@@ -31,4 +34,9 @@ pub enum Command {
     Import(Upload, Reply<ImportReport>),
     /// The reply says how many messages it had.
     Delete(Reply<u64>),
+}
+
+/// Why an import is refused.
+pub fn being_recorded(video: VideoId) -> Error {
+    Error::invalid(format!("{video} is being recorded. Import when it has ended, or nobody watches or follows it."))
 }

@@ -19,6 +19,7 @@ mod room_dedup;
 mod rooms;
 mod scheduler;
 mod services;
+mod shared;
 mod wants;
 
 pub use self::{
@@ -29,4 +30,5 @@ pub use self::{
     report::FollowState,
     scheduler::Pace,
     services::Settings,
+    shared::Cluster,
 };

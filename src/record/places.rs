@@ -2,6 +2,8 @@
 
 use std::{cmp::Reverse, collections::HashMap, time::Duration};
 
+use serde::{Deserialize, Serialize};
+
 use crate::{
     demand::ClientId,
     model::{Error, ErrorCode, VideoId},
@@ -23,6 +25,8 @@ pub enum PlaceKind {
 }
 
 impl PlaceKind {
+    pub const ALL: [Self; 3] = [Self::Live, Self::Waiting, Self::Replay];
+
     pub fn limit(self, max_rooms: usize) -> usize {
         match self {
             Self::Live => max_rooms,
@@ -49,6 +53,18 @@ pub enum Rank {
     Watched,
     WatchedByOwner,
     Followed,
+}
+
+/// The places of one kind that a node has for other nodes' rooms.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Offer {
+    pub free: usize,
+    /// By rank: those that are free, or held by a lower one.
+    pub obtainable: [usize; Rank::ALL.len()],
+}
+
+impl Rank {
+    pub const ALL: [Self; 4] = [Self::Unwanted, Self::Watched, Self::WatchedByOwner, Self::Followed];
 }
 
 /// Who wants a room.

@@ -14,7 +14,7 @@ const CHECKS_PER_READ: usize = 5;
 const READ_AT_ONCE: usize = 16;
 
 pub struct Premieres {
-    listed: Vec<Listed>,
+    pub listed: Vec<Listed>,
     checks_until_read: usize,
     was_ever_due: bool,
     is_failing: bool,

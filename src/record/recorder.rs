@@ -1,6 +1,6 @@
 //! Recording as a whole, as the rest of the server sees it.
 
-use std::{sync::Arc, time::Duration};
+use std::{pin::pin, sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 use bytes::Bytes;
@@ -22,8 +22,10 @@ use super::{
     rooms::Rooms,
     scheduler::{Pace, Party, Scheduler},
     services::{Services, Settings},
+    shared::{Cluster, Host},
 };
 use crate::{
+    cluster::Node,
     demand::{ChannelChecks, Client, Demand, Interest, IsAwaited, OutputDemand, Repair, RoomActivity, RoomStatus},
     model::{ChannelId, ChannelRef, Error, OnAir, RoomState, Target, VideoId},
     store::Log,
@@ -59,12 +61,13 @@ impl Recorder {
         settings: Settings,
         follows: Vec<Target>,
         paused: bool,
+        cluster: Option<Cluster>,
     ) -> Result<Arc<Self>, Error> {
         let services = Arc::new(Services {
             settings,
             log,
             upstream,
-            scheduler: Scheduler::start(settings.upstream_rate),
+            scheduler: Arc::new(Scheduler::start(settings.upstream_rate)),
             registry: Registry::new(settings.max_rooms),
             undated: Default::default(),
             is_awaited: Default::default(),
@@ -77,12 +80,17 @@ impl Recorder {
             services.spawn(upgrade);
         }
         services.spawn(date_live_rooms(services.clone(), paused));
-        let rooms = Rooms(services.clone());
+        let host = cluster.map(|cluster| Host::start(cluster, &services));
+        let rooms = Rooms(services.clone(), host.clone());
         let catalogues = Arc::new(Catalogues::start(rooms.clone(), paused).await?);
-        let channels = Channels::new(services.clone());
+        let channels = Channels::new(services.clone(), host.clone());
         let follows = Follows::start(rooms.clone(), channels.clone(), catalogues.clone(), follows, paused).await?;
         let recorder = Arc::new(Self { services, rooms, channels, follows, catalogues });
         recorder.services.spawn(recorder.clone().log_problems());
+        if let Some(host) = host {
+            recorder.services.spawn(recorder.catalogues.clone().keep_in_step());
+            recorder.services.spawn(recorder.clone().attend_to(host.node.clone()));
+        }
         Ok(recorder)
     }
 
@@ -123,18 +131,39 @@ impl Recorder {
         self.services.scheduler.pace()
     }
 
-    /// The state of each room whose chat or replay is being read.
+    /// The registry of the rooms whose tasks run on this server.
+    fn held_rooms(&self) -> &Registry {
+        self.rooms.1.as_ref().map_or(&self.services.registry, |host| &host.services.registry)
+    }
+
+    /// The state of each room whose chat or replay this server reads.
     pub fn polled_states(&self) -> Vec<RoomState> {
-        self.services.registry.polled_states()
+        self.held_rooms().polled_states()
     }
 
     pub fn problems(&self) -> Problems {
-        let registry = &self.services.registry;
+        let has_problem = |problem| self.held_rooms().count_problems(problem) > 0;
         Problems {
             rate_limited: self.pace().paused_seconds > 0,
-            upstream_failing: registry.has_problem(Problem::UpstreamFailing),
-            overloaded: registry.has_problem(Problem::Overloaded),
-            follows_failing: registry.has_problem(Problem::FollowFailing) || self.follows.has_failing_channel(),
+            upstream_failing: has_problem(Problem::UpstreamFailing),
+            overloaded: has_problem(Problem::Overloaded),
+            follows_failing: has_problem(Problem::FollowFailing) || self.follows.has_failing_channel(),
+        }
+    }
+
+    /// Keeps up with the rooms and follows of all nodes.
+    async fn attend_to(self: Arc<Self>, node: Arc<Node>) {
+        let mut works = node.unattended_work();
+        let mut commits = self.services.log.commits();
+        let mut follows = pin!(self.follows.keep_in_step(&node));
+        loop {
+            tokio::select! {
+                () = &mut follows => {}
+                Some(work) = works.recv() => work.video().into_iter().for_each(|video| self.rooms.attend(video)),
+                Some(commit) = commits.recv() => {
+                    self.services.registry.count_arrivals(commit.video, commit.messages.len() as u64);
+                }
+            }
         }
     }
 

@@ -2,6 +2,8 @@
 //!
 //! A command is queued and a task retires under the same lock, so no command is left with a task that is leaving.
 
+mod sharing;
+
 use std::{
     collections::{BTreeMap, VecDeque},
     sync::Arc,
@@ -17,7 +19,7 @@ use tokio::{
 use super::{
     command::Command,
     places::{FOLLOWED_REPLAYS, PlaceKind, displaced},
-    report::{FollowState, Problem, Report},
+    report::{Problem, Report},
     wants::{Want, Wants, Wishes},
 };
 use crate::{
@@ -48,6 +50,9 @@ struct Entry {
     /// `None` until a task has reported.
     report: Option<Report>,
     task: Option<Task>,
+    /// In a cluster, the room's agent. It is notified of every change, and the entry stays for as long as it does.
+    observer: Option<Arc<Notify>>,
+    viewers_elsewhere: usize,
 }
 
 struct Task {
@@ -107,15 +112,9 @@ impl Registry {
         if let Some(report) = entry.report.as_mut().filter(|_| matches!(command, Command::Follow { .. })) {
             report.expect_more();
         }
-        let is_new = entry.task.is_none();
-        let task = entry.task.get_or_insert_with(|| Task {
-            commands: VecDeque::new(),
-            has_commands: Arc::default(),
-            wishes: watch::Sender::new(entry.wants.wishes()),
-            arrivals: VecDeque::new(),
-        });
-        task.push(command);
-        is_new.then(|| Inbox { has_commands: task.has_commands.clone(), wishes: task.wishes.subscribe() })
+        let inbox = entry.add_task();
+        entry.task.as_mut()?.push(command);
+        inbox
     }
 
     /// The first command that the task can take just now.
@@ -130,6 +129,7 @@ impl Registry {
         let mut state = self.state.lock();
         let Some(entry) = state.rooms.get_mut(&video) else { return true };
         let is_retired = entry.task.take_if(|task| task.commands.is_empty()).is_some();
+        entry.notify();
         state.forget_if_unused(video);
         is_retired
     }
@@ -211,14 +211,15 @@ impl Registry {
             None => problems.remove(&video),
         };
         entry.report = Some(report);
+        entry.notify();
     }
 
     pub fn report(&self, video: VideoId) -> Option<Report> {
         self.state.lock().rooms.get(&video)?.report.clone()
     }
 
-    pub fn has_problem(&self, problem: Problem) -> bool {
-        self.state.lock().problems.values().any(|found| *found == problem)
+    pub fn count_problems(&self, problem: Problem) -> usize {
+        self.state.lock().problems.values().filter(|found| **found == problem).count()
     }
 
     /// The state of each room whose chat or replay is being read.
@@ -243,7 +244,7 @@ impl Registry {
         let recent: u64 = arrivals.filter(|(at, _)| at.elapsed() < MINUTE).map(|(_, count)| count).sum();
         Some(RoomActivity {
             status: entry.report.as_ref()?.status.clone(),
-            viewers: entry.wants.viewers,
+            viewers: entry.wants.viewers + entry.viewers_elsewhere,
             messages_per_minute: recent as usize,
         })
     }
@@ -270,7 +271,9 @@ impl State {
     }
 
     fn forget_if_unused(&mut self, video: VideoId) {
-        if self.rooms.get(&video).is_some_and(|entry| entry.task.is_none() && !entry.wants.wishes().is_any()) {
+        let is_unused =
+            |entry: &Entry| entry.task.is_none() && entry.observer.is_none() && !entry.wants.wishes().is_any();
+        if self.rooms.get(&video).is_some_and(is_unused) {
             self.rooms.remove(&video);
             self.problems.remove(&video);
         }
@@ -278,9 +281,30 @@ impl State {
 }
 
 impl Entry {
+    /// Gives the new task's inbox, unless it has a task already.
+    fn add_task(&mut self) -> Option<Inbox> {
+        if self.task.is_some() {
+            return None;
+        }
+        let task = self.task.insert(Task {
+            commands: VecDeque::new(),
+            has_commands: Arc::default(),
+            wishes: watch::Sender::new(self.wants.wishes()),
+            arrivals: VecDeque::new(),
+        });
+        Some(Inbox { has_commands: task.has_commands.clone(), wishes: task.wishes.subscribe() })
+    }
+
+    fn notify(&self) {
+        if let Some(observer) = &self.observer {
+            observer.notify_one();
+        }
+    }
+
     /// Says whether its wishes have changed.
     fn change_wants(&mut self, change: impl FnOnce(&mut Wants)) -> bool {
         change(&mut self.wants);
+        self.notify();
         let new = self.wants.wishes();
         self.task.as_ref().is_some_and(|task| task.wishes.send_if_modified(|old| std::mem::replace(old, new) != new))
     }
@@ -290,15 +314,6 @@ impl Task {
     fn push(&mut self, command: Command) {
         self.commands.push_back(command);
         self.has_commands.notify_one();
-    }
-}
-
-impl Report {
-    /// A follow must not be taken for done while its command is on the way.
-    fn expect_more(&mut self) {
-        if self.follow == FollowState::Done {
-            self.follow = FollowState::Connecting;
-        }
     }
 }
 

@@ -21,7 +21,7 @@ pub enum FollowState {
 }
 
 /// What is wrong with a room, as far as the whole server's health goes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Problem {
     UpstreamFailing,
     /// It is polled too late, or is followed and live and has no place.
@@ -29,7 +29,7 @@ pub enum Problem {
     FollowFailing,
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Report {
     pub status: RoomStatus,
     pub follow: FollowState,
@@ -37,4 +37,13 @@ pub struct Report {
     pub problem: Option<Problem>,
     /// A chat or a replay is being read, or tried.
     pub is_polled: bool,
+}
+
+impl Report {
+    /// A follow must not be taken for done while its command is on the way.
+    pub fn expect_more(&mut self) {
+        if self.follow == FollowState::Done {
+            self.follow = FollowState::Connecting;
+        }
+    }
 }

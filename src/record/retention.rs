@@ -1,10 +1,14 @@
 //! `--retain` and `--max-store-size`. Both work in small commits, oldest message first, beside live recording.
 
+use std::sync::Arc;
 use std::time::Duration;
 
+use futures_util::FutureExt;
 use tokio::time::{Instant, sleep};
+use tokio_util::sync::CancellationToken;
 
 use crate::{
+    cluster::{Coordinator, Turn, Work},
     model::{Cursor, Timestamp, VideoId},
     store::{Change, Log, Order, Store, StoreError},
 };
@@ -22,11 +26,17 @@ pub struct Settings {
     pub poll_interval: Duration,
 }
 
-/// Applies `--retain` and `--max-store-size` for ever.
-pub async fn keep_within_limits(store: Store, settings: Settings) {
+/// Applies `--retain` and `--max-store-size` until `stop`, on one node at a time.
+pub async fn run_in_turn(coordinator: Arc<dyn Coordinator>, store: Store, settings: Settings, stop: CancellationToken) {
     if settings.retain.is_none() && settings.max_store_size.is_none() {
         return;
     }
+    let run =
+        |turn: Turn| turn.stop.run_until_cancelled_owned(keep_within_limits(store.clone(), settings)).map(drop).boxed();
+    coordinator.run(Work::chore("retention"), &stop, &run).await;
+}
+
+pub async fn keep_within_limits(store: Store, settings: Settings) {
     // A removal could hide damage in rows of format 1 that is not found yet. The store itself reports what it finds.
     let _ = store.verify().await;
     let tick = settings.poll_interval;

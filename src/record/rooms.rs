@@ -12,12 +12,14 @@ use tokio::{
 use super::{
     command::{Command, Reply, Upload},
     import::{ImportOptions, ImportReport},
-    registry::Registration,
+    registry::{Inbox, Registration},
     room,
     services::Services,
+    shared::{Host, run_agent},
     wants::Want,
 };
 use crate::{
+    cluster::{Alone, Coordinator},
     demand::{Client, Repair},
     model::{Error, ErrorCode, VideoId},
     youtube::LOOKUP_DEADLINE,
@@ -26,8 +28,9 @@ use crate::{
 /// A viewer's own lookup fails sooner. This is for one that waits for a follow's, or for an import.
 const OPEN_DEADLINE: Duration = LOOKUP_DEADLINE.saturating_add(Duration::from_secs(5));
 
+/// In a cluster it has the host of this node's rooms too.
 #[derive(Clone)]
-pub struct Rooms(pub Arc<Services>);
+pub struct Rooms(pub Arc<Services>, pub Option<Arc<Host>>);
 
 impl Rooms {
     pub async fn open(&self, video: VideoId, client: Arc<dyn Client>, repair: Repair) -> Result<Registration, Error> {
@@ -86,7 +89,25 @@ impl Rooms {
 
     fn send(&self, video: VideoId, command: Command) {
         if let Some(inbox) = self.0.registry.send(video, command) {
-            self.0.spawn(room::run(self.0.clone(), video, inbox));
+            self.start(video, inbox);
+        }
+    }
+
+    pub fn coordinator(&self) -> Box<dyn Coordinator> {
+        self.1.as_ref().map_or(Box::new(Alone), |host| Box::new(host.node.clone()))
+    }
+
+    /// For a room that another node wants.
+    pub fn attend(&self, video: VideoId) {
+        if let Some(inbox) = self.0.registry.attend(video) {
+            self.start(video, inbox);
+        }
+    }
+
+    fn start(&self, video: VideoId, inbox: Inbox) {
+        match &self.1 {
+            None => self.0.spawn(room::run(self.0.clone(), video, inbox)),
+            Some(host) => self.0.spawn(Box::pin(run_agent(host.clone(), self.0.registry.clone(), video, inbox))),
         }
     }
 }

@@ -31,15 +31,16 @@ pub struct Settings {
     pub wall_clock: fn() -> Timestamp,
 }
 
+#[derive(Clone)]
 pub struct Services {
     pub settings: Settings,
     pub log: Arc<dyn Log>,
     pub upstream: Arc<dyn Upstream>,
-    pub scheduler: Scheduler,
+    pub scheduler: Arc<Scheduler>,
     pub registry: Arc<Registry>,
     /// Rooms that have begun to be recorded live, whose start and end are still to be asked for.
-    pub undated: Mutex<BTreeSet<VideoId>>,
-    pub is_awaited: RwLock<Option<IsAwaited>>,
+    pub undated: Arc<Mutex<BTreeSet<VideoId>>>,
+    pub is_awaited: Arc<RwLock<Option<IsAwaited>>>,
     pub stop: CancellationToken,
     pub tasks: TaskTracker,
 }

@@ -2,6 +2,7 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
+use serde::{Deserialize, Serialize};
 use tokio::time::Instant;
 
 use super::{
@@ -14,7 +15,7 @@ use crate::{
 };
 
 /// One viewer's or one follow's wish.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Want {
     Viewer(ClientId, Repair),
     /// The video is followed by name.
@@ -66,14 +67,17 @@ pub struct Wants {
     outputs: usize,
     channels: usize,
     found_missed: Option<Timestamp>,
-    unwanted_since: Option<Instant>,
+    pub unwanted_since: Option<Instant>,
     pub was_seen_live: bool,
+    /// Each wish that is not a viewer's.
+    pub follows: Vec<Want>,
 }
 
 impl Wants {
     /// `client` is a viewer's.
     pub fn add(&mut self, want: Want, client: Option<Arc<dyn Client>>) {
         self.unwanted_since = None;
+        self.follows.extend(client.is_none().then_some(want));
         if let Some(client) = client {
             let (client, streams) = self.clients.entry(client.id()).or_insert((client, 0));
             self.owners += usize::from(client.is_owner());
@@ -95,6 +99,9 @@ impl Wants {
     }
 
     pub fn remove(&mut self, want: Want) {
+        if let Some(index) = self.follows.iter().position(|follow| *follow == want) {
+            self.follows.remove(index);
+        }
         match want {
             Want::Viewer(id, repair) => {
                 self.viewers -= 1;

@@ -37,6 +37,11 @@ pub enum StoreError {
 }
 
 impl StoreError {
+    /// For a node whose renewals the database does not answer.
+    pub fn away() -> Self {
+        Self::Unreachable("it does not answer".into())
+    }
+
     pub(super) fn damaged(what: impl Into<String>) -> Self {
         Self::Damaged(what.into())
     }
@@ -112,6 +117,7 @@ impl From<StoreError> for Error {
                 Self::new(ErrorCode::ServerBusy, "The server cannot reach its database. Try again shortly.")
                     .retry_after(Duration::from_secs(3))
             }
+            StoreError::Fenced => Self::new(ErrorCode::ServerBusy, "The work has moved to another node. Try again."),
             StoreError::Database(why) => {
                 tracing::warn!("the database refuses: {why}");
                 Self::new(ErrorCode::Internal, "The server cannot use its database. Its log says why.")

@@ -177,9 +177,18 @@ async fn every_route_is_described_and_answers_as_described() {
     ] {
         audit.ask(&admin, request, segment, body, status).await;
     }
-    for path in
-        ["/v1/status", "/healthz", "/metrics", "/openapi.json", "/", "/admin", "/overlay", "/client.js", "/v1/backup"]
-    {
+    for path in [
+        "/v1/status",
+        "/healthz",
+        "/readyz",
+        "/metrics",
+        "/openapi.json",
+        "/",
+        "/admin",
+        "/overlay",
+        "/client.js",
+        "/v1/backup",
+    ] {
         audit.ask(&admin, &format!("GET {path}"), "", "", 200).await;
     }
     let receiver = Receiver::start().await;

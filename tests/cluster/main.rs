@@ -1,4 +1,7 @@
 //! Several nodes on one PostgreSQL database.
 
 mod connecting;
+mod limits;
+mod nodes;
+mod support;
 mod tables;

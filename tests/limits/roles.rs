@@ -25,7 +25,7 @@ enum Needs {
 fn needs(method: &str, path: &str) -> Needs {
     match (method, path) {
         ("GET", "/" | "/admin" | "/overlay" | "/client.js" | "/assets/{file}") => Needs::File,
-        ("GET", "/healthz" | "/openapi.json") => Needs::Nothing,
+        ("GET", "/healthz" | "/readyz" | "/openapi.json") => Needs::Nothing,
         ("GET", "/v1/stream" | "/v1/messages" | "/v1/channels/{channel}")
         | ("GET", "/v1/rooms/{videoId}" | "/v1/rooms/{videoId}/activity" | "/v1/rooms/{videoId}/export") => {
             Needs::RoomName

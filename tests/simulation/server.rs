@@ -7,8 +7,8 @@ use chatspool::{
     Config,
     demand::{Client, ClientId, Demand, Interest, Repair, Reservation},
     model::{Error, ErrorCode, RoomState, Target},
-    record::{FollowState, Recorder, Settings},
-    store::RowChange,
+    record::{Cluster, FollowState, Recorder, Settings},
+    store::{Log, RowChange},
 };
 use clap::Parser;
 use harness::MemoryLog;
@@ -37,6 +37,10 @@ impl Client for Visitor {
 
     fn has_token(&self) -> bool {
         self.is_owner()
+    }
+
+    fn account(&self) -> Option<String> {
+        Some(self.0.to_string())
     }
 
     async fn pay_for_lookup(&self) -> Result<(), Error> {
@@ -74,13 +78,21 @@ pub struct Server {
 
 impl Server {
     pub async fn start(world: World, follows: impl IntoIterator<Item = Target>) -> Self {
-        Self::start_on(Arc::new(YouTube::new(world)), Arc::default(), follows.into_iter().collect()).await
+        Self::start_on(Arc::new(YouTube::new(world)), Arc::default(), follows.into_iter().collect(), None).await
     }
 
-    async fn start_on(youtube: Arc<YouTube>, log: Arc<MemoryLog>, follows: Vec<Target>) -> Self {
+    /// A node of a cluster has a link of its own to `log`.
+    pub async fn start_on(
+        youtube: Arc<YouTube>,
+        log: Arc<MemoryLog>,
+        follows: Vec<Target>,
+        shared: Option<(Arc<dyn Log>, Cluster)>,
+    ) -> Self {
         let defaults = chatspool::recording_settings(&Config::try_parse_from(["serve"]).unwrap());
         let settings = Settings { wall_clock: || timestamp(now()), ..defaults };
-        let recorder = Recorder::start(log.clone(), youtube.clone(), settings, follows.clone(), false).await.unwrap();
+        let (link, cluster) = shared.unzip();
+        let link = link.unwrap_or(log.clone());
+        let recorder = Recorder::start(link, youtube.clone(), settings, follows.clone(), false, cluster).await.unwrap();
         Self { youtube, log, recorder, follows }
     }
 
@@ -88,7 +100,7 @@ impl Server {
     pub async fn restart(&mut self, back_at: f64) {
         self.recorder.shut_down().await;
         crate::world::until(back_at).await;
-        *self = Self::start_on(self.youtube.clone(), self.log.clone(), self.follows.clone()).await;
+        *self = Self::start_on(self.youtube.clone(), self.log.clone(), self.follows.clone(), None).await;
     }
 
     pub async fn watch(&self, stream: usize, visitor: Visitor) -> Result<Interest, Error> {

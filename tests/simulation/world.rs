@@ -68,6 +68,7 @@ pub enum Trouble {
     Panic,
 }
 
+#[derive(Clone)]
 pub struct World {
     pub rng: Rng,
     /// The most messages in one poll.

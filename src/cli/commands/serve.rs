@@ -13,6 +13,8 @@ use crate::{
         systemd,
     },
     config::{Config, LogFormat, variables::Unknown},
+    folder::ADMIN_TOKEN_VARIABLE,
+    model::Error,
 };
 
 pub fn run(config: Config, unknown: &[Unknown]) -> anyhow::Result<()> {
@@ -45,6 +47,11 @@ async fn serve(mut config: Config) -> anyhow::Result<()> {
     config.folder.data_dir = Some(place.folder.0);
     let listener = app::listen(&config)?;
     if let Some(url) = config.database_url.clone() {
+        // A token that each node made for itself would work on only that one.
+        if std::env::var_os(ADMIN_TOKEN_VARIABLE).is_none() {
+            let rule = format!("a node of a cluster needs {ADMIN_TOKEN_VARIABLE}, with the same value on every node");
+            return Err(Error::invalid(rule).into());
+        }
         return systemd::from_environment().supervise_node(listener, config, &url, async || stop.next().await).await;
     }
     let disk = app::open_disk(&config)?;

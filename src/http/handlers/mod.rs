@@ -12,6 +12,7 @@ pub mod import;
 pub mod keys;
 pub mod messages;
 pub mod metrics;
+pub mod nodes;
 pub mod outputs;
 mod params;
 pub mod rooms;

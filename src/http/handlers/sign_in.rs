@@ -17,9 +17,8 @@ pub struct SignInCode {
     code: String,
 }
 
-pub async fn create_code(Call { services, request, .. }: Call) -> Result<Created<SignInCode>, Error> {
-    let admin_token = request.bearer().expect("the guard has seen the admin token");
-    let code = services.limits.keys.create_sign_in_code(admin_token)?;
+pub async fn create_code(Call { services, .. }: Call) -> Result<Created<SignInCode>, Error> {
+    let code = services.limits.keys.create_sign_in_code().await?;
     Ok(Created(SignInCode { code }))
 }
 
@@ -30,8 +29,9 @@ pub struct SignedIn {
 
 /// The code comes in a header: in the URL it would be logged, and a body would let anyone keep a request open.
 pub async fn redeem_code(call: Call) -> Result<Json<SignedIn>, Error> {
-    let Some(token) = call.request.bearer().and_then(|code| call.services.limits.keys.redeem_sign_in_code(code)) else {
-        call.spend(Class::Auth)?;
+    let code = call.request.bearer().unwrap_or_default();
+    let Some(token) = call.services.limits.keys.redeem_sign_in_code(code).await? else {
+        call.spend(Class::Auth).await?;
         let message =
             "That sign-in link has been used, or is over five minutes old. `chatspool dashboard` prints a new one.";
         return Err(Error::new(ErrorCode::Unauthorized, message));

@@ -5,7 +5,10 @@ use std::{os::unix::fs::MetadataExt, path::Path, time::Duration};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::health::{self, Problem};
+use super::{
+    health::{self, Problem},
+    nodes::{self, NodeStatus},
+};
 use crate::{
     access::Sample,
     http::{answer::Json, call::Call, services::Services},
@@ -30,6 +33,8 @@ pub struct ServerStatus {
     upstream: UpstreamStatus,
     /// The 429s of each minute of the last hour.
     rate_limited: Vec<Sample>,
+    /// Every running node of a cluster, or this server alone. `viewers`, `pollers` and `upstream` above are its own.
+    nodes: Vec<NodeStatus>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -61,6 +66,7 @@ pub async fn show(Call { services, .. }: Call) -> Result<Json<ServerStatus>, Err
         pollers: recorder.polled_states().len(),
         max_rooms: recorder.settings().max_rooms,
         upstream: UpstreamStatus { pace: recorder.pace(), failures: upstream.failures.get() },
+        nodes: nodes::all(&services),
         rate_limited: services.limits.refusals.history(upstream.rate_limited.get()),
     }))
 }

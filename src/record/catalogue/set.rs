@@ -2,7 +2,11 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use tokio::sync::{Mutex, Semaphore};
+use futures_util::FutureExt;
+use tokio::{
+    sync::{Mutex, Semaphore},
+    time::sleep,
+};
 use tokio_util::task::AbortOnDropHandle;
 
 use super::{
@@ -10,9 +14,10 @@ use super::{
     run::{Run, VIDEOS_AT_ONCE},
 };
 use crate::{
+    cluster::{Turn, Work},
     model::{Catalogue, Error, Timestamp},
     record::rooms::Rooms,
-    store::{CatalogueRow, ProgressRow, RowAction, RowChange},
+    store::{CatalogueRow, ProgressRow, Row, RowAction, RowChange},
 };
 
 const MOST_FETCHES: usize = 1000;
@@ -68,6 +73,18 @@ impl Catalogues {
             }
         }
         Ok(())
+    }
+
+    /// For a node of a cluster, whose other nodes take requests too.
+    pub(in crate::record) async fn keep_in_step(self: Arc<Self>) {
+        let services = &self.rooms.0;
+        let mut changes = services.log.row_changes(CatalogueRow::KIND);
+        loop {
+            while self.reload().await.is_err() {
+                sleep(services.settings.poll_interval).await;
+            }
+            let Ok(()) = changes.changed().await else { return };
+        }
     }
 
     /// Lists it afresh if it was asked for before. What is complete costs no request.
@@ -154,7 +171,10 @@ impl Catalogues {
             retries: purpose == Purpose::Follow,
         };
         let stop = services.stop.clone();
-        let task = services.tasks.spawn(async move { _ = stop.run_until_cancelled(run.run()).await });
+        let task = services.tasks.spawn(async move {
+            let in_turn = |turn: Turn| turn.stop.run_until_cancelled_owned(run.run()).map(drop).boxed();
+            run.rooms.coordinator().run(Work::catalogue(&run.name), &stop, &in_turn).await;
+        });
         tasks.insert(name, (request, AbortOnDropHandle::new(task)));
     }
 }

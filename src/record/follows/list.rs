@@ -1,5 +1,7 @@
 //! The list of follows, in the store and in memory.
 
+mod sharing;
+
 use std::{
     collections::BTreeMap,
     sync::{
@@ -70,6 +72,7 @@ pub struct Follows {
     /// One change at a time, so that the store and `follows` agree.
     changing: tokio::sync::Mutex<()>,
     failing_channels: Arc<AtomicUsize>,
+    own_flags: Vec<Target>,
 }
 
 struct Follow {
@@ -99,7 +102,7 @@ impl Follows {
         for (name, FollowRow { created }) in rooms.0.log.rows().await? {
             listed.insert(name.clone(), Follow::idle(name.parse()?, Some(created)));
         }
-        for target in from_flags {
+        for target in from_flags.clone() {
             listed.entry(target.to_string()).or_insert_with(|| Follow::idle(target, None)).is_from_flag = true;
         }
         let follows = Self {
@@ -109,12 +112,14 @@ impl Follows {
             follows: Mutex::default(),
             changing: Default::default(),
             failing_channels: Arc::default(),
+            own_flags: from_flags,
         };
         if !paused {
             let log = &*follows.rooms.0.log;
             // Outputs start later, and then want their channels' missed streams too.
             let for_outputs = log.rows::<OutputRow>().await?.into_iter().flat_map(|(_, output)| output.targets);
-            forget_all_but(log, listed.keys().cloned().chain(for_outputs).collect()).await?;
+            let elsewhere = follows.flags_elsewhere().into_iter().map(|target| target.to_string());
+            forget_all_but(log, listed.keys().cloned().chain(for_outputs).chain(elsewhere).collect()).await?;
             listed.values_mut().for_each(|follow| follows.run(follow, false));
         }
         *follows.follows.lock() = listed;
@@ -192,6 +197,7 @@ impl Follows {
     /// something again makes its rooms look again.
     pub async fn add(&self, target: Target) -> Result<FollowInfo, Error> {
         let past_streams = self.verify(&target).await?;
+        self.catch_up().await;
         let _alone = self.changing.lock().await;
         let log = &self.rooms.0.log;
         let name = target.to_string();
@@ -223,6 +229,7 @@ impl Follows {
 
     /// Says whether it was followed. A channel is found by any of its names.
     pub async fn remove(&self, target: &Target) -> Result<bool, Error> {
+        self.catch_up().await;
         let _alone = self.changing.lock().await;
         let id = self.channel_id(target).await?;
         let listed = |follow: &Follow| follow.is_listed().then(|| (follow.target.clone(), follow.is_from_flag));
@@ -256,6 +263,7 @@ impl Follows {
         let mut follows = self.follows.lock();
         if let Some(mut follow) = follows.remove(name).filter(|follow| follow.is_for_output) {
             follow.created = None;
+            follow.is_from_flag = false;
             // A channel's watcher must go on, or its rooms would stop for a moment.
             if matches!(follow.target, Target::Video(_)) {
                 self.run(&mut follow, false);

@@ -34,7 +34,7 @@ pub const LINES_TO_RECOGNISE: u64 = 100;
 /// Stands for bytes that are no text. JSON cannot hold it, so its line is refused rather than misread.
 const NOT_TEXT: char = '\0';
 
-#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ImportReport {
     pub added: u64,
     /// Messages that the room already had.
@@ -53,7 +53,7 @@ pub struct ImportReport {
     pub other_videos: BTreeSet<VideoId>,
 }
 
-#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct BadLine {
     /// In a JSON array, the item's number.
     pub line: u64,

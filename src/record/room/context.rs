@@ -17,7 +17,7 @@ use crate::{
         services::Services,
         wants::{Wants, Wishes},
     },
-    store::{Change, Edit, Record, RoomRecord, RowChange, Urgency},
+    store::{Change, Edit, Record, RoomRecord, RowChange, StoreError, Urgency},
     youtube::{Asker, Fault, SignIn, Video, Visit},
 };
 
@@ -64,6 +64,9 @@ impl Context {
     }
 
     pub fn show(&self, state: RoomState, error: Option<&Error>) {
+        let outage = self.outage();
+        let state = if outage.is_some() { RoomState::Paused } else { state };
+        let error = outage.as_ref().or(error);
         let shown = self.report.lock();
         if shown.status.state != state || shown.status.error.as_ref() != error {
             drop(shown);
@@ -178,7 +181,7 @@ impl Context {
         loop {
             health.mark_unchanged();
             wishes.mark_unchanged();
-            if let Some(reason) = self.pause_reason(self.wishes().is_followed) {
+            if let Some(reason) = self.pause_reason(self.wishes().is_followed).filter(|_| self.outage().is_none()) {
                 self.show(RoomState::Paused, Some(&reason));
                 tokio::select! {
                     Ok(()) = health.changed() => {}
@@ -192,6 +195,12 @@ impl Context {
             }
             has_waited = true;
         }
+    }
+
+    /// A database that is away is mostly back within seconds, so a job reads on meanwhile, as far as memory allows.
+    fn outage(&self) -> Option<Error> {
+        let fault = self.services.log.health().borrow().fault.clone();
+        fault.filter(|fault| matches!(fault, StoreError::Unreachable(_))).map(Error::from)
     }
 
     /// Why nothing may be stored now. Unfollowed rooms stop first, so that strangers cannot use up the owner's space.

@@ -22,7 +22,7 @@ use crate::{
     demand::Client,
     model::{Error, ErrorCode, VideoId, api_name},
     record::{
-        command::{Command, Reply, Upload},
+        command::{Command, Reply, Upload, being_recorded},
         import::ImportReport,
         registry::Inbox,
         services::Services,
@@ -176,8 +176,7 @@ impl<'a> Task<'a> {
             }
             Command::Follow { .. } | Command::Displaced(_) => {}
             Command::Import(_, reply) if matches!(self.life, Life::Running(_)) && room.wishes().is_any() => {
-                let advice = "Import when it has ended, or nobody watches or follows it.";
-                let _ = reply.send(Err(Error::invalid(format!("{} is being recorded. {advice}", room.video))));
+                let _ = reply.send(Err(being_recorded(room.video)));
             }
             Command::Import(file, reply) => self.apply(Event::Import, Input::File(file, reply)),
             Command::Delete(reply) if !is_stored => drop(reply.send(Err(Error::no_such_room(room.video)))),

@@ -55,6 +55,7 @@ struct Connector {
     /// Closes every connection that is open.
     disconnect: Mutex<CancellationToken>,
     is_away: AtomicBool,
+    outages: AtomicUsize,
 }
 
 impl Database {
@@ -73,6 +74,7 @@ impl Database {
             primary: AtomicUsize::new(0),
             disconnect: Mutex::default(),
             is_away: AtomicBool::new(false),
+            outages: AtomicUsize::new(0),
         };
         Ok(Self::pooled(Arc::new(connector), POOL_SIZE))
     }
@@ -115,7 +117,14 @@ impl Database {
     }
 
     pub(super) fn set_away(&self, is_away: bool) {
-        self.connector.is_away.store(is_away, Relaxed);
+        if self.connector.is_away.swap(is_away, Relaxed) && !is_away {
+            self.connector.outages.fetch_add(1, Relaxed);
+        }
+    }
+
+    /// How often it has come back.
+    pub(super) fn outages(&self) -> usize {
+        self.connector.outages.load(Relaxed)
     }
 }
 

@@ -77,9 +77,18 @@ impl LimitTables {
         Self { database: database.with_own_pool(POOL_SIZE), node }
     }
 
+    pub fn is_away(&self) -> bool {
+        self.database.is_away()
+    }
+
+    /// How often the database has come back, perhaps without the counts of streams.
+    pub fn outages(&self) -> usize {
+        self.database.outages()
+    }
+
     async fn query(&self, sql: &str, values: &[&(dyn ToSql + Sync)]) -> Result<Vec<Row>, StoreError> {
-        if self.database.is_away() {
-            return Err(StoreError::Unreachable("it does not answer this node's renewals".into()));
+        if self.is_away() {
+            return Err(StoreError::away());
         }
         let query = async {
             let client = self.database.client().await?;

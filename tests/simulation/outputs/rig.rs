@@ -127,6 +127,7 @@ impl Rig {
 
 async fn start(server: &Server, receiver: &Arc<Receiver>) -> Outputs {
     let context = Context {
+        coordinator: Arc::new(chatspool::cluster::Alone),
         log: server.log.clone(),
         merged: MergedLog::start(server.log.clone()),
         demand: server.recorder.clone(),

@@ -1,0 +1,18 @@
+//! Which of several nodes does each piece of work. Nodes speak only to their database, never to each other.
+
+mod balance;
+mod coordinator;
+mod node;
+mod notes;
+mod seat;
+mod state;
+mod work;
+
+pub use self::{
+    coordinator::{Alone, Coordinator, Turn},
+    node::{Identity, JoinError, Node, Peer},
+    notes::{Heard, Load},
+    seat::Seat,
+    state::{Bid, Haste, View},
+    work::Work,
+};

@@ -1,0 +1,73 @@
+//! In a cluster every node runs every follow, so that none ends with a node. Beneath them, only one node checks a
+//! channel or polls a room.
+
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
+
+use tokio::time::{sleep, timeout};
+
+use super::{Follow, Follows};
+use crate::{
+    cluster::{Haste, Node, Work},
+    model::{Error, Target},
+    store::{FollowRow, Row},
+};
+
+const RELOAD_AFTER: Duration = Duration::from_secs(1);
+
+/// Each node's note on it lists its `--follow`.
+fn flags() -> Work {
+    Work::chore("flags")
+}
+
+impl Follows {
+    /// The targets of the other nodes' `--follow`.
+    pub(super) fn flags_elsewhere(&self) -> Vec<Target> {
+        let notes = self.rooms.1.iter().flat_map(|host| host.node.seat(flags()).view().others);
+        notes.filter_map(|heard| heard.read::<Vec<Target>>()).flatten().collect()
+    }
+
+    pub(in crate::record) async fn keep_in_step(&self, node: &Arc<Node>) {
+        let mut rows = self.rooms.0.log.row_changes(FollowRow::KIND);
+        let mut seat = node.seat(flags());
+        seat.say(Some(&self.own_flags), Haste::Now);
+        loop {
+            while self.reload_alone().await.is_err() {
+                sleep(RELOAD_AFTER).await;
+            }
+            tokio::select! { Ok(()) = rows.changed() => {}, () = seat.changed() => {} }
+        }
+    }
+
+    /// Takes in what other nodes have changed, if the database answers soon.
+    pub async fn catch_up(&self) {
+        if self.rooms.1.is_some() {
+            let _ = timeout(RELOAD_AFTER, self.reload_alone()).await;
+        }
+    }
+
+    async fn reload_alone(&self) -> Result<(), Error> {
+        let _alone = self.changing.lock().await;
+        let mut listed = BTreeMap::new();
+        for (name, FollowRow { created }) in self.rooms.0.log.rows().await? {
+            listed.insert(name.clone(), Follow::idle(name.parse()?, Some(created)));
+        }
+        for target in self.own_flags.iter().cloned().chain(self.flags_elsewhere()) {
+            listed.entry(target.to_string()).or_insert_with(|| Follow::idle(target, None)).is_from_flag = true;
+        }
+
+        let is_gone = |(name, follow): &(&String, &Follow)| follow.is_listed() && !listed.contains_key(*name);
+        let gone: Vec<_> = self.follows.lock().iter().filter(is_gone).map(|(name, _)| name.clone()).collect();
+        gone.iter().for_each(|name| self.unlist(name));
+        let mut follows = self.follows.lock();
+        for (name, Follow { target, created, is_from_flag, .. }) in listed {
+            let follow = follows.entry(name).or_insert_with(|| Follow::idle(target, None));
+            let is_new = !follow.is_listed();
+            follow.created = created;
+            follow.is_from_flag = is_from_flag;
+            if is_new {
+                self.run(follow, false);
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,69 @@
+//! One node checks a channel, and the others take its result.
+
+use std::{sync::Arc, time::Duration};
+
+use serde::{Deserialize, Serialize};
+use tokio::time::{Instant, timeout};
+
+use super::Host;
+use crate::{
+    cluster::{Bid, Haste, Load, Seat, Work},
+    model::{ChannelRef, Error, Listed, OnAir, Timestamp},
+};
+
+/// A node that watches a channel begins its next check by then, and so keeps the lease.
+const KEPT_BEYOND_EXPIRY: Duration = Duration::from_secs(2);
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct SharedCheck {
+    pub outcome: Result<Arc<OnAir>, Error>,
+    /// For how long it is good.
+    pub lasts: Duration,
+    pub failures: u32,
+    /// If its node watches the channel, and so looks for them.
+    pub premieres: Option<Vec<Listed>>,
+    /// It tells a check from the one before, which may have found the same.
+    pub made: Timestamp,
+}
+
+/// Gives another node's check that is still good and `will_do`, or else makes one. It is good from the time given.
+pub async fn on_one_node(
+    host: &Host,
+    channel: &ChannelRef,
+    bid: Bid,
+    will_do: impl Fn(&SharedCheck) -> bool,
+    check: impl Future<Output = SharedCheck>,
+) -> (SharedCheck, Instant) {
+    let mut seat = host.node.seat(Work::channel(channel));
+    loop {
+        let view = seat.view();
+        let checks = view.others.iter().filter_map(|heard| Some((heard.read::<SharedCheck>()?, heard.since)));
+        let good = checks.filter(|(check, since)| since.elapsed() < check.lasts && will_do(check));
+        if let Some(found) = good.max_by_key(|(_, since)| *since) {
+            seat.release(None);
+            return found;
+        }
+        if view.lease.is_some() {
+            break;
+        }
+        seat.bid(bid);
+        seat.changed().await;
+    }
+    seat.bid(Bid::No);
+    seat.set_load(Load::Fixed);
+    let check = check.await;
+    seat.say(Some(&check), Haste::Now);
+    if check.premieres.is_none() {
+        seat.release(None);
+    }
+    host.services.spawn(timeout(check.lasts + KEPT_BEYOND_EXPIRY, stay(seat)));
+    (check, Instant::now())
+}
+
+/// The check can be read for as long as the seat lives.
+async fn stay(mut seat: Seat) {
+    seat.set_load(Load::Movable);
+    let successor = seat.wait_for(|view| view.move_to.is_some()).await.move_to;
+    seat.release(successor);
+    std::future::pending().await
+}

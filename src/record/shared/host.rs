@@ -1,0 +1,82 @@
+//! What the agents of one node share: the rooms that it holds, and what it knows of the other nodes' places.
+
+use std::{sync::Arc, time::Duration};
+
+use parking_lot::Mutex;
+use tokio::time::{Instant, sleep};
+
+use crate::{
+    cluster::Node,
+    demand::Accounts,
+    model::VideoId,
+    record::{
+        places::{Offer, PlaceKind},
+        registry::Registry,
+        report::Problem,
+        services::Services,
+    },
+    store::NodeId,
+};
+
+const PLACES: &str = "places";
+const TELL_EVERY: Duration = Duration::from_secs(1);
+/// By then a room that was passed on has taken its place, and the other node has said so.
+const BOOKED_FOR: Duration = Duration::from_secs(3);
+
+/// What makes a recorder one of several.
+#[derive(Clone)]
+pub struct Cluster {
+    pub node: Arc<Node>,
+    pub accounts: Arc<dyn Accounts>,
+}
+
+pub struct Host {
+    pub node: Arc<Node>,
+    pub accounts: Arc<dyn Accounts>,
+    /// For the rooms' real tasks, with a registry of their own.
+    pub services: Services,
+    bookings: Mutex<Vec<(NodeId, PlaceKind, Instant)>>,
+}
+
+impl Host {
+    pub fn start(Cluster { node, accounts }: Cluster, services: &Services) -> Arc<Self> {
+        let services = Services { registry: Registry::new(services.settings.max_rooms), ..services.clone() };
+        let host = Arc::new(Self { node, accounts, services, bookings: Mutex::default() });
+        host.services.spawn(host.clone().keep_telling());
+        host
+    }
+
+    async fn keep_telling(self: Arc<Self>) {
+        let Services { registry, scheduler, .. } = &self.services;
+        loop {
+            self.node.tell(PLACES, &PlaceKind::ALL.map(|kind| registry.offer(kind)));
+            // One room that fails may be the video's fault.
+            let most_fail = 2 * registry.count_problems(Problem::UpstreamFailing) > registry.polled_states().len();
+            if most_fail || scheduler.pace().paused_seconds > 0 {
+                self.node.note_blocked();
+            }
+            sleep(TELL_EVERY).await;
+        }
+    }
+
+    /// Waits until this node has seen all that any node has stored. Says `false` if the database is away.
+    pub(super) async fn catch_up(&self) -> bool {
+        self.node.unless_away(self.services.log.catch_up()).await.is_some()
+    }
+
+    /// Another node where the room would get a place, a free one for choice.
+    pub(super) fn book_place(&self, video: VideoId, kind: PlaceKind) -> Option<NodeId> {
+        let rank = self.services.registry.with_wants(video, |wants| wants.claimant(video).rank)?;
+        let mut bookings = self.bookings.lock();
+        bookings.retain(|(.., at)| at.elapsed() < BOOKED_FOR);
+        let peers = self.node.peers::<[Offer; PlaceKind::ALL.len()]>(PLACES).into_iter().filter(|peer| peer.takes_work);
+        let offers = peers.map(|peer| {
+            let booked = bookings.iter().filter(|booking| booking.0 == peer.node && booking.1 == kind).count();
+            let offer = peer.told[kind as usize];
+            (offer.free.saturating_sub(booked), offer.obtainable[rank as usize].saturating_sub(booked), peer.node)
+        });
+        let (.., node) = offers.filter(|(_, obtainable, _)| *obtainable > 0).max()?;
+        bookings.push((node, kind, Instant::now()));
+        Some(node)
+    }
+}
