@@ -28,6 +28,8 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
             assert_sound_listing(&listing);
         }
     }
+    let _ = (parse::streams_page(input), parse::playlist_page(input), parse::later_page(input));
+    let _ = (parse::player_answer(input), parse::origin_of_dump(input));
     parse::live_page(&page).iter().for_each(assert_sound_listing);
     parse::chat_page(&page, received()).iter().for_each(assert_sound_answer);
     if let Ok(Resolved::Channel(channel)) = parse::resolved_channel(input) {

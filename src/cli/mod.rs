@@ -69,7 +69,7 @@ enum Command {
     Stats(stats::Stats),
     /// Write stored chats as JSON Lines, CSV, text or subtitles
     Export(export::Export),
-    /// Store a yt-dlp live_chat.json or an export
+    /// Store files and folders of chat from yt-dlp, chat-downloader or export
     Import(import::Import),
     /// Remove the stored chat of videos
     Delete(delete::Delete),

@@ -104,6 +104,7 @@ async fn a_file_that_is_damaged_unpacks_too_far_or_is_another_sites_is_refused()
     damaged[checksum] ^= 1;
     assert!(stage.import(A, damaged).await.assert_error(400, "INVALID_REQUEST").text().contains("unpacked"));
     stage.import(A, zstd(vec![b' '; 80 << 20])).await.assert_error(413, "TOO_LARGE");
+    assert!(stage.import(A, format!("[INFO] Retrieving\n{ARRAY}")).await.text().contains("text before it"));
     let other = json!([{"action_type": "text_message", "message_type": "text_message", "message_id": "1"}]);
     assert!(
         stage.import(A, other.to_string()).await.assert_error(400, "INVALID_REQUEST").text().contains("another site")
@@ -138,10 +139,15 @@ async fn what_comes_with_a_file_fills_in_the_room_and_replaces_nothing_of_youtub
 #[tokio::test]
 async fn an_export_with_erased_messages_and_offsets_of_its_own_adds_nothing_to_its_room() {
     let stage = Stage::new("").await;
-    let erased = |second| json!({"type": "erased", "id": format!("erased:{second}"), "author": "", "message": "", "timestamp": said(second, "")["timestamp"]});
-    let file = lines([erased(1), said(2, "a"), erased(3), erased(3 + 1), said(5, "b"), erased(6)]);
-    assert_eq!(import_with(&stage, A, "startedAt=2026-02-17T12:00:00Z", &file).await.ok()["added"], 6);
+    let timestamps_only = YT_DLP.replace("videoOffsetTimeMsec", "unknown");
+    import_with(&stage, A, "startedAt=2026-02-17T12:00:00Z", &timestamps_only).await.ok();
+    for author in ["UCal00000000000000000000", "UCdi00000000000000000000"] {
+        stage.delete(&format!("/v1/authors/{author}")).await.ok();
+    }
     let exported = stage.export(A, "").await;
-    assert_eq!(exported[1]["offsetMs"], 2000);
-    assert_has(&stage.import(A, lines(exported)).await.ok(), json!({"added": 0, "skipped": 6}));
+    assert_has(&exported[1], json!({"type": "erased", "offsetMs": 1000}));
+    assert_eq!(exported[MESSAGES - 1]["type"], "erased");
+    assert_has(&stage.import(A, lines(exported.clone())).await.ok(), json!({"added": 0, "skipped": MESSAGES}));
+    assert_eq!(stage.import(A, ARRAY).await.ok()["added"], 0);
+    assert_eq!(stage.export(A, "").await, exported);
 }

@@ -33,9 +33,9 @@ use crate::{
 };
 
 const EXAMPLES: &str = "\
-It takes yt-dlp's live_chat.json, chat-downloader's JSON and JSONL, and chatspool's jsonl, also as .gz or .zst.
-Other files are passed over. Importing twice adds nothing. Files and lines that cannot be read are named and left out,
-and the exit code is then 4. So it is if --retain is about to remove some of what was added.
+Files may be compressed with gzip or zstd. Those that are not chat are passed over.
+Importing twice adds nothing. What cannot be read is named and left out, and the exit code is 4.
+So it is if --retain is about to remove some of what was added.
 
 Examples:
   chatspool import ~/Videos
@@ -84,6 +84,10 @@ impl Import {
             None if self.paths.iter().any(|path| path == Path::new("-")) => {
                 Err(Exit::Usage.because("standard input needs its video named: chatspool import VIDEO -"))
             }
+            None if matches!(&self.paths[..], [first, file] if is_mistyped_video(first) && file.is_file()) => {
+                let first = self.paths[0].display();
+                Err(Exit::Usage.because(format!("{first} is no file or folder, and not a YouTube video's id or link")))
+            }
             None => self.import_all(Found::among(&self.paths)),
         }
     }
@@ -105,15 +109,14 @@ impl Import {
         })
     }
 
-    fn import_all(&self, Found { mut files, passed_over, .. }: Found) -> anyhow::Result<()> {
+    fn import_all(&self, Found { files, passed_over, .. }: Found) -> anyhow::Result<()> {
         let has_several = files.len() > 1 || !passed_over.is_empty();
         if files.is_empty() {
             note_passed_over(&passed_over);
             return Err(Exit::Usage.because(format!("no file of chat was found. {EXPECTED}")));
         }
-        // No store is made for a file that is refused.
-        if let Some((path, Err(error))) = files.pop_if(|(_, chat)| !has_several && chat.is_err()) {
-            return Err(error.context(path.display().to_string()));
+        if files.iter().all(|(_, chat)| chat.is_err()) {
+            return Err(self.refuse_all(files, &passed_over));
         }
         let readable = files.iter().filter(|(_, chat)| chat.is_ok());
         let bytes = readable.filter_map(|(path, _)| path.metadata().ok()).map(|file| file.len()).sum();
@@ -133,6 +136,24 @@ impl Import {
             }
             importer.outcome()
         })
+    }
+
+    /// No store is made for files that are all refused.
+    fn refuse_all(
+        &self,
+        files: Vec<(PathBuf, anyhow::Result<Chat>)>,
+        passed_over: &BTreeMap<String, u64>,
+    ) -> anyhow::Error {
+        let mut exit = None;
+        for (path, error) in files.into_iter().filter_map(|(path, chat)| Some((path, chat.err()?))) {
+            exit.get_or_insert(Exit::of(&error));
+            output::complain(format_args!("{}: {error:#}", path.display()));
+            if self.json {
+                let _ = output::print_now(json_line(&path, failure(&error)));
+            }
+        }
+        note_passed_over(passed_over);
+        exit.unwrap_or(Exit::Failed).silently()
     }
 }
 
@@ -199,7 +220,7 @@ impl<'a> Importer<'a> {
 
     /// Gives the error back if the next file would meet it too.
     async fn fail(&mut self, path: &Path, error: anyhow::Error) -> anyhow::Result<()> {
-        self.print(path, json!({ "failure": format!("{error:#}") })).await;
+        self.print(path, failure(&error)).await;
         let error = error.context(path.display().to_string());
         let exit = Exit::of(&error);
         let is_the_servers = match error.downcast_ref::<Error>() {
@@ -216,10 +237,9 @@ impl<'a> Importer<'a> {
     }
 
     /// The imports are the point, and go on when nobody reads about them.
-    async fn print(&self, path: &Path, mut result: Value) {
+    async fn print(&self, path: &Path, result: Value) {
         if self.is_json {
-            result["file"] = path.to_string_lossy().into();
-            let _ = output::print(output::as_json_line(&result)).await;
+            let _ = output::print(json_line(path, result)).await;
         }
     }
 
@@ -239,6 +259,20 @@ impl<'a> Importer<'a> {
             _ => Err(Exit::Partial.silently()),
         }
     }
+}
+
+/// The file that follows it must not be imported under a video of its own choosing.
+fn is_mistyped_video(word: &Path) -> bool {
+    !word.exists() && !word.to_string_lossy().contains(".json")
+}
+
+fn json_line(path: &Path, mut result: Value) -> String {
+    result["file"] = path.to_string_lossy().into();
+    output::as_json_line(&result)
+}
+
+fn failure(error: &anyhow::Error) -> Value {
+    json!({ "failure": format!("{error:#}") })
 }
 
 fn tally(added: u64, skipped: u64) -> String {

@@ -279,6 +279,8 @@ impl Reader {
     fn refuse(&mut self, line: &str, why: &str) {
         if self.looks_like == "empty" {
             self.looks_like = kind_of_file(line);
+        } else if line.trim_end() == "[" {
+            self.looks_like = "a JSON array with other text before it, which must be taken out";
         }
         self.report.unreadable += 1;
         if self.report.errors.len() < NAMED_LINES {

@@ -19,7 +19,12 @@ fn samples() -> Vec<Vec<u8>> {
     let replay = json!({"replayChatItemAction": {"actions": [item], "videoOffsetTimeMsec": "-1"}});
     let watch = videos::watch(videos::dated("Scheduled for Feb 17, 2026"), videos::open(false));
     let live = channels::lockup("LIVE", "LIVE", "Scheduled for 8/31/27, 7:00 AM");
+    let emote = json!({"id": "a/b", "name": ":a:", "images": [{"url": "//a"}]});
+    let downloaded = json!({"action_type": "add_chat_item", "message_type": "paid_message", "message_id": "i",
+        "timestamp": 1_771_329_600_123_999_u64, "time_in_seconds": -1.5, "body_background_colour": "#1de9b6ff",
+        "message": "é:a: https://a.example", "emotes": [emote], "money": {"text": "$1"}});
     vec![
+        bytes(&downloaded),
         chat(json!({"actions": [item, ticker("t", json!({"newRenderer": paid}))]})),
         bytes(&replay),
         bytes(&watch),
@@ -51,6 +56,7 @@ proptest! {
     fn damaged_input_gives_sound_messages_or_none(input in damaged()) {
         let _ = (next_answer(&input), watch_page(&input), live_page(&input), streams_tab(&input), wall(&input));
         let _ = (resolved_channel(&input), client_version(&input), chat_page(&input, received()));
+        let _ = (streams_page(&input), playlist_page(&input), later_page(&input), player_answer(&input));
         let text = String::from_utf8_lossy(&input);
         prop_assert_eq!(&amount(&text).text, &text);
         prop_assert!(link_target(&text).is_none_or(|link| link.starts_with("http")));
