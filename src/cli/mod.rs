@@ -55,7 +55,7 @@ enum Command {
     Serve(Box<Config>),
     /// Print the live chat of a video or channel
     Tail(tail::Tail),
-    /// Download the chat of finished streams into the store
+    /// Download the chat of finished streams, channels or playlists into the store
     Fetch(fetch::Fetch),
     /// Record videos or channels with no viewer, or list those that are
     Follow(follow::Follow),

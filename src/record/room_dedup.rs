@@ -59,6 +59,9 @@ impl RoomDedup {
                 let message = stored.message()?;
                 known.ids.insert(key_of(&message));
                 known.untimed.remember(&message);
+                // Erasing a room's last messages does not move its end.
+                let erased_at = (message.r#type == MessageType::Erased).then_some(message.timestamp);
+                known.filling_until = known.filling_until.max(erased_at);
             }
             Ok(())
         };
