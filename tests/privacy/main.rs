@@ -4,5 +4,8 @@ mod cookies;
 mod erasure;
 mod files;
 mod members;
+#[expect(dead_code, reason = "the tests of outputs use the rest")]
+#[path = "../outputs/receiver.rs"]
+mod receiver;
 mod support;
 mod walk;

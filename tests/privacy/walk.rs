@@ -5,7 +5,10 @@ use fake_youtube::{Action, Author, State, Video};
 use harness::{Api, Frame, Relay};
 use serde_json::{Value, json};
 
-use crate::support::{Site, VIDEO, until};
+use crate::{
+    receiver::Receiver,
+    support::{Site, VIDEO, until},
+};
 
 const CHANNEL: &str = "@club";
 const PUBLIC: &str = "publicVideo";
@@ -170,5 +173,36 @@ async fn no_stream_shows_a_trace_of_a_private_room_without_a_token() {
     for (round, query) in queries.enumerate() {
         let [with, without] = streamed(&pair, &query, round).await;
         assert_eq!(with, without, "{query}");
+    }
+}
+
+#[tokio::test]
+async fn an_output_shows_no_trace_of_a_private_room_unless_it_names_the_room_or_its_channel() {
+    let site = Site::start().await;
+    let members = site.youtube.channel(CHANNEL).live(VIDEO);
+    members.set(|video| video.members_only = true);
+    let public = site.youtube.live(PUBLIC);
+    let relay = site.relay("").await;
+    let mut receivers = Vec::new();
+    for (name, targets) in
+        [("all", json!([])), ("other", json!([PUBLIC])), ("room", json!([VIDEO])), ("club", json!([CHANNEL]))]
+    {
+        let receiver = Receiver::start().await;
+        let output = json!({ "url": receiver.url(), "events": ["live", "ended", "chat"], "targets": targets });
+        relay.admin().send("PUT", &format!("/v1/outputs/{name}"), output.to_string()).await.ok();
+        receivers.push(receiver);
+    }
+    until(&relay.admin(), "/v1/rooms/membersOnly", "/private", true).await;
+    members.post(said_by_a_member());
+    members.finish();
+    until(&relay.admin(), "/v1/rooms/membersOnly", "/state", "ended").await;
+    public.say("for all");
+
+    for (receiver, last) in receivers.iter_mut().zip(["for all", "for all", TRACE, TRACE]) {
+        let mut received = String::new();
+        while !received.contains(last) {
+            received += &receiver.next().await.body.to_string();
+        }
+        assert_eq!(received.contains(VIDEO) || received.contains(TRACE), last == TRACE, "{received}");
     }
 }

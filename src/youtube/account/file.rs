@@ -7,12 +7,18 @@ use super::jar::{Cookie, Jar, is_for_youtube};
 /// None of these quotes the file, since they go to the log.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum BadFile {
-    #[error("line {0} is not a cookie as a cookies.txt has them, in seven fields with tabs between; export it again")]
+    #[error(
+        "line {0} is not a cookie as a cookies.txt has them, in seven plain fields with tabs between; export it again"
+    )]
     Line(usize),
     #[error("it is not a JSON list of cookies with `domain`, `name` and `value`, at line {0}; export it again")]
     Json(usize),
     #[error("one of its cookies for youtube.com has a name or value that no cookie can have; export it again")]
     Cookie,
+    #[error(
+        "it is not a cookies.txt or JSON as a browser's extension writes them; export it again, and do not edit it"
+    )]
+    Format,
     #[error("it has no cookies for youtube.com; export them as cookies.txt while that site is open")]
     NoCookies,
 }
@@ -38,6 +44,10 @@ pub fn parse(file: &[u8]) -> Result<Jar, BadFile> {
         read_header(header, &mut jar)?;
     } else {
         read_netscape(&text, &mut jar)?;
+        // It has been through a spreadsheet, or is JSON with something in front.
+        if jar.is_empty() && text.contains("youtube.com\"") {
+            return Err(BadFile::Format);
+        }
     }
     if jar.is_empty() { Err(BadFile::NoCookies) } else { Ok(jar) }
 }

@@ -89,6 +89,7 @@ fn a_file_that_is_no_use_is_refused_with_the_cause() {
     assert_eq!(sent(".google.com\tTRUE\t/\tTRUE\t0\tSAPISID\tgoogle\n"), Err(BadFile::NoCookies));
     assert_eq!(sent("# cookies\n.youtube.com,TRUE,/,TRUE,0,SAPISID,secret\n"), Err(BadFile::Line(2)));
     assert_eq!(sent(".youtube.com\tTRUE\t/\tTRUE\t0\tSAPISID\ta;b\n"), Err(BadFile::Line(1)));
+    assert_eq!(sent("\".youtube.com\"\t\"TRUE\"\t\"/\"\n"), Err(BadFile::Format));
     assert_eq!(sent("[\n\"secret\"]"), Err(BadFile::Json(2)));
     assert_eq!(sent(r#"[{"domain":"youtube.com","name":"A","value":"b\r\nHost: c"}]"#), Err(BadFile::Cookie));
 }
