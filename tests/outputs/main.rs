@@ -4,7 +4,6 @@
 mod command;
 mod delivery;
 mod failures;
-mod mqtt;
 mod receiver;
 mod settings;
 mod support;
