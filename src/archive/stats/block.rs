@@ -34,7 +34,13 @@ impl BlockCount {
         let mut tallies = selection.tallies()?.into_iter().peekable();
 
         let mut written = vec![0; identities.len()];
+        let mut chat = 0;
         for &row in selection.rows() {
+            if selection.is_plain_chat(row) {
+                written[places[row] as usize] += 1;
+                chat += 1;
+                continue;
+            }
             let message_type = selection.message_type(row);
             let tally = tallies.next_if(|(its_row, _)| *its_row == row).map(|(_, tally)| tally);
             if message_type == MessageType::Gap {
@@ -55,8 +61,10 @@ impl BlockCount {
                 None => {}
             }
         }
+        count.totals.messages += chat;
         let writers = identities.iter().zip(written).filter(|(_, messages)| *messages > 0);
-        count.writers = writers.filter_map(|(identity, messages)| Some((identity.key?, messages))).collect();
+        count.writers.reserve(identities.len());
+        count.writers.extend(writers.filter_map(|(identity, messages)| Some((identity.key?, messages))));
         Ok(count)
     }
 }

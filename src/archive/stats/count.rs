@@ -79,9 +79,7 @@ impl Count {
                     };
                     let number = self.number(Stretch { video: *video, cursors });
                     self.totals.add(&block.totals);
-                    for (key, messages) in block.writers {
-                        people.add_messages(key, messages, number);
-                    }
+                    people.add_messages(&block.writers, number);
                     for (key, tally) in &block.payments {
                         people.add_payment(*key, tally);
                     }
@@ -107,7 +105,7 @@ impl Count {
 }
 
 fn add_gifts(people: &mut People, key: AuthorKey, gifts: u32, block: u32) {
-    people.add_messages(key, gifts, block);
+    people.add_messages(&[(key, gifts)], block);
     for _ in 0..gifts {
         people.add_payment(key, &GIFT);
     }

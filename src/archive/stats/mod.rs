@@ -5,6 +5,7 @@ mod block;
 mod count;
 mod names;
 mod people;
+mod writers;
 
 use std::{collections::BTreeMap, ops::RangeInclusive};
 
@@ -19,7 +20,7 @@ use crate::{
     store::{Entry, Filter, Store},
 };
 
-/// Each count may hold some 30 MB.
+/// Each count may hold some 25 MB.
 static COUNTS: Semaphore = Semaphore::const_new(2);
 
 pub struct StatsRequest {
@@ -100,8 +101,8 @@ async fn stats_within(store: &Store, request: StatsRequest, capacity: usize) -> 
     let count = Count::of(store, &stretches, request.filter, capacity, &mut ranking).await?;
     let names = names::of(store, &count.blocks, ranking.people()).await?;
     // Someone can be erased between the count and the reading of names.
-    let top_authors = ranking.top_authors.iter().filter_map(|(key, writer)| {
-        let Name { id, name } = names.get(key)?.clone();
+    let top_authors = ranking.top_authors.iter().filter_map(|writer| {
+        let Name { id, name } = names.get(&writer.key)?.clone();
         Some(TopAuthor { author_id: id, author: name, messages: writer.messages.into() })
     });
     let top_supporters = ranking.top_supporters.iter().filter_map(|(key, _, support)| {

@@ -1,25 +1,20 @@
 //! What each person wrote and paid, and who did most.
 
-use std::{cmp::Reverse, hash::BuildHasher, ops::Range, sync::Arc};
+use std::{cmp::Reverse, ops::Range, sync::Arc};
 
-use foldhash::{HashMap, fast::FixedState};
+use foldhash::HashMap;
 use smallvec::SmallVec;
 
+use super::writers::{Writer, Writers};
 use crate::{model::Tally, store::block::AuthorKey};
 
 /// People are shared out among many small tables, so that no growth doubles the memory and a share can be put off.
 pub const SHARDS: usize = 256;
-/// The tables then have 2^20 places of 25 bytes, and are about to double.
+/// The tables then have 2^20 places of 20 bytes, and are about to double.
 pub const CAPACITY: usize = 850_000;
 /// The memory of a supporter's payments, in authors.
-const SUPPORTER_WEIGHT: usize = 2;
-
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Writer {
-    pub messages: u32,
-    /// The last block in which they were counted, which has their latest name.
-    pub block: u32,
-}
+const SUPPORTER_WEIGHT: usize = 3;
+const PREFETCHED: usize = 128;
 
 #[derive(Clone, Debug, Default)]
 pub struct Support {
@@ -35,7 +30,7 @@ impl Support {
 
 #[derive(Default)]
 struct Shard {
-    writers: HashMap<AuthorKey, Writer>,
+    writers: Writers,
     supporters: HashMap<AuthorKey, Support>,
 }
 
@@ -66,15 +61,24 @@ impl People {
     }
 
     fn shard_of(&mut self, key: AuthorKey) -> Option<&mut Shard> {
-        let number = FixedState::default().hash_one(key) as usize % SHARDS;
+        let number = key.words()[0] as usize % SHARDS;
         self.shards.get_mut(number.wrapping_sub(self.first_shard))
     }
 
-    pub fn add_messages(&mut self, key: AuthorKey, messages: u32, block: u32) {
-        let Some(shard) = self.shard_of(key) else { return };
-        let writer = shard.writers.entry(key).or_default();
-        writer.messages = writer.messages.saturating_add(messages);
-        writer.block = writer.block.max(block);
+    /// Each with a number of messages that is not 0.
+    pub fn add_messages(&mut self, writers: &[(AuthorKey, u32)], block: u32) {
+        for batch in writers.chunks(PREFETCHED) {
+            for (key, _) in batch {
+                if let Some(shard) = self.shard_of(*key) {
+                    shard.writers.prefetch(*key);
+                }
+            }
+            for (key, messages) in batch {
+                if let Some(shard) = self.shard_of(*key) {
+                    shard.writers.add(*key, *messages, block);
+                }
+            }
+        }
     }
 
     pub fn add_payment(&mut self, key: AuthorKey, tally: &Tally) {
@@ -112,7 +116,7 @@ pub struct Ranking {
     currency: Option<String>,
     pub authors: u64,
     pub supporters: u64,
-    pub top_authors: Vec<(AuthorKey, Writer)>,
+    pub top_authors: Vec<Writer>,
     pub top_supporters: Vec<(AuthorKey, Writer, Support)>,
 }
 
@@ -128,22 +132,22 @@ impl Ranking {
             self.authors += writers.len() as u64;
             self.supporters += supporters.len() as u64;
 
-            let writer = |key| writers.get(&key).copied().unwrap_or_default();
+            let writer = |key| writers.get(key);
             self.top_supporters.extend(supporters.into_iter().map(|(key, support)| (key, writer(key), support)));
             keep_first(&mut self.top_supporters, self.limit, |(key, _, support)| {
                 let asked = self.currency.as_deref().map(|currency| support.paid_in(currency));
                 (Reverse((asked, support.payments, support.paid_in(commonest))), *key)
             });
 
-            let least = self.top_authors.get(self.limit - 1).map_or(0, |(_, last)| last.messages);
-            self.top_authors.extend(writers.into_iter().filter(|(_, writer)| writer.messages >= least));
-            keep_first(&mut self.top_authors, self.limit, |(key, writer)| (Reverse(writer.messages), *key));
+            let least = self.top_authors.get(self.limit - 1).map_or(0, |last| last.messages);
+            self.top_authors.extend(writers.with_at_least(least));
+            keep_first(&mut self.top_authors, self.limit, |writer| (Reverse(writer.messages), writer.key));
         }
     }
 
     /// Everyone who is ranked, with the block that has their name.
     pub fn people(&self) -> Vec<(AuthorKey, u32)> {
-        let authors = self.top_authors.iter().map(|(key, writer)| (*key, writer.block));
+        let authors = self.top_authors.iter().map(|writer| (writer.key, writer.block));
         authors.chain(self.top_supporters.iter().map(|(key, writer, _)| (*key, writer.block))).collect()
     }
 }

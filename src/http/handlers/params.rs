@@ -44,20 +44,6 @@ impl FromStr for Limit {
 }
 
 #[derive(Deserialize, JsonSchema)]
-pub struct TypeFilter {
-    /// The message types to send. `gap` is always sent.
-    #[serde(default, deserialize_with = "parsed")]
-    #[schemars(with = "Vec<MessageType>")]
-    types: Option<TypeSet>,
-}
-
-impl TypeFilter {
-    pub fn to_set(&self) -> TypeSet {
-        self.types.unwrap_or_default()
-    }
-}
-
-#[derive(Deserialize, JsonSchema)]
 pub struct TimeFilter {
     /// From this time on: RFC 3339, a day in UTC, or a time ago.
     #[schemars(extend("example" = "30d"))]
@@ -88,14 +74,16 @@ pub struct ContentFilter {
     #[serde(default, deserialize_with = "parsed")]
     #[schemars(with = "Vec<Role>")]
     roles: Option<RoleSet>,
-    #[serde(flatten)]
-    types: TypeFilter,
+    /// The message types to send. `gap` is always sent.
+    #[serde(default, deserialize_with = "parsed")]
+    #[schemars(with = "Vec<MessageType>")]
+    types: Option<TypeSet>,
 }
 
 impl ContentFilter {
     pub fn to_filter(&self) -> Result<Filter, Error> {
         let mut filter = Filter::new(self.author.as_deref(), self.q.iter().map(String::as_str))?;
-        filter.types = self.types.to_set();
+        filter.types = self.types.unwrap_or_default();
         filter.roles = self.roles.unwrap_or_default();
         Ok(filter)
     }

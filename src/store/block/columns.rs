@@ -1,6 +1,9 @@
 //! The container of a block: a directory, then each column's compressed parts. It knows nothing of messages.
 
-use std::{cell::RefCell, ops::Range};
+use std::{
+    cell::RefCell,
+    ops::{BitOrAssign, Range, Shl},
+};
 
 use bincode::{Decode, Encode};
 use zstd::bulk::{Compressor, Decompressor};
@@ -160,15 +163,23 @@ impl<S: Source> Reader<S> {
     }
 
     pub(super) fn numbers(&self, column: Column, count: usize) -> Result<Vec<u64>, StoreError> {
-        let mut numbers = vec![0; count];
+        self.numbers_as(column, count)
+    }
+
+    /// For a column whose numbers are known to fit a smaller type, which is quicker.
+    pub(super) fn numbers_as<N>(&self, column: Column, count: usize) -> Result<Vec<N>, StoreError>
+    where
+        N: Copy + From<u8> + BitOrAssign + Shl<usize, Output = N>,
+    {
+        let mut numbers = vec![N::from(0); count];
         let mut plane = Vec::new();
-        for ((stored, len), shift) in self.parts(column).zip((0..u64::BITS).step_by(8)) {
+        for ((stored, len), shift) in self.parts(column).zip((0..8 * size_of::<N>()).step_by(8)) {
             if len != count {
                 return Err(malformed());
             }
             self.read_part(stored, len, &mut plane)?;
             for (number, byte) in numbers.iter_mut().zip(&plane) {
-                *number |= u64::from(*byte) << shift;
+                *number |= N::from(*byte) << shift;
             }
         }
         Ok(numbers)

@@ -18,7 +18,7 @@ pub struct Block {
     author_ids: Vec<AuthorId>,
     other_author_ids: Strings,
     profiles: Strings,
-    authors: Vec<u64>,
+    authors: Vec<u16>,
     texts: Strings,
     kinds: Vec<u8>,
     times: Vec<u64>,
@@ -87,15 +87,17 @@ impl<S: Source> Reader<S> {
     }
 
     /// Each message's place in the dictionary.
-    pub(super) fn author_places(&self) -> Result<Vec<u64>, StoreError> {
-        let mut places = self.numbers(Column::Authors, self.rows())?;
-        let mut known = 0_u64;
+    pub(super) fn author_places(&self) -> Result<Vec<u16>, StoreError> {
+        let mut places: Vec<u16> = self.numbers_as(Column::Authors, self.rows())?;
+        let mut known = 0_u32;
+        let mut is_sound = true;
         for place in &mut places {
-            let is_new = *place == 0;
-            *place = known.checked_sub(*place).ok_or_else(malformed)?;
-            known += u64::from(is_new);
+            let back = u32::from(*place);
+            is_sound &= back <= known;
+            *place = known.wrapping_sub(back) as u16;
+            known += u32::from(back == 0);
         }
-        if known == self.authors() as u64 { Ok(places) } else { Err(malformed()) }
+        if is_sound && known as usize == self.authors() { Ok(places) } else { Err(malformed()) }
     }
 
     fn author_ids(&self) -> Result<(Vec<AuthorId>, Strings), StoreError> {
@@ -140,7 +142,7 @@ impl Block {
         let strings =
             [&self.names, &self.other_author_ids, &self.profiles, &self.texts, &self.whole_ids, &self.other_fields];
         let authors = size_of_val(&*self.author_ids) + AuthorsJson::size_for(self.author_ids.len());
-        strings.map(Strings::size).iter().sum::<usize>() + authors + 41 * self.rows()
+        strings.map(Strings::size).iter().sum::<usize>() + authors + 35 * self.rows()
     }
 
     /// Appends a row as the record that it was made from.

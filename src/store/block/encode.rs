@@ -6,6 +6,7 @@ use super::{
     columns::Writer,
     ids::{self, MessageId},
     layout::{Column, END, author_id, kind, zigzag},
+    tallies,
 };
 use crate::store::{
     Record, StoreError,
@@ -39,6 +40,7 @@ struct Columns<'a> {
     whole_ids: Vec<u8>,
     other_field_lengths: Vec<u64>,
     other_fields: Vec<u8>,
+    tallies: Vec<u8>,
     server_places: HashMap<[u8; 8], u64>,
     starts: [u64; 2],
     last_time: u64,
@@ -97,6 +99,7 @@ impl<'a> Columns<'a> {
             self.last_lag = parts.offset_ms.map_or(0, |offset| offset.wrapping_sub(parts.millis));
             self.starts = [self.last_time, self.last_lag];
         }
+        tallies::push(&mut self.tallies, self.authors.len(), parts);
         self.authors.push(self.dictionary.refer_to(parts.author));
         push_string(&mut self.texts, parts.text);
 
@@ -145,8 +148,9 @@ impl<'a> Columns<'a> {
         block.numbers(Column::ProfileLengths, &dictionary.profile_lengths)?;
         block.bytes(Column::Profiles, &dictionary.profiles, QUICK_LEVEL)?;
         block.numbers(Column::Authors, &self.authors)?;
-        block.bytes(Column::Texts, &self.texts, TEXT_LEVEL)?;
+        block.bytes(Column::Tallies, &self.tallies, QUICK_LEVEL)?;
         block.bytes(Column::Kinds, &self.kinds, QUICK_LEVEL)?;
+        block.bytes(Column::Texts, &self.texts, TEXT_LEVEL)?;
         block.bytes(Column::Starts, self.starts.map(u64::to_le_bytes).as_flattened(), QUICK_LEVEL)?;
         block.numbers(Column::Times, &self.times)?;
         block.numbers(Column::Offsets, &self.offsets)?;

@@ -28,6 +28,8 @@ pub(super) enum Column {
     OtherFields = 16,
     /// Where `Times` and `Offsets` count from. One large number among theirs would cost each four more parts.
     Starts = 17,
+    /// An entry for each payment and each erased message.
+    Tallies = 18,
 }
 
 /// The bits of an entry of [`Column::Kinds`].

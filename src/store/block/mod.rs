@@ -9,6 +9,7 @@ mod ids;
 mod layout;
 mod select;
 mod selection;
+mod tallies;
 #[cfg(test)]
 mod tests;
 

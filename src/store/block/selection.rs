@@ -8,26 +8,32 @@ use super::{
     columns::{Reader, Source, Strings, malformed},
     ids::{self, CHANNEL_BYTES},
     layout::{Column, author_id, kind},
+    tallies,
 };
 use crate::{
     model::{Cursor, MessageType, Tally},
-    store::{
-        Filter, StoreError,
-        record::{tally_of, type_of},
-    },
+    store::{Filter, StoreError, record::type_of},
 };
 
-/// Tells people apart: the bytes of a channel id, or else a hash of another id, or of the name.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct AuthorKey([u8; CHANNEL_BYTES]);
+/// Tells people apart: a hash of the id, or else of the name. With 96 bits, the odds that any two of a billion people
+/// share one are under one in a hundred billion.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct AuthorKey([u32; 3]);
 
 impl AuthorKey {
     pub fn of_name(name: &[u8]) -> Self {
-        Self(xxh3_128_with_seed(name, 0).to_le_bytes())
+        Self::of(author_id::ABSENT, name)
     }
 
-    fn of_other_id(id: &[u8]) -> Self {
-        Self(xxh3_128_with_seed(id, 1).to_le_bytes())
+    #[inline]
+    fn of(form: u8, bytes: &[u8]) -> Self {
+        let hash = xxh3_128_with_seed(bytes, form.into());
+        Self([hash as u32, (hash >> 32) as u32, (hash >> 64) as u32])
+    }
+
+    /// Each is evenly spread.
+    pub fn words(self) -> [u32; 3] {
+        self.0
     }
 }
 
@@ -49,6 +55,7 @@ impl Identity {
 pub struct Spellings {
     pub identities: Vec<Identity>,
     names: Strings,
+    channel_ids: Vec<u8>,
     other_ids: Strings,
 }
 
@@ -58,19 +65,19 @@ impl Spellings {
     }
 
     pub fn id(&self, place: usize) -> Option<String> {
+        let form = self.identities[place].form;
+        let among_its_form = count_of_form(&self.identities[..place], form);
         let text = |id: &[u8]| String::from_utf8_lossy(id).into_owned();
-        match self.identities[place] {
-            Identity { form: author_id::CHANNEL, key } => key.map(|key| text(&ids::channel_text(&key.0))),
-            Identity { form: author_id::OTHER, .. } => {
-                Some(text(self.other_ids.get(count_other_ids(&self.identities[..place]))))
-            }
+        match form {
+            author_id::CHANNEL => Some(text(&ids::channel_text(self.channel_ids.as_chunks().0.get(among_its_form)?))),
+            author_id::OTHER => Some(text(self.other_ids.get(among_its_form))),
             _ => None,
         }
     }
 }
 
-fn count_other_ids(identities: &[Identity]) -> usize {
-    identities.iter().filter(|identity| identity.form == author_id::OTHER).count()
+fn count_of_form(identities: &[Identity], form: u8) -> usize {
+    identities.iter().filter(|identity| identity.form == form).count()
 }
 
 pub struct Selection<'a> {
@@ -115,6 +122,12 @@ impl<'a> Selection<'a> {
         type_of(self.kinds[row] & kind::TYPE).unwrap_or(MessageType::Unknown)
     }
 
+    /// Of the type `chat`, and replacing nothing, as nearly all are.
+    #[inline]
+    pub fn is_plain_chat(&self, row: usize) -> bool {
+        self.kinds[row] & (kind::TYPE | kind::REPLACES) == 0
+    }
+
     #[inline]
     pub fn replaces(&self, row: usize) -> bool {
         self.kinds[row] & kind::REPLACES != 0
@@ -134,20 +147,13 @@ impl<'a> Selection<'a> {
 
     /// Of the selected payments and erased messages, in rising order.
     pub fn tallies(&self) -> Result<Vec<(usize, Tally)>, StoreError> {
-        let may_pay = |message_type: MessageType| message_type.is_payment() || message_type == MessageType::Erased;
-        let mut rows = self.rows.iter().copied().filter(|row| may_pay(self.message_type(*row))).peekable();
-        let mut tallies = Vec::new();
-        if rows.peek().is_some() {
-            let fields = self.reader.blobs(Column::OtherFields, Column::OtherFieldLengths, self.reader.rows())?;
-            for row in rows {
-                tallies.push((row, tally_of(self.message_type(row), self.replaces(row), fields.get(row))?));
-            }
-        }
+        let mut tallies = tallies::read(&self.reader.bytes(Column::Tallies)?)?;
+        tallies.retain(|(row, _)| self.rows.binary_search(row).is_ok());
         Ok(tallies)
     }
 
     /// For every row of the block, its author's place among the `identities`.
-    pub fn author_places(&self) -> Result<Vec<u64>, StoreError> {
+    pub fn author_places(&self) -> Result<Vec<u16>, StoreError> {
         self.reader.author_places()
     }
 
@@ -155,16 +161,16 @@ impl<'a> Selection<'a> {
     pub fn identities(&self) -> Result<Vec<Identity>, StoreError> {
         let forms = self.reader.codes(Column::AuthorIdForms, self.reader.authors())?;
         let channel_ids = self.reader.bytes(Column::ChannelIds)?;
-        let mut channels = channel_ids.as_chunks().0.iter();
+        let mut channels = channel_ids.as_chunks::<CHANNEL_BYTES>().0.iter();
         let others = forms.iter().filter(|form| **form == author_id::OTHER).count();
         let other_ids = self.reader.strings(Column::OtherAuthorIds, others)?;
-        let mut other_keys = (0..others).map(|place| AuthorKey::of_other_id(other_ids.get(place)));
+        let mut other_keys = (0..others).map(|place| AuthorKey::of(author_id::OTHER, other_ids.get(place)));
         let names = forms.contains(&author_id::ABSENT).then(|| self.names()).transpose()?;
 
         let mut identities = Vec::with_capacity(forms.len());
         for (place, form) in forms.into_iter().enumerate() {
             let key = match (form, &names) {
-                (author_id::CHANNEL, _) => Some(AuthorKey(*channels.next().ok_or_else(malformed)?)),
+                (author_id::CHANNEL, _) => Some(AuthorKey::of(form, channels.next().ok_or_else(malformed)?)),
                 (author_id::OTHER, _) => other_keys.next(),
                 (author_id::ABSENT, Some(names)) => {
                     Some(names.get(place)).filter(|name| !name.is_empty()).map(AuthorKey::of_name)
@@ -179,8 +185,13 @@ impl<'a> Selection<'a> {
     /// Of the whole block.
     pub fn spellings(&self) -> Result<Spellings, StoreError> {
         let identities = self.identities()?;
-        let other_ids = self.reader.strings(Column::OtherAuthorIds, count_other_ids(&identities))?;
-        Ok(Spellings { identities, names: self.names()?, other_ids })
+        let other_ids = self.reader.strings(Column::OtherAuthorIds, count_of_form(&identities, author_id::OTHER))?;
+        Ok(Spellings {
+            identities,
+            names: self.names()?,
+            channel_ids: self.reader.bytes(Column::ChannelIds)?,
+            other_ids,
+        })
     }
 
     fn names(&self) -> Result<Strings, StoreError> {

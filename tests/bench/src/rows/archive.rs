@@ -8,6 +8,7 @@ use std::{
 
 use anyhow::{Context, Result, ensure};
 use fake_youtube::{Channel, FakeYoutube, Generator, State};
+use futures_util::{StreamExt, TryStreamExt, stream};
 use reqwest::Method;
 use rustix::process::Signal;
 use serde_json::{Value, json};
@@ -28,6 +29,7 @@ use crate::{
 };
 
 const ROOMS: usize = 500;
+const REPLAYS_AT_ONCE: usize = 6;
 const TITLES: usize = 5000;
 /// DuckDB gets so many rooms at a time, as an export of all would take gigabytes.
 const ROOMS_IN_FILE: usize = 50;
@@ -43,23 +45,28 @@ pub async fn run(lab: &Lab) -> Result<()> {
     let folder = lab.scratch()?;
     let youtube = FakeYoutube::start().await;
     let channel = youtube.channel("@bench");
-    let mut server = Server::start(lab, &youtube, folder.path(), UNPACED).await?;
+    let server = Server::start(lab, &youtube, folder.path(), UNPACED).await?;
     in_time("filling a channel", fill(lab, &server.api, &channel, folder.path())).await?;
     let sample = server.api.json(Method::GET, &format!("/v1/messages?videoId={}&limit=1000", video(ROOMS / 2))).await?;
     let texts = sample["messages"].as_array().into_iter().flatten().filter_map(|row| row["message"].as_str());
     let task = json!({"word": rare_word(texts).context("the chat has no rare word")?, "repeats": REPEATS});
 
-    // A new server, so that its peak is that of these two.
-    server.process.end(Signal::TERM).await?;
-    let server = Server::start(lab, &youtube, folder.path(), UNPACED).await?;
-    let add_peak =
-        |work| server.process.peak_memory().map(|peak| lab.report.ours(work, peak / MIB, "MiB", &[Under(64.0)]));
     let search = format!("channel={}&q={}", channel.id(), task["word"].as_str().unwrap_or_default());
-    let found = SEARCH.time(lab, async || server.api.count_messages(&search).await).await?;
-    add_peak("the server's peak memory in that search")?;
     let stats = format!("/v1/stats?channel={}", channel.id());
+    // Each gets a new server, so that the peak is its own.
+    let restart = async |mut server: Server| {
+        server.process.end(Signal::TERM).await?;
+        Server::start(lab, &youtube, folder.path(), UNPACED).await
+    };
+    let add_peak = |server: &Server, work| {
+        server.process.peak_memory().map(|peak| lab.report.ours(work, peak / MIB, "MiB", &[Under(64.0)]))
+    };
+    let server = restart(server).await?;
+    let found = SEARCH.time(lab, async || server.api.count_messages(&search).await).await?;
+    add_peak(&server, "the server's peak memory in that search")?;
+    let server = restart(server).await?;
     let stats = STATS.time(lab, async || server.api.json(Method::GET, &stats).await).await?;
-    add_peak("the server's peak memory after both")?;
+    add_peak(&server, "the server's peak memory in `stats`")?;
     let figure = |name: &str| count(stats[name].as_u64().unwrap_or_default() as usize);
     let (messages, authors) = (figure("messages"), figure("authors"));
     lab.report.note(format!("The channel has {messages} messages by {authors} authors. The search found {found}."));
@@ -67,9 +74,8 @@ pub async fn run(lab: &Lab) -> Result<()> {
     if let Some(figures) = duckdb(lab, &server.api, folder.path(), &task).await? {
         compare(lab, &figures, &stats, found)?;
     }
-    for room in ROOMS..TITLES {
-        add_room(&server.api, &channel, room).await?;
-    }
+    let more = stream::iter(ROOMS..TITLES).map(|room| add_room(&server.api, &channel, room));
+    in_time("adding rooms", more.buffer_unordered(REPLAYS_AT_ONCE).try_collect::<()>()).await?;
     let titles = TITLE.time(lab, async || server.api.json(Method::GET, "/v1/rooms?q=BENCH0012").await).await?;
     ensure!(titles["total"] == 100, "the search of titles found {}", titles["total"]);
     Ok(())
