@@ -1,6 +1,6 @@
 //! The admin token and the API keys. Of these, only hashes are stored.
 
-mod sign_in;
+mod codes;
 
 use std::{
     collections::{BTreeMap, btree_map::Entry},
@@ -17,7 +17,7 @@ use subtle::ConstantTimeEq;
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
-use self::sign_in::SignInCodes;
+use self::codes::Codes;
 use super::{Class, Client, rates::Limiter};
 use crate::{
     model::{Error, ErrorCode, Timestamp},
@@ -25,6 +25,9 @@ use crate::{
 };
 
 const MAX_KEYS: usize = 1000;
+const SIGN_IN_CODE_LIFETIME: Duration = Duration::from_secs(300);
+const DOWNLOAD_CODE_LIFETIME: Duration = Duration::from_secs(60);
+const SIGNING_IN: &str = "sign in";
 const RELOAD_AFTER: Duration = Duration::from_secs(1);
 
 /// A key's name, and the limits that it has in place of the server's.
@@ -64,7 +67,9 @@ pub struct Keyring(Arc<Shared>);
 
 struct Shared {
     admin_sha256: [u8; 32],
-    sign_in_codes: SignInCodes,
+    admin_token: String,
+    sign_in_codes: Codes,
+    download_codes: Codes,
     keys: RwLock<BTreeMap<String, Arc<Key>>>,
     /// One change at a time, so that the store and `keys` agree.
     changing: tokio::sync::Mutex<()>,
@@ -101,7 +106,9 @@ impl Keyring {
         let is_shared = tables.is_some();
         let ring = Self(Arc::new(Shared {
             admin_sha256: sha256(admin_token),
-            sign_in_codes: SignInCodes::new(admin_token, tables),
+            admin_token: admin_token.into(),
+            sign_in_codes: Codes::new(SIGN_IN_CODE_LIFETIME, admin_token, tables.clone()),
+            download_codes: Codes::new(DOWNLOAD_CODE_LIFETIME, admin_token, tables),
             keys: RwLock::default(),
             changing: Default::default(),
             store,
@@ -142,11 +149,28 @@ impl Keyring {
     /// Gives a code that can be traded for the admin token, once.
     pub async fn create_sign_in_code(&self) -> Result<String, Error> {
         let random = random_text().map_err(StoreError::from)?;
-        Ok(self.0.sign_in_codes.create(random).await?)
+        Ok(self.0.sign_in_codes.create(&random, SIGNING_IN).await?)
     }
 
     pub async fn redeem_sign_in_code(&self, code: &str) -> Result<Option<String>, Error> {
-        Ok(self.0.sign_in_codes.redeem(code).await?)
+        Ok(self.0.sign_in_codes.redeem(code, SIGNING_IN).await?.then(|| self.0.admin_token.clone()))
+    }
+
+    /// Gives a code with which `url` can be fetched as `client`, once.
+    pub(super) async fn create_download_code(&self, client: Client, url: &str) -> Result<String, Error> {
+        let random = random_text().map_err(StoreError::from)?;
+        let code = self.0.download_codes.create(&random, &format!("download {client} {url}")).await?;
+        Ok(format!("{client}.{code}"))
+    }
+
+    /// Gives the name of the client whose code it was.
+    pub(super) async fn redeem_download_code<'a>(&self, code: &'a str, url: &str) -> Result<Option<&'a str>, Error> {
+        let Some((client, code)) = code.rsplit_once('.') else { return Ok(None) };
+        Ok(self.0.download_codes.redeem(code, &format!("download {client} {url}")).await?.then_some(client))
+    }
+
+    pub(super) fn find_client(&self, client: &str) -> Option<Arc<Key>> {
+        self.0.keys.read().values().find(|key| key.client.to_string() == client).cloned()
     }
 
     pub fn list(&self) -> Vec<KeyInfo> {

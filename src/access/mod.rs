@@ -74,6 +74,12 @@ pub struct Caller {
 }
 
 impl Caller {
+    const ADMIN: Self = Self { role: Role::Admin, client: Client::Admin, key: None, is_exempt: true };
+
+    fn with_key(&self, role: Role, key: Arc<Key>) -> Self {
+        Self { role, client: key.client, key: Some(key), is_exempt: self.is_exempt }
+    }
+
     pub fn id(&self) -> ClientId {
         ClientId(FixedState::default().hash_one(self.client))
     }
@@ -143,14 +149,31 @@ impl Limits {
     /// The caller that a token makes of a stranger, if it is a right one.
     pub fn sign_in(&self, stranger: &Caller, token: Token) -> Option<Caller> {
         let (role, text) = match token {
-            Token::Bearer(text) if self.keys.is_admin(text) => {
-                return Some(Caller { role: Role::Admin, client: Client::Admin, key: None, is_exempt: true });
-            }
+            Token::Bearer(text) if self.keys.is_admin(text) => return Some(Caller::ADMIN),
             Token::Bearer(text) => (Role::Key, text),
             Token::InUrl(text) => (Role::KeyInUrl, text),
         };
-        let key = self.keys.find(text)?;
-        Some(Caller { role, client: key.client, key: Some(key), is_exempt: stranger.is_exempt })
+        Some(stranger.with_key(role, self.keys.find(text)?))
+    }
+
+    /// Gives a code with which `url` can be fetched as this caller, once.
+    pub async fn create_download_code(&self, caller: &Caller, url: &str) -> Result<String, Error> {
+        self.keys.create_download_code(caller.client, url).await
+    }
+
+    /// The caller who made the code, if it is good and their key still is.
+    pub async fn redeem_download_code(
+        &self,
+        stranger: &Caller,
+        code: &str,
+        url: &str,
+    ) -> Result<Option<Caller>, Error> {
+        let Some(client) = self.keys.redeem_download_code(code, url).await? else { return Ok(None) };
+        if client == Client::Admin.to_string() {
+            return Ok(Some(Caller::ADMIN));
+        }
+        self.keys.catch_up().await;
+        Ok(self.keys.find_client(client).map(|key| stranger.with_key(Role::Key, key)))
     }
 
     /// As `sign_in`, for a key that another node may have made a moment ago.

@@ -9,6 +9,15 @@ use warp::Reply;
 
 use super::reply::{self, Response};
 
+/// The parameter of a download link that holds its code.
+pub const CODE: &str = "download";
+
+/// Whether a download link can lead there.
+pub fn is_path(path: &str) -> bool {
+    let segments: Vec<_> = path.split('/').collect();
+    matches!(segments[..], ["", "v1", "backup"] | ["", "v1", "rooms", _, "export"])
+}
+
 /// An error among the chunks cuts the connection, so that no client takes a part for the whole.
 pub fn response<Chunk, Failure>(
     name: &str,

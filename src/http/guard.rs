@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use http::HeaderValue;
 
-use super::{browsers, reply::Response, request::Request, services::Services};
+use super::{browsers, download, reply::Response, request::Request, services::Services};
 use crate::{
-    access::{Caller, Class, Role, Slot, Standing, Token, Verdict},
+    access::{Caller, Class, Limits, Role, Slot, Standing, Token, Verdict},
     model::{Error, ErrorCode},
 };
 
@@ -100,7 +100,10 @@ pub async fn check(
         // Before any rate, so that a hostile page cannot use up its visitor's.
         None => match browsers.check_page(request)? {
             Some(redirect) => return Ok(Decision::Answered(redirect)),
-            None => stranger,
+            None => match request.param(download::CODE).filter(|_| download::is_path(request.path.as_str())) {
+                Some(code) => Box::pin(redeem_download_link(limits, request, &stranger, &code)).await?,
+                None => stranger,
+            },
         },
     };
     let class = policy.map_or(Some(Class::Read), |policy| policy.class);
@@ -120,6 +123,20 @@ pub async fn check(
     }
     let heavy_slot = if class == Some(Class::Heavy) { limits.begin_heavy(&caller)? } else { None };
     Ok(Decision::Admitted(Admitted { caller, heavy_slot }))
+}
+
+async fn redeem_download_link(
+    limits: &Limits,
+    request: &Request,
+    stranger: &Caller,
+    code: &str,
+) -> Result<Caller, Error> {
+    if let Some(caller) = limits.redeem_download_code(stranger, code, &request.url_with(download::CODE, "")).await? {
+        return Ok(caller);
+    }
+    limits.spend(stranger, Class::Auth).await.outcome?;
+    let message = "That download link has been used, or is over a minute old. Start the download again.";
+    Err(Error::new(ErrorCode::Unauthorized, message))
 }
 
 fn check_size(request: &Request) -> Result<(), Error> {

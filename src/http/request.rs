@@ -58,14 +58,20 @@ impl Request {
 
     /// This request's relative URL with one parameter set anew. It keeps a `token`, so that it can be followed as it is.
     pub fn url_with(&self, name: &str, value: &str) -> String {
-        let mut query = form_urlencoded::Serializer::new(String::new());
-        query.extend_pairs(self.params().filter(|(key, _)| key != name)).append_pair(name, value);
-        format!("{}?{}", self.path.as_str(), query.finish())
+        url_with(self.path.as_str(), &self.query, name, value)
     }
 
     fn params(&self) -> form_urlencoded::Parse<'_> {
         form_urlencoded::parse(self.query.as_bytes())
     }
+}
+
+/// A relative URL with one parameter set anew, and the others escaped in one way however they were.
+pub fn url_with(path: &str, query: &str, name: &str, value: &str) -> String {
+    let others = form_urlencoded::parse(query.as_bytes()).filter(|(key, _)| key != name);
+    let mut query = form_urlencoded::Serializer::new(String::new());
+    query.extend_pairs(others).append_pair(name, value);
+    format!("{path}?{}", query.finish())
 }
 
 pub struct Body {

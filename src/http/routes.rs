@@ -11,8 +11,8 @@ use super::{
     endpoint::endpoint,
     guard::{Access, Policy},
     handlers::{
-        assets, authors, backup, catalogues, export, follows, health, import, keys, messages, metrics, outputs, rooms,
-        sign_in, stats, status, stream,
+        assets, authors, backup, catalogues, download_links, export, follows, health, import, keys, messages, metrics,
+        outputs, rooms, sign_in, stats, status, stream,
     },
     openapi, reply,
     route::{Docs, Route, When},
@@ -124,6 +124,9 @@ pub static ROUTES: &[Route] = routes! {
         "admin" "createSignInCode": "Make the code of a sign-in link, /#code=CODE" => "It works once, for five minutes";
     POST "/v1/sign-in", SignInCode, None, sign_in::redeem_code;
         "admin" "signIn": "Trade a sign-in code for the admin token" => "The code is used up";
+    POST "/v1/download-links", Key, READ, download_links::create;
+        "admin" "createDownloadLink": "Make a link to an export or a backup that needs no header"
+        => "It works once, for a minute, with the rights and limits of whoever made it";
     GET "/v1/backup", Admin, HEAVY, backup::download;
         "admin" "backUp": "Copy the store while recording goes on" => "A store file with a new epoch", or [507];
     GET "/v1/status", Admin, READ, status::show;

@@ -199,6 +199,7 @@ async fn every_route_is_described_and_answers_as_described() {
     audit.ask(&admin, "POST /v1/outputs/{name}/test", "a", "", 502).await;
     audit.ask(&admin, "GET /v1/outputs", "", "", 200).await;
     audit.ask(&admin, "DELETE /v1/outputs/{name}", "a", "", 204).await;
+    audit.ask(&admin, "POST /v1/download-links", "", r#"{"url":"/v1/backup"}"#, 201).await;
     let code = audit.ask(&admin, "POST /v1/sign-in-codes", "", "", 201).await.json();
     for status in [200, 401] {
         audit.ask(&relay.api().bearer(code["code"].as_str().unwrap()), "POST /v1/sign-in", "", "", status).await;

@@ -138,3 +138,14 @@ async fn a_sign_in_code_works_once_on_any_node() {
         redeem(number).await.assert_error(401, "UNAUTHORIZED");
     }
 }
+
+#[tokio::test]
+async fn a_download_link_works_once_on_any_node_and_signs_nobody_in() {
+    let Some(cluster) = Cluster::start(0, "").await else { return };
+    let link = cluster.admin(0).send("POST", "/v1/download-links", r#"{"url":"/v1/backup"}"#).await.ok();
+    let url = link["url"].as_str().unwrap();
+    let code = url.rsplit_once('.').unwrap().1;
+    cluster.api(1).bearer(code).send("POST", "/v1/sign-in", "").await.assert_error(401, "UNAUTHORIZED");
+    assert_eq!(cluster.api(1).get(url).await.status, 200);
+    cluster.api(2).get(url).await.assert_error(401, "UNAUTHORIZED");
+}

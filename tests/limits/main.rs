@@ -4,6 +4,7 @@ mod addresses;
 mod browsers;
 mod budget;
 mod concurrency;
+mod download_links;
 mod keys;
 mod quota;
 mod rates;

@@ -30,7 +30,7 @@ fn needs(method: &str, path: &str) -> Needs {
         | ("GET", "/v1/rooms/{videoId}" | "/v1/rooms/{videoId}/activity" | "/v1/rooms/{videoId}/export") => {
             Needs::RoomName
         }
-        ("GET", "/v1/rooms" | "/metrics") => Needs::Key,
+        ("GET", "/v1/rooms" | "/metrics") | ("POST", "/v1/download-links") => Needs::Key,
         ("GET", "/v1/keys" | "/v1/follows" | "/v1/backup" | "/v1/status")
         | ("POST", "/v1/keys" | "/v1/sign-in-codes" | "/v1/rooms/{videoId}/import")
         | ("PUT", "/v1/follows/{target}")

@@ -4,6 +4,7 @@ pub mod assets;
 pub mod authors;
 pub mod backup;
 pub mod catalogues;
+pub mod download_links;
 mod events;
 pub mod export;
 pub mod follows;
