@@ -28,7 +28,7 @@ pub use self::{
     import::{EXPECTED, ImportOptions, ImportReport, Inspection, LONGEST_LABEL, inspect, unpack},
     recorder::{Problems, Recorder},
     report::FollowState,
-    scheduler::Pace,
+    scheduler::{Needed, Pace},
     services::Settings,
     shared::Cluster,
 };

@@ -20,7 +20,7 @@ use super::{
     registry::Registry,
     report::Problem,
     rooms::Rooms,
-    scheduler::{Pace, Party, Scheduler},
+    scheduler::{Needed, Pace, Party, Scheduler},
     services::{Services, Settings},
     shared::{Cluster, Host},
 };
@@ -125,6 +125,10 @@ impl Recorder {
 
     pub fn settings(&self) -> &Settings {
         &self.services.settings
+    }
+
+    pub fn needed(&self) -> Needed {
+        self.services.scheduler.needed()
     }
 
     pub fn pace(&self) -> Pace {

@@ -13,7 +13,7 @@ use crate::{
     access::Sample,
     http::{answer::Json, call::Call, services::Services},
     model::Error,
-    record::Pace,
+    record::{Needed, Pace},
     store::{FILE_NAME, Log, Store},
 };
 
@@ -51,12 +51,17 @@ struct StoreStatus {
 #[derive(Serialize, JsonSchema)]
 struct UpstreamStatus {
     pace: Pace,
+    needed: Needed,
     failures: u64,
 }
 
 pub async fn show(Call { services, .. }: Call) -> Result<Json<ServerStatus>, Error> {
     let recorder = &services.recorder;
     let upstream = services.youtube.stats();
+    let nodes = nodes::all(&services);
+    let mut needed = recorder.needed();
+    // Every node follows every channel, and they share the checks.
+    needed.channels /= nodes.len() as f64;
     Ok(Json(ServerStatus {
         store: store_status(&services).await?,
         version: env!("CARGO_PKG_VERSION"),
@@ -65,8 +70,8 @@ pub async fn show(Call { services, .. }: Call) -> Result<Json<ServerStatus>, Err
         viewers: services.limits.open_streams(),
         pollers: recorder.polled_states().len(),
         max_rooms: recorder.settings().max_rooms,
-        upstream: UpstreamStatus { pace: recorder.pace(), failures: upstream.failures.get() },
-        nodes: nodes::all(&services),
+        upstream: UpstreamStatus { pace: recorder.pace(), needed, failures: upstream.failures.get() },
+        nodes,
         rate_limited: services.limits.refusals.history(upstream.rate_limited.get()),
     }))
 }

@@ -157,6 +157,11 @@ impl Continuity {
         })
     }
 
+    /// The longest that polls may be apart, at the chat's present speed.
+    pub fn longest_wait(&self, may_rest: bool) -> Duration {
+        if self.is_resting(may_rest) { RESTING_PACE + SLOWEST } else { self.pace.allowance() }
+    }
+
     /// The request to send, now that its slot has come.
     pub fn request(&self, may_rest: bool, now: Moment) -> Option<Request> {
         let Chain::Intact { token, ends, .. } = &self.chain else { return self.rejoin_request() };

@@ -61,6 +61,7 @@ impl Watcher {
             tracing::error!(%channel, "cannot find the channel's unfinished rooms: {error}");
         }
         let mut missed = Missed::new(self.rooms.0.log.clone(), channel.to_string(), self.rooms.0.has_cookies());
+        let _need = self.rooms.0.scheduler.channels.add(self.rooms.0.settings.follow_interval);
         let mut checks = self.channels.watch(channel.clone(), Party::Owner);
         while let Some(checked) = checks.next().await {
             match checked {

@@ -147,6 +147,7 @@ impl Poller<'_> {
             self.show();
 
             let may_rest = self.may_rest(wanted);
+            let _need = self.room.services.scheduler.chats.add(self.continuity.longest_wait(may_rest));
             let plan = self.continuity.plan(may_rest);
             let ticket = plan.map(|plan| self.ticket(plan, wanted));
             let lookup_due = self.start_lookup_if_due();

@@ -1,6 +1,7 @@
 //! The one scheduler that every request to YouTube waits for.
 
 mod lane;
+mod needs;
 mod queue;
 mod throttle;
 
@@ -16,10 +17,12 @@ use tokio_util::task::AbortOnDropHandle;
 
 pub use self::{
     lane::Party,
+    needs::Needed,
     queue::{Claim, Kind, Tier},
     throttle::Pace,
 };
 use self::{
+    needs::Needs,
     queue::{Key, Queue},
     throttle::Throttle,
 };
@@ -33,6 +36,8 @@ const IN_FLIGHT: usize = 16;
 const OTHERS_IN_FLIGHT: usize = 12;
 
 pub struct Scheduler {
+    pub chats: Needs,
+    pub channels: Needs,
     shared: Arc<Shared>,
     _dispatcher: AbortOnDropHandle<()>,
 }
@@ -74,12 +79,21 @@ impl Scheduler {
         let throttle = Throttle::new(rate, Instant::now());
         let state = State { queue: Queue::default(), throttle, in_flight: 0, others_in_flight: 0 };
         let shared = Arc::new(Shared { state: Mutex::new(state), changed: Notify::new() });
-        Self { _dispatcher: AbortOnDropHandle::new(tokio::spawn(dispatch(shared.clone()))), shared }
+        Self {
+            chats: Needs::default(),
+            channels: Needs::default(),
+            _dispatcher: AbortOnDropHandle::new(tokio::spawn(dispatch(shared.clone()))),
+            shared,
+        }
     }
 
     pub fn ticket(&self, claim: Claim) -> Ticket {
         let key = self.shared.state.lock().queue.key(claim);
         Ticket { shared: self.shared.clone(), key, granted: Mutex::new(None) }
+    }
+
+    pub fn needed(&self) -> Needed {
+        Needed { chats: self.chats.per_second(), channels: self.channels.per_second() }
     }
 
     pub fn pace(&self) -> Pace {
