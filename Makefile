@@ -33,7 +33,7 @@ check-clients: node_modules/.package-lock.json $(TARGET)/duckdb/bin/duckdb $(TAR
 client-package: node_modules/.package-lock.json ## The client library as an npm package, in this folder
 	npm exec -- npm pack --silent ./src/web/npm
 
-measure-web: node_modules/.package-lock.json ## How responsive the chat view is, on a busy room and a huge one
+measure-web: node_modules/.package-lock.json ## How responsive the dashboard is, on a busy room, a huge one and 5,000 rooms
 	$(CARGO) build --workspace --locked
 	BINARIES=$(TARGET)/debug node tests/web/measure.js
 

@@ -40,7 +40,7 @@ export async function temporaryFolder(t) {
  * A server that reads the fake, whose demo chat has `rate` messages a second. `restart` brings the server back on the
  * same port and data, after running `meanwhile`.
  */
-export async function stage(t, { rate = 100, flags = "", pollInterval = "50ms" } = {}) {
+export async function stage(t, { rate = 100, flags = "", pollInterval = "50ms", minFreeSpace = 0 } = {}) {
   const children = [];
   t.after(() => Promise.all(children.map((child) => stop(child, "SIGKILL"))));
   const folder = await temporaryFolder(t);
@@ -49,7 +49,7 @@ export async function stage(t, { rate = 100, flags = "", pollInterval = "50ms" }
   const fake = await start(children, "fake-youtube", ["--remote", "--rate", rate], "stdout", announced);
   const answers = createInterface(fake.child.stdout)[Symbol.asyncIterator]();
   const serve = (listen) => {
-    const own = `serve --listen ${listen} --upstream-url ${fake.url} --upstream-rate 200/1s --min-free-space 0`;
+    const own = `serve --listen ${listen} --upstream-url ${fake.url} --upstream-rate 200/1s --min-free-space ${minFreeSpace}`;
     const all = [...`${own} --poll-interval ${pollInterval} ${flags}`.trim().split(" "), "--data-dir", folder];
     return start(children, "chatspool", all, "stderr", /listening on http:\/\/(?<address>[\d.:]+)\D/);
   };

@@ -89,6 +89,28 @@ export async function assertAccessible(page) {
   assert.deepEqual(tooWide, [], "The page scrolls sideways.");
 }
 
+export async function assertAccessibleAtAnyWidth(page) {
+  for (const size of [PHONE, page.viewportSize()]) {
+    await page.setViewportSize(size);
+    await assertAccessible(page);
+  }
+}
+
+/** Waits for it, and fails unless it can be seen without scrolling. */
+export async function assertInView(locator) {
+  const { y, height } = await locator.boundingBox();
+  assert.ok(y >= 0 && y + height <= locator.page().viewportSize().height, `It is ${y} pixels down.`);
+}
+
+/** Stores a finished room with one Super Chat. `about` has the import's parameters, such as `title`. */
+export function storeRoom({ admin }, video, about) {
+  const payment = { type: "superchat", id: video, author: "@ada", message: "Thank you" };
+  const amount = { text: "$5.00", micros: 5e6, currency: "USD" };
+  const line = JSON.stringify({ ...payment, amount, timestamp: about.startedAt ?? "2026-01-01T00:00:00Z" });
+  return admin("POST", `/v1/rooms/${video}/import?${new URLSearchParams(about)}`, line);
+}
+
+export const openView = (page, name) => page.getByRole("navigation").getByRole("link", { name }).click();
 export const texts = (page) => page.locator(":is(.timeline, #chat) .text").allTextContents();
 export const shows = (page, expected) => eventually(async () => assert.deepEqual(await texts(page), expected));
 export const countNodes = (page) => page.evaluate(() => document.querySelectorAll("*").length);

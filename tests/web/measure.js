@@ -1,9 +1,10 @@
-// Measures how responsive the chat view is on a busy room and on a huge one. Usage: make measure-web
+// Measures how responsive the chat view is on a busy room and on a huge one, and the list of 5,000 rooms.
+// Usage: make measure-web, or node tests/web/measure.js manyRooms for one of them.
 
 import { setTimeout } from "node:timers/promises";
 
-import { stage } from "../node/stage.js";
-import { countNodes, cursors, launch, newPage, scrollPage } from "./browser.js";
+import { range, stage } from "../node/stage.js";
+import { countNodes, cursors, launch, newPage, scrollPage, signIn, storeRoom } from "./browser.js";
 
 const SECONDS = 30;
 const cleanups = [];
@@ -88,8 +89,52 @@ async function hugeRoom() {
   report("  search all of it", await time(5, search));
 }
 
+async function manyRooms() {
+  const [server, page] = await Promise.all([stage(t, { rate: 0 }), newPage(t, browser)]);
+  const topics = [
+    "marbles",
+    "karaoke",
+    "speedrun",
+    "pottery",
+    "astronomy",
+    "baking",
+    "chess",
+    "origami",
+    "sailing",
+    "trains",
+  ];
+  const store = (room) =>
+    storeRoom(server, `room${String(room).padStart(7, "0")}`, {
+      title: `【雑談】An evening of ${topics[room % topics.length]} with friends, episode ${room}`,
+      channelName: `Channel ${room % 40}`,
+      startedAt: new Date(Date.UTC(2020, 0, 1, room * 6)).toISOString(),
+    });
+  for (const batch of range(0, 99)) await Promise.all(range(batch * 50 + 1, batch * 50 + 50).map(store));
+  await signIn(page, server, "?view=rooms");
+  console.log(`Many rooms: ${await page.getByText(/^[\d,]+ rooms$/).innerText()}`);
+
+  // On the page's own clock, from the last key to the frame that shows what it found.
+  const field = page.getByLabel("Find a room by title or channel");
+  const times = [];
+  for (const word of [...topics, ...range(4001, 4010).map((room) => `episode ${room}`)]) {
+    await field.clear();
+    const found = field.evaluate(async (field, word) => {
+      let typed;
+      field.oninput = ({ timeStamp }) => (typed = timeStamp);
+      do await new Promise(requestAnimationFrame);
+      while (!field.nextSibling.textContent.includes(`“${word}”`));
+      await new Promise((done) => globalThis.setTimeout(done));
+      return performance.now() - typed;
+    }, word);
+    await field.pressSequentially(word, { delay: 120 });
+    times.push(await found);
+  }
+  report("  find by a word of the title", times);
+}
+
+const named = process.argv.slice(2);
 try {
-  for (const measure of [busyRoom, hugeRoom]) {
+  for (const measure of [busyRoom, hugeRoom, manyRooms].filter(({ name }) => !named.length || named.includes(name))) {
     await measure();
     for (const cleanup of cleanups.splice(0)) await cleanup();
   }

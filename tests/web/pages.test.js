@@ -6,14 +6,13 @@ import { request } from "node:http";
 import { after, describe, test } from "node:test";
 
 import { serve, snippets, stage } from "../node/stage.js";
-import { eventually, launch, newPage, press, shows, texts } from "./browser.js";
+import { eventually, launch, newPage, openView, press, shows, texts } from "./browser.js";
 
 const browser = await launch();
 after(() => browser.close());
 
 const setUp = (t, flags) => Promise.all([stage(t, { rate: 0, flags }), newPage(t, browser)]);
 const site = (t, html) => serve(t, (_, response) => response.writeHead(200, { "content-type": "text/html" }).end(html));
-const open = (page, name) => page.getByRole("navigation").getByRole("link", { name }).click();
 
 describe("the overlay", { timeout: 120_000 }, () => {
   test("takes deleted and banned messages off, and outlives the server in silence", async (t) => {
@@ -123,7 +122,7 @@ describe("the owner", { timeout: 120_000 }, () => {
       asked.pipe(request(origin + asked.url.replace("/chat", ""), { method, headers }, relay).on("error", () => {}));
     });
     await page.goto(`${proxy}/chat/${await signInHash()}`);
-    await open(page, "Follows");
+    await openView(page, "Follows");
     assert.equal(page.url(), `${proxy}/chat/admin?view=follows`);
     await page.goBack();
     assert.equal(page.url(), `${proxy}/chat/admin`);
@@ -138,7 +137,7 @@ describe("the owner", { timeout: 120_000 }, () => {
     await page.goto(`${proxy}/chat/?view=search&q=glue+fund`);
     await page.getByText("5 results").waitFor();
     await page.getByRole("link", { name: "Building a marble run, part 1" }).waitFor();
-    await open(page, "Rooms");
+    await openView(page, "Rooms");
     await page.getByRole("button", { name: /^Export/ }).click();
     const [download] = await Promise.all([page.waitForEvent("download"), press(page, "CSV")]);
     assert.equal(download.suggestedFilename(), "demoReplay1.csv");
@@ -147,7 +146,7 @@ describe("the owner", { timeout: 120_000 }, () => {
     await press(page, "Delete");
     await page.getByText("No rooms yet").waitFor();
 
-    await open(page, "Keys");
+    await openView(page, "Keys");
     await page.getByLabel("Name of the new key").fill("my bot");
     await press(page, "Make key");
     const key = await page.getByLabel("New key", { exact: true }).inputValue();
@@ -171,10 +170,10 @@ describe("the owner", { timeout: 120_000 }, () => {
   test("gets a backup even after moving on to another view", async (t) => {
     const [{ origin, signInHash }, page] = await setUp(t);
     await page.goto(`${origin}/?view=status${await signInHash()}`);
-    const asked = new Promise((resolve) => page.route("**/v1/backup", resolve));
+    const asked = new Promise((resolve) => page.route("**/v1/backup?*", resolve));
     await press(page, "Download a backup");
     const held = await asked;
-    await open(page, "Keys");
+    await openView(page, "Keys");
     await page.getByText("No keys yet").waitFor();
     const [download] = await Promise.all([page.waitForEvent("download"), held.continue()]);
     assert.match(await readFile(await download.path(), "latin1"), /^redb/);

@@ -2,7 +2,7 @@
 
 import { join } from "node:path";
 
-import { stage } from "../node/stage.js";
+import { serve, stage } from "../node/stage.js";
 import { launch, newPage, press } from "./browser.js";
 
 const cleanups = [];
@@ -46,6 +46,7 @@ try {
   await admin("DELETE", "/v1/rooms/testVideo02");
   await shoot("rooms-empty", `/?view=rooms${await signInHash()}`, "No rooms");
   await shoot("follows-empty", "/admin?view=follows", "Nothing is");
+  await shoot("outputs-empty", "/admin?view=outputs", "No outputs");
   await shoot("keys-empty", "/admin?view=keys", "No keys");
 
   for (const target of ["@demo", "demoReplay1", quiet.id]) await admin("PUT", `/v1/follows/${target}`);
@@ -63,7 +64,17 @@ try {
   await shoot("overlay", "/overlay?sample", "Thanks for watching");
   await quiet.send("fail", { status: 500 });
   await shoot("rooms", "/admin?view=rooms", "Retrying");
+  await page.getByRole("button", { name: /^Delete .*part 2/ }).click();
+  await shoot("delete", "", "Delete this room?");
   await shoot("follows", "/admin?view=follows", "Unfollow");
+  await page.goto(`${origin}/admin?view=channel&channel=@demo`);
+  await press(page, "Fetch past streams");
+  await shoot("channel", "", "Done:");
+  await page.goto(`${origin}/admin?view=outputs`);
+  await page.getByLabel("Name", { exact: true }).fill("bot");
+  await page.getByLabel("URL", { exact: true }).fill(await serve(t, (_, response) => response.end()));
+  await press(page, "Add output");
+  await shoot("outputs", "", "Copy it now");
   await page.goto(`${origin}/admin?view=keys`);
   await page.getByLabel("Name of the new key").fill("obs");
   await press(page, "Make key");

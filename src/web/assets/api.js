@@ -6,11 +6,13 @@ import { ChatError, connect } from "../client.js";
  * @typedef {import("../client.js").Message} Message
  * @typedef {{ code: string, message: string }} Trouble
  * @typedef {{ messages: Message[], next: string | null }} Page
- * @typedef {{ videoId: string, title: string | null, channel: string | null, state: string, cursor: number,
+ * @typedef {{ videoId: string, title: string | null, channel: string | null,
+ *   channelId: string | null, startedAt: string | null, endedAt: string | null, private: boolean, state: string, cursor: number,
  *   messages: number, viewers: number, messagesPerMinute: number, lastMessageAt: string | null, gaps: number,
  *   complete: boolean, coverage: "live" | "replay" | "partial",
  *   paid: Record<string, number>, error: Trouble | null }} Room
- * @typedef {{ token?: string, tokenInUrl?: boolean }} Credentials
+ * @typedef {{ token?: string, tokenInUrl?: boolean, onRefused?: () => void }} Credentials
+ *   `onRefused` is called when the server no longer takes the token.
  */
 
 export const SERVER = new URL(".", location.href);
@@ -35,7 +37,10 @@ export class Api {
 
   /** @param {import("../client.js").Options} options */
   connect(options) {
-    return connect({ server: SERVER, signal: this.#signal, ...this.#credentials, ...options });
+    const { onRefused, ...credentials } = this.#credentials;
+    const stream = connect({ server: SERVER, signal: this.#signal, ...credentials, ...options });
+    stream.on("error", ({ code }) => code === "UNAUTHORIZED" && onRefused?.());
+    return stream;
   }
 
   /**
@@ -52,10 +57,25 @@ export class Api {
    * @param {object} [body]
    * @returns {Promise<any>}
    */
-  send(method, path, body) {
-    return this.#call(path, { method, body: JSON.stringify(body) }, async (response) =>
-      response.status === 204 ? null : response.json(),
-    );
+  async send(method, path, body) {
+    const { token, tokenInUrl, onRefused } = this.#credentials;
+    try {
+      const response = await fetch(this.#url(path), {
+        method,
+        body: JSON.stringify(body),
+        headers: token && !tokenInUrl ? { authorization: `Bearer ${token}` } : undefined,
+        // As in client.js, the referrer tells the server that the page is its own.
+        referrerPolicy: "origin",
+        // A change that the user asked for outlasts its view.
+        signal: method === "GET" ? this.#signal : undefined,
+      });
+      if (response.status === 401) onRefused?.();
+      if (!response.ok) throw await ChatError.from(response);
+      return response.status === 204 ? null : await response.json();
+    } catch (cause) {
+      if (cause instanceof ChatError) throw cause;
+      throw new ChatError("NETWORK", "The server cannot be reached.", { retryable: true, cause });
+    }
   }
 
   /**
@@ -82,13 +102,8 @@ export class Api {
   async link(path) {
     const { token, tokenInUrl } = this.#credentials;
     if (!token || tokenInUrl) return this.#url(path).href;
-    return URL.createObjectURL(
-      await new Api(this.#credentials).#call(
-        path,
-        { method: "GET" },
-        async (response) => new Blob([await response.blob()], { type: "application/octet-stream" }),
-      ),
-    );
+    const { url } = await this.send("POST", "v1/download-links", { url: `/${path}` });
+    return this.#url(url).href;
   }
 
   /** @param {string} path */
@@ -99,28 +114,6 @@ export class Api {
     if (token && tokenInUrl) url.searchParams.set("token", token);
     return url;
   }
-
-  /**
-   * @template T
-   * @param {string} path
-   * @param {RequestInit} init
-   * @param {(response: Response) => Promise<T>} read
-   */
-  async #call(path, init, read) {
-    const { token, tokenInUrl } = this.#credentials;
-    const headers = token && !tokenInUrl ? { authorization: `Bearer ${token}` } : undefined;
-    // A change that the user asked for outlasts its view.
-    const signal = init.method === "GET" ? this.#signal : undefined;
-    try {
-      // As in client.js, the referrer tells the server that the page is its own.
-      const response = await fetch(this.#url(path), { ...init, headers, referrerPolicy: "origin", signal });
-      if (!response.ok) throw await ChatError.from(response);
-      return await read(response);
-    } catch (cause) {
-      if (cause instanceof ChatError) throw cause;
-      throw new ChatError("NETWORK", "The server cannot be reached.", { retryable: true, cause });
-    }
-  }
 }
 
 /**
@@ -130,6 +123,9 @@ export class Api {
  */
 export function targetOf(text) {
   const target = text.trim();
+  // A bare word is a handle without its @, unless it has the shape of a video's id or a channel's.
+  const isWord = /^[\p{L}\p{M}\p{N}_.·-]{1,30}$/u.test(target);
+  if (isWord && !/^([\w-]{11}|UC[\w-]{22})$/.test(target)) return { channel: `@${target}` };
   const namesVideo = /[?&]v=|\.com\/(live|shorts|embed|v|video|watch)\/(?!live_stream)/i.test(target);
   const namesChannel = /^@|^UC[\w-]{22}$|youtube(-nocookie)?\.com\/./i.test(target);
   return namesChannel && !namesVideo ? { channel: target } : { videoId: target };

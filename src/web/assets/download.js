@@ -18,6 +18,8 @@ export async function download(api, path, failure) {
   if (!link) return false;
   const frame = h("iframe", { src: link, hidden: true, referrerpolicy: "origin" });
   frame.addEventListener("load", () => {
+    // A new frame starts out blank, and some browsers count that as a load.
+    if (frame.contentDocument?.URL === "about:blank") return;
     toast(`${failure} ${reasonIn(frame.contentDocument)}`);
     frame.remove();
   });

@@ -10,7 +10,6 @@ const calendar = new Intl.DateTimeFormat(undefined, {
   hour: "numeric",
   minute: "2-digit",
 });
-const days = new Intl.DateTimeFormat(undefined, { dateStyle: "medium" });
 const DAY = 86_400_000;
 
 /** @param {number} value */
@@ -31,8 +30,13 @@ export function time(instant) {
   return (Math.abs(Date.now() - date.getTime()) < DAY / 2 ? clock : calendar).format(date);
 }
 
-/** @param {string | number} instant Its day, with the year. */
-export const date = (instant) => days.format(new Date(instant));
+/**
+ * Its day, with the year.
+ * @param {string | number} instant
+ * @param {string} [timeZone]
+ */
+export const date = (instant, timeZone) =>
+  new Date(instant).toLocaleDateString(undefined, { dateStyle: "medium", timeZone });
 
 /** @param {number} seconds */
 export function duration(seconds) {

@@ -76,6 +76,35 @@ export class Notice {
     }
   }
 
+  /** Gives up an attempt that is waiting. */
+  cancel() {
+    this.#attempts++;
+    this.clear();
+  }
+
+  /**
+   * Polls `load` and draws what it gives. An answer that a later one has overtaken is dropped.
+   * @template T
+   * @param {number} interval
+   * @param {() => Promise<T>} load
+   * @param {(answer: T) => void} draw
+   * @returns {() => Promise<void>} Refreshes at once.
+   */
+  watch(interval, load, draw) {
+    let asked = 0;
+    let drawn = 0;
+    async function refresh() {
+      const own = ++asked;
+      const answer = await load();
+      if (own < drawn) return;
+      drawn = own;
+      draw(answer);
+    }
+    // By then the caller has set up what `load` uses.
+    queueMicrotask(() => this.poll(interval, refresh));
+    return () => this.attempt(refresh);
+  }
+
   /**
    * Runs a task now, and again at intervals while the page is visible, until it fails for good.
    * @param {number} interval

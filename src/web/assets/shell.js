@@ -15,7 +15,7 @@ import { home } from "./view-home.js";
  * @property {(search: string) => void} go
  *
  * @typedef {(context: Context) => HTMLElement} View
- * @typedef {{ name: string, label: string, view: View }} Section
+ * @typedef {{ name: string, label?: string, view: View }} Section One with no label is not in the navigation.
  */
 
 /**
@@ -35,10 +35,11 @@ export function start({ api, role, sections: more, account }) {
     ...more,
     { name: "overlay", label: "Overlay", view: builder },
   ];
-  const links = sections.map(({ name, label }) => h("a", { href: query({ view: name }) }, label));
+  const links = sections.map(({ name, label }) => h("a", { href: query({ view: name }), hidden: !label }, label));
   const main = h("main", { tabindex: -1 });
   const brand = h("a", { class: "brand", href: "?" }, h("img", { src: "assets/logo.svg", alt: "" }), "chatspool");
-  fill(document.body, h("header", "bar", brand, h("nav", { "aria-label": "Sections" }, ...links), account), main);
+  const nav = h("nav", { "aria-label": "Sections" }, ...links);
+  fill(document.body, h("header", "bar", brand, nav, account), main);
 
   const first = new URLSearchParams(location.search);
   const lasting = { token: role === "anyone" ? first.get("token") : null, theme: first.get("theme") };

@@ -5,40 +5,66 @@ import { fill, h } from "./dom.js";
 import { Notice } from "./notice.js";
 import { TOKEN_ITEM, takeSignInFragment } from "./session.js";
 import { start } from "./shell.js";
+import { channelPage } from "./view-channel.js";
 import { follows } from "./view-follows.js";
 import { keys } from "./view-keys.js";
+import { outputs } from "./view-outputs.js";
 import { rooms, searchAll } from "./view-rooms.js";
 import { status } from "./view-status.js";
 import { button, field, form, input } from "./widgets.js";
 
 const FOR_KEYS = [
   { name: "rooms", label: "Rooms", view: rooms },
+  { name: "channel", view: channelPage },
   { name: "search", label: "Search", view: searchAll },
 ];
 const FOR_ADMIN = [
   ...FOR_KEYS,
   { name: "follows", label: "Follows", view: follows },
+  { name: "outputs", label: "Outputs", view: outputs },
   { name: "keys", label: "Keys", view: keys },
   { name: "status", label: "Status", view: status },
 ];
 
+const CHECK_TOKEN_EVERY = 30_000;
+
 const notice = new Notice(new AbortController().signal);
 
 /**
- * Resolves to whether the token was taken.
+ * A later call takes over from one that is waiting out a 429.
  * @param {string} token
  */
 async function signIn(token) {
-  const role = await notice.attempt(() => new Api({ token }).role());
+  const role = await notice.attempt(() =>
+    new Api({ token }).role().catch((error) => {
+      askForToken();
+      throw error;
+    }),
+  );
+  if (!role) return;
   if (role === "anyone") {
-    if (localStorage.getItem(TOKEN_ITEM) === token) localStorage.removeItem(TOKEN_ITEM);
-    notice.show("That token is wrong, or has been revoked.");
+    forget(token);
+    askForToken();
+    return notice.show("That token is wrong, or has been revoked.");
   }
-  if (!role || role === "anyone") return false;
   localStorage.setItem(TOKEN_ITEM, token);
+  const api = new Api({ token, onRefused: () => startAfresh(token) });
   const account = button("button small", signOut, "Sign out");
-  start({ api: new Api({ token }), role, sections: role === "admin" ? FOR_ADMIN : FOR_KEYS, account });
-  return true;
+  start({ api, role, sections: role === "admin" ? FOR_ADMIN : FOR_KEYS, account });
+  // Some views ask for nothing once they are drawn. A failure is for the views to report.
+  setInterval(() => document.hidden || api.role().catch(() => {}), CHECK_TOKEN_EVERY);
+}
+
+/** @param {string} token Another tab may have stored a newer one. */
+function forget(token) {
+  if (localStorage.getItem(TOKEN_ITEM) === token) localStorage.removeItem(TOKEN_ITEM);
+}
+
+/** @param {string} token Which has been refused. A reload leaves nothing that it showed, and keeps the address. */
+function startAfresh(token) {
+  forget(token);
+  history.replaceState({ wasRefused: true }, "");
+  location.reload();
 }
 
 function signOut() {
@@ -47,10 +73,11 @@ function signOut() {
 }
 
 function askForToken() {
+  if (document.querySelector(".gate")) return;
   const token = input("Admin token or API key", { type: "password", required: true, autocomplete: "current-password" });
   const gate = form(
     "card gate",
-    () => signIn(token.value.trim()),
+    () => void signIn(token.value.trim()),
     h("img", { src: "assets/logo.svg", alt: "" }),
     h("h1", {}, "Sign in to chatspool"),
     h("p", "lead", "On the server, ", h("code", {}, "chatspool dashboard"), " prints a link that signs you in."),
@@ -59,6 +86,8 @@ function askForToken() {
     h("button", "button primary", "Sign in"),
     h("a", { href: "." }, "Watch chat without signing in"),
   );
+  // The countdown is for the token that was sent, and a right one need not wait for it.
+  token.addEventListener("input", () => notice.cancel());
   fill(document.body, h("main", {}, gate));
   token.focus();
 }
@@ -84,4 +113,9 @@ addEventListener("pageshow", ({ persisted }) => persisted && location.reload());
 
 fill(document.body, h("main", {}, h("div", "page", notice.element)));
 const token = (await tokenFromLink()) ?? localStorage.getItem(TOKEN_ITEM);
-if (!token || !(await signIn(token))) askForToken();
+if (history.state?.wasRefused) {
+  history.replaceState(null, "");
+  notice.show("Your token has been revoked or changed. Sign in again.");
+}
+if (token) signIn(token);
+else askForToken();

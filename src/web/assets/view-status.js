@@ -1,44 +1,61 @@
-// How the server is doing: disk, YouTube, and 429s in both directions.
+// How the server is doing: its problems, its disk, its YouTube budget, its nodes, and 429s in both directions.
 
 import { Chart } from "./chart.js";
-import { fill, h, icon } from "./dom.js";
+import { h, icon, query } from "./dom.js";
 import { download } from "./download.js";
 import { bytes, duration, number, plural, time } from "./format.js";
 import { Notice, sentence } from "./notice.js";
-import { button, card, figures, page } from "./widgets.js";
+import { toast } from "./toast.js";
+import { button, card, figures, meter, page, pill, redraw, table } from "./widgets.js";
 
 /**
- * @typedef {object} Status
+ * @typedef {object} NodeStatus
+ * @property {string} name
+ * @property {boolean} isAnswering
  * @property {string} version
  * @property {number} uptimeSeconds
  * @property {string[]} problems
  * @property {number} viewers
  * @property {number} pollers
  * @property {number} maxRooms
+ *
+ * @typedef {object} Status
+ * @property {string} version
+ * @property {number} uptimeSeconds
+ * @property {string[]} problems
+ * @property {NodeStatus[]} nodes
  * @property {{ rooms: number, messages: number } & Record<"bytes" | "freeBytes" | "bytesPerDay" | "daysLeft", number | null>} store
- * @property {{ pace: { requestsPerSecond: number, share: number, pausedSeconds: number }, failures: number }} upstream
+ * @property {{ pace: { requestsPerSecond: number, share: number, pausedSeconds: number },
+ *   needed: { chats: number, channels: number }, failures: number }} upstream
  * @property {{ at: string, sent: number, received: number }[]} rateLimited
  */
 
 const MINUTES = 60;
-/** @type {Record<string, string>} */
+/** @type {Record<string, [text: string, view?: string]>} Each problem of /healthz, and the view that shows more. */
 const PROBLEMS = {
-  storage_failing: "The disk is refusing writes, so recording is paused. The server’s log says why.",
-  storage_low: "Free space is low, so recording pauses. Make room, or see `--min-free-space`.",
-  storage_damaged: "Part of the store is unreadable. Restore a backup, or see `chatspool salvage`.",
-  upstream_rate_limited: "YouTube has asked for a pause. Requests resume by themselves.",
-  upstream_failing: "YouTube is failing for some rooms, which keep retrying. Rooms says which.",
-  overloaded: "A chat is polled too late, or a followed stream has no place. See `--upstream-rate` and `--max-rooms`.",
-  follows_failing: "A follow cannot be checked, so its streams may be missed. Follows says why.",
-  output_failing: "An output cannot deliver, and its events wait. `chatspool outputs` says why.",
-  sign_in_expired: "YouTube no longer takes the cookies, so members-only chat waits. Replace the cookie file.",
+  storage_failing: ["The disk or the database is refusing writes, so recording is paused. The server’s log says why."],
+  storage_low: ["Free space is low, so recording pauses. Make room, or see `--min-free-space`."],
+  storage_damaged: ["Part of the store is unreadable. Restore a backup, or see `chatspool salvage`."],
+  upstream_rate_limited: ["YouTube has asked for a pause. Requests resume by themselves."],
+  upstream_failing: ["Requests to YouTube are failing, and are being retried.", "Rooms"],
+  overloaded: [
+    "Messages are being missed: a chat is polled too late, or a followed stream has no place. Raise `--upstream-rate` or `--max-rooms`.",
+    "Follows",
+  ],
+  follows_failing: ["A follow cannot be checked or recorded, so its streams may be missed.", "Follows"],
+  output_failing: ["An output cannot deliver its events.", "Outputs"],
+  sign_in_expired: ["YouTube no longer takes the cookies, so members-only chat waits. Replace the cookie file."],
 };
 
 /** @type {import("./shell.js").View} */
 export function status({ api, signal }) {
-  const [loading, acting, chart] = [new Notice(signal), new Notice(signal), new Chart("429 answers by minute")];
-  const [health, totals, disk, upstream] = [h("div", "stack"), h("div", "card"), h("div", "stack"), h("div", "stack")];
-  const backUp = () => download(api, "v1/backup", "The backup failed.");
+  const loading = new Notice(signal);
+  const chart = new Chart("429 answers by minute");
+  const health = h("div", { class: "stack", role: "status" });
+  const totals = h("div", "card");
+  const disk = h("div", "stack");
+  const upstream = h("div", "stack");
+  const cluster = h("div", "stack");
   const legend = h(
     "div",
     "legend hint",
@@ -55,46 +72,79 @@ export function status({ api, signal }) {
     h(
       "div",
       "columns",
-      card(
-        "Disk",
-        disk,
-        h("div", "actions", button("button small", backUp, icon("download"), "Download a backup")),
-        acting.element,
-      ),
-      card("YouTube", upstream),
+      card("Store", disk, h("div", "actions", button("button small", backUp, icon("download"), "Download a backup"))),
+      card("YouTube budget", upstream),
     ),
+    cluster,
     card("429s in the last hour", chart.element, legend),
   );
+
+  async function backUp() {
+    if (await download(api, "v1/backup", "The backup failed."))
+      toast("The backup downloads once the store has been copied. Keep this tab open until then.", { tone: "fine" });
+  }
 
   loading.poll(5000, async () => {
     /** @type {Status} */
     const status = await api.get("v1/status").catch((error) => {
-      fill(health);
+      redraw(health);
       throw error;
     });
-    const problem = (/** @type {string} */ name) =>
-      h("div", "notice", icon("alert"), h("p", {}, sentence(PROBLEMS[name] ?? name)));
+    const { nodes, problems, store } = status;
+    const isCluster = nodes.length > 1;
+    const sum = (/** @type {"pollers" | "maxRooms" | "viewers"} */ figure) =>
+      number(nodes.reduce((total, node) => total + node[figure], 0));
     const fine = h("div", "notice fine", icon("verified"), h("p", {}, "Everything is working."));
-    fill(health, ...(status.problems.length ? status.problems.map(problem) : [fine]));
-    fill(
+    redraw(health, ...(problems.length ? problems.map(problem) : [fine]));
+    redraw(
       totals,
       figures(
-        ["Recording", number(status.pollers), `rooms; up to ${status.maxRooms} can be live`],
-        ["Readers", number(status.viewers), "open streams"],
-        ["Messages", number(status.store.messages), `in ${plural(status.store.rooms, "room")}`],
+        ["Recording", sum("pollers"), `rooms; up to ${sum("maxRooms")} live`],
+        ["Readers", sum("viewers"), "open streams"],
+        ["Messages", number(store.messages), `in ${plural(store.rooms, "room")}`],
         ["Up for", duration(status.uptimeSeconds), `version ${status.version}`],
       ),
     );
-    fill(disk, ...diskUse(status.store));
-    fill(upstream, ...upstreamHealth(status.upstream));
+    redraw(disk, ...diskUse(store));
+    redraw(upstream, ...budget(status.upstream, isCluster));
+    redraw(cluster, ...(isCluster ? nodeTable(nodes) : []));
     drawRefusals(chart, status.rateLimited);
     body.hidden = false;
   });
   return page("Status", "How this server is doing.", loading.element, body);
 }
 
+/** @param {string} name */
+function problem(name) {
+  const [text, view] = PROBLEMS[name] ?? [name];
+  const link = view && h("a", { href: query({ view: view.toLowerCase() }) }, `See ${view}.`);
+  return h("div", "notice", icon("alert"), h("p", {}, sentence(text), " ", link));
+}
+
+/** @param {NodeStatus[]} nodes */
+function nodeTable(nodes) {
+  const row = (/** @type {NodeStatus} */ node) => [
+    h(
+      "div",
+      "names",
+      h("strong", {}, node.name),
+      h("span", "hint", `version ${node.version}${node.isAnswering ? " · gave this answer" : ""}`),
+      ...node.problems.map((name) => h("span", "trouble", sentence(PROBLEMS[name]?.[0] ?? name))),
+    ),
+    pill(node.problems.length ? "degraded" : "ok"),
+    plural(node.pollers, "room"),
+    number(node.viewers),
+    duration(node.uptimeSeconds),
+    null,
+  ];
+  const columns = ["Node", "State", "Recording", "Readers", "Up for"];
+  return [h("h2", {}, plural(nodes.length, "node")), table(columns, nodes.map(row))];
+}
+
 /** @param {Status["store"]} store */
 function diskUse({ bytes: used, freeBytes, bytesPerDay, daysLeft }) {
+  if (used === null && freeBytes === null)
+    return [h("p", "hint", "It is in a database or in memory, where this server cannot measure its space.")];
   const size = (/** @type {number | null} */ count) => (count === null ? "Unknown" : bytes(count));
   const days =
     daysLeft === null
@@ -109,42 +159,33 @@ function diskUse({ bytes: used, freeBytes, bytesPerDay, daysLeft }) {
       ? "Days left are known after ten minutes of running."
       : `The store grows by ${bytes(bytesPerDay)} a day.`;
   return [
-    figures(["Store", size(used)], ["Free", size(freeBytes)], ["Days left", days]),
+    figures(["Size", size(used)], ["Free", size(freeBytes)], ["Days left", days]),
     meter("The store’s share of the space", used && freeBytes !== null ? used / (used + freeBytes) : 0),
     h("p", "hint", growth),
   ];
 }
 
-/** @param {Status["upstream"]} upstream */
-function upstreamHealth({ pace: { requestsPerSecond, share, pausedSeconds }, failures }) {
-  const slowed = share < 1 ? "Slowed after a 429, and recovering." : "The whole of `--upstream-rate` is available.";
-  return [
-    figures(
-      ["Budget", `${Number(requestsPerSecond.toFixed(1))}/s`],
-      ["Of full rate", `${Math.round(share * 100)}%`],
-      ["Failures", number(failures)],
-    ),
-    meter("Share of the full rate", share),
-    h(
-      "p",
-      "hint",
-      sentence(pausedSeconds ? `Paused for another ${duration(pausedSeconds)}, as YouTube asked.` : slowed),
-    ),
-  ];
-}
-
 /**
- * @param {string} label
- * @param {number} share
+ * @param {Status["upstream"]} upstream
+ * @param {boolean} isCluster
  */
-function meter(label, share) {
-  return h("div", {
-    class: "meter",
-    role: "meter",
-    "aria-label": label,
-    "aria-valuenow": Math.round(share * 100),
-    "--share": share,
-  });
+function budget({ pace: { requestsPerSecond, share, pausedSeconds }, needed, failures }, isCluster) {
+  const rate = (/** @type {number} */ count) => `${Number(count.toPrecision(count < 100 ? 2 : 4))}/s`;
+  const percent = (/** @type {number} */ part) => (part > 0 && part < 0.01 ? "<1%" : `${number(part * 100)}%`);
+  const spokenFor = (needed.chats + needed.channels) / requestsPerSecond;
+  const notes = [
+    `Live chats need ${rate(needed.chats)} to lose nothing, and followed channels ${rate(needed.channels)}.`,
+    "The rest goes to quicker polls, lookups and replays.",
+    isCluster && "Each node has a budget of its own, and this is that of the node that answered.",
+  ];
+  const slowed = share < 1 && `Slowed to ${percent(share)} of \`--upstream-rate\` after a 429, and recovering.`;
+  const trouble = pausedSeconds ? `Paused for another ${duration(pausedSeconds)}, as YouTube asked.` : slowed;
+  return [
+    figures(["Spoken for", percent(spokenFor)], ["Requests", rate(requestsPerSecond)], ["Failures", number(failures)]),
+    meter("Share of the budget that is spoken for", spokenFor),
+    h("p", "hint", notes.filter(Boolean).join(" ")),
+    trouble && h("p", "trouble", sentence(trouble)),
+  ];
 }
 
 /**

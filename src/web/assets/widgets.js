@@ -1,17 +1,21 @@
 // Small parts that several views share.
 
-import { fill, h, icon } from "./dom.js";
+import { h, icon } from "./dom.js";
+import { patch } from "./patch.js";
 
 /** @typedef {import("./dom.js").Child} Child */
 
 /** @type {Record<string, [label: string, tone: string]>} */
 const STATES = {
   connecting: ["Connecting", "quiet"],
+  degraded: ["Degraded", "warn"],
+  disabled: ["Disabled", "bad"],
   done: ["Done", "quiet"],
   ended: ["Ended", "quiet"],
   idle: ["Idle", "quiet"],
   live: ["Live", "good"],
   offline: ["Offline", "quiet"],
+  ok: ["Working", "good"],
   paused: ["Paused", "bad"],
   queued: ["Queued", "warn"],
   reconnecting: ["Reconnecting", "warn"],
@@ -23,11 +27,14 @@ const STATES = {
   waiting: ["Waiting", "busy"],
 };
 
-/** @param {string} state Of a room, a follow or a connection. */
+/** @param {string} state Of a room, a follow, an output or a connection. */
 export function pill(state) {
   const [label, tone] = STATES[state] ?? [state, "quiet"];
   return h("span", `pill ${tone}`, label);
 }
+
+/** @type {HTMLElement | undefined} */
+let lastPressed;
 
 /**
  * A button that is busy until its action is done.
@@ -38,7 +45,12 @@ export function pill(state) {
 export function button(attributes, action, ...children) {
   const named = typeof attributes === "string" ? { class: attributes } : attributes;
   const element = h("button", { type: "button", ...named }, ...children);
-  element.addEventListener("click", () => whileBusy(element, action));
+  element.addEventListener("click", ({ detail }) => {
+    // The second half of a double click, on a button that the first half brought under the pointer.
+    if (detail > 1 && element !== lastPressed) return;
+    lastPressed = element;
+    whileBusy(element, action);
+  });
   return element;
 }
 
@@ -133,27 +145,47 @@ export function figures(...entries) {
  * On a phone each row becomes a card, and its cells show their column's name. The last column holds actions.
  * @param {string[]} columns
  * @param {Child[][]} rows
+ * @param {string[]} [keys] One for each row, by which `redraw` knows it again.
  */
-export function table(columns, rows) {
-  const head = h("tr", {}, ...columns.map((name) => h("th", {}, name)), h("th", { "aria-label": "Actions" }));
-  const row = (/** @type {Child[]} */ cells) =>
-    h("tr", {}, ...cells.map((cell, index) => h("td", { "data-label": index > 0 && columns[index] }, cell)));
-  return h("table", {}, h("thead", {}, head), h("tbody", {}, ...rows.map(row)));
+export function table(columns, rows, keys = []) {
+  const names = columns.map((name) => h("th", {}, name));
+  const head = h("tr", {}, ...names, h("th", {}, h("span", "unseen", "Actions")));
+  const cell = (/** @type {Child} */ content, /** @type {number} */ index) =>
+    h("td", { "data-label": index > 0 && columns[index] }, content);
+  const body = rows.map((cells, index) => h("tr", { "data-key": keys[index] }, ...cells.map(cell)));
+  return h("table", {}, h("thead", {}, head), h("tbody", {}, ...body));
 }
 
 /**
- * Replaces what a poll drew before, and gives the focus to the control that takes the focused one's place.
+ * @param {string} label
+ * @param {number} share
+ */
+export function meter(label, share) {
+  const shown = Math.min(share, 1);
+  return h("div", {
+    class: "meter",
+    role: "meter",
+    "aria-label": label,
+    "aria-valuenow": Math.round(shown * 100),
+    "--share": shown,
+  });
+}
+
+/**
+ * Brings what a poll drew before up to date. If the focused control goes, the focus stays in the element.
  * @param {HTMLElement} element
  * @param {Child[]} children
  */
 export function redraw(element, ...children) {
-  if (element.querySelector("[aria-busy]")) return;
+  const focused = element.querySelector(":focus");
+  patch(element, h("div", {}, ...children));
+  if (!focused || focused.matches(":focus")) return;
   const name = (/** @type {Element} */ control) =>
     control.ariaLabel ?? control.getAttribute("href") ?? control.textContent;
-  const focused = element.querySelector(":focus");
-  fill(element, ...children);
-  const heir = focused && [...element.querySelectorAll("a, button")].find((control) => name(control) === name(focused));
-  if (heir instanceof HTMLElement) heir.focus({ preventScroll: true });
+  const controls = /** @type {NodeListOf<HTMLElement>} */ (element.querySelectorAll("a, button"));
+  const heir = [...controls].find((control) => name(control) === name(focused));
+  if (!heir) element.tabIndex = -1;
+  (heir ?? element).focus({ preventScroll: true });
 }
 
 /**
