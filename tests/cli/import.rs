@@ -109,6 +109,14 @@ async fn an_export_of_several_videos_goes_into_the_room_of_each_unless_a_video_i
 }
 
 #[tokio::test]
+async fn a_start_in_another_unit_is_named_and_not_passed_over() {
+    let desk = Desk::new().await;
+    write(&desk, &format!("in/a [{VIDEO}].json"), ARRAY);
+    write(&desk, &format!("in/a [{VIDEO}].info.json"), info(VIDEO).replace("1771329602", "1771329602000"));
+    desk.run("import in").await.exits(4, "`release_timestamp`").exits(4, "15 messages added");
+}
+
+#[tokio::test]
 async fn a_folder_with_no_chat_makes_no_store() {
     let desk = Desk::new().await;
     write(&desk, "in/a.mp4", "\0");

@@ -46,6 +46,7 @@ pub fn read(path: &Path) -> anyhow::Result<(VideoId, ImportOptions)> {
     let status = info.live_status.as_deref();
     let start = info.release_timestamp.filter(|seconds| *seconds > 0.0 && status != Some("is_upcoming"));
     let started_at = start.and_then(|seconds| Timestamp::from_millis((seconds * 1000.0) as u64));
+    ensure!(start.is_some() == started_at.is_some(), "its `release_timestamp` is not a time in seconds");
     let duration = info.duration.filter(|_| status != Some("is_live"));
     let duration = duration.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
     let options = ImportOptions {
