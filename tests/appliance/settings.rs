@@ -48,4 +48,5 @@ fn the_docs_quote_the_proxy_configurations_that_are_tested() {
     for tested in [include_str!("../../packaging/Caddyfile"), include_str!("../../packaging/nginx.conf")] {
         assert!(include_str!("../../docs/deploy.md").contains(tested), "docs/deploy.md lacks:\n{tested}");
     }
+    assert!(include_str!("../../docs/cluster.md").contains(include_str!("../../packaging/haproxy.cfg")));
 }

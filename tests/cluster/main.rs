@@ -3,5 +3,9 @@
 mod connecting;
 mod limits;
 mod nodes;
+mod outputs;
+#[expect(dead_code, reason = "the tests of outputs use the rest")]
+#[path = "../outputs/receiver.rs"]
+mod receiver;
 mod support;
 mod tables;

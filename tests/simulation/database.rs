@@ -18,10 +18,11 @@ use chatspool::{
 use harness::MemoryLog;
 use tokio::{
     sync::{mpsc, oneshot, watch},
-    time::{Instant, sleep},
+    time::{Instant, sleep, timeout_at},
 };
 
 const LATENCY: Duration = Duration::from_millis(3);
+const LAZY: Duration = Duration::from_secs(10);
 
 #[derive(Default)]
 pub struct Database {
@@ -122,6 +123,8 @@ pub struct Link {
     health: watch::Sender<Health>,
     news: watch::Receiver<()>,
     queue: mpsc::UnboundedSender<Queued>,
+    /// When all that is queued is due.
+    due: watch::Sender<Option<Instant>>,
     lease: Option<Lease>,
 }
 
@@ -129,13 +132,28 @@ impl Link {
     pub fn new(database: &Arc<Database>) -> Self {
         let (queue, queued) = mpsc::unbounded_channel();
         let news = database.news.subscribe();
-        let link = Self { database: database.clone(), health: watch::Sender::default(), news, queue, lease: None };
+        let link = Self {
+            database: database.clone(),
+            health: Default::default(),
+            news,
+            queue,
+            due: Default::default(),
+            lease: None,
+        };
         tokio::spawn(link.clone().write(queued));
         link
     }
 
     async fn write(self, mut queued: mpsc::UnboundedReceiver<Queued>) {
         while let Some((lease, change, reply)) = queued.recv().await {
+            let mut due = self.due.subscribe();
+            loop {
+                let Some(at) = *due.borrow_and_update() else { break };
+                let Ok(_) = timeout_at(at, due.changed()).await else { break };
+            }
+            if queued.is_empty() {
+                self.due.send_replace(None);
+            }
             sleep(LATENCY).await;
             let _ = self.health().wait_for(|health| health.fault.is_none()).await;
             let _ = reply.send(match self.database.check(lease.as_ref()) {
@@ -199,13 +217,17 @@ impl Log for Link {
         Some(Arc::new(Self { lease: Some(lease), ..self.clone() }))
     }
 
-    fn submit(&self, change: Change, _: Urgency) -> Receipt {
+    fn submit(&self, change: Change, urgency: Urgency) -> Receipt {
+        let at = Instant::now() + if urgency == Urgency::Lazy { LAZY } else { Duration::ZERO };
+        self.due.send_modify(|due| *due = Some(due.map_or(at, |due| due.min(at))));
         let (reply, receipt) = oneshot::channel();
         let _ = self.queue.send((self.lease.clone(), change, reply));
         receipt
     }
 
-    fn hurry(&self) {}
+    fn hurry(&self) {
+        self.due.send_modify(|due| *due = due.map(|_| Instant::now()));
+    }
 
     async fn delete_room(&self, video: VideoId) -> Result<(), StoreError> {
         self.database.check(self.lease.as_ref())?;

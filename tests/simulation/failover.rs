@@ -44,10 +44,10 @@ fn longest_pause(nodes: &Nodes, from: f64, to: f64) -> f64 {
 async fn a_dead_nodes_chats_are_polled_again_within_8_seconds_and_nothing_is_lost() {
     for seed in 0..10 {
         let nodes = Nodes::start(busy_chats(seed), (0..CHATS).map(channel)).await;
-        until(30.0 + seed as f64 / 10.0).await;
+        until(30.0 + seed as f64 * 1.1).await;
         assert_eq!(nodes.pollers(), [4, 4, 4]);
         nodes.kill(0).await;
-        until(60.0).await;
+        until(70.0).await;
         assert_eq!(nodes.pollers()[1..], [6, 6]);
         assert!(longest_pause(&nodes, 20.0, 60.0) < 8.0, "{}", longest_pause(&nodes, 20.0, 60.0));
         assert_whole(&nodes);

@@ -2,12 +2,12 @@
 
 use std::{sync::Arc, time::Duration};
 
-use parking_lot::Mutex;
+use parking_lot::{Mutex, RwLock};
 use tokio::time::{Instant, sleep};
 
 use crate::{
     cluster::Node,
-    demand::Accounts,
+    demand::{Accounts, IsAwaited},
     model::VideoId,
     record::{
         places::{Offer, PlaceKind},
@@ -40,7 +40,13 @@ pub struct Host {
 
 impl Host {
     pub fn start(Cluster { node, accounts }: Cluster, services: &Services) -> Arc<Self> {
-        let services = Services { registry: Registry::new(services.settings.max_rooms), ..services.clone() };
+        // If this node dies, the next goes on from what is stored, and a poll does not reach back to a lazy commit.
+        let always: IsAwaited = Box::new(|_, _, _| true);
+        let services = Services {
+            registry: Registry::new(services.settings.max_rooms),
+            is_awaited: Arc::new(RwLock::new(Some(always))),
+            ..services.clone()
+        };
         let host = Arc::new(Self { node, accounts, services, bookings: Mutex::default() });
         host.services.spawn(host.clone().keep_telling());
         host
