@@ -9,6 +9,8 @@ use crate::{
 
 /// A premiere is announced ahead, and few channels have any.
 const CHECKS_PER_READ: usize = 5;
+/// What a channel's check usually costs: its streams, and now and then its premieres.
+pub const REQUESTS_PER_CHECK: f64 = 1.0 + 1.0 / CHECKS_PER_READ as f64;
 /// This many channels are read at their first check. The others are spread over later ones, so that the first round of
 /// checks is not delayed, and no round is much longer than another.
 const READ_AT_ONCE: usize = 16;

@@ -26,7 +26,7 @@ fn needs(method: &str, path: &str) -> Needs {
     match (method, path) {
         ("GET", "/" | "/admin" | "/overlay" | "/client.js" | "/assets/{file}") => Needs::File,
         ("GET", "/healthz" | "/readyz" | "/openapi.json") => Needs::Nothing,
-        ("GET", "/v1/stream" | "/v1/messages" | "/v1/channels/{channel}")
+        ("GET", "/v1/stream" | "/v1/messages" | "/v1/stats" | "/v1/channels/{channel}")
         | ("GET", "/v1/rooms/{videoId}" | "/v1/rooms/{videoId}/activity" | "/v1/rooms/{videoId}/export") => {
             Needs::RoomName
         }
@@ -34,6 +34,7 @@ fn needs(method: &str, path: &str) -> Needs {
         ("GET", "/v1/keys" | "/v1/follows" | "/v1/backup" | "/v1/status")
         | ("POST", "/v1/keys" | "/v1/sign-in-codes" | "/v1/rooms/{videoId}/import")
         | ("PUT", "/v1/follows/{target}")
+        | (_, "/v1/authors/{authorId}")
         | ("GET", "/v1/follows/{channel}/past")
         | ("GET" | "PUT" | "DELETE", "/v1/catalogues/{catalogue}")
         | ("DELETE", "/v1/keys/{name}" | "/v1/follows/{target}" | "/v1/rooms/{videoId}") => Needs::Admin,

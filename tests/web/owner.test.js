@@ -210,7 +210,12 @@ test("Status", { timeout: 120_000 }, async (t) => {
     assert.equal(await fine.count(), 0);
     await server.admin("DELETE", "/v1/follows/testVideo02");
     await afterPolls(page, fine);
-    await afterPolls(page, page.getByText("Live chats need 0.13/s"));
+  });
+
+  await t.test("counts what a quiet chat and a followed channel need of the budget", async () => {
+    await (await server.goLive("testVideo03", "@offline")).send("finish");
+    await server.admin("PUT", "/v1/follows/@offline");
+    await afterPolls(page, page.getByText("Live chats need 0.13/s to lose nothing, and followed channels 0.02/s."));
   });
 
   await t.test("tells of a backup that fails after the view has changed", async () => {

@@ -15,7 +15,8 @@ use super::missed::Missed;
 use crate::{
     model::{ChannelRef, Error, ErrorCode, OnAir, VideoId},
     record::{
-        channels::Channels, registry::Registration, report::FollowState, rooms::Rooms, scheduler::Party, wants::Want,
+        channels::Channels, premieres::REQUESTS_PER_CHECK, registry::Registration, report::FollowState, rooms::Rooms,
+        scheduler::Party, wants::Want,
     },
 };
 
@@ -61,7 +62,8 @@ impl Watcher {
             tracing::error!(%channel, "cannot find the channel's unfinished rooms: {error}");
         }
         let mut missed = Missed::new(self.rooms.0.log.clone(), channel.to_string(), self.rooms.0.has_cookies());
-        let _need = self.rooms.0.scheduler.channels.add(self.rooms.0.settings.follow_interval);
+        let services = &self.rooms.0;
+        let _need = services.scheduler.channels.add(services.settings.follow_interval.div_f64(REQUESTS_PER_CHECK));
         let mut checks = self.channels.watch(channel.clone(), Party::Owner);
         while let Some(checked) = checks.next().await {
             match checked {
