@@ -181,7 +181,7 @@ function budget({ pace: { requestsPerSecond, share, pausedSeconds }, needed, fai
   const slowed = share < 1 && `Slowed to ${percent(share)} of \`--upstream-rate\` after a 429, and recovering.`;
   const trouble = pausedSeconds ? `Paused for another ${duration(pausedSeconds)}, as YouTube asked.` : slowed;
   return [
-    figures(["Spoken for", percent(spokenFor)], ["Requests", rate(requestsPerSecond)], ["Failures", number(failures)]),
+    figures(["Spoken for", percent(spokenFor)], ["Budget", rate(requestsPerSecond)], ["Failures", number(failures)]),
     meter("Share of the budget that is spoken for", spokenFor),
     h("p", "hint", notes.filter(Boolean).join(" ")),
     trouble && h("p", "trouble", sentence(trouble)),

@@ -15,7 +15,7 @@ const STATES = {
   idle: ["Idle", "quiet"],
   live: ["Live", "good"],
   offline: ["Offline", "quiet"],
-  ok: ["Working", "good"],
+  ok: ["OK", "good"],
   paused: ["Paused", "bad"],
   queued: ["Queued", "warn"],
   reconnecting: ["Reconnecting", "warn"],
