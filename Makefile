@@ -2,13 +2,16 @@ CARGO ?= cargo
 TARGET := $(or $(CARGO_TARGET_DIR),target)
 LISTEN ?= 127.0.0.1:3000
 
-.PHONY: run test lint demo cluster-demo check-clients client-package measure-web bench soak fuzz
+.PHONY: run test test-postgres lint demo cluster-demo check-clients client-package measure-web bench soak fuzz
 
 run: ## Serve on 127.0.0.1:3000, with the store in data/store; ARGS adds flags
 	$(CARGO) run --release --locked -- serve --data-dir data/store $(ARGS)
 
 test: ## Every test that needs only Rust
 	$(CARGO) test --workspace --locked
+
+test-postgres: ## The server's behavioural tests again, with the store in a throwaway PostgreSQL
+	TEST_STORE=postgres $(CARGO) test --workspace --locked --test relay --test archive --test limits --test privacy --test outputs
 
 lint: node_modules/.package-lock.json ## rustfmt, clippy, prettier, eslint and tsc
 	$(CARGO) fmt --all --check

@@ -45,6 +45,10 @@ async fn a_backup_taken_under_write_load_passes_check_and_restores_with_a_new_ep
         let output = check.args(["check", "--data-dir"]).arg(stage.relay.folder()).output().await.unwrap();
         assert!(output.status.success(), "{output:?}");
     }
+    // A node does not read its data folder's store.
+    if harness::is_on_postgres() {
+        return;
+    }
     stage.restart("").await;
     let restored = stage.chat(A).await;
     assert!(restored.len() as u64 >= backups[4].0);

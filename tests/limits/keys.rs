@@ -39,8 +39,10 @@ async fn a_token_is_shown_once_and_stored_only_as_a_hash() {
     assert!(!list.text().contains(&token));
 
     let admin_token = relay.server().admin_token().to_owned();
+    let backup = relay.admin().get("/v1/backup").await.body;
     relay.stop().await;
-    let store = fs::read(relay.folder().join("chatspool.redb")).unwrap();
+    let store =
+        if harness::is_on_postgres() { backup } else { fs::read(relay.folder().join("chatspool.redb")).unwrap() };
     let holds = |text: &str| memchr::memmem::find(&store, text.as_bytes()).is_some();
     assert!(holds("findable-name") && !holds(&token[8..]) && !holds(&admin_token[8..]));
 }

@@ -4,6 +4,7 @@ mod bad_answers;
 mod bad_viewers;
 mod check;
 mod clock;
+mod contents;
 mod continuity;
 mod damage;
 mod disk;

@@ -2,7 +2,7 @@
 
 use super::{key::Key, snapshot::Snapshot};
 use crate::store::{
-    Minute, StoreError,
+    Erasures, Minute, Row, StoreError,
     record::type_code,
     tables::{
         jobs::Job,
@@ -15,8 +15,8 @@ pub fn for_jobs(snapshot: &Snapshot, jobs: &[Queued]) -> Result<(), StoreError> 
     let jobs = || jobs.iter().map(|queued| &queued.job);
     snapshot
         .prefetch(ROOMS.layout, jobs().filter_map(Job::video).map(|video| Key::of_room(video.bytes(), 0)).collect())?;
-    snapshot
-        .prefetch(CATALOG.layout, jobs().flat_map(Job::rows).map(|row| Key::of_row(row.kind, &row.name)).collect())?;
+    let rows = jobs().flat_map(Job::rows).map(|row| Key::of_row(row.kind, &row.name));
+    snapshot.prefetch(CATALOG.layout, rows.chain([Key::of_row(Erasures::KIND, Erasures::NAME)]).collect())?;
 
     let mut lingering = Vec::new();
     let mut closed_minutes = Vec::new();

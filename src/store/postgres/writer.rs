@@ -31,6 +31,7 @@ use crate::store::{
 };
 
 const LONGEST_RETRY: Duration = Duration::from_secs(1);
+const LONGEST_DEFERRAL: Duration = Duration::from_secs(1);
 /// By [`crate::store::Change::size`]. What has piled up during an outage goes in several statements.
 const BATCH_BYTES: usize = 16 << 20;
 const CONFLICTS_IN_TURN: usize = 3;
@@ -100,6 +101,10 @@ impl Writer {
                     Command::AwaitPurge(done) => self.awaiting_purge.push(done),
                     Command::Close(_done) => return self.close(),
                 }
+            }
+            // A row that waits for the next commit may get none, as other nodes may poll all the rooms.
+            if !self.queue.jobs.is_empty() {
+                self.queue.due.get_or_insert(Instant::now() + LONGEST_DEFERRAL);
             }
             if self.queue.is_due() {
                 self.flush();

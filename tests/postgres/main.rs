@@ -1,0 +1,11 @@
+//! The store in PostgreSQL. The other folders' tests also run on it, with `TEST_STORE=postgres`.
+
+mod commands;
+#[path = "../reliability/contents.rs"]
+mod contents;
+mod failover;
+mod load;
+mod outages;
+mod proxy;
+mod sharing;
+mod support;
