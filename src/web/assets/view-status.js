@@ -143,9 +143,9 @@ function nodeTable(nodes) {
 
 /** @param {Status["store"]} store */
 function diskUse({ bytes: used, freeBytes, bytesPerDay, daysLeft }) {
-  if (used === null && freeBytes === null)
-    return [h("p", "hint", "It is in a database or in memory, where this server cannot measure its space.")];
   const size = (/** @type {number | null} */ count) => (count === null ? "Unknown" : bytes(count));
+  if (freeBytes === null)
+    return [figures(["Size", size(used)]), h("p", "hint", "This server cannot see how much space the store has left.")];
   const days =
     daysLeft === null
       ? bytesPerDay === null
@@ -160,7 +160,7 @@ function diskUse({ bytes: used, freeBytes, bytesPerDay, daysLeft }) {
       : `The store grows by ${bytes(bytesPerDay)} a day.`;
   return [
     figures(["Size", size(used)], ["Free", size(freeBytes)], ["Days left", days]),
-    meter("The store’s share of the space", used && freeBytes !== null ? used / (used + freeBytes) : 0),
+    meter("The store’s share of the space", used ? used / (used + freeBytes) : 0),
     h("p", "hint", growth),
   ];
 }
