@@ -107,8 +107,8 @@ impl Keyring {
         let ring = Self(Arc::new(Shared {
             admin_sha256: sha256(admin_token),
             admin_token: admin_token.into(),
-            sign_in_codes: Codes::new(SIGN_IN_CODE_LIFETIME, admin_token, tables.clone()),
-            download_codes: Codes::new(DOWNLOAD_CODE_LIFETIME, admin_token, tables),
+            sign_in_codes: Codes::new(SIGNING_IN, SIGN_IN_CODE_LIFETIME, admin_token, tables.clone()),
+            download_codes: Codes::new("download", DOWNLOAD_CODE_LIFETIME, admin_token, tables),
             keys: RwLock::default(),
             changing: Default::default(),
             store,

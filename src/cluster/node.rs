@@ -3,7 +3,6 @@
 use std::{
     collections::{BTreeMap, BTreeSet},
     sync::Arc,
-    time::Duration,
 };
 
 use base64::{Engine, prelude::BASE64_STANDARD};
@@ -12,6 +11,7 @@ use serde::{Serialize, de::DeserializeOwned};
 use sha2::{Digest, Sha256};
 use tokio::{
     sync::{Notify, mpsc, watch},
+    task::yield_now,
     time::{Instant, sleep, sleep_until, timeout},
 };
 use tokio_util::sync::CancellationToken;
@@ -22,9 +22,6 @@ use super::{
     state::{LEASE_TIME, RETRY_EVERY, State},
 };
 use crate::store::{LeaseTable, NodeId, StoreError};
-
-/// Between two renewals, so that changes which come together go together.
-const PAUSE: Duration = Duration::from_millis(2);
 
 pub struct Identity<'a> {
     pub id: NodeId,
@@ -109,15 +106,26 @@ impl Node {
                 Ok(()) if was_away => tracing::info!("the database answers again"),
                 _ => {}
             }
-            sleep(if outcome.is_ok() { PAUSE } else { RETRY_EVERY }).await;
-            loop {
-                let due = self.inner.lock().state.due(began, Instant::now());
-                tokio::select! {
-                    biased;
-                    () = sleep_until(due) => break,
-                    () = table.news() => break,
-                    () = self.wake.notified() => sleep(PAUSE).await,
-                }
+            match outcome {
+                Ok(()) => self.wait_until_due(began, &mut table).await,
+                Err(_) => sleep(RETRY_EVERY).await,
+            }
+        }
+    }
+
+    async fn wait_until_due(&self, last: Instant, table: &mut impl LeaseTable) {
+        loop {
+            // So that the changes of tasks which were woken together go together.
+            yield_now().await;
+            let due = self.inner.lock().state.due(last, Instant::now());
+            if due <= Instant::now() {
+                return;
+            }
+            tokio::select! {
+                biased;
+                () = table.news() => return,
+                () = sleep_until(due) => {}
+                () = self.wake.notified() => {}
             }
         }
     }

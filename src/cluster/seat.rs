@@ -70,8 +70,11 @@ impl Seat {
     }
 
     fn change(&self, change: impl FnOnce(&mut State, &Work)) {
-        change(&mut self.node.inner.lock().state, &self.work);
-        self.node.wake.notify_one();
+        let state = &mut self.node.inner.lock().state;
+        change(state, &self.work);
+        if state.may_be_due_sooner() {
+            self.node.wake.notify_one();
+        }
     }
 }
 
@@ -86,6 +89,8 @@ impl Drop for Seat {
             inner.watchers.remove(&self.work);
             inner.notify(has_news.then(|| self.work.clone()).into_iter().collect());
         }
-        self.node.wake.notify_one();
+        if inner.state.may_be_due_sooner() {
+            self.node.wake.notify_one();
+        }
     }
 }

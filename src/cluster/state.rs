@@ -84,6 +84,8 @@ pub struct State {
     releases: BTreeSet<Work>,
     unsent: BTreeSet<Work>,
     is_urgent: bool,
+    /// Since [`Self::due`] was last asked.
+    has_new_bid: bool,
     version: i64,
     /// As in [`Renewal`]. `None` if the database may not have this node's notes.
     base: Option<i64>,
@@ -117,6 +119,7 @@ impl State {
             releases: BTreeSet::new(),
             unsent: BTreeSet::new(),
             is_urgent: false,
+            has_new_bid: false,
             version: 0,
             base: None,
             answered_at: now,
@@ -176,7 +179,9 @@ impl State {
         }
         let part = self.parts.entry(work.clone()).or_default();
         let before = part.note();
+        let bid_before = part.bid();
         change(part);
+        self.has_new_bid |= part.bid() > bid_before;
         if part.note() != before {
             self.unsent.insert(work.clone());
             self.is_urgent |= haste == Haste::Now;
@@ -207,11 +212,14 @@ impl State {
         }
     }
 
-    /// When the next renewal is due, if the last began at `last`.
+    pub fn may_be_due_sooner(&self) -> bool {
+        self.is_urgent || self.has_new_bid || !self.releases.is_empty()
+    }
+
+    /// When the next renewal is due, if the last began at `last` and was answered.
     pub fn due(&mut self, last: Instant, now: Instant) -> Instant {
-        if self.steady_since.is_none() {
-            last + RETRY_EVERY
-        } else if self.is_urgent || self.base.is_none() || !self.releases.is_empty() || !self.claims(now).is_empty() {
+        self.has_new_bid = false;
+        if self.is_urgent || self.base.is_none() || !self.releases.is_empty() || !self.claims(now).is_empty() {
             now
         } else if self.wanted.values().any(|wanted| wanted.free_since.is_some()) {
             last + RETRY_EVERY

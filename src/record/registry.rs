@@ -50,7 +50,7 @@ struct Entry {
     /// `None` until a task has reported.
     report: Option<Report>,
     task: Option<Task>,
-    /// In a cluster, the room's agent. It is notified of every change, and the entry stays for as long as it does.
+    /// In a cluster, the room's agent. It is notified of changes, and the entry stays for as long as it does.
     observer: Option<Arc<Notify>>,
     viewers_elsewhere: usize,
 }
@@ -304,9 +304,14 @@ impl Entry {
     /// Says whether its wishes have changed.
     fn change_wants(&mut self, change: impl FnOnce(&mut Wants)) -> bool {
         change(&mut self.wants);
-        self.notify();
         let new = self.wants.wishes();
-        self.task.as_ref().is_some_and(|task| task.wishes.send_if_modified(|old| std::mem::replace(old, new) != new))
+        let replace = |old: &mut Wishes| std::mem::replace(old, new) != new;
+        let is_changed = self.task.as_ref().is_some_and(|task| task.wishes.send_if_modified(replace));
+        // An agent counts a room's viewers each second, and must not be woken by each of a crowd.
+        if is_changed || !new.is_watched {
+            self.notify();
+        }
+        is_changed
     }
 }
 

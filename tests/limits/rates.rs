@@ -28,7 +28,7 @@ const CLASSES: [(&str, usize, u64); 5] =
 
 #[tokio::test]
 async fn each_default_rate_refuses_one_client_in_one_class_until_retry_after() {
-    let (_youtube, _, relay) = serve(1, &format!("{UNPACED} --max-client-streams 500")).await;
+    let (_youtube, _, relay) = serve_alone(1, &format!("{UNPACED} --max-client-streams 500")).await;
     let _keeps_the_room = relay.admin().stream(ROOM).await;
     let _frozen = freeze().await;
     for (host, (class, count, refill_ms)) in (2..).zip(CLASSES) {
@@ -61,7 +61,7 @@ async fn each_default_rate_refuses_one_client_in_one_class_until_retry_after() {
 
 #[tokio::test]
 async fn a_success_shows_what_is_left_and_a_refusal_what_to_do() {
-    let (_youtube, _, relay) = serve(1, &format!("{UNPACED} --limit stream=3/12s")).await;
+    let (_youtube, _, relay) = serve_alone(1, &format!("{UNPACED} --limit stream=3/12s")).await;
     let _keeps_the_room = relay.admin().stream(ROOM).await;
     let _frozen = freeze().await;
     for expected in [["3", "2", "4"], ["3", "1", "8"], ["3", "0", "12"]] {
@@ -76,7 +76,7 @@ async fn a_success_shows_what_is_left_and_a_refusal_what_to_do() {
 
 #[tokio::test]
 async fn refusals_of_the_short_limit_never_spend_the_long_one() {
-    let (_youtube, _, relay) = serve(0, "--limit read=2/10s+4/1h,auth=off").await;
+    let (_youtube, _, relay) = serve_alone(0, "--limit read=2/10s+4/1h,auth=off").await;
     let (api, _frozen) = (relay.api(), freeze().await);
     let wait = async || refusal(&api, "read", 0).await.map(|refused| number(&refused, "retry-after"));
     assert_eq!([wait().await, wait().await], [None, None]);
@@ -166,7 +166,7 @@ async fn refusals_are_logged_as_one_line_a_minute() {
 
 #[tokio::test]
 async fn searches_activity_and_exports_are_heavy_and_a_day_holds_a_thousand() {
-    let (_youtube, _, relay) = serve(1, "").await;
+    let (_youtube, _, relay) = serve_alone(1, "").await;
     relay.api().stream(ROOM).await;
     let (messages, room) = (format!("/v1/messages?{ROOM}"), format!("/v1/rooms/{}", id(0)));
     for (path, rest, limit) in [

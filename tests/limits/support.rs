@@ -27,9 +27,19 @@ pub fn seconds(count: u64) -> Duration {
 
 /// A server whose YouTube has `count` live videos, numbered from 0.
 pub async fn serve(count: usize, flags: &str) -> (FakeYoutube, Vec<Video>, Relay) {
+    serve_on(Relay::stopped, count, flags).await
+}
+
+/// For a test that moves the clock past a limit. A cluster's limits go by the database's clock, which it cannot move.
+pub async fn serve_alone(count: usize, flags: &str) -> (FakeYoutube, Vec<Video>, Relay) {
+    serve_on(Relay::embedded, count, flags).await
+}
+
+async fn serve_on(store: fn(&FakeYoutube) -> Relay, count: usize, flags: &str) -> (FakeYoutube, Vec<Video>, Relay) {
     let youtube = FakeYoutube::start().await;
     let videos = (0..count).map(|number| youtube.live(&id(number))).collect();
-    let relay = Relay::start(&youtube, flags).await;
+    let mut relay = store(&youtube);
+    relay.restart(flags).await;
     (youtube, videos, relay)
 }
 

@@ -42,7 +42,7 @@ async fn a_failed_lookup_is_remembered_for_ten_seconds() {
 #[tokio::test]
 async fn a_lookup_its_fallback_and_the_first_answer_share_15_seconds() {
     let slow = || Fault::Delay(seconds(6));
-    let (_youtube, videos, relay) = serve(2, "").await;
+    let (_youtube, videos, relay) = serve_alone(2, "").await;
     videos[0].fail(Endpoint::Any, ALWAYS, Fault::Hang);
     // Each step would be in time by itself.
     videos[1].fail(Endpoint::Next, ALWAYS, Fault::Hang);

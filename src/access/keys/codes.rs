@@ -17,6 +17,7 @@ const MAX_CODES: usize = 100;
 const SIGNATURE_CHARS: usize = 16;
 
 pub struct Codes {
+    kind: &'static str,
     lifetime: Duration,
     admin_token: String,
     /// Oldest first, and in memory only.
@@ -31,15 +32,15 @@ struct Unused {
 }
 
 impl Codes {
-    pub fn new(lifetime: Duration, admin_token: &str, tables: Option<LimitTables>) -> Self {
-        Self { lifetime, admin_token: admin_token.into(), unused: Mutex::default(), tables }
+    pub fn new(kind: &'static str, lifetime: Duration, admin_token: &str, tables: Option<LimitTables>) -> Self {
+        Self { kind, lifetime, admin_token: admin_token.into(), unused: Mutex::default(), tables }
     }
 
     pub async fn create(&self, random: &str, purpose: &str) -> Result<String, StoreError> {
         let code = format!("{}{random}", self.signature(random, purpose));
         let code_sha256: [u8; 32] = Sha256::digest(&code).into();
         if let Some(tables) = &self.tables {
-            tables.add_sign_in_code(&code_sha256, self.lifetime).await?;
+            tables.add_code(self.kind, &code_sha256, self.lifetime, MAX_CODES).await?;
             return Ok(code);
         }
         let mut unused = self.unused.lock();
@@ -55,7 +56,7 @@ impl Codes {
         let code_sha256: [u8; 32] = Sha256::digest(code).into();
         match &self.tables {
             _ if !self.is_signed(code, purpose) => Ok(false),
-            Some(tables) => tables.take_sign_in_code(&code_sha256).await,
+            Some(tables) => tables.take_code(&code_sha256).await,
             None => Ok(self.take(code_sha256)),
         }
     }

@@ -28,7 +28,7 @@ use crate::{
     store::{NodeId, StoreError},
 };
 
-/// While the agent waits for something that raises no event.
+/// For what raises no event: viewers who come and go, the end of a grace period, and places on other nodes.
 const LOOK_EVERY: Duration = Duration::from_secs(1);
 
 struct Agent {
@@ -238,7 +238,10 @@ impl Agent {
     }
 
     async fn wait(&mut self) {
-        let looks_again = self.unwanted_since.is_some() || !self.asks.is_empty() || self.lacking_place().is_some();
+        let looks_again = self.written.viewers > 0
+            || self.unwanted_since.is_some()
+            || !self.asks.is_empty()
+            || self.lacking_place().is_some();
         let role = async {
             match &mut self.role {
                 Role::Onlooker => pending().await,

@@ -51,8 +51,10 @@ create unlogged table streams (
     primary key (client, node)
 );
 
-create unlogged table sign_in_codes (
+-- Of sign-in links and download links.
+create unlogged table codes (
     sha256 bytea primary key,
+    kind text not null,
     expires timestamptz not null
 );
 

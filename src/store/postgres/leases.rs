@@ -2,7 +2,7 @@
 //!
 //! Each statement commits by itself, and those that take locks have short answers, so a frozen node holds no lock.
 
-use std::{future::pending, time::Duration};
+use std::{future::pending, pin::pin, time::Duration};
 
 use async_trait::async_trait;
 use deadpool_postgres::ClientWrapper;
@@ -11,7 +11,7 @@ use tokio::time::{Instant, timeout};
 use super::connect::{Database, Notifications};
 use crate::store::{Lease, LeaseTable, NodeId, PeerUpdate, Renewal, Roster, StoreError};
 
-const ANSWER_WITHIN: Duration = Duration::from_secs(4);
+const ANSWER_WITHIN_SECONDS: u32 = 4;
 const SWEEP_EVERY: Duration = Duration::from_secs(60);
 
 /// A claim need not wait for the disk: the first commit under its lease takes it there, and one that is lost before
@@ -100,10 +100,15 @@ impl PostgresLeases {
 
     /// A server that is frozen, or a proxy before it, still acknowledges packets. This is how the node finds out.
     async fn in_time<T>(&self, work: impl Future<Output = Result<T, StoreError>>) -> Result<T, StoreError> {
-        timeout(ANSWER_WITHIN, work).await.unwrap_or_else(|_| {
-            self.database.disconnect();
-            Err(StoreError::Unreachable(format!("no answer within {ANSWER_WITHIN:?}")))
-        })
+        let mut work = pin!(work);
+        // A second at a time, so that the time for which this node itself was frozen counts as only one.
+        for _ in 0..ANSWER_WITHIN_SECONDS {
+            if let Ok(outcome) = timeout(Duration::from_secs(1), &mut work).await {
+                return outcome;
+            }
+        }
+        self.database.disconnect();
+        Err(StoreError::Unreachable(format!("no answer within {ANSWER_WITHIN_SECONDS}s")))
     }
 
     async fn try_exchange(&mut self, renewal: &Renewal) -> Result<Roster, StoreError> {

@@ -38,6 +38,12 @@ const SPEND_QUOTA: &str = "
     set used = greatest(old.used, least(old.used + $2, $3)), was_allowed = old.used + greatest($2, 1) <= $3
     returning was_allowed";
 
+const ADD_CODE: &str = "
+    with oldest as (
+        delete from codes where sha256 in (select sha256 from codes where kind = $4 order by expires desc offset $3)
+    )
+    insert into codes values ($1, $4, now() + make_interval(secs => $2))";
+
 const SWEEP: &str = "
     with full_again as (
         delete from rates where name in (
@@ -45,7 +51,7 @@ const SWEEP: &str = "
             for update skip locked
         )
     ), expired as (
-        delete from sign_in_codes where expires < now()
+        delete from codes where expires < now()
     )
     delete from quotas where name < $1";
 
@@ -135,14 +141,14 @@ impl LimitTables {
         rows.iter().map(|row| Ok(row.try_get::<_, i64>(0)? as u32)).collect()
     }
 
-    pub async fn add_sign_in_code(&self, sha256: &[u8], lifetime: Duration) -> Result<(), StoreError> {
-        let sql = "insert into sign_in_codes values ($1, now() + make_interval(secs => $2))";
-        self.query(sql, &[&sha256, &lifetime.as_secs_f64()]).await.map(drop)
+    /// Only the newest `most` of a kind are kept.
+    pub async fn add_code(&self, kind: &str, sha256: &[u8], lifetime: Duration, most: usize) -> Result<(), StoreError> {
+        self.query(ADD_CODE, &[&sha256, &lifetime.as_secs_f64(), &(most as i64 - 1), &kind]).await.map(drop)
     }
 
     /// Says whether the code was still good. It no longer is.
-    pub async fn take_sign_in_code(&self, sha256: &[u8]) -> Result<bool, StoreError> {
-        let sql = "delete from sign_in_codes where sha256 = $1 and expires > now() returning true";
+    pub async fn take_code(&self, sha256: &[u8]) -> Result<bool, StoreError> {
+        let sql = "delete from codes where sha256 = $1 and expires > now() returning true";
         Ok(!self.query(sql, &[&sha256]).await?.is_empty())
     }
 
