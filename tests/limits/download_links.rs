@@ -47,7 +47,7 @@ async fn a_keys_link_has_the_keys_rights_and_ends_with_it() {
 
 #[tokio::test]
 async fn a_link_lasts_a_minute() {
-    let (_youtube, _, relay) = serve(0, "").await;
+    let (_youtube, _, relay) = serve_alone(0, "").await;
     let _frozen = freeze().await;
     let export = format!("/v1/rooms/{}/export", id(0));
     let prompt = link(&relay.admin(), &export).await;

@@ -30,7 +30,7 @@ pub async fn serve(count: usize, flags: &str) -> (FakeYoutube, Vec<Video>, Relay
     serve_on(Relay::stopped, count, flags).await
 }
 
-/// For a test that moves the clock past a limit. A cluster's limits go by the database's clock, which it cannot move.
+/// For a test that races the clock, or moves it past a limit. A database would keep to its own clock.
 pub async fn serve_alone(count: usize, flags: &str) -> (FakeYoutube, Vec<Video>, Relay) {
     serve_on(Relay::embedded, count, flags).await
 }

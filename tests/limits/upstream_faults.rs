@@ -21,7 +21,7 @@ async fn a_block_a_consent_wall_and_a_new_format_are_told_apart() {
         (Fault::Hang, 504, "UPSTREAM_TIMEOUT", "in time"),
         (Fault::RetryAfter(60), 503, "UPSTREAM_RATE_LIMITED", "--upstream-rate"),
     ];
-    let (_youtube, videos, relay) = serve(faults.len(), "").await;
+    let (_youtube, videos, relay) = serve_alone(faults.len(), "").await;
     for (nth, (fault, status, code, words)) in faults.into_iter().enumerate() {
         videos[nth].fail(Endpoint::Any, ALWAYS, fault);
         assert_says(hurry(relay.api().refused(&room(nth))).await.assert_error(status, code), words);
@@ -88,7 +88,7 @@ async fn a_refused_chat_token_is_never_sent_again() {
 
 #[tokio::test]
 async fn passing_faults_back_off_to_30_seconds() {
-    let (_youtube, videos, relay) = serve(1, "--poll-interval 1s --upstream-patience 1h").await;
+    let (_youtube, videos, relay) = serve_alone(1, "--poll-interval 1s --upstream-patience 1h").await;
     let _stream = relay.api().stream(ROOM).await;
     videos[0].fail(Endpoint::Any, ALWAYS, Fault::Status(503));
     hurry(sleep(seconds(300))).await;
@@ -118,7 +118,7 @@ async fn every_request_goes_through_the_upstream_proxy() {
 #[tokio::test]
 async fn no_redirect_leaves_the_upstream_host() {
     let elsewhere = FakeYoutube::start().await;
-    let (youtube, videos, relay) = serve(5, "").await;
+    let (youtube, videos, relay) = serve_alone(5, "").await;
     let (there, here) = (elsewhere.address(), youtube.address());
     let circle = format!("/watch?v={}", id(4));
     let targets = [
