@@ -11,12 +11,13 @@ mod stats;
 mod steps;
 mod subtitles;
 pub mod text;
+mod time_order;
 
 pub use self::{
     activity::{Activity, activity},
     export::Export,
     formats::Format,
-    pages::{Rooms, Row, Seek, page},
+    pages::{Rooms, Row, Seek, page, page_by_time},
     rooms::{RoomInfo, RoomList, list_rooms, room_info},
     scope::{Scope, Visibility},
     stats::{Stats, StatsRequest, TopAuthor, TopSupporter, stats},

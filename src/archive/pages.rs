@@ -5,7 +5,10 @@ use std::{ops::RangeInclusive, sync::Arc};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::scope::{Scope, Visibility, rank, visible_room};
+use super::{
+    scope::{Scope, Visibility, rank, visible_room},
+    time_order,
+};
 use crate::{
     model::{Cursor, Error, Message, Position, Timestamp, VideoId, is_false},
     store::{Filter, Log, Order, Priority, ScanLimits, Segment, Store, StoreError},
@@ -100,6 +103,45 @@ pub async fn page(store: &Store, seek: Seek, filter: Filter) -> Result<Page, Err
     }
     if crosses_rooms {
         interleave_by_time(&mut rows);
+    }
+    Ok(Page { rows, next })
+}
+
+/// The same, with each room in the order of its timestamps. A position stands for its message's place in that order.
+pub async fn page_by_time(store: &Store, seek: Seek, filter: Filter) -> Result<Page, Error> {
+    if seek.after.is_some() && seek.before.is_some() {
+        return Err(Error::invalid("With `order=time`, give `after` or `before`, and end with `since` or `until`."));
+    }
+    let backwards = seek.after.is_none();
+    let order = if backwards { Order::NewestFirst } else { Order::OldestFirst };
+    let crosses_rooms = matches!(seek.rooms, Rooms::Many(_));
+    let mut left = ScanLimits { messages: seek.limit, bytes: seek.bytes, scanned: SCANNED_FOR_SEARCH };
+    let mut rows = Vec::new();
+    let mut next = None;
+
+    let mut rooms = rooms_of(store, seek).await?;
+    if backwards {
+        rooms.reverse();
+    }
+    for (video, _) in rooms {
+        let at = |cursor| Position { video: crosses_rooms.then_some(video), cursor };
+        if left.is_spent() {
+            next = Some(at(if backwards { Cursor::MAX } else { 0 }));
+            break;
+        }
+        let from = seek.after.or(seek.before).filter(|from| !crosses_rooms || from.video == Some(video));
+        let read = time_order::read(store, video, from.map(|from| from.cursor), order, &filter, left).await?;
+        left.messages -= read.rows.len();
+        left.bytes = left.bytes.saturating_sub(read.bytes);
+        left.scanned = left.scanned.saturating_sub(read.scanned.max(COST_OF_ROOM));
+        next = read.rows.last().filter(|_| read.has_more).map(|last| at(last.cursor));
+        rows.extend(read.rows);
+        if next.is_some() {
+            break;
+        }
+    }
+    if backwards {
+        rows.reverse();
     }
     Ok(Page { rows, next })
 }

@@ -20,7 +20,7 @@ pub struct Route {
 pub enum When {
     /// There is neither a `videoId` nor a `channel`.
     AllRooms,
-    /// There is a `channel`, a `q`, an `author` or `roles`.
+    /// There is a `channel`, a filter on texts or authors, or any filter beside an `order`.
     Searching,
     /// There is `all=true`.
     AllChats,
@@ -66,7 +66,11 @@ impl When {
         match self {
             Self::AllRooms => request.param("videoId").or(request.param("channel")).is_none(),
             Self::AllChats => request.param("all").is_some_and(|all| all != "false"),
-            Self::Searching => ["channel", "q", "author", "roles"].iter().any(|name| request.param(name).is_some()),
+            Self::Searching => {
+                let has_any = |names: &[&str]| names.iter().any(|name| request.param(name).is_some());
+                has_any(&["channel", "q", "has", "author", "authorHas", "roles"])
+                    || request.param("order").is_some() && has_any(&["types", "since", "until"])
+            }
         }
     }
 }

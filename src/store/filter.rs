@@ -5,6 +5,8 @@ use std::{ops::RangeInclusive, sync::Arc, time::Duration};
 use super::{Minute, Record, StoreError};
 use crate::model::{ChannelId, Error, Message, MessageType, Phrases, RoleSet, Timestamp, TypeSet};
 
+const MOST_REQUIRED_TEXTS: usize = 10;
+
 /// A message must meet every condition. Clones share what is large.
 #[derive(Clone, Debug, Default)]
 pub struct Filter {
@@ -19,7 +21,8 @@ pub struct Filter {
     /// A `gap` passes whatever the author, text and roles, since what was missed may have matched.
     pub keeps_gaps: bool,
     pub(super) author: Option<Arc<AuthorPattern>>,
-    pub(super) text: Option<Phrases>,
+    /// Its text matches each of these.
+    pub(super) texts: Vec<Phrases>,
 }
 
 #[derive(Debug)]
@@ -29,18 +32,23 @@ pub(super) struct AuthorPattern {
     /// Finds the names that are worth comparing. `None` for a channel id, which nobody can pass for by taking it as
     /// their name.
     pub part_of_name: Option<Phrases>,
+    /// Whether any name will do that has that part.
+    is_part: bool,
 }
 
 impl AuthorPattern {
     fn new(given: &str) -> Result<Arc<Self>, Error> {
         let name = ChannelId::exact(given).is_none().then(|| given.trim_start_matches('@'));
-        Ok(Arc::new(Self { given: given.to_owned(), part_of_name: Phrases::new("author", name)? }))
+        Ok(Arc::new(Self { given: given.to_owned(), part_of_name: Phrases::new("author", name)?, is_part: false }))
     }
 
     /// Only case and the `@` are ignored: `@jose` and `@josé` are two people.
     pub fn is_name(&self, name: &str) -> bool {
         fn letters(name: &str) -> impl Iterator<Item = char> {
             name.chars().flat_map(char::to_lowercase).map(|letter| if letter == 'ς' { 'σ' } else { letter })
+        }
+        if self.is_part {
+            return self.part_of_name.as_ref().is_some_and(|part| part.is_in(name));
         }
         let name = name.strip_prefix('@').unwrap_or(name);
         self.part_of_name.is_some() && letters(name).eq(letters(self.given.trim_start_matches('@')))
@@ -61,9 +69,34 @@ impl Filter {
     pub fn new<'a>(author: Option<&str>, texts: impl IntoIterator<Item = &'a str>) -> Result<Self, Error> {
         Ok(Self {
             author: author.map(str::trim).map(AuthorPattern::new).transpose()?,
-            text: Phrases::new("q", texts)?,
+            texts: Phrases::new("q", texts)?.into_iter().collect(),
             ..Self::default()
         })
+    }
+
+    /// A message must also hold each of these.
+    pub fn require_texts(&mut self, texts: &[String]) -> Result<(), Error> {
+        if texts.len() > MOST_REQUIRED_TEXTS {
+            return Err(Error::invalid(format!(
+                "A search can ask for at most {MOST_REQUIRED_TEXTS} words with `has`."
+            )));
+        }
+        for text in texts {
+            self.texts.extend(Phrases::new("has", [text.as_str()])?);
+        }
+        Ok(())
+    }
+
+    /// Its author's name must hold this, with or without an `@` before it.
+    pub fn require_in_name(&mut self, part: &str) -> Result<(), Error> {
+        if self.author.is_some() {
+            return Err(Error::invalid("Give `author` or `authorHas`, not both."));
+        }
+        let given = part.trim().to_owned();
+        let part_of_name =
+            Phrases::new("authorHas", [given.strip_prefix('@').filter(|it| !it.is_empty()).unwrap_or(&given)])?;
+        self.author = Some(Arc::new(AuthorPattern { given, part_of_name, is_part: true }));
+        Ok(())
     }
 
     pub fn keeping_gaps(self) -> Self {
@@ -72,7 +105,7 @@ impl Filter {
 
     /// Whether it looks at a message's author, roles or text.
     pub fn is_search(&self) -> bool {
-        self.author.is_some() || self.text.is_some() || !self.roles.is_empty()
+        self.author.is_some() || !self.texts.is_empty() || !self.roles.is_empty()
     }
 
     pub fn is_by_author(&self) -> bool {
@@ -110,7 +143,7 @@ impl Filter {
         let is_found = || {
             self.admits_roles(roles)
                 && self.author.as_deref().is_none_or(is_by)
-                && self.text.as_ref().is_none_or(|text| text.is_in(head.text))
+                && self.texts.iter().all(|text| text.is_in(head.text))
         };
         self.admits_type(head.r#type)
             && self.admits_time(head.timestamp.millis())

@@ -72,7 +72,10 @@ impl Removals {
             true => record.timestamp <= *time,
             false => cursor < *ban,
         };
+        // A pin is a copy of a message, and goes with it.
+        let pinned = (record.r#type == MessageType::Pin).then(|| record.message().ok()?.target_id).flatten();
         self.deleted.contains(&hash(record.id))
+            || pinned.is_some_and(|id| self.deleted.contains(&hash(&id)))
             || record.author_id.and_then(|author| self.banned.get(&hash(author))).is_some_and(is_before)
     }
 }

@@ -74,7 +74,7 @@ impl Segment {
         self.bytes.len()
     }
 
-    pub(super) fn encoded(&self) -> impl ExactSizeIterator<Item = (Cursor, &[u8])> {
+    pub fn encoded(&self) -> impl ExactSizeIterator<Item = (Cursor, &[u8])> {
         self.index.iter().map(|(cursor, place)| (*cursor, &self.bytes[place.clone()]))
     }
 

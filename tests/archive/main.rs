@@ -25,4 +25,5 @@ mod stalled_pages;
 mod stats;
 mod subtitles;
 mod support;
+mod time_order;
 mod times;

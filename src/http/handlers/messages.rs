@@ -1,5 +1,7 @@
 //! `/v1/messages`.
 
+use std::str::FromStr;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -9,7 +11,11 @@ use super::{
 };
 use crate::{
     archive::{self, Rooms, Row, Seek},
-    http::{call::Call, page_memory::ReservedJson, query::parsed},
+    http::{
+        call::Call,
+        page_memory::ReservedJson,
+        query::{not_a_filter, parsed},
+    },
     model::{ChannelRef, Error, Position, VideoId},
 };
 
@@ -30,10 +36,33 @@ pub struct PageQuery {
     /// Before this cursor; across rooms, `videoId:cursor`.
     #[serde(default, deserialize_with = "parsed")]
     before: Option<Position>,
+    /// With `time`, a room is read by its timestamps, so that recovered messages stand where they were said.
+    #[serde(default, deserialize_with = "parsed")]
+    #[schemars(with = "PageOrder", transform = not_a_filter)]
+    order: Option<PageOrder>,
     #[serde(flatten)]
     paging: Paging,
     #[serde(flatten)]
     filter: MessageFilter,
+}
+
+#[derive(Clone, Copy, JsonSchema)]
+#[schemars(rename_all = "lowercase", inline)]
+enum PageOrder {
+    Cursor,
+    Time,
+}
+
+impl FromStr for PageOrder {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        match text {
+            "cursor" => Ok(Self::Cursor),
+            "time" => Ok(Self::Time),
+            _ => Err(Error::invalid("`order` takes cursor or time.")),
+        }
+    }
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -54,7 +83,10 @@ pub async fn page(call: Call<(), PageQuery>) -> Result<ReservedJson<MessagePage>
     let limit = query.paging.limit();
     let memory = services.page_memory.reserve(limit);
     let seek = Seek { rooms, after: query.after, before: query.before, limit, bytes: memory.page_bytes };
-    let page = archive::page(&services.store, seek, filter).await?;
+    let page = match query.order {
+        Some(PageOrder::Time) => archive::page_by_time(&services.store, seek, filter).await?,
+        Some(PageOrder::Cursor) | None => archive::page(&services.store, seek, filter).await?,
+    };
     let direction = if seek.after.is_some() { "after" } else { "before" };
     let next = page.next.map(|position| request.url_with(direction, &position.to_string()));
     Ok(ReservedJson(MessagePage { messages: page.rows, next }, memory))

@@ -93,13 +93,26 @@ impl ContentFilter {
 pub struct MessageFilter {
     #[serde(flatten)]
     content: ContentFilter,
+    /// Text that the message contains, as with `q`. Repeat it for all of several.
+    #[serde(default, deserialize_with = "repeated")]
+    #[schemars(length(max = 10), inner(length(max = 500)), transform = repeats)]
+    has: Vec<String>,
+    /// In place of `author`: a part of the author's name, whatever its case, width and accents.
+    #[serde(rename = "authorHas")]
+    #[schemars(length(max = 500))]
+    author_has: Option<String>,
     #[serde(flatten)]
     times: TimeFilter,
 }
 
 impl MessageFilter {
     pub fn to_filter(&self) -> Result<Filter, Error> {
-        self.times.apply_to(self.content.to_filter()?)
+        let mut filter = self.content.to_filter()?;
+        filter.require_texts(&self.has)?;
+        if let Some(part) = &self.author_has {
+            filter.require_in_name(part)?;
+        }
+        self.times.apply_to(filter)
     }
 }
 

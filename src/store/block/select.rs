@@ -58,10 +58,16 @@ impl<S: Source> Reader<S> {
         if authors.as_ref().is_some_and(Vec::is_empty) {
             return Ok(Vec::new());
         }
-        let mut rows: Vec<usize> = match &filter.text {
+        let mut rows: Vec<usize> = match filter.texts.first() {
             Some(text) => self.find(Column::Texts, text)?.into_iter().filter(|row| within.contains(row)).collect(),
             None => within.collect(),
         };
+        for text in filter.texts.iter().skip(1) {
+            if !rows.is_empty() {
+                let found = self.find(Column::Texts, text)?;
+                rows.retain(|row| found.binary_search(row).is_ok());
+            }
+        }
         if rows.is_empty() {
             return Ok(rows);
         }

@@ -1,8 +1,12 @@
 //! Drives the fake from tests in other languages: one JSON command on each line in, one JSON answer on each line out.
 
-use std::{collections::HashMap, io};
+use std::{
+    collections::HashMap,
+    io,
+    time::{Duration, SystemTime},
+};
 
-use fake_youtube::{ALWAYS, Action, DEFAULT_CHANNEL, Endpoint, FakeYoutube, Fault, Video};
+use fake_youtube::{ALWAYS, Action, DEFAULT_CHANNEL, Endpoint, FakeYoutube, Fault, State, Video};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -23,7 +27,19 @@ enum Command {
     Delete { id: String },
     Ban { by: String },
     Fail { status: u16 },
+    Become { state: Phase },
+    SlowReplay,
+    Recover,
     Finish,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Phase {
+    Upcoming,
+    Live,
+    ChatDisabled,
+    Processing,
 }
 
 /// Obeys standard input until it closes. The answer is the id, or the ids, of what was posted.
@@ -52,6 +68,14 @@ fn run(video: &Video, command: Command) -> Value {
         Command::Ban { by } => return post(Action::ban(&*by)),
         Command::GoLive { title, .. } => video.set(|video| video.title = title),
         Command::Fail { status } => video.fail(Endpoint::Any, ALWAYS, Fault::Status(status)),
+        Command::Become { state } => video.set_state(match state {
+            Phase::Upcoming => State::Upcoming(SystemTime::now() + Duration::from_secs(60)),
+            Phase::ChatDisabled => State::ChatDisabled,
+            Phase::Processing => State::Processing,
+            Phase::Live => State::Live,
+        }),
+        Command::SlowReplay => video.fail(Endpoint::Replay, ALWAYS, Fault::Delay(Duration::from_secs(1))),
+        Command::Recover => video.clear_faults(),
         Command::Finish => video.finish(),
     }
     Value::Null
