@@ -55,9 +55,10 @@ export class Notice {
    * Runs a task and shows its failure. A 429 is waited out, unless a later attempt takes over.
    * @template T
    * @param {() => Promise<T>} task
+   * @param {(error: ChatError) => boolean} [waitsOut] For other failures than a 429.
    * @returns {Promise<T | undefined>}
    */
-  async attempt(task) {
+  async attempt(task, waitsOut = ({ status }) => status === 429) {
     const own = ++this.#attempts;
     const isCurrent = () => own === this.#attempts && !this.#signal.aborted;
     while (isCurrent()) {
@@ -68,12 +69,21 @@ export class Notice {
         return result;
       } catch (error) {
         if (!(error instanceof ChatError)) throw error;
-        const wait = error.status === 429 ? (error.retryAfter ?? 10) * 1000 : undefined;
+        const wait = waitsOut(error) ? (error.retryAfter ?? (error.status === 429 ? 10 : 3)) * 1000 : undefined;
         if (isCurrent()) this.show(error.message, wait);
         if (wait === undefined) return;
         await sleep(wait);
       }
     }
+  }
+
+  /**
+   * The same for a task that only reads. It also waits for a server that is away, so that the notice does not outlast that.
+   * @template T
+   * @param {() => Promise<T>} task
+   */
+  insist(task) {
+    return this.attempt(task, ({ code, status }) => status === 429 || ["NETWORK", "BAD_RESPONSE"].includes(code));
   }
 
   /** Gives up an attempt that is waiting. */

@@ -1,99 +1,201 @@
-// Searches one room, or all of them. It asks only on submit, as each search is a `heavy` request.
+// Searches one room, a channel's or all of them. It asks only on submit, as each search is a `heavy` request.
 
-import { fill, h, icon, query } from "./dom.js";
-import { plural, time } from "./format.js";
+import { h, icon, query } from "./dom.js";
+import { eraseButton } from "./erase.js";
+import { number, plural } from "./format.js";
+import { getInTurn } from "./heavy.js";
 import { Notice } from "./notice.js";
-import { drawMarked } from "./removals.js";
+import { Results } from "./search-results.js";
 import { remember } from "./shell.js";
-import { button, form, input } from "./widgets.js";
+import { button, form, input, redraw } from "./widgets.js";
+
+/**
+ * @typedef {import("./shell.js").Context} Context
+ * @typedef {{ videoId: string, jumpTo: (cursor: number) => void, onErased: () => void }} Room
+ */
 
 const RESULTS = 50;
+const MOST_IN_PAGE = 1000;
+/** A page can be short or empty, and still have a next. */
+const MOST_REQUESTS = 4;
+const MOST_PEOPLE = 3;
 const KINDS = { "All types": "", Paid: "superchat,sticker,jewels", Members: "membership,milestone,gift", Gaps: "gap" };
 
 /**
- * @param {Pick<import("./shell.js").Context, "api" | "params" | "signal">} context
- * @param {{ videoId: string, jumpTo: (cursor: number) => void }} [room]
+ * The search across rooms.
+ * @param {Context} context
  */
-export function search({ api, params, signal }, room) {
-  const text = input("Words to find", {
-    type: "search",
-    placeholder: "Words to find",
-    value: params.get("q") ?? "",
-    autofocus: !room,
-  });
-  const author = input("Author", { placeholder: "@author", value: params.get("author") ?? "" });
-  const option = (/** @type {[string, string]} */ [label, value]) =>
-    h("option", { value, selected: value === params.get("types") }, label);
-  const types = h("select", { "aria-label": "Type of message" }, ...Object.entries(KINDS).map(option));
-  const [notice, results, tally] = [new Notice(signal), h("div", "results"), h("p", { class: "hint", role: "status" })];
+export const search = (context) => new Search(context).element;
 
-  /** @type {Map<string, Promise<{ title?: string | null }>>} */
-  const rooms = new Map();
+export class Search {
+  #tally = h("p", { class: "hint", role: "status" });
+  #warning = h("p", { class: "trouble", hidden: true });
+  #authors = h("div", { class: "chips", hidden: true });
+  #more = button("button small earlier", () => this.#read(this.#results.count + RESULTS), "Show older results");
+  #context;
+  #room;
+  #notice;
+  #text;
+  #author;
+  #types;
+  #results;
+  /** The id of the one person whom the author's field stands for, until it is changed. */
+  #person;
+  /** The API's parameters for the search that is shown. It is empty if there is none. */
+  #filter = "";
+  /** @type {string | null | undefined} Where the next page starts. It is null after the last. */
+  #before;
+  /** @type {number | undefined} */
+  #total;
+  #missing = "";
+  #hasFailed = false;
 
-  async function submit() {
-    const filter = { q: text.value.trim(), author: author.value.trim(), types: types.value };
-    remember(filter);
-    if (Object.values(filter).some(Boolean))
-      return show(`v1/messages${query({ videoId: room?.videoId, ...filter, limit: RESULTS })}`);
-    fill(results);
-    fill(tally, `Finds words in any letter case, ${room ? "from the first message on" : "in every stored room"}.`);
+  /**
+   * @param {Context} context
+   * @param {Room} [room]
+   */
+  constructor(context, room) {
+    const { params, signal } = context;
+    this.#context = context;
+    this.#room = room;
+    this.#notice = new Notice(signal);
+    this.#person = params.get("person") ?? "";
+    this.#results = new Results(context.api, room?.jumpTo, this.#more);
+    const words = { type: "search", placeholder: "Words to find", value: params.get("q") ?? "", autofocus: !room };
+    this.#text = input("Words to find", words);
+    const oninput = () => (this.#person = "");
+    this.#author = input("Author", { placeholder: "Part of a name", value: params.get("author") ?? "", oninput });
+    const option = (/** @type {[string, string]} */ [label, value]) =>
+      h("option", { value, selected: value === params.get("types") }, label);
+    const submit = () => this.#submit();
+    const kinds = Object.entries(KINDS).map(option);
+    this.#types = h("select", { "aria-label": "Type of message", onchange: submit }, ...kinds);
+
+    const go = h("button", { class: "button primary", "aria-label": "Search" }, icon("search"));
+    const rows = [h("div", "row", this.#text, go), h("div", "row", this.#author, this.#types)];
+    // A new search takes over from one that is waiting.
+    const filters = form("filters", () => void submit(), ...rows);
+    const parts = [this.#notice.element, this.#tally, this.#warning, this.#authors, this.#results.element];
+    this.element = h("div", "stack search", filters, ...parts);
+    this.#start(Number(params.get("shown"))).then(() => this.#results.returnTo(params.get("hit")));
   }
 
-  /** @param {string} path */
-  async function show(path) {
-    /** @type {import("./api.js").Page | undefined} */
-    const page = await notice.attempt(() => api.get(path));
-    if (!page) return;
-    const { messages, next } = page;
-    const nothing = next ? "Nothing in this stretch of the chat." : "Nothing matches.";
-    fill(tally, messages.length ? `${plural(messages.length, "result")}, newest first` : nothing);
-    messages.reverse();
-    fill(
-      results,
-      h(
-        "ol",
-        "messages",
-        ...messages.flatMap((message, index) => [
-          !room && message.videoId !== messages[index - 1]?.videoId && source(message.videoId),
-          result(message),
-        ]),
-      ),
-      next && button("button small earlier", () => show(next), "Search further back"),
-    );
-    results.scrollTop = 0;
+  /** @param {import("./erase.js").Person} person */
+  findPerson({ author, authorId }) {
+    this.#text.value = "";
+    this.#types.value = "";
+    this.#author.value = author;
+    this.#person = authorId ?? author;
+    this.#submit();
+    if (!document.activeElement?.checkVisibility()) this.#results.element.focus();
   }
 
-  /** @param {string} videoId Heads the results from one room; its id stands in until its title is known. */
-  function source(videoId) {
-    const link = h("a", { href: query({ videoId }), dir: "auto" }, videoId);
-    const about = rooms.get(videoId) ?? api.get(`v1/rooms/${videoId}`).catch(() => ({}));
-    rooms.set(videoId, about);
-    about.then(({ title }) => (link.textContent = title ?? videoId));
-    return h("li", "source", link);
+  /** Runs the search that is shown again, and shows as much of it. */
+  async repeat() {
+    if (!this.#filter) return;
+    const { scrollTop } = this.#results.element;
+    this.#before = undefined;
+    this.#total = undefined;
+    await this.#read(Math.max(RESULTS, this.#results.count));
+    this.#results.element.scrollTop = scrollTop;
   }
 
-  /** @param {import("../client.js").Message} message */
-  function result(message) {
-    const { videoId, cursor, timestamp } = message;
-    const node = drawMarked(message) ?? h("li", "message note", h("div", "text", message.message || message.type));
-    const link = h(
-      "a",
-      { class: "time", href: query({ videoId, at: cursor }), title: "Show in the chat" },
-      time(timestamp),
-    );
-    link.addEventListener("click", (event) => {
-      if (!room || event.ctrlKey || event.metaKey) return;
-      event.preventDefault();
-      room.jumpTo(cursor);
+  /** @param {string} missing What the room lacks, if anything. */
+  warn(missing) {
+    this.#missing = missing;
+    this.#describe();
+  }
+
+  #submit() {
+    const fields = { q: this.#text.value.trim(), author: this.#author.value.trim(), types: this.#types.value };
+    remember({ ...fields, person: this.#person, shown: undefined, hit: undefined });
+    return this.#start(0);
+  }
+
+  /** @param {number} shown How many results the address says were shown. */
+  async #start(shown) {
+    const name = this.#author.value.trim();
+    const author = this.#person || (/^UC[\w-]{22}$/.test(name) ? name : "");
+    const filter = new URLSearchParams(query({ author, authorHas: author ? "" : name, types: this.#types.value }));
+    for (const [word, phrase] of this.#text.value.matchAll(/["“]([^"”]+)["”]|\S+/g))
+      filter.append("has", phrase ?? word);
+    this.#filter = String(filter);
+    this.#before = undefined;
+    this.#total = undefined;
+    this.#hasFailed = false;
+    this.#notice.cancel();
+    this.#results.clear();
+    this.#describe();
+    if (this.#filter) await this.#read(shown > RESULTS ? shown : RESULTS);
+  }
+
+  /** @param {number} wanted How many results to show in all. */
+  async #read(wanted) {
+    const { api, params } = this.#context;
+    const scope = this.#room ? { videoId: this.#room.videoId } : { channel: params.get("channel") };
+    const get = (/** @type {string} */ route, /** @type {Parameters<typeof query>[0]} */ more) => {
+      const path = `v1/${route}${query({ ...scope, ...more })}&${this.#filter}`;
+      return this.#notice.insist(() => getInTurn(api, path));
+    };
+    const wantsGaps = new URLSearchParams(this.#filter).get("types") === "gap";
+    for (let request = 0; request < MOST_REQUESTS && this.#before !== null; request++) {
+      const isFirst = this.#before === undefined;
+      const lacking = wanted - (isFirst ? 0 : this.#results.count);
+      if (lacking <= 0) break;
+      const limit = Math.min(MOST_IN_PAGE, Math.max(RESULTS, Math.floor(lacking)));
+      /** @type {import("./api.js").Page | undefined} */
+      const page = await get("messages", { order: "time", before: this.#before, limit });
+      this.#hasFailed = !page && !this.#notice.element.hidden;
+      if (!page) return this.#describe();
+      if (isFirst) this.#results.clear();
+      // The server lets gaps through every filter of types.
+      const found = page.messages.filter(({ type }) => type !== "gap" || wantsGaps);
+      this.#before = page.next && new URLSearchParams(page.next.split("?")[1]).get("before");
+      this.#results.append(found.reverse());
+      if (this.#results.count > RESULTS) remember({ shown: this.#results.count });
+      this.#describe();
+    }
+    if (!this.#before || this.#total !== undefined || !(this.#room ?? scope.channel)) return;
+    const stats = await get("stats", { limit: 1 });
+    if (!stats) return;
+    this.#total = wantsGaps ? stats.gaps : stats.messages;
+    this.#describe();
+  }
+
+  #describe() {
+    const tally = this.#tallyText();
+    if (this.#tally.textContent !== tally) this.#tally.textContent = tally;
+    this.#warning.hidden = !this.#filter || !this.#missing;
+    // The room's own notice has the details.
+    redraw(this.#warning, this.#missing.replace(/(?<=\.) [A-Z].*/, ""));
+    if (!this.#before && this.#more.matches(":focus")) this.#results.element.focus({ preventScroll: true });
+    this.#more.hidden = !this.#before;
+    this.element.classList.toggle("asked", Boolean(this.#filter));
+
+    const people = /author/.test(this.#filter) ? [...this.#results.people.values()] : [];
+    const onErased = this.#room?.onErased ?? (() => this.repeat());
+    const chips = people.flatMap((person) => {
+      const erase = eraseButton(this.#context, person, onErased);
+      return erase
+        ? [h("span", { class: "found", "data-key": person.authorId ?? "" }, h("bdi", {}, person.author), erase)]
+        : [];
     });
-    node.querySelector(".time")?.remove();
-    node.append(link);
-    return node;
+    this.#authors.hidden = !chips.length || chips.length > MOST_PEOPLE;
+    redraw(this.#authors, ...(this.#authors.hidden ? [] : chips));
   }
 
-  submit();
-  const go = h("button", { class: "button primary", "aria-label": "Search" }, icon("search"));
-  const filters = form("filters", submit, h("div", "row", text, go), h("div", "row", author, types));
-  types.addEventListener("change", submit);
-  return h("div", "stack search", filters, notice.element, tally, results);
+  #tallyText() {
+    const { count } = this.#results;
+    if (!this.#filter) return "Finds messages with all the words, in any order. Put a phrase in quotes.";
+    if (this.#before === undefined && !count) return this.#hasFailed ? "" : "Searching…";
+    if (!this.#before) {
+      if (count) return `${plural(count, "result")}, newest first`;
+      return this.#room && !this.#missing ? "Nothing matches." : "Nothing matches in what is stored.";
+    }
+    if (!count) return "Nothing matches in the newest rooms. Older ones have not been searched yet.";
+    const total = this.#total ?? 0;
+    return total > count
+      ? `The newest ${number(count)} of ${plural(total, "result")}`
+      : `The newest ${plural(count, "result")} so far`;
+  }
 }

@@ -112,10 +112,15 @@ addEventListener("pagehide", () => fill(document.body));
 addEventListener("pageshow", ({ persisted }) => persisted && location.reload());
 
 fill(document.body, h("main", {}, h("div", "page", notice.element)));
+const address = new URLSearchParams(location.search);
+const isChat = !address.has("view") && (address.has("videoId") || address.has("channel"));
+const wantsForm = Boolean(location.hash || history.state?.wasRefused);
 const token = (await tokenFromLink()) ?? localStorage.getItem(TOKEN_ITEM);
 if (history.state?.wasRefused) {
   history.replaceState(null, "");
   notice.show("Your token has been revoked or changed. Sign in again.");
 }
 if (token) signIn(token);
+// The owner has passed on the address of a chat, which takes no signing in.
+else if (isChat && !wantsForm) location.replace(`./${location.search}`);
 else askForToken();

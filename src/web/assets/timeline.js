@@ -1,6 +1,7 @@
 // A window onto a room of any size. It follows the live end, or slides through history page by page.
+// A repair stores messages out of turn, so a room that has recovered ones is read by time, from the server alone.
 
-import { h, icon, query } from "./dom.js";
+import { fill, h, icon, query } from "./dom.js";
 import { plural } from "./format.js";
 import { drawMarked, strike } from "./removals.js";
 import { button } from "./widgets.js";
@@ -12,10 +13,14 @@ const MOST_ROWS = 3 * PAGE;
 const MOST_REMOVALS = 500;
 /** A busy chat is drawn in batches, this many milliseconds apart. */
 const DRAW_EVERY = 80;
+/** A room that is read by time is fetched again this often while it grows. */
+const FETCH_EVERY = 2000;
 /** The next page is fetched this many pixels before it is needed. */
 const NEAR = 400;
 /** A reader who scrolls to within this many messages of the newest is following again. */
 const NEARLY_LIVE = 5;
+
+const clock = new Intl.DateTimeFormat(undefined, { timeStyle: "short" });
 
 export class Timeline {
   #list = h("ol", "messages");
@@ -36,10 +41,16 @@ export class Timeline {
   #onFollow;
   /** @type {import("./removals.js").Row[]} */
   #rows = [];
-  /** The window holds every cursor above `#start`, up to `#end`. */
-  #start;
-  #end;
+  /** The cursors of the window's first and last message. */
+  #first;
+  #last;
   #hasEarlier;
+  #isByTime = false;
+  /** Known only while the room is read by time. */
+  #hasLater = false;
+  /** The message that was jumped to, and whether it has yet to be shown. */
+  #target = 0;
+  #isJumping = false;
   /** The newest cursor that the stream has given, and the last page of messages up to it. */
   #head;
   /** @type {Message[]} */
@@ -51,11 +62,13 @@ export class Timeline {
   /** Counts jumps, so that a page asked for before one is dropped. */
   #jumps = 0;
   #scrollTop = 0;
+  /** Where the window's upper edge is on the screen. */
+  #screenTop = 0;
   #timer = 0;
 
   /**
    * @param {import("./api.js").Api} api
-   * @param {import("../client.js").Init} init
+   * @param {{ videoId: string, cursor: number }} start
    * @param {import("./notice.js").Notice} notice
    * @param {() => void} onFollow
    */
@@ -64,13 +77,28 @@ export class Timeline {
     this.#videoId = videoId;
     this.#notice = notice;
     this.#onFollow = onFollow;
-    this.#start = this.#end = this.#head = cursor;
+    this.#head = cursor;
+    this.#first = cursor + 1;
+    this.#last = cursor;
     this.#hasEarlier = cursor > 0;
     this.#scroller.addEventListener("scroll", () => this.#onScroll());
-    const resized = new ResizeObserver(() => this.#isFollowing && this.#scrollTo(this.#scroller.scrollHeight));
+    this.element.addEventListener("keydown", (event) => {
+      if (event.key !== "End") return;
+      event.preventDefault();
+      this.follow();
+    });
+    const resized = new ResizeObserver(() => this.#onResize());
     resized.observe(this.#scroller);
     resized.observe(this.#list);
     this.#showButtons();
+  }
+
+  get isFollowing() {
+    return this.#isFollowing;
+  }
+
+  focus() {
+    this.#scroller.focus();
   }
 
   /** @param {Message} message From the stream. */
@@ -78,53 +106,121 @@ export class Timeline {
     this.#head = message.cursor;
     if (this.#recent.push(message) > PAGE) this.#recent.shift();
     this.#noteRemoval(message);
+    if (this.#turnsToTime([message])) this.refresh();
     if (this.#timer) return;
-    this.#timer = setTimeout(() => {
+    const draw = () => {
       this.#timer = 0;
       // The reader may have scrolled away since the last scroll event.
       this.#onScroll();
-      if (this.#isFollowing) this.#drawRecent();
+      if (this.#isFollowing) this.#drawEnd();
+      else this.#hasLater = true;
       this.#showButtons();
-    }, DRAW_EVERY);
+    };
+    this.#timer = setTimeout(draw, this.#isByTime ? FETCH_EVERY : DRAW_EVERY);
   }
 
   follow() {
     this.#jumps++;
-    if (this.#latest.matches(":focus")) this.#scroller.focus();
+    if (this.#latest.matches(":focus")) this.focus();
     this.#isFollowing = true;
-    this.#drawRecent();
+    this.#isJumping = false;
+    this.#drawEnd();
     this.#showButtons();
     this.#onFollow();
   }
 
   /** @param {number} cursor */
   async jumpTo(cursor) {
-    const [jump, after] = [++this.#jumps, Math.max(0, cursor - PAGE / 2)];
-    const page = await this.#fetch({ after });
-    if (!page?.messages.length || jump !== this.#jumps) return;
-    this.#isFollowing = false;
-    this.#restart(page.messages[0].cursor - 1);
-    this.#append(page.messages);
-    this.#showButtons();
-    const node = this.#rows.find(({ message }) => message.cursor >= cursor)?.node;
-    node?.classList.add("target");
-    this.#scrollTo((node?.offsetTop ?? 0) - this.#scroller.clientHeight / 3);
+    this.#target = cursor;
+    this.#isJumping = true;
+    if (!(await this.#drawAround(cursor))) return;
+    const row = this.#rowAt(cursor);
+    row?.node.classList.add("target");
+    this.#scrollTo((row?.node.offsetTop ?? 0) - this.#scroller.clientHeight / 3);
   }
 
-  #drawRecent() {
-    const fresh = this.#recent.filter(({ cursor }) => cursor > this.#end);
-    if (fresh[0]?.cursor > this.#end + 1) this.#restart(fresh[0].cursor - 1);
-    this.#append(fresh);
-    this.#dropOldest(PAGE);
+  /** Takes in what a repair has added among the messages in view, and keeps the reader's place. */
+  async refresh() {
+    if (!this.#isByTime) return;
+    if (this.#isJumping) return this.jumpTo(this.#target);
+    if (this.#isFollowing) return this.#drawEnd();
+    const { scrollTop } = this.#scroller;
+    const marked = this.#rows.find(({ node }) => node.offsetTop >= scrollTop && node.matches(".target"));
+    const held = marked ?? this.#rows.find(({ node }) => node.offsetTop >= scrollTop);
+    if (!held) return;
+    const offset = held.node.offsetTop - scrollTop;
+    if (!(await this.#drawAround(held.message.cursor))) return;
+    const node = this.#rowAt(held.message.cursor)?.node;
+    node?.classList.toggle("target", held === marked);
+    this.#scrollTo((node?.offsetTop ?? 0) - offset);
+  }
+
+  /** @param {Message[]} messages Says whether they are the first to show that the room has been repaired. */
+  #turnsToTime(messages) {
+    if (this.#isByTime) return false;
+    this.#isByTime = messages.some(({ recovered }) => recovered);
+    return this.#isByTime;
+  }
+
+  /** @param {number} cursor If its message has no row, the next one stands in. */
+  #rowAt(cursor) {
+    const exact = this.#rows.find(({ message }) => message.cursor === cursor);
+    return exact ?? this.#rows.find(({ message }) => message.cursor > cursor);
+  }
+
+  /**
+   * Resolves to whether it has.
+   * @param {number} cursor
+   * @returns {Promise<boolean>}
+   */
+  async #drawAround(cursor) {
+    const jump = ++this.#jumps;
+    let after = Math.max(0, cursor - PAGE / 2);
+    if (this.#isByTime) {
+      const before = await this.#fetch({ before: cursor, limit: PAGE / 2 });
+      if (jump !== this.#jumps) return false;
+      after = before?.next ? before.messages[0].cursor : 0;
+    }
+    const page = await this.#fetch({ after });
+    if (jump !== this.#jumps) return false;
+    if (page && this.#turnsToTime(page.messages)) return this.#drawAround(cursor);
+    this.#isJumping = false;
+    if (!page?.messages.length) return false;
+    this.#isFollowing = false;
+    this.#restart(page.messages, this.#isByTime ? after > 0 : page.messages[0].cursor > 1);
+    this.#hasLater = page.next !== null;
+    this.#showButtons();
+    return true;
+  }
+
+  async #drawEnd() {
+    if (this.#isByTime) {
+      if (this.#isJumping) return;
+      const jump = ++this.#jumps;
+      const page = await this.#fetch({});
+      if (!page?.messages.length || jump !== this.#jumps || !this.#isFollowing) return;
+      this.#restart(page.messages, page.next !== null);
+      this.#hasLater = false;
+      this.#showButtons();
+    } else {
+      const fresh = this.#recent.filter(({ cursor }) => cursor > this.#last);
+      if (fresh[0]?.cursor > this.#last + 1) this.#restart(fresh, true);
+      else this.#append(fresh);
+      this.#dropOldest(PAGE);
+    }
     this.#scrollTo(this.#scroller.scrollHeight);
   }
 
-  /** @param {number} cursor */
-  #restart(cursor) {
+  /**
+   * @param {Message[]} messages At least one.
+   * @param {boolean} hasEarlier
+   */
+  #restart(messages, hasEarlier) {
     this.#list.replaceChildren();
     this.#rows = [];
-    this.#start = this.#end = cursor;
-    this.#hasEarlier = cursor > 0;
+    this.#first = messages[0].cursor;
+    this.#hasEarlier = hasEarlier;
+    this.#append(messages);
   }
 
   /** @param {Message[]} messages */
@@ -132,7 +228,7 @@ export class Timeline {
     const rows = this.#draw(messages);
     this.#rows.push(...rows);
     this.#list.append(...rows.map(({ node }) => node));
-    this.#end = messages.at(-1)?.cursor ?? this.#end;
+    this.#last = messages.at(-1)?.cursor ?? this.#last;
     this.#dropReplaced();
   }
 
@@ -152,6 +248,10 @@ export class Timeline {
     return messages.flatMap((message) => {
       const node = drawMarked(message);
       if (!node) return [];
+      // A narrow screen has no room for the day.
+      const time = node.querySelector("time");
+      if (time)
+        fill(time, h("span", "wide", time.textContent), h("span", "narrow", clock.format(new Date(time.dateTime))));
       for (const removal of this.#removals) strike({ message, node }, removal);
       return [{ message, node }];
     });
@@ -166,11 +266,11 @@ export class Timeline {
 
   /** @param {number} keep */
   #dropOldest(keep) {
-    for (const { message, node } of this.#rows.splice(0, this.#rows.length - keep)) {
-      node.remove();
-      this.#start = message.cursor;
-      this.#hasEarlier = true;
-    }
+    const dropped = this.#rows.splice(0, this.#rows.length - keep);
+    if (!dropped.length) return;
+    for (const { node } of dropped) node.remove();
+    this.#first = this.#rows[0].message.cursor;
+    this.#hasEarlier = true;
   }
 
   /** @param {"before" | "after"} side */
@@ -178,13 +278,16 @@ export class Timeline {
     if (this.#isLoading) return;
     this.#isLoading = true;
     if (side === "before") this.#isFollowing = false;
-    const [jump, start, end] = [this.#jumps, this.#start, this.#end];
-    const isRecent = side === "after" && this.#recent[0]?.cursor <= end + 1;
+    const jump = this.#jumps;
+    const first = this.#first;
+    const last = this.#last;
+    const isRecent = side === "after" && !this.#isByTime && this.#recent[0]?.cursor <= last + 1;
     const page = isRecent
-      ? { messages: this.#recent.filter(({ cursor }) => cursor > end), next: null }
-      : await this.#fetch(side === "before" ? { before: start + 1 } : { after: end });
+      ? { messages: this.#recent.filter(({ cursor }) => cursor > last), next: null }
+      : await this.#fetch(side === "before" ? { before: first } : { after: last });
     this.#isLoading = false;
-    if (!page || jump !== this.#jumps || start !== this.#start || end !== this.#end) return;
+    if (!page || jump !== this.#jumps || first !== this.#first || last !== this.#last) return;
+    if (this.#turnsToTime(page.messages)) return this.refresh();
 
     // Two, since the page may bring a replacement for the last row.
     const edge = side === "before" ? this.#rows.slice(0, 1) : this.#rows.slice(-2);
@@ -192,28 +295,31 @@ export class Timeline {
     if (side === "after") {
       this.#append(page.messages);
       this.#dropOldest(MOST_ROWS);
+      this.#hasLater = page.next !== null;
     } else {
       const rows = this.#draw(page.messages);
       this.#rows.unshift(...rows);
       this.#list.prepend(...rows.map(({ node }) => node));
       this.#dropReplaced();
-      this.#start = (page.messages[0]?.cursor ?? 1) - 1;
+      this.#first = page.messages[0]?.cursor ?? first;
       this.#hasEarlier = page.next !== null;
       const dropped = this.#rows.splice(MOST_ROWS);
       for (const { node } of dropped) node.remove();
-      if (dropped.length) this.#end = dropped[0].message.cursor - 1;
+      if (dropped.length) {
+        this.#last = this.#rows[MOST_ROWS - 1].message.cursor;
+        this.#hasLater = true;
+      }
     }
     this.#showButtons();
     const anchor = anchors.find(({ node }) => node.isConnected);
     if (anchor) this.#scrollTo(anchor.node.offsetTop - anchor.offset);
   }
 
-  /** @param {{ before?: number, after?: number }} from */
+  /** @param {{ before?: number, after?: number, limit?: number }} from */
   async #fetch(from) {
+    const path = `v1/messages${query({ videoId: this.#videoId, order: this.#isByTime ? "time" : "", limit: PAGE, ...from })}`;
     /** @type {import("./api.js").Page | undefined} */
-    const page = await this.#notice.attempt(() =>
-      this.#api.get(`v1/messages${query({ videoId: this.#videoId, limit: PAGE, ...from })}`),
-    );
+    const page = await this.#notice.insist(() => this.#api.get(path));
     page?.messages.forEach((message) => this.#noteRemoval(message));
     return page;
   }
@@ -227,9 +333,16 @@ export class Timeline {
       this.#showButtons();
       if (this.#hasEarlier && this.#scrollTop < NEAR) this.#extend("before");
     } else if (moved > 0 && !this.#isFollowing && this.#below < NEAR) {
-      if (this.#head - this.#end > NEARLY_LIVE) this.#extend("after");
+      if (this.#isByTime ? this.#hasLater : this.#head - this.#last > NEARLY_LIVE) this.#extend("after");
       else if (isAtBottom) this.follow();
     }
+  }
+
+  /** A banner or a notice takes its room from above, and the line that is being read stays where it is. */
+  #onResize() {
+    const moved = this.#scroller.getBoundingClientRect().top - this.#screenTop;
+    if (this.#isFollowing) this.#scrollTo(this.#scroller.scrollHeight);
+    else if (moved) this.#scrollTo(this.#scroller.scrollTop + moved);
   }
 
   get #below() {
@@ -239,11 +352,13 @@ export class Timeline {
   /** @param {number} top */
   #scrollTo(top) {
     this.#scroller.scrollTop = top;
+    this.#screenTop = this.#scroller.getBoundingClientRect().top;
     this.#scrollTop = this.#scroller.scrollTop;
   }
 
   #showButtons() {
-    const unseen = this.#head - this.#end;
+    const unseen = this.#isByTime ? 0 : this.#head - this.#last;
+    if (!this.#hasEarlier && this.#earlier.matches(":focus")) this.focus();
     this.#earlier.hidden = !this.#hasEarlier;
     this.#latest.hidden = this.#isFollowing;
     this.#unseen.textContent = unseen > 0 ? plural(unseen, "newer message") : "Jump to latest";

@@ -202,7 +202,7 @@ export function ask(title, text, choices, tone) {
   const actions = h(
     "div",
     "actions",
-    button("button", () => dialog.close(), "Cancel"),
+    button("button", () => dialog.close(), choices.length ? "Cancel" : "Close"),
     ...choices.map(choice),
   );
   dialog.append(actions);

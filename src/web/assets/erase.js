@@ -1,0 +1,42 @@
+// Lets the owner erase a person.
+
+import { h, icon } from "./dom.js";
+import { plural } from "./format.js";
+import { act, toast } from "./toast.js";
+import { ask, button } from "./widgets.js";
+
+/** @typedef {{ author: string, authorId?: string | null }} Person */
+
+/**
+ * Nothing for anyone but the owner, or for a person who has no id to erase.
+ * @param {Pick<import("./shell.js").Context, "api" | "role" | "signal">} context
+ * @param {Person} person
+ * @param {() => void} onErased
+ */
+export function eraseButton({ api, role, signal }, { author, authorId }, onErased) {
+  if (role !== "admin" || !authorId) return undefined;
+  const erase = async () => {
+    const text = h(
+      "div",
+      "stack",
+      h(
+        "p",
+        {},
+        "All that ",
+        h("bdi", {}, author),
+        " (",
+        h("code", {}, authorId),
+        ") has written so far is erased from every room. This cannot be undone, and no later fetch or import brings it back.",
+      ),
+      h("p", {}, "Totals stay as they are. Backups and exports that you already have are not changed."),
+    );
+    if (!(await ask(`Erase ${author}?`, text, ["Erase everywhere"], "danger"))) return;
+    const path = `v1/authors/${encodeURIComponent(authorId)}`;
+    const done = await act(`${author} was not erased.`, () => api.send("DELETE", path));
+    if (!done) return;
+    toast(`${author} is erased: ${plural(done.erased, "message")} in ${plural(done.rooms, "room")}.`, { tone: "fine" });
+    if (!signal.aborted) onErased();
+  };
+  const label = `Erase ${author}`;
+  return button({ class: "button small plain erase", "aria-label": label, title: label }, erase, icon("trash"));
+}
