@@ -88,6 +88,12 @@ impl Postgres {
         self.port
     }
 
+    /// Of the process that starts all the others.
+    pub fn process_id(&self) -> u32 {
+        let file = fs::read_to_string(self.folder.join("data/postmaster.pid")).unwrap();
+        file.lines().next().unwrap().parse().unwrap()
+    }
+
     /// Of the superuser.
     pub fn url(&self, database: &str) -> String {
         format!("postgres://postgres@127.0.0.1:{}/{database}", self.port)

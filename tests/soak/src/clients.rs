@@ -47,7 +47,7 @@ async fn expect_refusal(world: &World, what: &str, headers: &str) -> io::Result<
 }
 
 async fn send(world: &World, headers: &str) -> io::Result<TcpStream> {
-    let address = world.server.address().ok_or(io::ErrorKind::NotConnected)?;
+    let address = world.address().ok_or(io::ErrorKind::NotConnected)?;
     let request = format!("GET /v1/stream?videoId={}&after=0 HTTP/1.1\r\n{headers}", world.on_air.lock()[0].video.id());
     let socket = TcpSocket::new_v4()?;
     socket.set_recv_buffer_size(4096)?;

@@ -4,10 +4,19 @@ use std::{sync::Arc, time::Duration};
 
 use fake_youtube::{ALWAYS, Ending, Endpoint, Fault};
 use fastrand::Rng;
+use futures_util::{FutureExt, future::BoxFuture};
 use rustix::process::{Resource, getrlimit};
 use tokio::{task::JoinSet, time::sleep};
 
-use crate::{clients, room::CLOSING_SILENCE, server::Stop, viewer, world::World};
+use crate::{
+    clients,
+    room::CLOSING_SILENCE,
+    server::{Server, Stop},
+    viewer,
+    world::World,
+};
+
+pub type Inflict = Box<dyn Fn(Arc<World>, Rng) -> BoxFuture<'static, ()> + Send>;
 
 #[derive(Clone)]
 enum Kind {
@@ -73,36 +82,50 @@ fn kinds() -> Vec<(&'static str, f64, Kind)> {
     ]
 }
 
-pub fn schedule(world: &Arc<World>, rng: &mut Rng, tasks: &mut JoinSet<()>) {
+pub fn schedule(world: &Arc<World>, server: &Arc<Server>, rng: &mut Rng, tasks: &mut JoinSet<()>) {
     for (name, every, kind) in kinds() {
         let rng = rng.fork();
-        if matches!(kind, Kind::ClockJump) && !world.server.has_fake_clock() {
+        if matches!(kind, Kind::ClockJump) && !server.has_fake_clock() {
             world.note("no clock jumps: libfaketime is not installed");
-        } else {
-            tasks.spawn(repeat(world.clone(), rng, name, every, kind));
+            continue;
         }
+        // Restarts keep to the first third, so that the rest shows the memory and descriptors of one process.
+        let share = if matches!(kind, Kind::Restart(_)) { 1.0 / 3.0 } else { 1.0 };
+        let server = server.clone();
+        let inflict: Inflict =
+            Box::new(move |world, rng| inflict(world, server.clone(), rng, name, kind.clone()).boxed());
+        tasks.spawn(repeat(world.clone(), rng, name, every, share, inflict));
     }
 }
 
-async fn repeat(world: Arc<World>, mut rng: Rng, name: &'static str, every: f64, kind: Kind) {
-    // Restarts keep to the first third, so that the rest shows the memory and descriptors of one process.
-    let span = world.options.time.as_secs_f64() / if matches!(kind, Kind::Restart(_)) { 3.0 } else { 1.0 };
+/// About every so many seconds, for this share of the run.
+pub async fn repeat(world: Arc<World>, mut rng: Rng, name: &'static str, every: f64, share: f64, inflict: Inflict) {
+    let span = world.options.time.as_secs_f64() * share;
     // Even a short run has each kind.
     let mut due = every.min(span) * (0.2 + rng.f64() * 0.6);
     let mut running = JoinSet::new();
     while due < span && world.pause((due - world.started.elapsed().as_secs_f64()).max(0.0)).await {
         world.count("faults", name, 1);
-        if matches!(kind, Kind::SiteOutage | Kind::WriteErrors | Kind::NoDescriptors | Kind::Restart(_)) {
-            world.note(name);
-        }
-        running.spawn(inflict(world.clone(), rng.fork(), kind.clone()));
+        running.spawn(inflict(world.clone(), rng.fork()));
         due += every * (0.5 + rng.f64());
     }
     running.join_all().await;
 }
 
-async fn inflict(world: Arc<World>, mut rng: Rng, kind: Kind) {
-    let (room, server) = (world.any_room(&mut rng), &world.server);
+pub async fn end_stream(world: Arc<World>, mut rng: Rng) {
+    let endings = [Ending::Empty, Ending::Disabled, Ending::NoContinuations, Ending::BadRequest];
+    let place = usize::from(rng.u16(..world.options.rooms));
+    let ended = std::mem::replace(&mut world.on_air.lock()[place], world.add_room());
+    ended.video.set(|video| video.ending = endings[rng.usize(..endings.len())]);
+    sleep(CLOSING_SILENCE).await;
+    ended.video.finish();
+}
+
+async fn inflict(world: Arc<World>, server: Arc<Server>, mut rng: Rng, name: &'static str, kind: Kind) {
+    if matches!(kind, Kind::SiteOutage | Kind::WriteErrors | Kind::NoDescriptors | Kind::Restart(_)) {
+        world.note(name);
+    }
+    let room = world.any_room(&mut rng);
     match kind {
         Kind::Poll(fault) => room.video.fail(Endpoint::LiveChat, rng.u64(1..4), fault),
         Kind::Request(fault) => world.youtube.fail(Endpoint::Any, rng.u64(1..4), fault),
@@ -117,14 +140,7 @@ async fn inflict(world: Arc<World>, mut rng: Rng, kind: Kind) {
             world.pause(20.0 + rng.f64() * 20.0).await;
             world.youtube.clear_faults();
         }
-        Kind::StreamEnds => {
-            let endings = [Ending::Empty, Ending::Disabled, Ending::NoContinuations, Ending::BadRequest];
-            let place = usize::from(rng.u16(..world.options.rooms));
-            let ended = std::mem::replace(&mut world.on_air.lock()[place], world.add_room());
-            ended.video.set(|video| video.ending = endings[rng.usize(..endings.len())]);
-            sleep(CLOSING_SILENCE).await;
-            ended.video.finish();
-        }
+        Kind::StreamEnds => end_stream(world, rng).await,
         Kind::Replay { repeats } => {
             let room = world.add_room();
             (0..500).for_each(|_| room.say(&mut rng));

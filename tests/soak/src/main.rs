@@ -1,10 +1,12 @@
 //! Runs the real server against the fake YouTube, with many rooms and viewers and seeded faults, then audits what the
-//! viewers received and what the server held on to. It needs Linux and `prlimit`; clock jumps need libfaketime.
+//! viewers received and what the server held on to. It needs Linux and `prlimit`; clock jumps need libfaketime,
+//! and `--cluster` needs PostgreSQL and HAProxy.
 //!
 //! The seed fixes the order and timing of faults, but not how the processes interleave.
 
 mod audit;
 mod clients;
+mod cluster;
 mod faults;
 mod resources;
 mod room;
@@ -22,7 +24,7 @@ use tokio::{
     task::JoinSet,
 };
 
-use world::World;
+use self::{cluster::Cluster, server::Server, world::World};
 
 /// Runs chatspool under faults on loopback, and audits what its viewers receive
 #[derive(Parser)]
@@ -41,6 +43,12 @@ struct Options {
     /// The most actions in one answer, which is 150 to 200 on YouTube. Far fewer makes the audit fail
     #[arg(long, default_value_t = 175)]
     reach: usize,
+    /// Three nodes behind HAProxy on PostgreSQL, under faults of nodes and of the database
+    #[arg(long)]
+    cluster: bool,
+    /// Take the fence out of the database's commit, which must make the audit fail
+    #[arg(long, requires = "cluster")]
+    without_fencing: bool,
 }
 
 #[tokio::main(flavor = "current_thread")]
@@ -62,14 +70,29 @@ async fn soak(options: Options) -> bool {
     println!("{rooms} rooms and {viewers} viewers for {}, seed {seed}", humantime::format_duration(time));
     let (world, mut rng) = (World::start(options).await, Rng::with_seed(seed));
 
-    let mut tasks = JoinSet::new();
+    let mut faults = JoinSet::new();
+    if world.options.cluster {
+        let cluster = Cluster::start(&world).await;
+        cluster.schedule(&world, &mut rng, &mut faults);
+        let (rooms, messages) = watch_and_audit(&world, &mut rng, faults).await;
+        cluster.finish(&world, rooms, messages).await;
+    } else {
+        let server = Server::start(&world).await;
+        faults.spawn(resources::watch(world.clone(), server.clone()));
+        faults::schedule(&world, &server, &mut rng, &mut faults);
+        let (rooms, messages) = watch_and_audit(&world, &mut rng, faults).await;
+        server.finish(&world, rooms, messages).await;
+    }
+    world.report()
+}
+
+/// Gives the number of rooms and of messages that the viewers have read.
+async fn watch_and_audit(world: &Arc<World>, rng: &mut Rng, mut tasks: JoinSet<()>) -> (usize, usize) {
     tasks.spawn(room::chatter(world.clone(), rng.fork()));
-    tasks.spawn(resources::watch(world.clone()));
-    faults::schedule(&world, &mut rng, &mut tasks);
-    for _ in 0..viewers {
+    for _ in 0..world.options.viewers {
         tasks.spawn(viewer::come_and_go(world.clone(), rng.fork()));
     }
-    join(&world, tasks).await;
+    join(world, tasks).await;
 
     // Every fault has healed by now, so each room must come to its end.
     world.youtube.clear_faults();
@@ -80,10 +103,8 @@ async fn soak(options: Options) -> bool {
     for room in &rooms {
         reads.spawn(viewer::read_whole(world.clone(), room.clone()));
     }
-    join(&world, reads).await;
-    let stored = rooms.iter().map(|room| room.conclude(&world)).sum();
-    world.server.finish(&world, rooms.len(), stored).await;
-    world.report()
+    join(world, reads).await;
+    (rooms.len(), rooms.iter().map(|room| room.conclude(world)).sum())
 }
 
 async fn join(world: &Arc<World>, mut tasks: JoinSet<()>) {

@@ -2,7 +2,7 @@
 
 use std::{fs, sync::Arc, time::Duration};
 
-use crate::world::World;
+use crate::{server::Server, world::World};
 
 const MIB: f64 = (1 << 20) as f64;
 const ROWS: usize = 15;
@@ -21,16 +21,16 @@ struct Sample {
     streams: f64,
 }
 
-pub async fn watch(world: Arc<World>) {
+pub async fn watch(world: Arc<World>, server: Arc<Server>) {
     let mut samples = Vec::new();
     while world.pause(1.0).await {
-        let process = format!("/proc/{}", world.server.id().await);
+        let process = format!("/proc/{}", server.id().await);
         let status = fs::read_to_string(format!("{process}/status")).unwrap();
         let resident = status.lines().find_map(|line| line.strip_prefix("VmRSS:")?.strip_suffix("kB"));
         samples.push(Sample {
             seconds: world.started.elapsed().as_secs_f64(),
             memory_mib: resident.expect("the server is alive").trim().parse::<f64>().unwrap() / 1024.0,
-            store_mib: world.server.store_size() as f64 / MIB,
+            store_mib: server.store_size() as f64 / MIB,
             descriptors: fs::read_dir(format!("{process}/fd")).unwrap().count() as f64,
             streams: (Arc::strong_count(&world.open_streams) - 1) as f64,
         });

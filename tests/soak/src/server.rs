@@ -1,24 +1,14 @@
 //! The server's process, and what the system can do to it.
 
-use std::{
-    fs::{self, File},
-    io::Write,
-    net::SocketAddr,
-    path::PathBuf,
-    time::Instant,
-};
+use std::{fs, path::PathBuf, sync::Arc};
 
 use harness::Process;
-use parking_lot::Mutex;
-use tempfile::TempDir;
 use tokio::{process::Command, sync};
 
-use crate::{Options, world::World};
+use crate::world::World;
 
 pub struct Server {
     process: sync::Mutex<Process>,
-    /// `None` from just before the process ends, so that nobody dials a port that is no longer ours.
-    address: Mutex<Option<SocketAddr>>,
     launch: Launch,
 }
 
@@ -28,7 +18,6 @@ struct Launch {
     flags: String,
     faketime: Option<PathBuf>,
     path: PathBuf,
-    folder: Mutex<TempDir>,
 }
 
 #[derive(Clone, Copy)]
@@ -55,28 +44,19 @@ impl Launch {
 }
 
 impl Server {
-    pub async fn start(options: &Options, upstream: String) -> Self {
-        let folder = TempDir::with_prefix("chatspool-soak-").unwrap();
+    pub async fn start(world: &World) -> Arc<Self> {
         let faketime = format!("/usr/lib/{}-linux-gnu/faketime/libfaketimeMT.so.1", std::env::consts::ARCH);
-        // Rooms that have ended need a place while they are read.
-        let most_rooms = u32::from(options.rooms) * 2 + 100;
         let launch = Launch {
-            binary: options.binary.clone(),
-            upstream,
-            flags: format!(
-                "--exempt 127.0.0.1 --max-rooms {most_rooms} --poll-interval 1s --keepalive 5s --stall-timeout 20s"
-            ),
+            binary: world.options.binary.clone(),
+            upstream: world.youtube.url(),
+            flags: world.flags(),
             faketime: Some(PathBuf::from(faketime)).filter(|library| library.exists()),
-            path: folder.path().into(),
-            folder: Mutex::new(folder),
+            path: world.folder(),
         };
         launch.set_clock("+0");
         let process = launch.run().await;
-        Self { address: Mutex::new(Some(process.address())), process: process.into(), launch }
-    }
-
-    pub fn address(&self) -> Option<SocketAddr> {
-        *self.address.lock()
+        world.set_address(Some(process.address()));
+        Arc::new(Self { process: process.into(), launch })
     }
 
     /// Waits out a restart.
@@ -111,50 +91,26 @@ impl Server {
         self.stop(world, &mut process, how).await;
         world.pause(down_seconds).await;
         *process = self.launch.run().await;
-        *self.address.lock() = Some(process.address());
+        world.set_address(Some(process.address()));
     }
 
-    /// Stops the server for good. Its store must be sound, and hold just what the viewers read.
+    /// Stops the server for good.
     pub async fn finish(&self, world: &World, rooms: usize, messages: usize) {
         self.stop(world, &mut *self.process.lock().await, Stop::Terminate).await;
-        let mut check = Command::new(&self.launch.binary);
-        let output = check.args(["check", "--data-dir"]).arg(&self.launch.path).output().await.unwrap();
-        let said = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).trim().to_owned();
-        world.note(&format!("chatspool check: {said}"));
-        if !output.status.success() || !said.contains(&format!(" {rooms} rooms, {messages} messages")) {
-            world.violation(format!("check should have found {rooms} sound rooms with {messages} messages"));
-        }
+        world.check_store(&["--data-dir".as_ref(), self.launch.path.as_os_str()], rooms, messages).await;
     }
 
     async fn stop(&self, world: &World, process: &mut Process, how: Stop) {
-        *self.address.lock() = None;
+        world.set_address(None);
         let id = process.id();
         match how {
             Stop::Kill => process.kill().await,
-            Stop::Terminate => {
-                let asked = Instant::now();
-                let status = process.terminate().await;
-                world.note(&format!("the server exited {} ms after SIGTERM", asked.elapsed().as_millis()));
-                if !status.success() {
-                    world.violation(format!("the server's {status}"));
-                }
-            }
+            Stop::Terminate => world.terminate(process).await,
         }
         // libfaketime leaves these behind a killed process.
         for name in ["faketime_shm", "sem.faketime_sem"] {
             let _ = fs::remove_file(format!("/dev/shm/{name}_{id}"));
         }
-        let log = process.log();
-        for line in log.lines().filter(|line| line.contains("panicked")) {
-            world.violation(format!("the server logged: {line}"));
-        }
-        let mut file = File::options().create(true).append(true).open(self.launch.path.join("log")).unwrap();
-        file.write_all(log.as_bytes()).unwrap();
-    }
-
-    /// Leaves the folder in place when the run is over.
-    pub fn keep(&self) -> PathBuf {
-        self.launch.folder.lock().disable_cleanup(true);
-        self.launch.path.clone()
+        world.keep_log(process, &self.launch.path);
     }
 }

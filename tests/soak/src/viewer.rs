@@ -134,7 +134,7 @@ impl Viewer {
 
     /// `None` if the server is away, or refuses for a reason that passes.
     async fn open(&self) -> Result<Option<Events>, String> {
-        let Some(address) = self.world.server.address() else { return Ok(None) };
+        let Some(address) = self.world.address() else { return Ok(None) };
         let mut url = format!("http://{address}/v1/stream?videoId={}&backfill={}", self.room.video.id(), self.backfill);
         url.extend(self.only.map(|only| format!("&types={only}")));
         url.extend(self.after.filter(|_| !self.resumes_by_header).map(|after| format!("&after={after}")));
@@ -151,6 +151,9 @@ impl Viewer {
         let Ok(body) = response.text().await else { return Ok(None) };
         match serde_json::from_str::<Value>(&body).unwrap_or_default()["code"].as_str() {
             Some(code) if status.is_server_error() => self.world.count("refusals", code, 1),
+            None if status.is_server_error() && self.world.options.cluster => {
+                self.world.count("refusals", "HAProxy", 1)
+            }
             _ => return Err(format!("refused with {status}: {body}")),
         }
         Ok(None)

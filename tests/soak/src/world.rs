@@ -1,17 +1,27 @@
-//! What the tasks of a run share: the fake, the server, the rooms, the clock and the score.
+//! What the tasks of a run share: the fake, the rooms, the clock and the score.
 
 use std::{
     collections::BTreeMap,
+    ffi::OsStr,
+    fs::File,
+    io::Write,
+    net::SocketAddr,
+    path::{Path, PathBuf},
     sync::{Arc, OnceLock},
     time::Duration,
 };
 
 use fake_youtube::FakeYoutube;
 use fastrand::Rng;
+use harness::Process;
 use parking_lot::Mutex;
-use tokio::time::{Instant, sleep_until};
+use tempfile::TempDir;
+use tokio::{
+    process::Command,
+    time::{Instant, sleep_until},
+};
 
-use crate::{Options, room::Room, server::Server};
+use crate::{Options, room::Room};
 
 /// One cause can show at every viewer.
 const SHOWN_VIOLATIONS: u64 = 40;
@@ -19,7 +29,6 @@ const SHOWN_VIOLATIONS: u64 = 40;
 pub struct World {
     pub options: Options,
     pub youtube: FakeYoutube,
-    pub server: Server,
     pub started: Instant,
     /// The rooms that are live now. A stream that ends is replaced in its place.
     pub on_air: Mutex<Vec<Arc<Room>>>,
@@ -27,6 +36,9 @@ pub struct World {
     pub epoch: OnceLock<String>,
     /// Each open stream holds a clone.
     pub open_streams: Arc<()>,
+    /// `None` from just before a server ends, so that nobody dials a port that is no longer ours.
+    address: Mutex<Option<SocketAddr>>,
+    folder: Mutex<TempDir>,
     rooms: Mutex<Vec<Arc<Room>>>,
     counts: Mutex<BTreeMap<&'static str, BTreeMap<String, u64>>>,
     violations: Mutex<u64>,
@@ -37,7 +49,8 @@ impl World {
         let youtube = FakeYoutube::start().await;
         youtube.set(|site| site.gzip = true);
         let world = Arc::new(Self {
-            server: Server::start(&options, youtube.url()).await,
+            address: Mutex::default(),
+            folder: Mutex::new(TempDir::with_prefix("chatspool-soak-").unwrap()),
             options,
             youtube,
             started: Instant::now(),
@@ -50,6 +63,54 @@ impl World {
         });
         *world.on_air.lock() = (0..world.options.rooms).map(|_| world.add_room()).collect();
         world
+    }
+
+    pub fn address(&self) -> Option<SocketAddr> {
+        *self.address.lock()
+    }
+
+    pub fn set_address(&self, address: Option<SocketAddr>) {
+        *self.address.lock() = address;
+    }
+
+    pub fn folder(&self) -> PathBuf {
+        self.folder.lock().path().into()
+    }
+
+    /// Of every server.
+    pub fn flags(&self) -> String {
+        // Rooms that have ended need a place while they are read.
+        let most_rooms = u32::from(self.options.rooms) * 2 + 100;
+        format!("--exempt 127.0.0.1 --max-rooms {most_rooms} --poll-interval 1s --keepalive 5s --stall-timeout 20s")
+    }
+
+    pub async fn terminate(&self, process: &mut Process) {
+        let asked = Instant::now();
+        let status = process.terminate().await;
+        self.note(&format!("the server exited {} ms after SIGTERM", asked.elapsed().as_millis()));
+        if !status.success() {
+            self.violation(format!("the server's {status}"));
+        }
+    }
+
+    /// Of a process that has ended.
+    pub fn keep_log(&self, process: &Process, folder: &Path) {
+        let log = process.log();
+        for line in log.lines().filter(|line| line.contains("panicked")) {
+            self.violation(format!("the server logged: {line}"));
+        }
+        let mut file = File::options().create(true).append(true).open(folder.join("log")).unwrap();
+        file.write_all(log.as_bytes()).unwrap();
+    }
+
+    /// The store that these arguments name must be sound, and hold just what the viewers read.
+    pub async fn check_store(&self, arguments: &[&OsStr], rooms: usize, messages: usize) {
+        let output = Command::new(&self.options.binary).arg("check").args(arguments).output().await.unwrap();
+        let said = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).trim().to_owned();
+        self.note(&format!("chatspool check: {said}"));
+        if !output.status.success() || !said.contains(&format!(" {rooms} rooms, {messages} messages")) {
+            self.violation(format!("check should have found {rooms} sound rooms with {messages} messages"));
+        }
     }
 
     pub fn add_room(&self) -> Arc<Room> {
@@ -108,8 +169,9 @@ impl World {
         let violations = *self.violations.lock();
         match violations {
             0 => println!("\npassed: no violation"),
-            _ => println!("\nFAILED: {violations} violations; store and log are in {}", self.server.keep().display()),
+            _ => println!("\nFAILED: {violations} violations; store and log are in {}", self.folder().display()),
         }
+        self.folder.lock().disable_cleanup(violations > 0);
         violations == 0
     }
 }

@@ -37,9 +37,9 @@ const ENOUGH: Duration = Duration::from_secs(2);
 const PAUSE: Duration = Duration::from_millis(15);
 
 /// A relay whose crowd is connected and has had one batch.
-struct Show<R> {
+pub struct Show<R> {
     relay: R,
-    crowd: Crowd,
+    pub crowd: Crowd,
     script: Rc<Script>,
     batch: usize,
     sent: usize,
@@ -47,20 +47,22 @@ struct Show<R> {
     memory_before: f64,
 }
 
-struct Reading {
+pub struct Reading {
     /// For each delivery.
-    cpu_us: f64,
+    pub cpu_us: f64,
     bytes: f64,
     /// For each batch, until its last viewer had it all.
-    delays_ms: Vec<f64>,
+    pub delays_ms: Vec<f64>,
+    pub database_ms: f64,
 }
 
 impl<R: Relay> Show<R> {
-    async fn open(relay: R, request: Request, script: &Rc<Script>, viewers: usize, batch: usize) -> Result<Self> {
+    pub async fn open(relay: R, request: Request, script: &Rc<Script>, viewers: usize, batch: usize) -> Result<Self> {
         let (mut crowd, expect) = (Crowd::default(), Expect::Script(script.clone(), 0));
         crowd.gather(1, &request, &expect).await?;
         let memory_before = relay.process().memory()?;
-        crowd.gather(viewers - 1, &request, &expect).await?;
+        crowd.gather(viewers - 1 - viewers / 2, &request, &expect).await?;
+        crowd.gather(viewers / 2, &Request { address: relay.other_stream().address, ..request }, &expect).await?;
         let mut show = Self { relay, crowd, script: script.clone(), batch, sent: 0, memory_before };
         show.send_batch().await?;
         Ok(show)
@@ -77,19 +79,29 @@ impl<R: Relay> Show<R> {
         Ok(delay.as_secs_f64() * 1e3)
     }
 
-    async fn measure(&mut self) -> Result<Reading> {
+    pub async fn measure(&mut self) -> Result<Reading> {
         let (deliveries, bytes) = (self.crowd.deliveries(), self.crowd.bytes());
-        let (cpu, start, mut delays_ms) = (self.relay.process().cpu()?, Instant::now(), Vec::new());
+        let marks = processes(&self.relay).map(Process::cpu).collect::<Result<Vec<_>>>()?;
+        let database_before = self.relay.database_cpu()?;
+        let start = Instant::now();
+        let mut delays_ms = Vec::new();
         while delays_ms.len() < FEWEST_BATCHES || (delays_ms.len() < MOST_BATCHES && start.elapsed() < ENOUGH) {
             delays_ms.push(self.send_batch().await?);
         }
         let deliveries = (self.crowd.deliveries() - deliveries) as f64;
-        let cpu_us = self.relay.process().cpu_since(&cpu)? * 1e6 / deliveries;
-        Ok(Reading { cpu_us, bytes: (self.crowd.bytes() - bytes) as f64 / deliveries, delays_ms })
+        let database = self.relay.database_cpu()? - database_before;
+        let own = processes(&self.relay).zip(&marks).map(|(process, mark)| process.cpu_since(mark));
+        let cpu_us = (own.sum::<Result<f64>>()? + database) * 1e6 / deliveries;
+        let database_ms = database * 1e3 / delays_ms.len() as f64;
+        Ok(Reading { cpu_us, bytes: (self.crowd.bytes() - bytes) as f64 / deliveries, delays_ms, database_ms })
     }
 }
 
-async fn script(lab: &Lab, batch: usize) -> Result<Rc<Script>> {
+fn processes(relay: &impl Relay) -> impl Iterator<Item = &Process> {
+    [relay.process()].into_iter().chain(relay.other_processes())
+}
+
+pub async fn script(lab: &Lab, batch: usize) -> Result<Rc<Script>> {
     Script::new(lab, (MOST_BATCHES + 1) * batch).await
 }
 

@@ -1,6 +1,7 @@
 //! The rows that can be asked for.
 
 mod archive;
+mod cluster;
 mod commands;
 mod contention;
 mod fanout;
@@ -35,6 +36,10 @@ pub enum Row {
     Merged,
     /// An unfiltered viewer's delay beside a crowd in which each has a filter of its own
     Filters,
+    /// CPU and delay of two nodes on PostgreSQL, beside the embedded server and two Nchan nodes on Redis
+    Cluster,
+    /// How many chats three nodes record, and at what cost, in real time
+    ClusterRecording,
     /// Write calls per viewer per batch
     Syscalls,
     /// Bytes and CPU with and without gzip
@@ -84,7 +89,16 @@ pub enum Row {
 impl Row {
     /// These take a minute or more, and repeat or sum within a run. A median would also hide a lost message.
     pub fn runs_once(self) -> bool {
-        matches!(self, Self::Recording | Self::Capacity | Self::Stores | Self::Archive | Self::StoreSize | Self::Wear)
+        matches!(
+            self,
+            Self::ClusterRecording
+                | Self::Recording
+                | Self::Capacity
+                | Self::Stores
+                | Self::Archive
+                | Self::StoreSize
+                | Self::Wear
+        )
     }
 
     pub async fn run(self, lab: &Lab) -> Result<()> {
@@ -96,6 +110,8 @@ impl Row {
             Self::FanoutSingle => fanout::side_by_side(lab, 1).await,
             Self::Merged => merged::many_rooms(lab).await,
             Self::Filters => merged::many_filters(lab).await,
+            Self::Cluster => cluster::fanout(lab).await,
+            Self::ClusterRecording => cluster::recording(lab).await,
             Self::Syscalls => fanout::syscalls(lab).await,
             Self::Gzip => fanout::gzip(lab).await,
             Self::Reconnect => reconnect::run(lab).await,

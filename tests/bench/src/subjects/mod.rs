@@ -4,6 +4,7 @@ pub mod chatspool;
 pub mod downloader;
 pub mod floor;
 pub mod nginx;
+pub mod nodes;
 mod python;
 pub mod stores;
 
@@ -26,6 +27,21 @@ pub trait Relay {
 
     /// Opens the stream from its first message.
     fn stream(&self) -> Request;
+
+    /// The other nodes of a cluster, and a broker between them.
+    fn other_processes(&self) -> Vec<&Process> {
+        Vec::new()
+    }
+
+    /// Seconds so far.
+    fn database_cpu(&self) -> Result<f64> {
+        Ok(0.0)
+    }
+
+    /// The same stream on the other node.
+    fn other_stream(&self) -> Request {
+        self.stream()
+    }
 
     /// Waits until `publish` would go out at once.
     async fn ready(&mut self) -> Result<()> {

@@ -1,12 +1,13 @@
 //! nginx, as a rate limiter and with Nchan.
 
-use std::{fs, io::Write, net::SocketAddr, ops::Range};
+use std::{fs, io::Write, net::SocketAddr, ops::Range, process::Stdio, time::Duration};
 
 use anyhow::Result;
 use tempfile::TempDir;
 use tokio::{
     io::{self, AsyncWriteExt},
     net::{TcpStream, tcp::OwnedWriteHalf},
+    time::sleep,
 };
 
 use super::{Relay, first_connection, free_address};
@@ -16,6 +17,7 @@ pub const NGINX: &str = "nginx";
 pub const NCHAN: &str = "Nchan";
 const PROGRAM: &str = "/usr/sbin/nginx";
 const MODULE: &str = "/usr/lib/nginx/modules/ngx_nchan_module.so";
+const REDIS: &str = "/usr/bin/redis-server";
 const INSTALL: &str = "apt-get install nginx libnginx-mod-nchan";
 
 const LIMITED: &str = "location / { limit_req zone=clients; limit_req_status 429; empty_gif; }";
@@ -60,6 +62,8 @@ impl Nginx {
 pub struct Nchan {
     nginx: Nginx,
     publisher: OwnedWriteHalf,
+    /// A second node, and Redis.
+    others: Option<(Nginx, Process)>,
 }
 
 impl Nchan {
@@ -67,11 +71,33 @@ impl Nchan {
         if !lab.has_peer(NCHAN, MODULE, INSTALL) {
             return Ok(None);
         }
-        let (nginx, tcp) = Nginx::start(lab, &format!("load_module {MODULE};\n"), CHANNEL).await?;
+        Ok(Some(Self::start_with(lab, CHANNEL).await?))
+    }
+
+    /// Redis keeps nothing on disk.
+    pub async fn on_redis(lab: &Lab) -> Result<Option<Self>> {
+        if !lab.has_peer(NCHAN, MODULE, INSTALL) || !lab.has_peer("Redis", REDIS, "apt-get install redis-server") {
+            return Ok(None);
+        }
+        let address = free_address()?;
+        let mut command = lab.pinned(REDIS);
+        command.args(["--bind", "127.0.0.1", "--port", &address.port().to_string(), "--save", ""]);
+        let mut redis = Process::spawn(command.stdout(Stdio::null()))?;
+        first_connection(&mut redis, address).await?;
+        let locations = format!("nchan_redis_url redis://{address}; nchan_use_redis on; {CHANNEL}");
+        let second = Self::start_with(lab, &locations).await?.nginx;
+        let first = Self::start_with(lab, &locations).await?;
+        // Nchan connects to Redis in the background, and gives no sign of it.
+        sleep(Duration::from_secs(2)).await;
+        Ok(Some(Self { others: Some((second, redis)), ..first }))
+    }
+
+    async fn start_with(lab: &Lab, locations: &str) -> Result<Self> {
+        let (nginx, tcp) = Nginx::start(lab, &format!("load_module {MODULE};\n"), locations).await?;
         // The viewers show whether a message was taken.
         let (mut answers, publisher) = tcp.into_split();
         tokio::spawn(async move { io::copy(&mut answers, &mut io::sink()).await });
-        Ok(Some(Self { nginx, publisher }))
+        Ok(Self { nginx, publisher, others: None })
     }
 }
 
@@ -84,6 +110,14 @@ impl Relay for Nchan {
 
     fn stream(&self) -> Request {
         Request::new(self.nginx.address, "/stream")
+    }
+
+    fn other_processes(&self) -> Vec<&Process> {
+        self.others.iter().flat_map(|(second, redis)| [&second.process, redis]).collect()
+    }
+
+    fn other_stream(&self) -> Request {
+        Request::new(self.others.as_ref().map_or(self.nginx.address, |(second, _)| second.address), "/stream")
     }
 
     /// One request for each event, pipelined so that Nchan never waits for the publisher.

@@ -9,7 +9,7 @@ mod chats;
 mod findings;
 mod follows;
 mod places;
-mod speaker;
+pub mod speaker;
 mod trial;
 
 use anyhow::{Result, ensure};

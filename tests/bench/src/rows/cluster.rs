@@ -1,0 +1,118 @@
+//! Nodes on PostgreSQL, beside the embedded server and two Nchan nodes on Redis.
+
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+use fake_youtube::{FakeYoutube, State};
+use reqwest::Method;
+use tokio::time::sleep;
+
+use super::{
+    fanout::{BATCH, Reading, Show, script},
+    recording::speaker::Speaker,
+};
+use crate::{
+    lab::Lab,
+    report::{CHATSPOOL, Target::*, count, quantile},
+    subjects::{
+        Relay,
+        chatspool::LiveRoom,
+        nginx::{NCHAN, Nchan},
+        nodes::{Database, TwoNodes},
+    },
+};
+
+const EMBEDDED: &str = "embedded";
+const TWO_VIEWERS: &str = "2 viewers";
+/// More than three nodes have places for.
+const CHATS: usize = 160;
+const RATE: f64 = 10.0;
+const SETTLING: Duration = Duration::from_secs(30);
+const TALKING: Duration = Duration::from_secs(30);
+/// A poll, and the commit of a room that nobody watches.
+const LAST_COMMIT: Duration = Duration::from_secs(20);
+
+async fn measure(lab: &Lab, relay: impl Relay, viewers: usize) -> Result<Reading> {
+    let request = relay.stream();
+    let mut show = Show::open(relay, request, &script(lab, BATCH).await?, viewers, BATCH).await?;
+    let reading = show.measure().await;
+    show.crowd.leave().await;
+    reading
+}
+
+pub async fn fanout(lab: &Lab) -> Result<()> {
+    let median = |reading: &Reading| quantile(reading.delays_ms.iter().copied(), 0.5).context("no batches");
+    let embedded = async |viewers| measure(lab, LiveRoom::start(lab, lab.scratch()?, "").await?, viewers).await;
+
+    let Some(nodes) = TwoNodes::start(lab).await? else { return Ok(()) };
+    let crowd = measure(lab, nodes, lab.viewers()).await?;
+    let work =
+        format!("two nodes and their database: CPU per delivery, {} viewers, batches of 20", count(lab.viewers()));
+    let targets = [Beats(NCHAN, 10.0), Within(EMBEDDED, 1.1)];
+    lab.report.add(CHATSPOOL, &work, crowd.cpu_us, "µs", &targets);
+    lab.report.add(EMBEDDED, &work, embedded(lab.viewers()).await?.cpu_us, "µs", &targets);
+    if let Some(nchan) = Nchan::on_redis(lab).await? {
+        lab.report.add(NCHAN, &work, measure(lab, nchan, lab.viewers()).await?.cpu_us, "µs", &targets);
+    }
+
+    let few = measure(lab, TwoNodes::start(lab).await?.context("PostgreSQL has gone")?, 2).await?;
+    let work = "the same: the database's CPU for each batch";
+    lab.report.add(CHATSPOOL, work, crowd.database_ms, "ms", &[]);
+    lab.report.add(TWO_VIEWERS, work, few.database_ms, "ms", &[]);
+    let added = median(&few)? - median(&embedded(2).await?)?;
+    lab.report.ours(
+        "what the database adds to the median delay, to a viewer on each node",
+        added,
+        "ms",
+        &[Under(20.0)],
+    );
+    Ok(())
+}
+
+/// At default settings and in real time. A chat counts if every message of it is stored.
+pub async fn recording(lab: &Lab) -> Result<()> {
+    for (subject, nodes) in [(CHATSPOOL, 3), ("one node", 1)] {
+        let Some(database) = Database::start(lab) else { return Ok(()) };
+        let youtube = FakeYoutube::start().await;
+        let channel = youtube.channel("@cluster");
+        let speakers: Vec<_> = (0..CHATS).map(|number| Speaker::new(&channel, number, State::Live)).collect();
+        let mut servers = Vec::new();
+        for _ in 0..nodes {
+            servers.push(database.add_node(lab, &youtube, "").await?);
+        }
+        let api = &servers[0].0.api;
+        for speaker in &speakers {
+            speaker.say(1);
+            api.json(Method::PUT, &format!("/v1/follows/{}", speaker.id())).await?;
+        }
+        sleep(SETTLING).await;
+
+        let marks = servers.iter().map(|(server, _)| server.process.cpu()).collect::<Result<Vec<_>>>()?;
+        let database_before = database.cpu()?;
+        let written_before = database.bytes()?;
+        let start = Instant::now();
+        speakers.iter().for_each(|speaker| speaker.talk(RATE));
+        sleep(TALKING).await;
+        speakers.iter().for_each(Speaker::stop);
+        sleep(LAST_COMMIT).await;
+        let seconds = start.elapsed().as_secs_f64();
+        let database_cpu = database.cpu()? - database_before;
+        let written = database.bytes()? - written_before;
+        let spent = servers.iter().zip(&marks).map(|((server, _), mark)| server.process.cpu_since(mark));
+        let nodes_cpu = spent.sum::<Result<f64>>()?;
+
+        let rooms = api.json(Method::GET, "/v1/rooms?limit=1000").await?;
+        let rooms = rooms["rooms"].as_array().context("no rooms")?;
+        let is_whole = |speaker: &&Speaker| {
+            rooms.iter().any(|it| it["videoId"] == speaker.id() && it["messages"] == speaker.said() && it["gaps"] == 0)
+        };
+        let whole = speakers.iter().filter(is_whole).count() as f64;
+        let stored = rooms.iter().filter_map(|room| room["messages"].as_f64()).sum::<f64>();
+        let add = |work: &str, value, unit| lab.report.add(subject, work, value, unit, &[]);
+        add(&format!("three nodes: of {CHATS} chats at {RATE} a second, those recorded whole"), whole, "chats");
+        add("the same: the nodes' CPU", nodes_cpu / seconds * 100.0, "% of a core");
+        add("the same: the database's CPU", database_cpu / seconds * 100.0, "% of a core");
+        add("the same: the database's log for each message", written / stored, "bytes");
+    }
+    Ok(())
+}
