@@ -1,12 +1,12 @@
 // A room's activity over time, or that of some words in it. The route is `heavy`, so the whole chat's is fetched once
 // and then kept up from the stream.
 
+import { remember } from "./address.js";
 import { Chart } from "./chart.js";
 import { h, icon } from "./dom.js";
 import { duration, plural, time } from "./format.js";
 import { getInTurn } from "./heavy.js";
 import { Notice } from "./notice.js";
-import { remember } from "./shell.js";
 import { button, form, input, redraw } from "./widgets.js";
 
 /**

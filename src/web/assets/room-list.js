@@ -1,12 +1,12 @@
 // Stored rooms, a page at a time, under a field that finds them by title or channel.
 
 import { ChatError } from "../client.js";
+import { remember } from "./address.js";
 import { deleteRoom } from "./delete-room.js";
 import { h, icon, query } from "./dom.js";
 import { exportRoom } from "./export.js";
 import { ago, date, money, number, plural } from "./format.js";
 import { Notice, sentence } from "./notice.js";
-import { remember } from "./shell.js";
 import { button, empty, input, pill, redraw, table } from "./widgets.js";
 
 /**

@@ -1,9 +1,9 @@
 // The list of what a search has found, newest first.
 
+import { remember } from "./address.js";
 import { fill, h, query } from "./dom.js";
 import { date, time } from "./format.js";
 import { drawMarked } from "./removals.js";
-import { remember } from "./shell.js";
 
 /** @typedef {import("../client.js").Message} Message */
 

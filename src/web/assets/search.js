@@ -1,12 +1,12 @@
 // Searches one room, a channel's or all of them. It asks only on submit, as each search is a `heavy` request.
 
+import { remember } from "./address.js";
 import { h, icon, query } from "./dom.js";
 import { eraseButton } from "./erase.js";
 import { number, plural } from "./format.js";
 import { getInTurn } from "./heavy.js";
 import { Notice } from "./notice.js";
 import { Results } from "./search-results.js";
-import { remember } from "./shell.js";
 import { button, form, input, redraw } from "./widgets.js";
 
 /**

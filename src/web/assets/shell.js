@@ -19,14 +19,6 @@ import { home } from "./view-home.js";
  */
 
 /**
- * Changes the address without leaving the view.
- * @param {Record<string, string | number | undefined>} changes
- */
-export function remember(changes) {
-  history.replaceState(null, "", query({ ...Object.fromEntries(new URLSearchParams(location.search)), ...changes }));
-}
-
-/**
  * @param {{ api: Context["api"], role: Context["role"], sections: Section[], account: HTMLElement }} app
  */
 export function start({ api, role, sections: more, account }) {

@@ -1,10 +1,10 @@
 // Builds an overlay's URL, with a live preview.
 
+import { remember } from "./address.js";
 import { Api, SERVER, targetOf } from "./api.js";
 import { fill, h, query } from "./dom.js";
 import { Notice } from "./notice.js";
 import { GROUPS, LOOKS, RANGES, USUAL_TYPES, readOptions } from "./overlay-options.js";
-import { remember } from "./shell.js";
 import { card, copyable, field, input, page } from "./widgets.js";
 
 /** @type {import("./shell.js").View} */

@@ -1,12 +1,12 @@
 // One video's chat, or a channel's: the frame around a room, and the choice of which room is in it.
 
+import { remember } from "./address.js";
 import { ChatSource, rank } from "./chat-source.js";
 import { Vacancy, notStored } from "./chat-vacancy.js";
 import { fill, h } from "./dom.js";
 import { plural } from "./format.js";
 import { Notice } from "./notice.js";
 import { Room } from "./room.js";
-import { remember } from "./shell.js";
 import { button, pill, redraw } from "./widgets.js";
 
 /** @typedef {import("./chat-source.js").Source} Source */
