@@ -126,6 +126,9 @@ async fn find_expired(log: &dyn Log, video: VideoId, cutoff: Timestamp) -> Resul
 
 /// The order of removed messages matters only while some room holds a message that was stored before them.
 pub async fn collapse_runs(log: &dyn Log) -> Result<(), StoreError> {
+    /// A room keeps its start, its end and its last run.
+    const RUNS_LEFT: usize = 3;
+
     let overview = log.overview().await?;
     let mut through = overview.last_sequence;
     for summary in &overview.rooms {
@@ -136,7 +139,10 @@ pub async fn collapse_runs(log: &dyn Log) -> Result<(), StoreError> {
         }
     }
     for room in overview.rooms.iter().filter(|room| *room.sequences.start() < through.min(*room.sequences.end())) {
-        log.commit(Change { collapse_runs_through: through, ..Change::removing(room.video, 0) }).await?;
+        let first = log.runs(room.video, 0, RUNS_LEFT + 1).await?;
+        if first.get(RUNS_LEFT).is_some_and(|run| run.sequence <= through) {
+            log.commit(Change { collapse_runs_through: through, ..Change::removing(room.video, 0) }).await?;
+        }
     }
     Ok(())
 }

@@ -14,7 +14,7 @@ pub struct Change {
     pub makes_room: bool,
     /// Messages up to this cursor are removed first.
     pub remove_through: Cursor,
-    /// Runs up to this number may become one, as no room holds a message that is as old.
+    /// Runs up to this number may be joined, as no room holds a message that is as old.
     pub collapse_runs_through: Sequence,
     /// The messages under these cursors, in rising order, become `erased`.
     pub erase: Vec<Cursor>,

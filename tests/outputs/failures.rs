@@ -1,5 +1,6 @@
 //! Receivers that fail.
 
+use chatspool::{record::retention::collapse_runs, store::Change};
 use fake_youtube::{Action, Author, FakeYoutube};
 use harness::Process;
 use serde_json::{Value, json};
@@ -141,4 +142,24 @@ async fn the_url_is_in_no_log_and_no_answer_and_no_proxy_sees_it() {
     shown += &server.log();
     assert!(proxy.has_nothing_more());
     assert_eq!(shown.lines().find(|line| line.contains(SECRET)), None);
+}
+
+#[tokio::test]
+async fn an_outage_that_outlasts_retention_still_brings_the_end_of_the_stream() {
+    let Scene { video, relay, mut receiver, youtube: _youtube } = Scene::new("").await;
+    receiver.set(Mood::Status(503));
+    for count in 1..=3 {
+        video.say("expires");
+        listed_with(&relay.admin(), "behind", count).await;
+    }
+    video.finish();
+    listed_with(&relay.admin(), "behind", 4).await;
+    let room = VIDEO.parse().unwrap();
+    relay.log().commit(Change::removing(room, 3)).await.unwrap();
+    collapse_runs(relay.log()).await.unwrap();
+    assert_eq!(relay.log().runs(room, 0, 10).await.unwrap().len(), 2);
+
+    receiver.set(Mood::Status(200));
+    let gap = "Messages 1 to 3 of this chat were removed before they could be sent.";
+    assert_eq!(receiver.events(2).await, [gap, "stream.ended"]);
 }

@@ -67,7 +67,8 @@ impl Tables<'_> {
         Ok(())
     }
 
-    /// Leaves one run in place of those up to this number, or of nearly all of them.
+    /// Of the runs up to this number, or of nearly all of them, it leaves the last, and the start and the end of the
+    /// stream, which an output may have yet to announce.
     pub fn collapse_runs(
         &mut self,
         video: VideoId,
@@ -77,12 +78,19 @@ impl Tables<'_> {
         if through == 0 {
             return Ok(());
         }
-        let mut old = entries(self.read(), video, 0..=through.min(self.last_stored_sequence), NewestFirst)?;
-        let last = old.next().transpose()?.flatten().and_then(|runs| runs.last().copied());
-        drop(old);
-        let Some(Run { sequence, last, is_live, .. }) = last.filter(|last| last.after > 0) else { return Ok(()) };
+        let mut count = 0;
+        let mut kept: Vec<Run> = Vec::new();
+        for entry in entries(self.read(), video, 0..=through.min(self.last_stored_sequence), OldestFirst)? {
+            for run in entry?.into_iter().flatten() {
+                count += 1;
+                kept.pop_if(|earlier| !earlier.went_live && !earlier.ended);
+                kept.push(run);
+            }
+        }
+        let Some(&Run { sequence, .. }) = kept.last().filter(|_| kept.len() < count) else { return Ok(()) };
+        kept[0].after = 0;
         self.delete_range(&RUNS, (video.bytes(), 0)..=(video.bytes(), sequence))?;
-        self.put_runs(video, &[Run { sequence, last, is_live, ..Run::default() }])?;
+        self.put_runs(video, &kept)?;
         let later = entries(self.read(), video, sequence + 1..=Sequence::MAX, OldestFirst)?
             .take(room.unpacked_runs.into())
             .count();
