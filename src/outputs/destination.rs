@@ -70,9 +70,12 @@ pub fn parse_url(text: &str) -> Result<Url, Error> {
         matches!(url.scheme(), "http" | "https" | "mqtt" | "mqtts") && url.has_host() && url.port() != Some(0)
     };
     let refusal = "`url` must be http://, https://, mqtt:// or mqtts://, and a host. \
-        In a password, write # as %23, / as %2F and ? as %3F.";
-    // A password that has one of those unescaped ends up in the fragment, and its start passes for the host.
-    Url::parse(text.trim()).ok().filter(is_usable).filter(|url| url.fragment().is_none()).ok_or(Error::invalid(refusal))
+        In a password, write # as %23, / as %2F and ? as %3F. In an MQTT path, write @ as %40.";
+    // A password that has one of those unescaped ends there, and the user name passes for the host.
+    let has_cut_login = |url: &Url| {
+        url.fragment().is_some() || (url.scheme().starts_with("mqtt") && url[url::Position::BeforePath..].contains('@'))
+    };
+    Url::parse(text.trim()).ok().filter(|url| is_usable(url) && !has_cut_login(url)).ok_or(Error::invalid(refusal))
 }
 
 /// The part that may be shown.
@@ -123,5 +126,19 @@ impl Broker {
             login: (!url.username().is_empty()).then(login),
             prefix: prefix.into(),
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_part_of_a_brokers_login_is_taken_for_its_host() {
+        for password in ["123/abc", "/abc", "123?abc", "123#abc", "a@b/c"] {
+            let refusal = parse_url(&format!("mqtt://user:{password}@127.0.0.1")).unwrap_err();
+            assert!(refusal.message.contains("%2F"), "{password}");
+        }
+        assert_eq!(origin(&parse_url("mqtt://user:123%2Fabc@127.0.0.1/home").unwrap()), "mqtt://127.0.0.1");
     }
 }

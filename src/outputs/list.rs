@@ -194,6 +194,7 @@ impl Outputs {
     async fn describe(&self, output: Arc<Output>) -> Result<OutputInfo, Error> {
         let progress = self.supervisor.progress(&output).await?;
         let failure = progress.failure.clone();
+        output.selection.note_follows(&*self.context.demand);
         // Damage to the store stops the output too, which then says so in its error.
         let behind = Reader::new(self.context.clone(), output.clone()).count(progress).await.unwrap_or(0);
         Ok(OutputInfo {

@@ -1,10 +1,12 @@
 //! Which rooms, and which of their events, an output sends.
 
-use std::sync::OnceLock;
+use std::{collections::HashSet, sync::OnceLock};
+
+use parking_lot::Mutex;
 
 use super::destination::Destination;
 use crate::{
-    demand::Demand,
+    demand::{Demand, OutputDemand},
     model::{ChannelId, ChannelRef, Error, Message, MessageType, Target, VideoId},
     store::{Filter, OutputRow, RoomRecord, RoomSummary},
 };
@@ -22,6 +24,8 @@ pub struct Selection {
     videos: Vec<VideoId>,
     /// Each gets its id once YouTube has confirmed it.
     channels: Vec<(ChannelRef, OnceLock<ChannelId>)>,
+    /// A viewer can open a stream of one of these before its follow finds it, and it is the owner's from its start.
+    followed: Mutex<HashSet<ChannelId>>,
 }
 
 impl Selection {
@@ -51,7 +55,16 @@ impl Selection {
         // A broker keeps whether a channel is live, whichever events it is sent.
         let wants = |name| matches!(destination, Destination::Mqtt(_)) || row.events.iter().any(|event| event == name);
         let is_for_people = destination.is_for_people();
-        Ok(Self { live: wants(LIVE), ended: wants(ENDED), types, filter, is_for_people, videos, channels })
+        Ok(Self {
+            live: wants(LIVE),
+            ended: wants(ENDED),
+            types,
+            filter,
+            is_for_people,
+            videos,
+            channels,
+            followed: Mutex::default(),
+        })
     }
 
     pub fn targets(&self) -> impl Iterator<Item = Target> {
@@ -72,6 +85,12 @@ impl Selection {
         Ok(())
     }
 
+    pub fn note_follows(&self, demand: &dyn OutputDemand) {
+        if !self.has_targets() {
+            *self.followed.lock() = demand.followed_channels().into_iter().map(|(id, _)| id).collect();
+        }
+    }
+
     pub fn has_targets(&self) -> bool {
         !self.videos.is_empty() || !self.channels.is_empty()
     }
@@ -84,7 +103,8 @@ impl Selection {
     pub fn takes_room(&self, room: &RoomSummary) -> bool {
         match self.has_targets() {
             true => self.videos.contains(&room.video) || room.channel_id.is_some_and(|id| self.names_channel(id)),
-            false => room.ever_owners && !room.private,
+            false if room.private => false,
+            false => room.ever_owners || room.channel_id.is_some_and(|id| self.followed.lock().contains(&id)),
         }
     }
 

@@ -106,6 +106,7 @@ impl Supervisor {
         let mut enabled = Vec::new();
         for output in outputs {
             output.selection.resolve_channels(&*self.context.demand).await?;
+            output.selection.note_follows(&*self.context.demand);
             let failure = self.progress(&output).await?.failure;
             was_failing.insert(output.name.clone(), failure.is_some());
             enabled.extend(failure.is_none_or(|failure| !failure.is_final).then_some(output));

@@ -184,3 +184,21 @@ async fn a_deferred_row_causes_no_commit_and_is_stored_with_the_next_or_at_a_sto
     relay.restart("").await;
     assert_eq!(stored(&relay).await, Some(QuotaRow(4)));
 }
+
+#[tokio::test]
+async fn a_followed_channels_stream_is_announced_though_a_stranger_opens_it_before_the_follow_finds_it() {
+    let youtube = FakeYoutube::start().await;
+    let channel = youtube.channel("@ann");
+    let relay = Relay::start(&youtube, "--follow @ann --follow-interval 1h").await;
+    let state = async || relay.admin().get("/v1/follows").await.ok()["follows"][0]["state"].take();
+    eventually("the first check", async || (state().await == "waiting").then_some(())).await;
+    let mut receiver = Receiver::start().await;
+    put(&relay.admin(), "hook", json!({ "url": receiver.url(), "events": ["live", "chat"] })).await;
+
+    youtube.live(OTHER).say("of a channel that nobody follows");
+    relay.api().stream(&format!("videoId={OTHER}")).await.messages(1).await;
+    let video = channel.live(VIDEO);
+    let _stranger = relay.api().stream(&format!("videoId={VIDEO}")).await;
+    video.say("first");
+    assert_eq!(receiver.events(2).await, ["stream.live", "first"]);
+}

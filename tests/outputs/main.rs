@@ -4,6 +4,7 @@
 mod command;
 mod delivery;
 mod failures;
+mod mqtt;
 mod receiver;
 mod settings;
 mod support;

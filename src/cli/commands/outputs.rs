@@ -69,7 +69,7 @@ struct Add {
     /// An http, https, mqtt or mqtts URL. With -, it is read from standard input, and stays out of the shell's history
     url: String,
 
-    /// What an http or https URL is sent [default: json]
+    /// What an http or https URL is sent [default: json, but for the hosts of ntfy.sh and Discord]
     #[arg(long, short, ignore_case = true)]
     format: Option<Format>,
 
