@@ -21,6 +21,9 @@ pub trait Demand: Send + Sync + 'static {
     /// As `want`, at once, if the room is being read for other viewers already.
     fn join(&self, video: VideoId, client: &Arc<dyn Client>, repair: Repair) -> Option<Interest>;
 
+    /// Has all live chat stored as promptly as for a viewer. It starts no room, and keeps none going.
+    fn await_all(&self) -> Interest;
+
     /// The status of each room that has viewers, whenever it changes. It follows the commits that it speaks of.
     fn statuses(&self) -> mpsc::UnboundedReceiver<(VideoId, RoomStatus)>;
 
@@ -36,6 +39,9 @@ pub trait Demand: Send + Sync + 'static {
     fn watch_channel(&self, channel: ChannelId, client: &dyn Client) -> ChannelChecks;
 
     fn check_interval(&self) -> Duration;
+
+    /// Whether members-only chat can be read at all.
+    fn has_cookies(&self) -> bool;
 }
 
 /// As [`Demand::want`], but to a client without a token a private room is a members-only video like any other. The

@@ -57,11 +57,7 @@ pub struct ChannelStatus {
 
 impl OnAir {
     /// The streams whose chat is worth reading now: live ones, then waiting rooms that are near their start.
-    pub fn worth_reading(&self, now: Timestamp) -> Vec<&Listed> {
-        self.worth_reading_as(false, now)
-    }
-
-    pub fn worth_reading_as(&self, is_member: bool, now: Timestamp) -> Vec<&Listed> {
+    pub fn worth_reading(&self, is_member: bool, now: Timestamp) -> Vec<&Listed> {
         let streams = self.listing.streams.iter().filter(|stream| is_member || !stream.members_only);
         let mut streams: Vec<_> = streams.filter(|stream| stream.live || is_near(stream.starts_at, now)).collect();
         streams.sort_by_key(|stream| (!stream.live, stream.starts_at.unwrap_or(Timestamp::MAX)));

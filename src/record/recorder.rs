@@ -71,6 +71,7 @@ impl Recorder {
             registry: Registry::new(settings.max_rooms),
             undated: Default::default(),
             is_awaited: Default::default(),
+            viewers_of_all: Default::default(),
             stop: CancellationToken::new(),
             tasks: TaskTracker::new(),
         });
@@ -203,6 +204,10 @@ impl Demand for Recorder {
         Some(Box::new(self.services.registry.join(video, client, repair)?))
     }
 
+    fn await_all(&self) -> Interest {
+        Box::new(self.services.viewers_of_all.subscribe())
+    }
+
     fn statuses(&self) -> mpsc::UnboundedReceiver<(VideoId, RoomStatus)> {
         self.services.registry.statuses()
     }
@@ -225,6 +230,10 @@ impl Demand for Recorder {
 
     fn check_interval(&self) -> Duration {
         self.services.settings.follow_interval
+    }
+
+    fn has_cookies(&self) -> bool {
+        self.services.has_cookies()
     }
 }
 

@@ -3,7 +3,7 @@
 use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
 use parking_lot::{Mutex, RwLock};
-use tokio::time::Instant;
+use tokio::{sync::watch, time::Instant};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use super::{
@@ -41,6 +41,8 @@ pub struct Services {
     /// Rooms that have begun to be recorded live, whose start and end are still to be asked for.
     pub undated: Arc<Mutex<BTreeSet<VideoId>>>,
     pub is_awaited: Arc<RwLock<Option<IsAwaited>>>,
+    /// Each stream of all chats holds a receiver.
+    pub viewers_of_all: watch::Sender<()>,
     pub stop: CancellationToken,
     pub tasks: TaskTracker,
 }

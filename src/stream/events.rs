@@ -85,6 +85,11 @@ pub struct StatusEvent<'a> {
     pub state: State,
     pub code: Option<ErrorCode>,
     pub message: Option<&'a str>,
+    /// As in `init`, on a merged stream that has had none yet.
+    #[serde(skip_serializing_if = "is_false")]
+    pub reset: bool,
+    /// Only with `reset`.
+    pub epoch: Option<&'a str>,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, JsonSchema)]
@@ -100,7 +105,7 @@ impl<'a> StatusEvent<'a> {
     pub fn new(state: State, error: Option<&'a Error>) -> Self {
         let code = error.map(|error| error.code);
         let message = error.map(|error| &*error.message);
-        Self { video_id: None, channel: None, channel_id: None, state, code, message }
+        Self { video_id: None, channel: None, channel_id: None, state, code, message, reset: false, epoch: None }
     }
 }
 

@@ -187,7 +187,7 @@ impl Publisher {
             let Some(feed) = self.feeds.get(&commit.video) else { continue };
             let was_private = feed.latest.borrow().record.private;
             feed.publish(&commit);
-            if commit.room.private && !was_private {
+            if commit.room.deleted || (commit.room.private && !was_private) {
                 self.merged_window.announce(commit.video);
             }
         }

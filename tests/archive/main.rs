@@ -14,6 +14,7 @@ mod many_rooms;
 mod merge;
 mod merged_order;
 mod merged_streams;
+mod merged_targets;
 mod moments;
 mod pages;
 mod removal;

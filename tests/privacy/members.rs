@@ -57,6 +57,18 @@ async fn a_followed_channels_members_only_streams_are_recorded_live_or_from_thei
 }
 
 #[tokio::test]
+async fn a_channels_stream_starts_its_members_only_chats_only_with_a_token() {
+    let site = Site::start().await;
+    let video = site.youtube.channel("@club").live(VIDEO);
+    video.set(|video| video.members_only = true);
+    video.say("for members");
+    let relay = site.relay("--exempt 127.0.0.1").await;
+    assert_eq!(relay.api().stream("channel=@club").await.expect("status").await.text("state"), "offline");
+    assert!(signed(&site.youtube).is_empty());
+    assert_eq!(relay.admin().stream("channel=@club").await.texts(1).await, ["for members"]);
+}
+
+#[tokio::test]
 async fn a_viewer_without_a_token_is_cut_off_when_a_room_turns_members_only() {
     let site = Site::start().await;
     let video = site.youtube.live(VIDEO);

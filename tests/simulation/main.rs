@@ -1,6 +1,7 @@
 //! The real scheduler and room tasks at default settings, on a virtual clock and a log in memory, against a model of
 //! YouTube whose polls reach back 10 s and a set number of messages.
 
+mod all_chats;
 mod audit;
 mod budget;
 mod catalogues;

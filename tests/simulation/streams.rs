@@ -33,6 +33,10 @@ impl Demand for Announcer {
         None
     }
 
+    fn await_all(&self) -> Interest {
+        Box::new(())
+    }
+
     fn statuses(&self) -> mpsc::UnboundedReceiver<(VideoId, RoomStatus)> {
         let (feed, statuses) = mpsc::unbounded_channel();
         self.0.lock().unwrap().push(feed);
@@ -57,6 +61,10 @@ impl Demand for Announcer {
 
     fn check_interval(&self) -> Duration {
         Duration::MAX
+    }
+
+    fn has_cookies(&self) -> bool {
+        false
     }
 }
 

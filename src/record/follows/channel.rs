@@ -123,7 +123,7 @@ impl Watcher {
     /// Gives the videos that had nothing more to give.
     fn adjust_to(&self, on_air: &Arc<OnAir>) -> Vec<VideoId> {
         let registry = &self.rooms.0.registry;
-        let worth_reading = on_air.worth_reading_as(self.rooms.0.has_cookies(), self.rooms.0.now().wall);
+        let worth_reading = on_air.worth_reading(self.rooms.0.has_cookies(), self.rooms.0.now().wall);
         let mut watched = self.watched.lock();
         watched.on_air = Some(on_air.clone());
         watched.failure = None;

@@ -83,6 +83,7 @@ impl Context {
     fn is_awaited(&self, messages: &[Message]) -> bool {
         let by_output = self.services.is_awaited.read();
         self.wishes().is_watched
+            || (self.services.viewers_of_all.receiver_count() > 0 && !self.writer.record().replay)
             || by_output.as_ref().is_some_and(|is_awaited| is_awaited(self.video, &self.writer.record(), messages))
     }
 

@@ -41,6 +41,13 @@ impl<'a> Announcer<'a> {
         write_frame(&mut self.frames, format_args!("event: {event}\nid: {}", ResumePoint::Place(self.place)), data);
     }
 
+    /// An `init` may be days away, and a client that kept its old epoch until then would be reset at each reconnect.
+    fn write_status(&mut self, status: StatusEvent) {
+        let hub = self.hub;
+        let reset = self.targets.members.is_reset;
+        self.write("status", &StatusEvent { reset, epoch: reset.then(|| hub.log().epoch()), ..status });
+    }
+
     /// Sends a room's `init`, unless it has had one and nothing is missed.
     pub fn introduce(&mut self, video: VideoId, room: &RoomRecord, cursor: Cursor, missed: u64) {
         let member = self.targets.members.entry(video);
@@ -90,7 +97,7 @@ impl<'a> Announcer<'a> {
         member.told_code = code;
         member.told = member.told.map(|_| state);
         if !is_told {
-            self.write("status", &StatusEvent { video_id: Some(video), ..StatusEvent::new(State::Room(state), error) });
+            self.write_status(StatusEvent { video_id: Some(video), ..StatusEvent::new(State::Room(state), error) });
         }
     }
 
@@ -111,12 +118,13 @@ impl<'a> Announcer<'a> {
                 continue;
             }
             let ending = latest.record.ending;
-            if self.targets.members.entry(video).told.is_none() && !latest.record.deleted {
+            let is_deleted = latest.record.deleted;
+            if self.targets.members.entry(video).told.is_none() && !is_deleted {
                 self.write_init(video, &latest.record, &status, latest.record.head, 0);
             }
             drop(latest);
             match status {
-                RoomStatus { is_closed: false, state, error } => self.tell(video, state, error.as_ref()),
+                RoomStatus { is_closed: false, state, error } if !is_deleted => self.tell(video, state, error.as_ref()),
                 RoomStatus { error: Some(error), .. } => self.targets.fail(video, error),
                 RoomStatus { state, .. } => {
                     self.tell(video, state, None);
@@ -151,14 +159,14 @@ impl<'a> Announcer<'a> {
         if channel.told.replace(now) != Some(now) {
             let channel_id = channel.id;
             let channel = Some(channel.name.clone());
-            self.write("status", &StatusEvent { channel, channel_id, ..StatusEvent::new(state, error.as_ref()) });
+            self.write_status(StatusEvent { channel, channel_id, ..StatusEvent::new(state, error.as_ref()) });
         }
     }
 
     /// Closes a stream that names only videos, once nothing more can come of any. Says whether it has.
     pub fn end(&mut self) -> bool {
         let Targets { all, channels, members, conclusion, .. } = &mut *self.targets;
-        if *all || !channels.is_empty() || !members.iter().all(Member::is_released) {
+        if all.is_some() || !channels.is_empty() || !members.iter().all(Member::is_released) {
             return false;
         }
         match conclusion.take().map(|conclusion| *conclusion) {

@@ -15,7 +15,7 @@ use tokio::{
 
 use super::members::{Members, Origin, Stage};
 use crate::{
-    demand::{Client, ClientId, Repair},
+    demand::{Client, ClientId, Interest, Repair},
     merged::Take,
     model::{ChannelId, ChannelRef, Ending, Error, ErrorCode, OnAir, RoomState, Target, Timestamp, VideoId},
     stream::{
@@ -30,13 +30,15 @@ use crate::{
 const FIRST_RETRY: Duration = Duration::from_secs(3);
 /// How long the targets that work wait for the others. A room that comes later is sent from its first message.
 const WAIT_FOR_OTHERS: Duration = Duration::from_secs(5);
-/// A resume needs no backfill, so it waits only for the rooms that are stored.
+/// A resume needs no backfill, so it waits only for the rooms that are stored. But without a channel's id it would pass
+/// over that channel's messages.
 const WAIT_ON_RESUME: Duration = Duration::from_millis(100);
 
 pub struct Targets {
     hub: Hub,
     client: Arc<dyn Client>,
-    pub all: bool,
+    /// For a stream of all chats.
+    pub all: Option<Interest>,
     pub has_token: bool,
     pub members: Members,
     pub channels: Box<[Channel]>,
@@ -86,9 +88,9 @@ impl Targets {
         }
         let mut targets = Self {
             has_token: client.has_token(),
+            all: all.then(|| hub.demand().await_all()),
             hub,
             client,
-            all,
             members: Members::with_capacity(videos.len()),
             channels: channels.into(),
             attempts: None,
@@ -105,14 +107,14 @@ impl Targets {
     }
 
     async fn await_first_attempts(&mut self, list: &[Target], is_resumed: bool) -> Result<(), Error> {
-        let mut deadline = None;
+        let mut works_since = None;
         loop {
             // What is stored of a channel is resumed at once, even while YouTube is down.
             let is_usable = |channel: &Channel| {
                 let can_work = |check: &Check| check.as_ref().err().is_none_or(|error| error.code.waiting_helps());
                 channel.id.is_some() && (is_resumed || channel.check.as_ref().is_some_and(can_work))
             };
-            let works = self.all
+            let works = self.all.is_some()
                 || self.channels.iter().any(is_usable)
                 || self.members.iter().any(|member| member.feed().is_some());
             let is_undecided = self.channels.iter().any(|channel| channel.check.is_none())
@@ -120,11 +122,12 @@ impl Targets {
             if !is_undecided {
                 return list.first().and_then(|first| self.error_of(first)).filter(|_| !works).map_or(Ok(()), Err);
             }
-            let wait = if is_resumed { WAIT_ON_RESUME } else { WAIT_FOR_OTHERS };
+            let lacks_id = self.channels.iter().any(|channel| channel.id.is_none() && channel.check.is_none());
+            let wait = if is_resumed && !lacks_id { WAIT_ON_RESUME } else { WAIT_FOR_OTHERS };
             let outcomes = poll_fn(|context| if self.poll_attempts(context) { Poll::Ready(()) } else { Poll::Pending });
             if !works {
                 outcomes.await;
-            } else if timeout_at(*deadline.get_or_insert(Instant::now() + wait), outcomes).await.is_err() {
+            } else if timeout_at(*works_since.get_or_insert_with(Instant::now) + wait, outcomes).await.is_err() {
                 return Ok(());
             }
         }
@@ -142,7 +145,7 @@ impl Targets {
         match () {
             () if is_private && !self.has_token => None,
             () if self.members.get(video).is_some_and(|member| member.origin == Origin::Named) => Some(Take::ALL),
-            () => (self.all || self.channel_of(channel).is_some()).then_some(Take::LIVE),
+            () => (self.all.is_some() || self.channel_of(channel).is_some()).then_some(Take::LIVE),
         }
     }
 
@@ -151,8 +154,8 @@ impl Targets {
     }
 
     pub fn topics(&self) -> Topics {
-        let everything = if self.all { Topics::ALL } else { Topics::default() };
-        let members = self.members.iter().filter(|member| member.origin != Origin::Passing);
+        let everything = if self.all.is_some() { Topics::ALL } else { Topics::default() };
+        let members = self.members.iter().filter(|member| member.origin != Origin::Passing || !member.is_released());
         let rooms = members.fold(everything, |topics, member| topics.with(member.video));
         self.channels.iter().filter_map(|channel| channel.id).fold(rooms, Topics::with)
     }
@@ -232,7 +235,7 @@ impl Targets {
         self.failures.push((video, error));
     }
 
-    /// For a room whose task has stopped without an error.
+    /// For a room that is deleted, or whose task has stopped without an error.
     pub fn release(&mut self, video: VideoId, ending: Option<Ending>) {
         let member = self.members.entry(video);
         member.stage = Stage::Released;
@@ -286,7 +289,9 @@ impl Targets {
 
     /// Wants each stream that is on. One that is no longer listed is kept to its end, unless it has not begun.
     fn adjust_to(&mut self, index: u8, on_air: &OnAir) {
-        let listed: Vec<_> = on_air.worth_reading(Timestamp::now()).iter().map(|stream| stream.video).collect();
+        let is_member = self.has_token && self.hub.demand().has_cookies();
+        let listed: Vec<_> =
+            on_air.worth_reading(is_member, Timestamp::now()).iter().map(|stream| stream.video).collect();
         self.members.retain(|member| {
             if member.origin != Origin::Listed(index) || listed.contains(&member.video) {
                 return true;

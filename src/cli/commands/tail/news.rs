@@ -31,6 +31,8 @@ pub struct Narrator {
     /// Each room's channel as it was named, or else its id.
     names: HashMap<VideoId, String>,
     troubled: HashSet<String>,
+    /// Each event up to the first `init` says so.
+    is_reset: bool,
 }
 
 impl Narrator {
@@ -45,6 +47,10 @@ impl Narrator {
     /// Gives the store's epoch, if the event names it.
     pub fn hear(&mut self, event: &str, data: &str) -> anyhow::Result<Option<String>> {
         let news: News = serde_json::from_str(data).unwrap_or_default();
+        let was_reset = std::mem::replace(&mut self.is_reset, news.reset);
+        if news.reset && !was_reset {
+            output::note("The store does not know the position to resume at, so messages may repeat or be missing.");
+        }
         match event {
             "error" => return Err(serde_json::from_str::<Error>(data)?.into()),
             "end" if news.reason == "no more continuations" => output::aside("The chat has ended."),
@@ -57,9 +63,6 @@ impl Narrator {
     }
 
     fn hear_init(&mut self, news: &News) {
-        if news.reset {
-            output::note("The store does not know the position to resume at, so messages may repeat or be missing.");
-        }
         if news.missed > 0 {
             output::note(format_args!("Retention has removed {}.", output::count(news.missed, "message")));
         }
