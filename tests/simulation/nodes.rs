@@ -22,7 +22,8 @@ pub struct Nodes {
     pub database: Arc<Database>,
     /// By number. One that is started again keeps its number, and gets a new id.
     pub members: Vec<Member>,
-    follows: Vec<Target>,
+    /// The `--follow` of nodes that are started from now on.
+    pub follows: Vec<Target>,
     started: NodeId,
 }
 

@@ -104,6 +104,22 @@ async fn a_follow_that_is_added_on_one_node_and_removed_on_another_holds_on_all(
 }
 
 #[tokio::test(start_paused = true)]
+async fn one_nodes_follow_flag_holds_on_all_for_as_long_as_that_node_runs() {
+    let mut nodes = Nodes::start(quiet_chats(1), []).await;
+    nodes.stop(2).await;
+    nodes.follows = vec![video(0)];
+    nodes.start_again(2).await;
+    until(5.0).await;
+    assert!(nodes.servers().all(|server| server.follows_in(FollowState::Recording) == 1));
+    assert!(nodes[0].recorder.follows.remove(&video(0)).await.unwrap_err().message.contains("--follow"));
+
+    nodes.stop(2).await;
+    until(10.0).await;
+    assert!(nodes[0].recorder.follows.list().is_empty());
+    assert_eq!(nodes.holder(0), None);
+}
+
+#[tokio::test(start_paused = true)]
 async fn viewers_on_any_node_get_the_holders_states_errors_and_quota() {
     let mut world = World::new(1, 200);
     let chat = world.chat(0.0..100.0, 1.0);

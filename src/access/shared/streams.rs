@@ -2,7 +2,7 @@
 
 use std::{
     collections::{HashMap, HashSet},
-    mem::take,
+    mem::{replace, take},
     sync::Arc,
     time::Duration,
 };
@@ -69,25 +69,19 @@ impl StreamCounts {
 
     pub(super) async fn keep_writing(self: Arc<Self>, tables: LimitTables) {
         let mut outages = tables.outages();
-        let mut failed = HashSet::<Client>::new();
+        let mut is_in_step = true;
         loop {
-            if timeout(RETRY_EVERY, self.changed.notified()).await.is_err() {
-                self.state.lock().unwritten.extend(take(&mut failed));
-            }
+            let _ = timeout(RETRY_EVERY, self.changed.notified()).await;
             // The table is empty after a crash.
-            if outages != tables.outages() {
-                outages = tables.outages();
+            is_in_step &= replace(&mut outages, tables.outages()) == outages;
+            if !is_in_step && tables.forget_streams().await.is_ok() {
+                is_in_step = true;
                 let State { clients, unwritten } = &mut *self.state.lock();
                 unwritten.extend(clients.keys());
             }
             let unwritten: Vec<_> = take(&mut self.state.lock().unwritten).into_iter().collect();
             for clients in unwritten.chunks(MOST_AT_ONCE) {
-                if !self.write(&tables, clients).await {
-                    failed.extend(clients);
-                }
-            }
-            if !failed.is_empty() && !tables.is_away() {
-                self.state.lock().unwritten.extend(take(&mut failed));
+                is_in_step &= self.write(&tables, clients).await;
             }
         }
     }

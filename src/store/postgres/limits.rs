@@ -141,6 +141,11 @@ impl LimitTables {
         rows.iter().map(|row| Ok(row.try_get::<_, i64>(0)? as u32)).collect()
     }
 
+    /// Before this node writes all its counts afresh.
+    pub async fn forget_streams(&self) -> Result<(), StoreError> {
+        self.query("delete from streams where node = $1", &[&self.node]).await.map(drop)
+    }
+
     /// Only the newest `most` of a kind are kept.
     pub async fn add_code(&self, kind: &str, sha256: &[u8], lifetime: Duration, most: usize) -> Result<(), StoreError> {
         self.query(ADD_CODE, &[&sha256, &lifetime.as_secs_f64(), &(most as i64 - 1), &kind]).await.map(drop)
