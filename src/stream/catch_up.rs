@@ -136,7 +136,7 @@ impl CatchUp {
                 scanned += 1;
                 if wanted > 0 && selection.takes(&record)? {
                     start = unread;
-                    wanted -= u64::from(selection.types.counts(record.r#type) && !segment.is_deleted(cursor));
+                    wanted -= u64::from(selection.counts(record.r#type) && !segment.is_deleted(cursor));
                 }
             }
         }

@@ -33,6 +33,11 @@ impl Selection {
         Self { types: REMOVALS.into_iter().fold(self.types, TypeSet::with), keeps_removals: true, ..self }
     }
 
+    /// Whether one that it takes counts toward a backfill. Kept removals do not, or a clean-up would use all of it.
+    pub(super) fn counts(&self, message_type: MessageType) -> bool {
+        self.types.counts(message_type) && !self.keeps(message_type)
+    }
+
     pub(super) fn takes_all(&self) -> bool {
         self.types == TypeSet::ALL && self.search.is_none()
     }
@@ -49,6 +54,10 @@ impl Selection {
     }
 
     fn search_for(&self, message_type: MessageType) -> Option<&Filter> {
-        self.search.as_deref().filter(|_| !(self.keeps_removals && REMOVALS.contains(&message_type)))
+        self.search.as_deref().filter(|_| !self.keeps(message_type))
+    }
+
+    fn keeps(&self, message_type: MessageType) -> bool {
+        self.keeps_removals && REMOVALS.contains(&message_type)
     }
 }

@@ -188,7 +188,7 @@ async fn backfill(subscription: &Subscription, request: &Request) -> Result<(Cur
         if room.record.replay && request.backfill.is_none() {
             return Ok((0, room.record.head));
         }
-        let in_window = room.window.backfill_start(room.record.head, count, request.selection.types);
+        let in_window = room.window.backfill_start(room.record.head, count, &request.selection);
         if let Some(start) = in_window.filter(|_| request.selection.search.is_none()) {
             return Ok((start, 0));
         }

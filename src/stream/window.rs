@@ -7,7 +7,7 @@ use super::{
     frames::{Pieces, WRITE_BYTES, WRITE_PIECES},
     selection::Selection,
 };
-use crate::model::{Cursor, TypeSet};
+use crate::model::Cursor;
 
 const WINDOW_BYTES: usize = 256 << 10;
 /// A burst may stretch the window until the next commit, or every viewer would read it from the store.
@@ -38,7 +38,7 @@ impl Window {
 
     /// The cursor before the last `count` messages of the wanted types. `None` if the window does not hold them, or
     /// if one of them may have been deleted.
-    pub fn backfill_start(&self, head: Cursor, mut count: u64, types: TypeSet) -> Option<Cursor> {
+    pub fn backfill_start(&self, head: Cursor, mut count: u64, selection: &Selection) -> Option<Cursor> {
         let mut start = head;
         let mut unread = head;
         for batch in self.batches.iter().rev() {
@@ -47,9 +47,9 @@ impl Window {
             }
             for message_type in batch.types().rev() {
                 unread -= 1;
-                if count > 0 && types.contains(message_type) {
+                if count > 0 && selection.types.contains(message_type) {
                     start = unread;
-                    count -= u64::from(types.counts(message_type));
+                    count -= u64::from(selection.counts(message_type));
                 }
             }
         }
