@@ -78,7 +78,7 @@ pub enum ChatType {
 pub struct StatusEvent<'a> {
     /// On a merged stream, it has this or `channel`.
     pub video_id: Option<VideoId>,
-    /// As the request named it.
+    /// As the request named it. A channel's room has it too, if it has had no `init`.
     #[schemars(with = "Option<String>")]
     pub channel: Option<ChannelRef>,
     pub channel_id: Option<ChannelId>,

@@ -96,9 +96,17 @@ impl<'a> Announcer<'a> {
         let is_told = member.told_code == code && member.told.is_none_or(|told| told == state);
         member.told_code = code;
         member.told = member.told.map(|_| state);
-        if !is_told {
-            self.write_status(StatusEvent { video_id: Some(video), ..StatusEvent::new(State::Room(state), error) });
+        if is_told {
+            return;
         }
+        let mut status = StatusEvent { video_id: Some(video), ..StatusEvent::new(State::Room(state), error) };
+        // Nothing else says whose stream it is.
+        if let (None, Origin::Listed(index)) = (member.told, member.origin) {
+            let channel = &self.targets.channels[usize::from(index)];
+            status.channel = Some(channel.name.clone());
+            status.channel_id = channel.id;
+        }
+        self.write_status(status);
     }
 
     /// Tells what has changed about rooms and channels. A room's state must follow its messages, so this gives up,
