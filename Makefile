@@ -36,9 +36,10 @@ check-clients: node_modules/.package-lock.json $(TARGET)/duckdb/bin/duckdb $(TAR
 client-package: node_modules/.package-lock.json ## The client library as an npm package, in this folder
 	npm exec -- npm pack --silent ./src/web/npm
 
-measure-web: node_modules/.package-lock.json ## How responsive the dashboard is, on a busy room, a huge one and 5,000 rooms
+measure-web: node_modules/.package-lock.json ## How responsive the dashboard is, on a busy room, a huge one, 5,000 rooms and a wall for WALL_SECONDS (600)
 	$(CARGO) build --workspace --locked
 	BINARIES=$(TARGET)/debug node tests/web/measure.js
+	BINARIES=$(TARGET)/debug node tests/web/measure-wall.js $(WALL_SECONDS)
 
 bench soak: release ## The benchmarks, or a long run under faults, of the release binary; ARGS adds flags
 	$(CARGO) run --release --locked -p $@ -- $(TARGET)/release/chatspool $(ARGS)

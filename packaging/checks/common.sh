@@ -72,7 +72,7 @@ hears() { expect "lines like '$1' within $3 s" "$2" "$(grep -c -m "$2" "$1" < <(
 relays_and_serves_pages() {
   local page file files
   hears '^event: message' 5 30 "${@:2}" "$1/v1/stream?videoId=demoLive001&backfill=0"
-  for page in / /admin /overlay; do
+  for page in / /admin /overlay /wall; do
     files=$(get "${@:2}" "$1$page" | grep -oE 'assets/[a-z.-]+') || fail "$page loads nothing"
     for file in $files client.js openapi.json; do get "${@:2}" -o /dev/null "$1/$file"; done
   done

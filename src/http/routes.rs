@@ -147,6 +147,8 @@ pub static ROUTES: &[Route] = routes! {
         "pages" "getAdminPage": "The owner's page" => "A web page", or [304];
     GET "/overlay", File, None, assets::overlay;
         "pages" "getOverlay": "A chat overlay for OBS" => "A web page", or [304];
+    GET "/wall", File, None, assets::wall;
+        "pages" "getWall": "Many chats on one page" => "A web page", or [304];
     GET "/client.js", File, None, assets::client;
         "pages" "getClient": "The client library" => "An ES module", or [304];
     GET "/assets/{file}", File, None, assets::asset;

@@ -186,6 +186,7 @@ async fn every_route_is_described_and_answers_as_described() {
         "/",
         "/admin",
         "/overlay",
+        "/wall",
         "/client.js",
         "/v1/backup",
     ] {

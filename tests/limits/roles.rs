@@ -24,7 +24,7 @@ enum Needs {
 /// Kept apart from the server's own table on purpose: a new route fails until someone has decided who may call it.
 fn needs(method: &str, path: &str) -> Needs {
     match (method, path) {
-        ("GET", "/" | "/admin" | "/overlay" | "/client.js" | "/assets/{file}") => Needs::File,
+        ("GET", "/" | "/admin" | "/overlay" | "/wall" | "/client.js" | "/assets/{file}") => Needs::File,
         ("GET", "/healthz" | "/readyz" | "/openapi.json") => Needs::Nothing,
         ("GET", "/v1/stream" | "/v1/messages" | "/v1/stats" | "/v1/channels/{channel}")
         | ("GET", "/v1/rooms/{videoId}" | "/v1/rooms/{videoId}/activity" | "/v1/rooms/{videoId}/export") => {

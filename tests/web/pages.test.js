@@ -255,7 +255,7 @@ describe("another page", { timeout: 120_000 }, () => {
       headers: { "if-none-match": `W/${response.headers.get("etag")}` },
     });
     assert.equal(again.status, 304);
-    for (const path of ["/", "/admin", "/overlay"]) {
+    for (const path of ["/", "/admin", "/overlay", "/wall"]) {
       const { headers } = await fetch(origin + path, { method: "HEAD" });
       assert.match(headers.get("content-security-policy"), /^default-src 'none';.* script-src 'self';/);
       assert.equal(headers.get("referrer-policy"), "no-referrer");

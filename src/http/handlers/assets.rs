@@ -1,4 +1,4 @@
-//! The dashboard, the overlay and the client library. Debug builds read them from `src/web` on each request.
+//! The dashboard, the overlay, the wall and the client library. Debug builds read them from `src/web` on each request.
 
 use std::borrow::Cow;
 
@@ -46,6 +46,11 @@ pub async fn dashboard(call: Call) -> Result<Page, Error> {
 
 pub async fn admin(call: Call) -> Result<Page, Error> {
     file(&call.request, "admin.html", HTML, dashboard_policy!("frame-ancestors 'none'")).map(Page)
+}
+
+/// Anyone may frame this page too.
+pub async fn wall(call: Call) -> Result<Page, Error> {
+    file(&call.request, "wall.html", HTML, dashboard_policy!()).map(Page)
 }
 
 /// OBS applies custom CSS as an inline style, and that may bring fonts and images.

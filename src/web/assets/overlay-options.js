@@ -1,4 +1,6 @@
-// The overlay's options, as its URL gives them. The builder writes what this reads.
+// The overlay's own options, as its URL gives them.
+
+import { readFeedOptions, within } from "./feed-options.js";
 
 export const RANGES = {
   size: { min: 10, max: 96, usual: 24 },
@@ -8,39 +10,19 @@ export const RANGES = {
   backfill: { min: 0, max: 200, usual: 10 },
 };
 
-/** @type {Record<string, import("../client.js").MessageType[]>} */
-export const GROUPS = {
-  Chat: ["chat"],
-  "Super Chats": ["superchat", "sticker", "jewels"],
-  Memberships: ["membership", "milestone", "gift"],
-  "Gifts received": ["gift_received"],
-  Raids: ["raid"],
-  Polls: ["poll"],
-  Pins: ["pin"],
-  Notices: ["notice"],
-};
-export const USUAL_TYPES = [...GROUPS.Chat, ...GROUPS["Super Chats"], ...GROUPS.Memberships];
-export const LOOKS = ["dark", "light", "plain"];
+/** The first is the default. */
+export const LOOKS = { dark: "Dark cards", light: "Light cards", plain: "Text only" };
 
-/**
- * A bad value counts as none, since an overlay has nowhere to complain.
- * @param {URLSearchParams} params
- */
+/** @param {URLSearchParams} params */
 export function readOptions(params) {
-  const ranged = (/** @type {keyof typeof RANGES} */ name) => {
-    const [value, { min, max, usual }] = [parseFloat(params.get(name) ?? ""), RANGES[name]];
-    return Number.isNaN(value) ? usual : Math.min(max, Math.max(min, value));
-  };
-  const named = params.get("types")?.split(/[\s,]+/) ?? [];
-  const types = Object.values(GROUPS).flatMap((group) => group.filter((type) => named.includes(type)));
+  const ranged = (/** @type {keyof typeof RANGES} */ name) => within(params.get(name), RANGES[name]);
   return {
+    ...readFeedOptions(params),
     size: ranged("size"),
     fade: ranged("fade"),
     delay: ranged("delay"),
     max: ranged("max"),
     backfill: ranged("backfill"),
-    types: types.length ? types : USUAL_TYPES,
-    look: LOOKS.find((look) => look === params.get("look")) ?? LOOKS[0],
-    avatars: params.get("avatars") !== "off",
+    look: Object.keys(LOOKS).find((look) => look === params.get("look")) ?? "dark",
   };
 }

@@ -1,9 +1,10 @@
 // The frame around every view, and the router. A view's address is a query string, so every link is relative.
 
 import { fill, h, query } from "./dom.js";
-import { builder } from "./view-builder.js";
 import { chat } from "./view-chat.js";
 import { home } from "./view-home.js";
+import { overlayBuilder } from "./view-overlay.js";
+import { wallBuilder } from "./view-wall.js";
 
 /**
  * @typedef {object} Context
@@ -25,7 +26,8 @@ export function start({ api, role, sections: more, account }) {
   const sections = [
     { name: "", label: "Watch", view: home },
     ...more,
-    { name: "overlay", label: "Overlay", view: builder },
+    { name: "wall", label: "Wall", view: wallBuilder },
+    { name: "overlay", label: "Overlay", view: overlayBuilder },
   ];
   const links = sections.map(({ name, label }) => h("a", { href: query({ view: name }), hidden: !label }, label));
   const main = h("main", { tabindex: -1 });

@@ -1,26 +1,25 @@
 // The overlay. It is on air, so it never stops trying, and tells only the console what went wrong.
 
-import { connect, removes } from "../client.js";
+import { feed } from "./feed.js";
 import { drawMessage } from "./message.js";
 import { readOptions } from "./overlay-options.js";
 
 /** @typedef {import("../client.js").Message} Message */
 
-/** After an end or a refusal: a chat can be switched on again, and a video made public. */
-const COME_BACK_AFTER = 30_000;
 const FADE_TAKES = 600;
 
 const params = new URLSearchParams(location.search);
-const { size, fade, delay, max, backfill, types, look, avatars } = readOptions(params);
+const options = readOptions(params);
+const { size, fade, delay, max, backfill, types, look, avatars } = options;
 const list = /** @type {HTMLElement} */ (document.getElementById("chat"));
 /** @type {Map<HTMLElement, { message: Message, timers: number[] }>} Oldest first. */
 const shown = new Map();
 
 /** @param {Message} message */
 function show(message) {
-  const node = types.includes(message.type) && !message.recovered && drawMessage(message);
+  const node = types.includes(message.type) && drawMessage(message);
   if (!node) return;
-  if (message.replaces) hide(({ id }) => id === message.id);
+  if (message.replaces) hide(({ id, videoId }) => id === message.id && videoId === message.videoId);
   const fadeOut = () => [
     setTimeout(() => node.classList.add("leaving"), fade * 1000),
     setTimeout(() => takeOff(node), fade * 1000 + FADE_TAKES),
@@ -43,19 +42,9 @@ function takeOff(node) {
   node.remove();
 }
 
-async function play() {
-  const [videoId, channel, token] = ["videoId", "channel", "token"].map((name) => params.get(name) || undefined);
-  const options = { videoId, channel, token, tokenInUrl: true, backfill, types, delay: delay * 1000 };
-  for (let position = {}; ;) {
-    const chat = connect({ ...options, ...position, pace: true, withhold: true, retries: Infinity });
-    chat.on("message", show);
-    chat.on("removal", (removal) => hide((message) => removes(removal, message)));
-    chat.on("reset", () => hide(() => true));
-    chat.on("retry", ({ error }) => console.warn(error.message));
-    await chat.done.catch((error) => console.warn(error.message));
-    position = { after: chat.cursor, epoch: chat.epoch };
-    await new Promise((resolve) => setTimeout(resolve, COME_BACK_AFTER));
-  }
+function play() {
+  const timing = { backfill, delay: delay * 1000, pace: true };
+  feed(options, timing, { show, takeOff: hide, fail: ({ message }) => console.warn(message) });
 }
 
 /** For placing and styling the overlay while nothing is live. */

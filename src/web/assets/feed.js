@@ -1,0 +1,98 @@
+// What the overlay and the wall show: one connection that never gives up, less what is filtered out or removed.
+
+import { removes } from "../client.js";
+import { Api } from "./api.js";
+import { Bans } from "./bans.js";
+
+/**
+ * @typedef {import("../client.js").Message} Message
+ * @typedef {import("../client.js").Status & { title?: string }} News An `init` or a `status`.
+ *
+ * @typedef {object} Screen
+ * @property {(message: Message) => void} show
+ * @property {(isGone: (message: Message) => boolean) => void} takeOff
+ * @property {(error: import("../client.js").ChatError, wait: number) => void} fail Another try follows after `wait`.
+ * @property {() => void} [open]
+ * @property {(news: News) => void} [hear]
+ */
+
+/** After an end or a refusal: a chat can be switched on again, and a video made public. */
+const COME_BACK_AFTER = 30_000;
+
+/**
+ * @param {import("./feed-options.js").FeedOptions} options
+ * @param {Pick<import("../client.js").Options, "backfill" | "delay" | "pace">} timing
+ * @param {Screen} screen
+ */
+export async function feed(options, timing, screen) {
+  const { videoId, channel, token, types, q, roles } = options;
+  const api = new Api({ token, tokenInUrl: true });
+  const bans = new Bans(api);
+  const isWanted = wanted(options);
+  /** @type {Message[]} A burst waits for its end, since a later room in it may bring bans. */
+  let held = [];
+  let isLoadingBans = false;
+  /** The stream of a single video names it only in `init`. */
+  let lastVideo = "";
+
+  function release() {
+    if (isLoadingBans) return;
+    for (const message of held.splice(0)) if (!bans.covers(message)) screen.show(message);
+  }
+
+  /** @param {(message: Message) => boolean} isGone */
+  function takeOff(isGone) {
+    held = held.filter((message) => !isGone(message));
+    screen.takeOff(isGone);
+  }
+
+  /** @param {import("../client.js").Init} init */
+  async function meet(init) {
+    lastVideo = init.videoId;
+    screen.hear?.(init);
+    const loading = bans.meet(init);
+    if (!loading) return;
+    isLoadingBans = true;
+    await loading;
+    isLoadingBans = false;
+    takeOff((message) => bans.covers(message));
+    setTimeout(release);
+  }
+
+  const request = { videoId, channel, types, q, roles, ...timing, withhold: true, retries: Infinity };
+  for (let position = {}; ;) {
+    const chat = api.connect({ ...request, ...position });
+    chat.on("message", (message) => isWanted(message) && held.push(message) === 1 && setTimeout(release));
+    chat.on("removal", (removal) => {
+      bans.add(removal);
+      takeOff((message) => removes(removal, message) || bans.reaches(removal, message));
+    });
+    chat.on("reset", () => takeOff(() => true));
+    chat.on("init", meet);
+    chat.on("status", (status) => screen.hear?.(status.channel ? status : { videoId: lastVideo, ...status }));
+    chat.on(
+      "end",
+      () => !channel.length && videoId.length === 1 && screen.hear?.({ videoId: lastVideo, state: "ended" }),
+    );
+    chat.on("open", () => screen.open?.());
+    chat.on("retry", ({ error, delay }) => screen.fail(error, delay));
+    await chat.done.catch((error) => screen.fail(error, COME_BACK_AFTER));
+    position = { after: chat.cursor, epoch: chat.epoch };
+    await new Promise((resolve) => setTimeout(resolve, COME_BACK_AFTER));
+  }
+}
+
+/**
+ * The filters that the server does not apply.
+ * @param {import("./feed-options.js").FeedOptions} options
+ * @returns {(message: Message) => boolean}
+ */
+function wanted({ types, hide, commands }) {
+  const plain = (/** @type {string} */ name) => name.normalize().replace(/^@/, "").toLowerCase();
+  const hidden = new Set(hide.map(plain));
+  return ({ type, recovered, author, authorId = "", message }) => {
+    const isCommand = type === "chat" && /^\s*![\p{L}\p{N}]/u.test(message);
+    const isHidden = hidden.has(plain(author)) || hidden.has(plain(authorId));
+    return (types.includes(type) || type === "gap") && !recovered && !isHidden && (commands || !isCommand);
+  };
+}
