@@ -10,7 +10,8 @@
  *   closed: boolean }} Poll
  * @typedef {{ videoId: string, chatType: string, cursor: number, epoch: string, state: State, title?: string,
  *   channel?: string, channelId?: string, reset?: boolean, missed?: number }} Init
- * @typedef {{ state: State, code?: string, message?: string, videoId?: string, channel?: string, channelId?: string }} Status
+ * @typedef {{ state: State, code?: string, message?: string, videoId?: string, channel?: string, channelId?: string,
+ *   reset?: boolean, epoch?: string }} Status
  * @typedef {"owner" | "moderator" | "member" | "verified"} Role
  */
 
@@ -78,7 +79,7 @@
  * @property {{ error: ChatError, attempt: number, delay: number }} retry A connection failed; another follows.
  * @property {Message} removal A `delete` or `ban` has arrived, ahead of any pacing or delay.
  * @property {Init} init
- * @property {Init} reset The cursor meant nothing to this store, so the stream starts afresh.
+ * @property {Init | Status} reset The cursor meant nothing to this store, so the stream starts afresh.
  * @property {{ count: number }} missed Retention removed this many of the messages asked for.
  * @property {Status} status
  * @property {Message} message
@@ -168,6 +169,8 @@ export class Chat {
   #headers = new Headers();
   #cursor;
   #epoch;
+  /** Each `status` repeats a reset, up to the first `init`. */
+  #isResetTold = false;
   /** @type {Queued[]} */
   #queue = [];
   /** @type {Map<string, Set<(value: any) => unknown>>} */
@@ -321,6 +324,7 @@ export class Chat {
         for (const { event, id, data } of frames) {
           position.after = id ?? position.after;
           if (event === "init") Object.assign(position, { epoch: data.epoch, videoId: data.videoId });
+          if (event === "status") position.epoch = data.epoch ?? position.epoch;
           if (event !== "message") continue;
           data.videoId ??= position.videoId;
           data.cursor ??= Number(id);
@@ -391,9 +395,10 @@ export class Chat {
 
   /** @param {Frame} frame */
   async #handOver({ event, data }) {
-    if (event === "init") {
+    if (event === "init" || (event === "status" && data.reset)) {
       this.#epoch = data.epoch;
-      if (data.reset) await this.#emit("reset", data);
+      if (data.reset && !this.#isResetTold) await this.#emit("reset", data);
+      this.#isResetTold = event === "status";
       if (data.missed) await this.#emit("missed", { count: data.missed });
     } else if (event === "message") {
       this.#taker?.(data);

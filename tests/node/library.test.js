@@ -173,6 +173,17 @@ describe("handing over", { timeout: 30_000 }, () => {
     assert.deepEqual(await missed, { count: 7 });
   });
 
+  test("a reset while a channel is offline is told once, and its epoch is kept", async (t) => {
+    const offline = frame("status", { channel: "@a", state: "offline", reset: true, epoch: "e1" }, "new:0");
+    const { options, requests } = await scripted(t, stream(offline), stream(offline, init(0, { reset: true }), END));
+    const chat = connect({ ...options, after: "old:5", epoch: "e0" });
+    const epochs = [];
+    chat.on("reset", () => epochs.push(chat.epoch));
+    await chat.done;
+    assert.deepEqual(epochs, ["e1"]);
+    assert.deepEqual([requests[1].params.after, requests[1].params.epoch], ["new:0", "e1"]);
+  });
+
   test("a slow consumer stops the reading, and is not taken for a silent server", async (t) => {
     const most = 50_000;
     let [written, blocked] = [0, undefined];
