@@ -37,6 +37,9 @@ async fn a_store_of_format_1_goes_into_a_database_and_comes_out_whole() {
     assert!(!expected.rooms.is_empty());
 
     fs::write(home.path().join("old.redb"), fixture("1")).unwrap();
+    postgres.sql(&url, "create database latin encoding 'LATIN1' template template0");
+    let (code, said) = run(&format!("restore old.redb --database-url {}", postgres.url("latin"))).await;
+    assert!(code == 1 && said.contains("UTF8"), "{said}");
     let restore = format!("restore old.redb --database-url {url}");
     let (code, said) = run(&restore).await;
     assert!(code == 0 && said.starts_with("Restored"), "{said}");

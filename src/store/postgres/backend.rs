@@ -67,7 +67,7 @@ impl Store {
     /// The store of a cluster. Once [`crate::store::Health::fault`] is [`StoreError::Outdated`], it must be opened anew.
     pub async fn connect(database: Database, pacing: Pacing) -> Result<Self, StoreError> {
         let client = database.client().await?;
-        require_unicode(client.query_one("show server_encoding", &[]).await?.try_get(0)?)?;
+        require_unicode(&client).await?;
         let opened = history::settle(&client).await?;
         let id = random()?.cast_signed();
         client.execute("insert into writers (id, history) select $1, history from state", &[&id]).await?;

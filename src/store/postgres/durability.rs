@@ -1,11 +1,12 @@
 //! What a database is like, and whether its settings could lose a commit. It changes nothing.
 
+use tokio_postgres::Client;
+
 use super::{connect::Database, schema::schema_version};
 use crate::store::StoreError;
 
 const SETTINGS: &str = "
     select current_setting('server_version') as version,
-        current_setting('server_encoding') as encoding,
         current_setting('fsync')::boolean as syncs,
         current_setting('full_page_writes')::boolean as writes_full_pages,
         current_setting('autovacuum')::boolean as vacuums,
@@ -30,7 +31,7 @@ pub async fn examine(database: &Database) -> Result<Examination, StoreError> {
     let has_schema = schema_version(&**client).await? > 0;
     let settings = client.query_one(SETTINGS, &[]).await?;
     let is = |name: &str| settings.try_get::<_, bool>(name);
-    require_unicode(settings.try_get("encoding")?)?;
+    require_unicode(&client).await?;
     if has_schema {
         client.batch_execute("select history() from state").await?;
     } else if !is("may_create")? {
@@ -55,8 +56,9 @@ pub async fn examine(database: &Database) -> Result<Examination, StoreError> {
 }
 
 /// Any other encoding would refuse some names, and sort others differently.
-pub fn require_unicode(encoding: &str) -> Result<(), StoreError> {
-    match encoding {
+pub async fn require_unicode(client: &Client) -> Result<(), StoreError> {
+    let encoding = client.query_one("show server_encoding", &[]).await?;
+    match encoding.try_get::<_, &str>(0)? {
         "UTF8" | "SQL_ASCII" => Ok(()),
         other => Err(StoreError::Database(format!("its encoding is {other}; create it with `ENCODING 'UTF8'`"))),
     }

@@ -9,7 +9,7 @@ use tokio_postgres::{
     types::{ToSql, Type},
 };
 
-use super::{connect::Database, key::Key, layout, url::DatabaseUrl};
+use super::{connect::Database, durability::require_unicode, key::Key, layout, url::DatabaseUrl};
 use crate::store::{
     Disk, Order, StoreError,
     embedded::read_converted,
@@ -22,7 +22,9 @@ use crate::store::{
 /// For refusing a database before minutes are spent on the file.
 pub async fn open_empty(url: &DatabaseUrl) -> Result<Database, StoreError> {
     let database = Database::open(url).await?;
-    require_empty(&**database.client().await?).await?;
+    let client = database.client().await?;
+    require_unicode(&client).await?;
+    require_empty(&client).await?;
     Ok(database)
 }
 
