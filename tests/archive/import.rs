@@ -158,7 +158,13 @@ async fn overlong_and_damaged_lines_cost_no_neighbour() {
 async fn a_file_of_another_kind_is_named_and_changes_nothing() {
     let stage = Stage::new("").await;
     stage.fill(A, counted(1..=2)).await;
-    let before = stage.get("/v1/rooms").await;
+    // The rate is forgotten when the room's task ends, which a node does not wait for.
+    let rooms = async || {
+        let mut rooms = stage.get("/v1/rooms").await;
+        rooms["rooms"][0]["messagesPerMinute"].take();
+        rooms
+    };
+    let before = rooms().await;
     let csv = stage.admin().get(&format!("/v1/rooms/{A}/export?format=csv")).await.body;
     for (file, kind) in [
         (&b""[..], "empty"),
@@ -175,7 +181,7 @@ async fn a_file_of_another_kind_is_named_and_changes_nothing() {
             assert!(refusal.assert_error(400, "INVALID_REQUEST").text().contains(kind), "{}", refusal.text());
         }
     }
-    assert_eq!(stage.get("/v1/rooms").await, before);
+    assert_eq!(rooms().await, before);
 }
 
 #[tokio::test]
