@@ -1,6 +1,6 @@
 //! Erasing a person from a running server: what goes, what stays, and what cannot come back.
 
-use std::time::Duration;
+use std::time::{Duration, UNIX_EPOCH};
 
 use chatspool::store::{Database, Eraser, Pacing, Store};
 use fake_youtube::{Action, Author, DEFAULT_CHANNEL, FakeYoutube, State, Video};
@@ -172,6 +172,49 @@ async fn a_chat_that_is_fetched_after_the_erasure_has_its_totals_and_nothing_of_
     assert_gone(&traces, &stored(&relay.admin(), VIDEO).await);
     let room = relay.admin().get(ROOM_PATH).await.ok();
     assert_eq!((&room["messages"], &room["paid"]["USD"]), (&json!(16), &json!(7_000_000)));
+}
+
+#[tokio::test]
+async fn a_later_replay_keeps_its_totals_though_their_bans_and_raids_come_on_later_pages() {
+    const START: u64 = 1_771_329_600;
+    let youtube = FakeYoutube::start().await;
+    let video = youtube.add(VIDEO, State::Replay);
+    video.set(|video| video.started = UNIX_EPOCH + Duration::from_secs(START));
+    let round = |_| {
+        let hers = [Action::super_chat("$5.00", WORD).by(ann()), Action::raid_in(NAME), Action::ban(ann())];
+        (0..60).map(|_| Action::text("of another")).chain(hers)
+    };
+    video.post_all((0..3).flat_map(round).zip(START..).map(|(action, second)| action.at(second * 1_000_000)));
+    let mut totals = Vec::new();
+    for is_erased in [false, true] {
+        let relay = Relay::start(&youtube, "").await;
+        if is_erased {
+            erase(&relay.admin(), &ann()).await;
+        }
+        relay.api().stream(ROOM).await.rest().await;
+        assert_eq!(json!(stored(&relay.admin(), VIDEO).await).to_string().contains(NAME), !is_erased);
+        totals.push(figures(&relay.admin()).await);
+    }
+    assert_eq!(totals[1], totals[0]);
+}
+
+#[tokio::test]
+async fn a_later_import_keeps_its_totals_however_its_times_run_and_adds_nothing_twice() {
+    let youtube = FakeYoutube::start().await;
+    let relay = Relay::start(&youtube, "").await;
+    erase(&relay.admin(), &ann()).await;
+    // More than is stored in one step.
+    let line = |number| {
+        let time = "2026-02-17T12:00:00Z";
+        let id = format!("id{number}");
+        let message = json!({ "type": "chat", "id": id, "timestamp": time, "author": NAME, "message": WORD, "authorId": ann().channel_id });
+        format!("{message}\n")
+    };
+    let file: String = (0..8200).map(line).collect();
+    for added in [8200, 0] {
+        assert_eq!(relay.admin().send("POST", &format!("{ROOM_PATH}/import"), file.clone()).await.ok()["added"], added);
+    }
+    assert_gone(&[NAME.into(), WORD.into()], &stored(&relay.admin(), VIDEO).await);
 }
 
 #[tokio::test]

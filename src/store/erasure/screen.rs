@@ -22,6 +22,8 @@ pub struct Screen {
     erasures: Erasures,
     video: VideoId,
     erased_until: Option<Timestamp>,
+    /// For a replay's page: the furthest offset of the pages before it.
+    read_to_ms: Option<u64>,
     /// Hashes of the ids that were not kept, which a `delete` or `unpin` would repeat.
     ids: HashSet<u64>,
 }
@@ -29,7 +31,12 @@ pub struct Screen {
 impl Screen {
     /// `erased_until` is that of the room's record.
     pub fn new(erasures: Erasures, video: VideoId, erased_until: Option<Timestamp>) -> Self {
-        Self { erasures, video, erased_until, ids: HashSet::default() }
+        Self { erasures, video, erased_until, read_to_ms: None, ids: HashSet::default() }
+    }
+
+    /// A replay is in the order of its offsets, though not of its times. So nothing beyond this offset is a repeat.
+    pub fn for_page_after(self, offset_ms: u64) -> Self {
+        Self { read_to_ms: Some(offset_ms), ..self }
     }
 
     pub fn judge(&mut self, message: &Message) -> Screening {
@@ -38,14 +45,19 @@ impl Screen {
             self.ids.insert(id_hash(&message.id));
         }
         let refers_to_one = message.target_id.as_deref().is_some_and(|id| self.ids.contains(&id_hash(id)));
-        // Another source gives the same event another id, so only its time can show that it is no repeat.
-        let is_undated = may_bear_time_of_receipt(message);
-        let may_be_repeat = self.erased_until.is_some_and(|until| message.timestamp <= until || is_undated);
         match is_covered || refers_to_one {
             false => Screening::Keep,
-            true if message.recovered || may_be_repeat => Screening::Drop,
+            true if message.recovered || self.may_be_repeat(message) => Screening::Drop,
             true => Screening::Replace,
         }
+    }
+
+    /// Another source gives the same event another id, so only its offset or its time can show that it is none.
+    fn may_be_repeat(&self, message: &Message) -> bool {
+        if self.read_to_ms.is_some_and(|read_to| message.offset_ms > Some(read_to)) {
+            return false;
+        }
+        self.erased_until.is_some_and(|until| message.timestamp <= until || may_bear_time_of_receipt(message))
     }
 }
 

@@ -8,7 +8,7 @@ use super::{
 use crate::{
     model::{Cursor, Message, MessageType, VideoId},
     store::{
-        Change, Edit, Erasures, Order, Record, Row, Screen, Screening, Segment, StoreError,
+        Change, Edit, Erasures, Order, Record, RoomRecord, Row, Screen, Screening, Segment, StoreError,
         erasure::erased,
         record::{self, type_code},
         rows::encode_row,
@@ -106,7 +106,7 @@ impl Transaction<'_> {
             self.tables.put(&CATALOG, LIST, &encode_row(&erasures))?;
         }
 
-        let mut screen = Screen::new(erasures, change.video, room.record.erased_until);
+        let mut screen = screen_for(erasures, &room.record, change);
         let screenings: Vec<_> = change.messages.iter().map(|message| screen.judge(message)).collect();
         if screenings.iter().all(|screening| *screening == Screening::Keep) {
             return Ok(None);
@@ -125,4 +125,12 @@ impl Transaction<'_> {
     fn erasures(&self) -> Result<Erasures, StoreError> {
         Erasures::decode(CATALOG.value(self.tables.read(), LIST)?.as_deref())
     }
+}
+
+fn screen_for(erasures: Erasures, room: &RoomRecord, change: &Change) -> Screen {
+    // An import has left out what the room held when it began, and what it has stored since is no repeat of the rest.
+    let erased_until = room.erased_until.filter(|_| !change.edits.contains(&Edit::Imported));
+    let screen = Screen::new(erasures, change.video, erased_until);
+    let is_page = change.edits.iter().any(|edit| matches!(edit, Edit::Paged { .. }));
+    if is_page { screen.for_page_after(room.offset_ms) } else { screen }
 }
