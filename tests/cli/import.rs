@@ -123,6 +123,7 @@ async fn a_folder_with_no_chat_makes_no_store() {
     desk.run("import in").await.exits(2, "no file of chat").exits(2, "1 .mp4");
     desk.run("import -").await.exits(2, "VIDEO -");
     desk.run("import aaaaaaaaaa in/a.mp4").await.exits(2, "not a YouTube video");
+    desk.run(&format!("import in/a.mp4 {VIDEO}")).await.exits(2, "A video comes first");
     desk.run("import a.json b.json").await.exits(1, "b.json: cannot read");
     assert_eq!(desk.files_in("."), ["in"]);
 }

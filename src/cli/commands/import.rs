@@ -88,6 +88,11 @@ impl Import {
                 let first = self.paths[0].display();
                 Err(Exit::Usage.because(format!("{first} is no file or folder, and not a YouTube video's id or link")))
             }
+            None if matches!(&self.paths[..], [file, last] if file.is_file() && is_only_a_video(last)) => {
+                let last = self.paths[1].display();
+                let advice = "A video comes first: chatspool import VIDEO FILE";
+                Err(Exit::Usage.because(format!("{last} is no file or folder. {advice}")))
+            }
             None => self.import_all(Found::among(&self.paths)),
         }
     }
@@ -264,6 +269,10 @@ impl<'a> Importer<'a> {
 /// The file that follows it must not be imported under a video of its own choosing.
 fn is_mistyped_video(word: &Path) -> bool {
     !word.exists() && !word.to_string_lossy().contains(".json")
+}
+
+fn is_only_a_video(word: &Path) -> bool {
+    !word.exists() && word.to_string_lossy().parse::<VideoId>().is_ok()
 }
 
 fn json_line(path: &Path, mut result: Value) -> String {
