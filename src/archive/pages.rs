@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{
-    scope::{Scope, Visibility, rank, visible_room},
+    scope::{Scope, Visibility, rank, rank_of, visible_room},
     time_order,
 };
 use crate::{
@@ -36,6 +36,9 @@ pub struct Row {
     pub message: Message,
     #[serde(skip_serializing_if = "is_false")]
     pub deleted: bool,
+    /// It is of a members-only chat. A room that imports it turns private.
+    #[serde(skip_serializing_if = "is_false")]
+    pub private: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -150,7 +153,9 @@ pub(super) fn rows_of(video: VideoId, segment: &Segment) -> Result<Vec<Row>, Sto
     let mut rows = Vec::with_capacity(segment.len());
     for record in segment.records() {
         let (cursor, record) = record?;
-        rows.push(Row { video_id: video, cursor, message: record.message()?, deleted: segment.is_deleted(cursor) });
+        let message = record.message()?;
+        let private = message.private;
+        rows.push(Row { video_id: video, cursor, message, deleted: segment.is_deleted(cursor), private });
     }
     Ok(rows)
 }
@@ -170,17 +175,17 @@ async fn rooms_of(store: &Store, seek: Seek) -> Result<Vec<(VideoId, RangeInclus
     };
     let directory = store.directory().await?;
     // `None`, which sorts before every room, for the position 0.
-    let rank_of = |position: Position| {
+    let rank_at = |position: Position| {
         let rank = match position.video {
             None => (position.cursor == 0).then_some(None),
-            Some(video) => scope.rank_of(&directory, video).map(Some),
+            Some(video) => rank_of(&directory, video).map(Some),
         };
         rank.ok_or_else(|| {
             Error::invalid("Across rooms, `after` and `before` take videoId:cursor of a stored room, or 0.")
         })
     };
-    let first = seek.after.map(rank_of).transpose()?.flatten();
-    let last = seek.before.map(rank_of).transpose()?;
+    let first = seek.after.map(rank_at).transpose()?.flatten();
+    let last = seek.before.map(rank_at).transpose()?;
     let mut rooms = scope.rooms(&directory);
     rooms.retain(|entry| first <= Some(rank(entry)) && last.is_none_or(|last| Some(rank(entry)) <= last));
     Ok(rooms.iter().map(|entry| cursors(entry.video)).collect())

@@ -5,7 +5,7 @@ use std::{cmp::Reverse, collections::BTreeMap};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::scope::{Scope, Visibility, rank, visible_room};
+use super::scope::{Scope, Visibility, rank, rank_of, visible_room};
 use crate::{
     demand::{Demand, RoomActivity},
     model::{Coverage, Cursor, Error, ErrorCode, Phrases, RoomState, Timestamp, VideoId},
@@ -98,7 +98,7 @@ pub async fn list_rooms(
 ) -> Result<RoomList, Error> {
     let end = match before {
         Some(before) => {
-            let end = scope.rank_of(&store.directory().await?, before);
+            let end = rank_of(&store.directory().await?, before);
             Some(end.ok_or_else(|| Error::invalid("`before` takes the id of a stored room."))?)
         }
         None => None,
@@ -110,9 +110,9 @@ pub async fn list_rooms(
     let mut found = store.rooms().await?;
     found.retain(|(video, room)| scope.has(&Entry::of(*video, room)) && is_named(room));
     let total = found.len();
-    let rank_of = |(video, room): &(VideoId, RoomRecord)| rank(&Entry::of(*video, room));
-    found.retain(|room| end.is_none_or(|end| rank_of(room) < end && Some(room.0) != before));
-    found.sort_by_cached_key(|room| Reverse(rank_of(room)));
+    let rank_of_room = |(video, room): &(VideoId, RoomRecord)| rank(&Entry::of(*video, room));
+    found.retain(|room| end.is_none_or(|end| rank_of_room(room) < end && Some(room.0) != before));
+    found.sort_by_cached_key(|room| Reverse(rank_of_room(room)));
     let next = (found.len() > limit).then(|| found[limit - 1].0);
 
     let mut rooms = Vec::new();
@@ -121,7 +121,7 @@ pub async fn list_rooms(
             rooms.push(RoomInfo::new(video, record, None));
             continue;
         }
-        match room_info(store, demand, video, scope.visibility).await {
+        match room_info(store, demand, video, Visibility::All).await {
             // It has been deleted meanwhile.
             Err(error) if error.code == ErrorCode::NotFound => {}
             room => rooms.push(room?),

@@ -1,8 +1,8 @@
 //! Tells the user when a result comes from chats that are not stored whole.
 
-use super::output;
+use super::{exit::Exit, output};
 use crate::{
-    archive::RoomInfo,
+    archive::{RoomInfo, text::inert},
     model::{Coverage, RoomState},
 };
 
@@ -16,6 +16,18 @@ pub fn warn_if_partial(rooms: &[RoomInfo]) {
         [room] => output::warn(of_one(room)),
         _ => output::warn(of_several(&partial)),
     }
+}
+
+/// Fails if the result leaves out rooms whose records are damaged.
+pub fn check_damage(damaged_rooms: &[String]) -> anyhow::Result<()> {
+    if damaged_rooms.is_empty() {
+        return Ok(());
+    }
+    Err(Exit::Partial.because(format!(
+        "the store is damaged, so this leaves out {}: {}. Restore a backup, or save what is left with `chatspool salvage`",
+        output::count(damaged_rooms.len() as u64, "room"),
+        inert(&damaged_rooms.join(" ")),
+    )))
 }
 
 fn of_one(room: &RoomInfo) -> String {

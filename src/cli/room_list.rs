@@ -2,50 +2,52 @@
 
 use serde::Deserialize;
 
-use super::{
-    client::{Client, with_query},
-    coverage,
-};
+use super::client::{Client, with_query};
 use crate::{
     archive::RoomInfo,
     model::{ChannelRef, Target},
 };
 
-#[derive(Deserialize)]
-struct Page {
-    rooms: Vec<RoomInfo>,
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct RoomList {
+    pub rooms: Vec<RoomInfo>,
+    #[serde(default)]
+    pub damaged_rooms: Vec<String>,
     next: Option<String>,
 }
 
 /// Newest first: those of the channel, if one is given, that have any of the texts in their title or channel.
-pub async fn list(
-    client: &Client<'_>,
-    channel: Option<&ChannelRef>,
-    texts: &[String],
-) -> anyhow::Result<Vec<RoomInfo>> {
+pub async fn list(client: &Client<'_>, channel: Option<&ChannelRef>, texts: &[String]) -> anyhow::Result<RoomList> {
     let own = [("limit", Some("1000".into())), ("channel", channel.map(ChannelRef::to_string))];
     let texts = texts.iter().map(|text| ("q", Some(text.clone())));
-    let mut next = Some(with_query("/v1/rooms", own.into_iter().chain(texts)));
-    let mut rooms = Vec::new();
-    while let Some(path) = next {
-        let page: Page = client.get(&path).await?;
-        rooms.extend(page.rooms);
-        next = page.next;
+    let mut list: RoomList = client.get(&with_query("/v1/rooms", own.into_iter().chain(texts))).await?;
+    while let Some(path) = list.next.take() {
+        let page: RoomList = client.get(&path).await?;
+        list.rooms.extend(page.rooms);
+        list.next = page.next;
     }
-    Ok(rooms)
+    Ok(list)
 }
 
-/// For the rooms of these targets, or with none for all rooms. Someone may read a channel's chat and not list its
-/// rooms, so a refusal costs only the warning.
-pub async fn warn_if_partial(client: &Client<'_>, targets: &[Target]) {
-    let mut rooms = if targets.is_empty() { list(client, None, &[]).await.unwrap_or_default() } else { Vec::new() };
+/// The rooms of these targets, or with none all rooms. It is for the warnings that follow a result, so a request that
+/// fails costs only those.
+pub async fn of_targets(client: &Client<'_>, targets: &[Target]) -> RoomList {
+    if targets.is_empty() {
+        return list(client, None, &[]).await.unwrap_or_default();
+    }
+    let mut all = RoomList::default();
     for target in targets {
         match target {
-            Target::Video(video) => rooms.extend(client.get(&format!("/v1/rooms/{video}")).await.ok()),
-            Target::Channel(channel) => rooms.extend(list(client, Some(channel), &[]).await.unwrap_or_default()),
+            Target::Video(video) => all.rooms.extend(client.get(&format!("/v1/rooms/{video}")).await.ok()),
+            Target::Channel(channel) => {
+                let of_channel = list(client, Some(channel), &[]).await.unwrap_or_default();
+                all.rooms.extend(of_channel.rooms);
+                all.damaged_rooms = of_channel.damaged_rooms;
+            }
         }
     }
-    rooms.sort_by_key(|room| room.video_id);
-    rooms.dedup_by_key(|room| room.video_id);
-    coverage::warn_if_partial(&rooms);
+    all.rooms.sort_by_key(|room| room.video_id);
+    all.rooms.dedup_by_key(|room| room.video_id);
+    all
 }

@@ -18,9 +18,11 @@ pub struct Route {
 
 #[derive(Clone, Copy)]
 pub enum When {
-    /// There is neither a `videoId` nor a `channel`.
+    /// There is no `videoId`.
     AllRooms,
-    /// There is a `channel`, a filter on texts or authors, or any filter beside an `order`.
+    /// There is a `channel`. Its stored rooms include unlisted videos, whose ids are their only secret.
+    ByChannel,
+    /// There is a filter on texts or authors, or any filter beside an `order`.
     Searching,
     /// There is `all=true`.
     AllChats,
@@ -64,11 +66,12 @@ impl Route {
 impl When {
     fn applies_to(self, request: &Request) -> bool {
         match self {
-            Self::AllRooms => request.param("videoId").or(request.param("channel")).is_none(),
+            Self::AllRooms => request.param("videoId").is_none(),
+            Self::ByChannel => request.param("channel").is_some(),
             Self::AllChats => request.param("all").is_some_and(|all| all != "false"),
             Self::Searching => {
                 let has_any = |names: &[&str]| names.iter().any(|name| request.param(name).is_some());
-                has_any(&["channel", "q", "has", "author", "authorHas", "roles"])
+                has_any(&["q", "has", "author", "authorHas", "roles"])
                     || request.param("order").is_some() && has_any(&["types", "since", "until"])
             }
         }

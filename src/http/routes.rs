@@ -60,7 +60,7 @@ pub static ROUTES: &[Route] = routes! {
     GET "/v1/messages", Room, READ, messages::page, if AllRooms: Key HEAVY, if Searching: Room HEAVY;
         "archive" "listMessages": "Page through or search stored messages"
         => "Oldest first; with no cursor, the newest page", or [404, 502, 503, 504];
-    GET "/v1/stats", Room, HEAVY, stats::show;
+    GET "/v1/stats", Room, HEAVY, stats::show, if ByChannel: Key HEAVY;
         "archive" "getStats": "Count messages, authors and payments, and rank authors and supporters"
         => "Exact figures. Currencies are never added together", or [404, 502, 503, 504];
     GET "/v1/rooms", Key, READ, rooms::list;

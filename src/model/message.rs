@@ -51,8 +51,9 @@ pub struct Message {
     /// Of `erased`. It is stored, and never sent.
     #[serde(skip)]
     pub tally: Option<Box<Tally>>,
-    /// It was read with the owner's cookies, and makes any room private that takes it. It is stored, and never sent.
-    #[serde(skip)]
+    /// It is of a members-only chat, and makes any room private that takes it. Only history and exports show this.
+    #[serde(default, skip_serializing)]
+    #[schemars(skip)]
     pub private: bool,
     /// The position in the video.
     pub offset_ms: Option<u64>,

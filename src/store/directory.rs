@@ -15,7 +15,6 @@ pub struct Entry {
     pub channel_id: Option<ChannelId>,
     pub replay: bool,
     pub deleted: bool,
-    pub private: bool,
     pub took_place: Timestamp,
 }
 
@@ -27,7 +26,6 @@ impl Entry {
             channel_id: room.channel_id,
             replay: room.replay,
             deleted: room.deleted,
-            private: room.private,
             took_place: room.took_place(),
         }
     }

@@ -4,6 +4,7 @@ mod backend;
 pub mod block;
 mod catalogue;
 mod change;
+mod damaged_rooms;
 mod directory;
 mod embedded;
 mod erasure;

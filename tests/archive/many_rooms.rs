@@ -115,6 +115,17 @@ async fn a_channel_is_searched_by_its_handle_which_is_looked_up_only_once() {
 }
 
 #[tokio::test]
+async fn a_channels_stored_rooms_take_a_key_since_some_may_be_unlisted() {
+    let stage = archive().await;
+    for path in ["/v1/messages?channel=@ann", "/v1/stats?channel=@ann", &format!("/v1/stats?videoId={A}&channel=@ann")]
+    {
+        stage.relay.api().get(path).await.assert_error(401, "UNAUTHORIZED");
+        stage.admin().get(path).await.ok();
+    }
+    stage.relay.api().get(&format!("/v1/messages?videoId={A}&channel=@ann")).await.assert_error(400, "INVALID_REQUEST");
+}
+
+#[tokio::test]
 async fn without_a_token_a_private_room_is_like_one_that_was_never_stored() {
     let stage = archive().await;
     let channel = stage.ann.id();
@@ -138,7 +149,6 @@ async fn without_a_token_a_private_room_is_like_one_that_was_never_stored() {
         answers
     };
     let before = answers().await;
-    assert_eq!(before[4]["messages"], 6);
 
     stage.fill(secret, counted(150..=151)).await;
     stage.describe(secret, "For members", "@ann").await;

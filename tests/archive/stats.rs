@@ -56,8 +56,9 @@ async fn a_channel_has_figures_with_latest_names_and_each_currency_apart() {
         ],
     });
     for rooms in ["channel=@ann", &format!("videoId={A},{B}"), &format!("videoId={B}&videoId={A}&channel=@ann")] {
-        assert_eq!(stage.relay.api().get(&format!("/v1/stats?{rooms}")).await.ok(), expected, "{rooms}");
+        assert_eq!(stage.get(&format!("/v1/stats?{rooms}")).await, expected, "{rooms}");
     }
+    assert_eq!(stage.relay.api().get(&format!("/v1/stats?videoId={A},{B}")).await.ok(), expected);
     let in_dollars = stage.get("/v1/stats?channel=@ann&currency=usd&limit=1").await;
     assert_eq!([ranked(&in_dollars, "topSupporters"), ranked(&in_dollars, "topAuthors")], [["@cy"], ["@countess"]]);
     assert_has(&in_dollars, json!({"authors": 3, "supporters": 2}));

@@ -8,7 +8,7 @@ use std::{
 };
 
 use chatspool::{
-    model::{Amount, Message, MessageType, Timestamp, VideoId},
+    model::{Amount, ChannelId, Message, MessageType, Timestamp, VideoId},
     store::{self, Change, Edit, Eraser, FILE_NAME, FileDisk, Log, Pacing, Record, Store, Urgency, journal_path},
 };
 use fake_youtube::FakeYoutube;
@@ -139,6 +139,54 @@ async fn count_erased(log: &dyn Log, video: VideoId) -> usize {
 fn copy_as_if_killed(from: &Path, to: &Path) {
     fs::copy(from, to).unwrap();
     fs::copy(journal_path(from), journal_path(to)).unwrap();
+}
+
+#[tokio::test]
+async fn a_page_that_is_read_again_adds_no_erased_message_and_the_next_loses_none_to_its_times() {
+    let folder = Folder::new();
+    let store = folder.open();
+    Eraser::new(store.clone()).erase(ID).await.unwrap();
+    // The later page has the earlier message.
+    for (number, offset_ms, stored) in [(40, 1000, 1), (40, 1000, 1), (20, 1001, 2), (20, 1001, 2)] {
+        let page = vec![Message { offset_ms: Some(offset_ms), ..chat(number..number + 1).remove(0) }];
+        let edits = vec![Edit::Paged { token: None, offset_ms }];
+        log(&store).commit(Change::appending(room(0), page, edits)).await.unwrap();
+        assert_eq!(count_erased(&store, room(0)).await, stored);
+    }
+    assert_eq!(store.room(room(0)).await.unwrap().totals.paid["USD"], 2_000_000);
+}
+
+#[tokio::test]
+async fn a_command_that_reads_many_rooms_says_so_if_it_leaves_out_a_damaged_one() {
+    let folder = Folder::new();
+    let youtube = FakeYoutube::start().await;
+    let channel = youtube.channel("@club");
+    let store = folder.open();
+    for (number, title) in ["sound title", "spoilt title"].into_iter().enumerate() {
+        let channel_id = ChannelId::exact(channel.id());
+        let described = Edit::Described { title: Some(title.into()), channel: None, channel_id };
+        log(&store).commit(Change::appending(room(number), chat(0..20), vec![described])).await.unwrap();
+    }
+    store.close().await;
+    drop(store);
+    let mut bytes = fs::read(folder.file()).unwrap();
+    let places: Vec<_> = memmem::find_iter(&bytes, "spoilt title").collect();
+    places.into_iter().for_each(|at| bytes[at] ^= 1);
+    fs::write(folder.file(), bytes).unwrap();
+
+    let chats = tempfile::tempdir().unwrap();
+    let export = format!("export --all -o {}", chats.path().display());
+    for words in [&*export, "rooms", "search hello", "search hello --channel @club", "stats @club"] {
+        let output = run(&youtube, folder.0.path(), words).await;
+        let says_so = holds(&output.stderr, "leaves out 1 room: room0000001");
+        assert!(output.status.code() == Some(4) && says_so, "{words}: {output:?}");
+    }
+    assert_eq!(chats.path().read_dir().unwrap().count(), 1);
+    let erased = run(&youtube, folder.0.path(), &format!("erase {ID}")).await;
+    assert!(
+        !erased.status.success() && holds(&erased.stderr, "all but the messages that cannot be read"),
+        "{erased:?}"
+    );
 }
 
 #[tokio::test]

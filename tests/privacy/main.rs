@@ -3,6 +3,7 @@
 mod cookies;
 mod erasure;
 mod files;
+mod imports;
 mod members;
 #[expect(dead_code, reason = "the tests of outputs use the rest")]
 #[path = "../outputs/receiver.rs"]

@@ -25,6 +25,7 @@ static COUNTS: Semaphore = Semaphore::const_new(2);
 
 pub struct StatsRequest {
     pub videos: Vec<VideoId>,
+    /// Only for a caller with a token.
     pub channels: Vec<ChannelId>,
     pub visibility: Visibility,
     pub filter: Filter,
@@ -40,6 +41,9 @@ pub struct Stats {
     pub rooms: u64,
     /// How many of the rooms are not known to be whole.
     pub partial_rooms: u64,
+    /// Rooms that may be of these channels, and are not counted because their records are damaged.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub damaged_rooms: Vec<String>,
     /// Without gaps, and without those that replace an earlier one.
     pub messages: u64,
     /// The places where messages may be missing, whatever the filters on their content.
@@ -90,6 +94,7 @@ pub async fn stats(store: &Store, request: StatsRequest) -> Result<Stats, Error>
 async fn stats_within(store: &Store, request: StatsRequest, capacity: usize) -> Result<Stats, Error> {
     let _permit = COUNTS.acquire().await;
     let rooms = rooms_of(store, &request).await?;
+    let damaged_rooms = if request.channels.is_empty() { Vec::new() } else { store.damaged_rooms().await? };
     let mut stretches = Vec::new();
     for (entry, head, _) in &rooms {
         // Every pass ends at the same message, whatever is stored meanwhile.
@@ -113,6 +118,7 @@ async fn stats_within(store: &Store, request: StatsRequest, capacity: usize) -> 
     Ok(Stats {
         rooms: rooms.len() as u64,
         partial_rooms: rooms.iter().filter(|(_, _, coverage)| *coverage == Coverage::Partial).count() as u64,
+        damaged_rooms,
         messages: count.totals.messages,
         gaps: count.totals.gaps,
         authors: ranking.authors,
@@ -126,13 +132,12 @@ async fn stats_within(store: &Store, request: StatsRequest, capacity: usize) -> 
 
 /// Each once, oldest first, with its head.
 async fn rooms_of(store: &Store, request: &StatsRequest) -> Result<Vec<(Entry, Cursor, Coverage)>, Error> {
-    let visibility = request.visibility;
     let mut records = Vec::new();
     for video in &request.videos {
-        records.push((*video, visible_room(store, *video, visibility).await?));
+        records.push((*video, visible_room(store, *video, request.visibility).await?));
     }
     if !request.channels.is_empty() {
-        let scopes: Vec<_> = request.channels.iter().map(|id| Scope { channel: Some(*id), visibility }).collect();
+        let scopes: Vec<_> = request.channels.iter().map(|id| Scope { channel: Some(*id) }).collect();
         let is_wanted = |entry: Entry| scopes.iter().any(|scope| scope.has(&entry));
         records.extend(store.rooms().await?.into_iter().filter(|(video, room)| is_wanted(Entry::of(*video, room))));
     }

@@ -22,7 +22,7 @@ use self::{
 use crate::cli::{
     client::{self, Client, with_query},
     compression::Compression,
-    coverage::warn_if_partial,
+    coverage::{check_damage, warn_if_partial},
     destination::Destination,
     exit::{self, Exit},
     filters::Filters,
@@ -153,7 +153,7 @@ impl Export {
         let format = self.asked_format().unwrap_or(Format::JSONL);
         self.timing().check(format)?;
         client::run(&self.connection, Need::Store, async |client| {
-            let videos = self.choose_videos(client).await?;
+            let (videos, damaged_rooms) = self.choose_videos(client).await?;
             let folder = as_invoker(|| Folder::open(&self.output, FileType { format, compression: self.compress }))?;
             let bar = output::progress(ROOMS_BAR, "Exporting");
             bar.set_length(videos.len() as u64);
@@ -170,21 +170,23 @@ impl Export {
             let chats = output::count(videos.len() as u64, "chat");
             output::note(format_args!("Wrote {of_all}{chats} to {}.", self.output.display()));
             warn_if_partial(&written);
-            outcome
+            check_damage(&damaged_rooms).and(outcome)
         })
     }
 
-    async fn choose_videos(&self, client: &Client<'_>) -> anyhow::Result<Vec<VideoId>> {
+    /// Also gives the rooms that may be wanted and cannot be listed.
+    async fn choose_videos(&self, client: &Client<'_>) -> anyhow::Result<(Vec<VideoId>, Vec<String>)> {
         if !self.videos.is_empty() {
             let mut seen = HashSet::new();
-            return Ok(self.videos.iter().copied().filter(|video| seen.insert(*video)).collect());
+            return Ok((self.videos.iter().copied().filter(|video| seen.insert(*video)).collect(), Vec::new()));
         }
-        let rooms = room_list::list(client, self.channel.as_ref(), &[]).await?;
-        if rooms.is_empty() {
+        let list = room_list::list(client, self.channel.as_ref(), &[]).await?;
+        if list.rooms.is_empty() {
+            check_damage(&list.damaged_rooms)?;
             let whose = self.channel.as_ref().map(|channel| format!(" for {channel}")).unwrap_or_default();
             return Err(Exit::NotFound.because(format!("nothing is stored{whose}. Fetch or follow it first")));
         }
-        Ok(rooms.iter().map(|room| room.video_id).collect())
+        Ok((list.rooms.iter().map(|room| room.video_id).collect(), list.damaged_rooms))
     }
 
     async fn write_into(

@@ -4,8 +4,10 @@ use clap::Args;
 
 use crate::cli::{
     client::{self, Client},
+    coverage::check_damage,
     link::{Connection, Need},
-    output, room_list,
+    output,
+    room_list::{self, RoomList},
 };
 use crate::{
     archive::RoomInfo,
@@ -44,8 +46,8 @@ pub struct Rooms {
 impl Rooms {
     pub fn run(self) -> anyhow::Result<()> {
         client::run(&self.connection, Need::Store, async |client| {
-            let rooms = self.read(client).await?;
-            if rooms.is_empty() {
+            let RoomList { rooms, damaged_rooms, .. } = self.read(client).await?;
+            if rooms.is_empty() && damaged_rooms.is_empty() {
                 output::aside(match self.channel.is_some() || !self.texts.is_empty() {
                     true => "No stored chat matches.",
                     false => "Nothing is stored yet. Tail, fetch or follow something first.",
@@ -56,19 +58,20 @@ impl Rooms {
                 true => rooms.iter().map(output::as_json_line).collect(),
                 false => output::table(header, &rooms.into_iter().map(row).collect::<Vec<_>>()),
             })
-            .await
+            .await?;
+            check_damage(&damaged_rooms)
         })
     }
 
-    async fn read(&self, client: &Client<'_>) -> anyhow::Result<Vec<RoomInfo>> {
+    async fn read(&self, client: &Client<'_>) -> anyhow::Result<RoomList> {
         if self.videos.is_empty() {
             return room_list::list(client, self.channel.as_ref(), &self.texts).await;
         }
-        let mut rooms = Vec::new();
+        let mut list = RoomList::default();
         for video in &self.videos {
-            rooms.push(client.get(&format!("/v1/rooms/{video}")).await?);
+            list.rooms.push(client.get(&format!("/v1/rooms/{video}")).await?);
         }
-        Ok(rooms)
+        Ok(list)
     }
 }
 

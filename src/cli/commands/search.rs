@@ -8,6 +8,7 @@ use serde_json::value::RawValue;
 use crate::cli::{
     chat,
     client::{self, with_query},
+    coverage::{check_damage, warn_if_partial},
     filters::Filters,
     link::{Connection, Need},
     output::{self, DIM},
@@ -89,8 +90,9 @@ impl Search {
                 output::aside("No message matches.");
             }
             let target = self.video.map(Target::Video).or(self.channel.clone().map(Target::Channel));
-            room_list::warn_if_partial(client, target.as_slice()).await;
-            Ok(())
+            let searched = room_list::of_targets(client, target.as_slice()).await;
+            warn_if_partial(&searched.rooms);
+            check_damage(&searched.damaged_rooms)
         })
     }
 

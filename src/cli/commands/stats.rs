@@ -8,6 +8,7 @@ use crate::{
     archive::{self, TopAuthor, TopSupporter},
     cli::{
         client::{self, with_query},
+        coverage::{check_damage, warn_if_partial},
         filters::Filters,
         link::{Connection, Need},
         output::{self, count},
@@ -70,9 +71,9 @@ impl Stats {
             let stats: archive::Stats = client.get(&path).await?;
             output::print(if self.json { output::as_json_line(&stats) } else { report(&stats) }).await?;
             if stats.partial_rooms > 0 {
-                room_list::warn_if_partial(client, &self.targets).await;
+                warn_if_partial(&room_list::of_targets(client, &self.targets).await.rooms);
             }
-            Ok(())
+            check_damage(&stats.damaged_rooms)
         })
     }
 }

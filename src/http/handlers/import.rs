@@ -30,6 +30,9 @@ pub struct ImportQuery {
     /// When it ended.
     #[schemars(transform = not_a_filter)]
     ended_at: Option<String>,
+    /// The chat is for members only, so the room turns private.
+    #[schemars(with = "Option<bool>", transform = not_a_filter)]
+    private: Option<String>,
     /// Pass over the lines of an export that name another video, and list those videos as `otherVideos`.
     #[schemars(with = "Option<bool>", transform = not_a_filter)]
     only_this_video: Option<String>,
@@ -46,7 +49,10 @@ impl ImportQuery {
         let time = |name, text: Option<String>| text.map(|text| parse_time(name, &text)).transpose();
         let channel_id =
             |id| ChannelId::exact(id).ok_or_else(|| Error::invalid("`channelId` takes a channel's UC… id."));
-        let only_this_video = self.only_this_video.map_or(Ok(false), |flag| flag.parse());
+        let flag = |name: &str, text: Option<String>| {
+            let flag = text.map_or(Ok(false), |text| text.parse::<bool>());
+            flag.map_err(|_| Error::invalid(format!("`{name}` takes true or false.")))
+        };
         Ok(ImportOptions {
             title: label("title", self.title)?,
             channel: label("channelName", self.channel_name)?,
@@ -55,7 +61,8 @@ impl ImportQuery {
                 started_at: time("startedAt", self.started_at)?,
                 ended_at: time("endedAt", self.ended_at)?,
             },
-            only_this_video: only_this_video.map_err(|_| Error::invalid("`onlyThisVideo` takes true or false."))?,
+            private: flag("private", self.private)?,
+            only_this_video: flag("onlyThisVideo", self.only_this_video)?,
         })
     }
 }

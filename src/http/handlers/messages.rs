@@ -22,7 +22,7 @@ use crate::{
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct PageQuery {
-    /// The room. With neither this nor `channel`, all rooms are searched, which takes a token in the header.
+    /// The room. Without it, all rooms or those of `channel` are searched, which takes a token in the header.
     #[serde(default, deserialize_with = "parsed")]
     #[schemars(with = "Option<String>", extend("example" = "demoReplay1"))]
     video_id: Option<VideoId>,

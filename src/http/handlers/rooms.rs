@@ -42,6 +42,9 @@ pub struct RoomPage {
     rooms: Vec<RoomInfo>,
     /// How many rooms match, on all pages.
     total: usize,
+    /// Rooms that may match, and are left out because their records are damaged.
+    #[serde(rename = "damagedRooms", skip_serializing_if = "Vec::is_empty")]
+    damaged_rooms: Vec<String>,
     /// The relative URL of the next page.
     next: Option<String>,
 }
@@ -53,7 +56,8 @@ pub async fn list(call: Call<(), ListQuery>) -> Result<Json<RoomPage>, Error> {
     let list =
         archive::list_rooms(&services.store, &*services.recorder, scope, phrases, query.before, query.paging.limit());
     let RoomList { rooms, total, next } = list.await?;
-    Ok(Json(RoomPage { rooms, total, next: next.map(|last| request.url_with("before", last.as_str())) }))
+    let next = next.map(|last| request.url_with("before", last.as_str()));
+    Ok(Json(RoomPage { rooms, total, damaged_rooms: services.store.damaged_rooms().await?, next }))
 }
 
 pub async fn show(call: Call<VideoId>) -> Result<Json<RoomInfo>, Error> {

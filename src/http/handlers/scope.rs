@@ -16,7 +16,7 @@ pub async fn scope<P, Q>(call: &Call<P, Q>, channel: Option<&ChannelRef>) -> Res
         Some(channel) => Some(channel_id(call, channel).await?),
         None => None,
     };
-    Ok(Scope { channel, visibility: visibility(call) })
+    Ok(Scope { channel })
 }
 
 /// Rooms know their channel only by its id, so YouTube is asked, once, for that of a handle that is new to the store.

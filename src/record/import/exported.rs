@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use crate::model::{Message, VideoId};
 
-const FLAGS: [&str; 2] = ["replaces", "recovered"];
+const FLAGS: [&str; 3] = ["replaces", "recovered", "private"];
 /// Enough for the list of all message types.
 const LONGEST_REASON: usize = 300;
 

@@ -15,6 +15,8 @@ pub struct ImportOptions {
     pub channel: Option<String>,
     pub channel_id: Option<ChannelId>,
     pub airtime: Airtime,
+    /// The chat is for members only.
+    pub private: bool,
     /// Lines of an export that name another video are left for that video's room.
     pub only_this_video: bool,
 }
@@ -28,6 +30,6 @@ impl ImportOptions {
             channel: self.channel.clone().filter(|_| room.channel.is_none()),
             channel_id: self.channel_id.filter(|_| room.channel_id.is_none()),
         };
-        vec![described, dated(self.airtime)]
+        [described, dated(self.airtime)].into_iter().chain(self.private.then_some(Edit::MadePrivate)).collect()
     }
 }

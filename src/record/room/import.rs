@@ -40,7 +40,8 @@ pub async fn import(room: &Context, upload: Upload) -> Result<ImportReport, Erro
     while !reader.is_at_end {
         let (batch, returned) = blocking(move || (reader.next_batch(), reader)).await?;
         reader = returned;
-        let outcome = batch.map(|messages| {
+        let outcome = batch.map(|mut messages| {
+            messages.iter_mut().for_each(|message| message.private |= options.private);
             expiring += messages.iter().filter(|message| Some(message.timestamp) < expired_before).count() as u64;
             waiting.messages.extend(messages);
         });

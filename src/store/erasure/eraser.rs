@@ -105,7 +105,7 @@ impl Eraser {
         let _ = self.store.verify().await;
         let wanted = Arc::new(people.clone());
         let mut erased = Erased::default();
-        let mut met_damage = false;
+        let mut met_damage = !self.store.damaged_rooms().await?.is_empty();
         for video in self.rooms().await? {
             let found = self.find(video, &wanted).await?;
             met_damage |= found.met_damage;

@@ -26,6 +26,7 @@ struct InfoJson {
     release_timestamp: Option<f64>,
     duration: Option<f64>,
     live_status: Option<String>,
+    availability: Option<String>,
 }
 
 pub fn is_info(file_name: &str) -> bool {
@@ -54,6 +55,7 @@ pub fn read(path: &Path) -> anyhow::Result<(VideoId, ImportOptions)> {
         channel: info.channel.or(info.uploader),
         channel_id: info.channel_id.and_then(ChannelId::exact),
         airtime: Airtime { started_at, ended_at: started_at.zip(duration).map(|(start, length)| start.after(length)) },
+        private: info.availability.as_deref() == Some("subscriber_only"),
         only_this_video: false,
     };
     Ok((video, options))

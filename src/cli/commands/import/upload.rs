@@ -39,6 +39,7 @@ pub async fn upload(
         ("channelId", options.channel_id.map(|id| id.to_string())),
         ("startedAt", options.airtime.started_at.map(|time| time.to_string())),
         ("endedAt", options.airtime.ended_at.map(|time| time.to_string())),
+        ("private", options.private.then(|| "true".into())),
         ("onlyThisVideo", options.only_this_video.then(|| "true".into())),
     ];
     let sent = bar.downgrade();
