@@ -14,7 +14,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use subtle::ConstantTimeEq;
-use tokio::time::{sleep, timeout};
+use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 
 use self::codes::Codes;
@@ -130,11 +130,9 @@ impl Keyring {
         Ok(ring)
     }
 
-    /// Takes in what other nodes have changed, if the database answers soon.
-    pub async fn catch_up(&self) {
-        if self.0.is_shared {
-            let _ = timeout(RELOAD_AFTER, self.0.reload_alone()).await;
-        }
+    /// Takes in what other nodes have changed.
+    pub async fn catch_up(&self) -> Result<(), StoreError> {
+        if self.0.is_shared { self.0.reload_alone().await } else { Ok(()) }
     }
 
     pub(super) fn is_admin(&self, token: &str) -> bool {
@@ -195,15 +193,19 @@ impl Keyring {
         let row = KeyRow { token_sha256: sha256(&token), created: Timestamp::now(), limits, room_quota, max_streams };
         let key = Key::new(row.clone(), &self.0.stop).map_err(|why| Error::invalid(format!("In `limits`, {why}.")))?;
         self.change(async move |ring| {
+            let taken =
+                Error::invalid(format!("There is a key named {name:?} already. Revoke it, or choose another name."));
             if ring.keys.read().contains_key(&name) {
-                return Err(Error::invalid(format!(
-                    "There is a key named {name:?} already. Revoke it, or choose another name."
-                )));
+                return Err(taken);
             }
             if ring.keys.read().len() >= MAX_KEYS {
                 return Err(Error::invalid(format!("A server can have {MAX_KEYS} keys. Revoke one first.")));
             }
-            ring.store.change_rows(vec![RowChange::put(&name, &row)]).await?;
+            ring.store.change_rows(vec![RowChange::insert(&name, &row)]).await?;
+            // Another node may have made one in the same instant.
+            if ring.is_shared && <dyn Log>::row(&ring.store, &name).await? != Some(row) {
+                return Err(taken);
+            }
             ring.keys.write().insert(name, key);
             Ok(token)
         })

@@ -172,15 +172,18 @@ impl Limits {
         if client == Client::Admin.to_string() {
             return Ok(Some(Caller::ADMIN));
         }
-        self.keys.catch_up().await;
+        self.keys.catch_up().await?;
         Ok(self.keys.find_client(client).map(|key| stranger.with_key(Role::Key, key)))
     }
 
-    /// As `sign_in`, for a key that another node may have made a moment ago.
-    pub async fn sign_in_anew(&self, stranger: &Caller, token: Token<'_>) -> Option<Caller> {
-        self.shared.as_ref().filter(|shared| !shared.tables.is_away())?;
-        Box::pin(self.keys.catch_up()).await;
-        self.sign_in(stranger, token)
+    /// As `sign_in`, for a key that another node may have made a moment ago. A node that cannot look must not call it
+    /// wrong, since a client gives up on that.
+    pub async fn sign_in_anew(&self, stranger: &Caller, token: Token<'_>) -> Result<Option<Caller>, Error> {
+        if self.shared.as_ref().is_some_and(|shared| shared.tables.is_away()) {
+            return Err(StoreError::away().into());
+        }
+        Box::pin(self.keys.catch_up()).await?;
+        Ok(self.sign_in(stranger, token))
     }
 
     /// Spends one token of a rate.

@@ -93,7 +93,7 @@ pub async fn check(
             None => {
                 note(limits.spend(&stranger, Class::Auth).await)?;
                 let wrong = "That token is wrong or revoked. The admin token works only as `Authorization: Bearer`.";
-                let caller = limits.sign_in_anew(&stranger, token).await;
+                let caller = limits.sign_in_anew(&stranger, token).await?;
                 caller.ok_or_else(|| Error::new(ErrorCode::Unauthorized, wrong))?
             }
         },

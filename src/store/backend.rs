@@ -14,6 +14,11 @@ pub trait Backend: Send + Sync {
     /// Runs `read` on one snapshot. It blocks.
     fn read(&self, read: Read) -> Result<(), StoreError>;
 
+    /// See [`super::Store::is_reachable`].
+    fn is_reachable(&self) -> bool {
+        true
+    }
+
     /// Makes reading possible again after this error, and says whether to try once more.
     async fn recover_from(&self, error: &StoreError) -> bool;
 

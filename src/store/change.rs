@@ -197,6 +197,8 @@ pub struct RowChange {
 #[derive(Clone, Debug)]
 pub enum RowAction {
     Put(Vec<u8>),
+    /// Leaves a row of that name as it is, if there is one.
+    Insert(Vec<u8>),
     /// Adds to a [`QuotaRow`].
     Add(u32),
     /// Adds to the [`Erasures`].
@@ -209,6 +211,10 @@ pub enum RowAction {
 impl RowChange {
     pub fn put<R: Row>(name: impl Into<String>, row: &R) -> Self {
         Self::new::<R>(name, RowAction::Put(encode_row(row)))
+    }
+
+    pub fn insert<R: Row>(name: impl Into<String>, row: &R) -> Self {
+        Self::new::<R>(name, RowAction::Insert(encode_row(row)))
     }
 
     pub fn new<R: Row>(name: impl Into<String>, action: RowAction) -> Self {

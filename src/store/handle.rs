@@ -97,6 +97,11 @@ impl Store {
         &self.shared.publisher.stats
     }
 
+    /// Not while every read would be refused for want of the database.
+    pub fn is_reachable(&self) -> bool {
+        self.shared.backend.is_reachable()
+    }
+
     /// Stores what is pending, and lets go of the store.
     pub async fn close(&self) {
         self.shared.backend.close().await;

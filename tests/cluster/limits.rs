@@ -149,3 +149,17 @@ async fn a_download_link_works_once_on_any_node_and_signs_nobody_in() {
     assert_eq!(cluster.api(1).get(url).await.status, 200);
     cluster.api(2).get(url).await.assert_error(401, "UNAUTHORIZED");
 }
+
+#[tokio::test]
+async fn of_three_nodes_that_make_a_key_of_one_name_at_once_one_gives_a_token_and_that_works() {
+    let Some(cluster) = Cluster::start(0, "").await else { return };
+    for round in 0..5 {
+        let key = json!({ "name": format!("bot {round}") }).to_string();
+        let create = async |number| cluster.admin(number).send("POST", "/v1/keys", key.clone()).await;
+        let mut made = join_all((0..3).map(create)).await;
+        made.retain(|answer| answer.status != 400);
+        assert_eq!(made.len(), 1);
+        let token = made.remove(0).ok()["token"].as_str().unwrap().to_owned();
+        cluster.api(round).bearer(&token).get("/v1/rooms").await.ok();
+    }
+}

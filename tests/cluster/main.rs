@@ -1,6 +1,7 @@
 //! Several nodes on one PostgreSQL database.
 
 mod connecting;
+mod cut_off;
 mod limits;
 mod nodes;
 mod outputs;

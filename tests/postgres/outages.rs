@@ -68,3 +68,19 @@ async fn a_node_that_has_missed_commits_that_are_no_longer_kept_publishes_none_a
     in_time("the node to give up", health.wait_for(|health| health.is_outdated())).await.unwrap();
     assert_eq!(connect(&url).await.epoch(), store.epoch());
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn connections_that_stay_open_and_never_answer_are_replaced() {
+    let Some(postgres) = Postgres::shared() else { return };
+    let url = postgres.new_database();
+    let proxy = Proxy::before(&url, postgres.port()).await;
+    let [store, other] = [connect(&proxy.url).await, connect(&url).await];
+    let mut commits = store.commits();
+    log(&store).commit(saying(room(0), "before")).await.unwrap();
+    drain(&mut commits);
+
+    proxy.stall();
+    log(&other).commit(saying(room(0), "after")).await.unwrap();
+    assert_eq!(in_time("the other node's commit", commits.recv()).await.unwrap().room.head, 2);
+    assert_eq!(in_time("a read", store.room(room(0))).await.unwrap().head, 2);
+}

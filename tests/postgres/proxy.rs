@@ -31,6 +31,7 @@ pub struct Proxy {
 struct Shared {
     armed: Mutex<Option<(&'static str, Fault)>>,
     answers: AtomicUsize,
+    stalls: AtomicUsize,
 }
 
 /// The message that ends each answer.
@@ -58,6 +59,11 @@ impl Proxy {
         self.shared.answers.load(Relaxed)
     }
 
+    /// The connections that are open stay so, and pass nothing more on. New ones work.
+    pub fn stall(&self) {
+        self.shared.stalls.fetch_add(1, Relaxed);
+    }
+
     /// For the next statement that holds this text.
     pub fn arm(&self, text: &'static str, fault: Fault) {
         *self.shared.armed.lock().unwrap() = Some((text, fault));
@@ -78,9 +84,13 @@ async fn relay(mut node: TcpStream, mut database: TcpStream, shared: &Shared) ->
     node.set_nodelay(true).and(database.set_nodelay(true)).ok()?;
     let mut up = vec![0; 64 << 10];
     let mut down = vec![0; 64 << 10];
+    let stalls = shared.stalls.load(Relaxed);
     loop {
         tokio::select! {
             len = node.read(&mut up) => {
+                if shared.stalls.load(Relaxed) != stalls {
+                    return std::future::pending().await;
+                }
                 let sent = &up[..len.ok().filter(|len| *len > 0)?];
                 let holds = |(text, _): &mut (&str, Fault)| sent.windows(text.len()).any(|part| part == text.as_bytes());
                 let fault = shared.armed.lock().unwrap().take_if(holds);

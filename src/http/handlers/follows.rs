@@ -21,7 +21,7 @@ pub struct FollowList {
 }
 
 pub async fn list(Call { services, .. }: Call) -> Result<Json<FollowList>, Error> {
-    services.recorder.follows.catch_up().await;
+    services.recorder.follows.catch_up().await?;
     Ok(Json(FollowList { follows: services.recorder.follows.list_with_past().await? }))
 }
 

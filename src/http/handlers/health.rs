@@ -91,7 +91,7 @@ pub fn conditions(services: &Services) -> [(Problem, bool); 9] {
 
 impl Services {
     fn is_cut_off(&self) -> bool {
-        self.node.as_ref().is_some_and(|node| node.is_away())
+        !self.store.is_reachable() || self.node.as_ref().is_some_and(|node| node.is_away())
     }
 
     /// As `/healthz` names them.

@@ -20,7 +20,7 @@ pub struct KeyList {
 }
 
 pub async fn list(Call { services, .. }: Call) -> Result<Json<KeyList>, Error> {
-    services.limits.keys.catch_up().await;
+    services.limits.keys.catch_up().await?;
     Ok(Json(KeyList { keys: services.limits.keys.list() }))
 }
 

@@ -197,7 +197,7 @@ impl Follows {
     /// something again makes its rooms look again.
     pub async fn add(&self, target: Target) -> Result<FollowInfo, Error> {
         let past_streams = self.verify(&target).await?;
-        self.catch_up().await;
+        self.catch_up().await?;
         let _alone = self.changing.lock().await;
         let log = &self.rooms.0.log;
         let name = target.to_string();
@@ -229,7 +229,7 @@ impl Follows {
 
     /// Says whether it was followed. A channel is found by any of its names.
     pub async fn remove(&self, target: &Target) -> Result<bool, Error> {
-        self.catch_up().await;
+        self.catch_up().await?;
         let _alone = self.changing.lock().await;
         let id = self.channel_id(target).await?;
         let listed = |follow: &Follow| follow.is_listed().then(|| (follow.target.clone(), follow.is_from_flag));

@@ -28,7 +28,8 @@ use crate::{
     store::{NodeId, StoreError},
 };
 
-/// For what raises no event: viewers who come and go, the end of a grace period, and places on other nodes.
+/// For what raises no event: viewers who come and go, the end of a grace period, places on other nodes, and a store
+/// that can be read again.
 const LOOK_EVERY: Duration = Duration::from_secs(1);
 
 struct Agent {
@@ -90,7 +91,7 @@ pub async fn run(host: Arc<Host>, registry: Arc<Registry>, video: VideoId, Inbox
         if agent.is_done() && agent.registry.retire_observer(video) {
             return;
         }
-        agent.wait().await;
+        agent.wait(&view).await;
     }
 }
 
@@ -237,8 +238,10 @@ impl Agent {
         matches!(self.role, Role::Onlooker) && !is_held && !self.is_of_interest()
     }
 
-    async fn wait(&mut self) {
-        let looks_again = self.written.viewers > 0
+    async fn wait(&mut self, view: &View) {
+        let has_yet_to_begin = view.lease.is_some() && matches!(self.role, Role::Onlooker);
+        let looks_again = has_yet_to_begin
+            || self.written.viewers > 0
             || self.unwanted_since.is_some()
             || !self.asks.is_empty()
             || self.lacking_place().is_some();

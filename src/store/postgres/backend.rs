@@ -138,10 +138,14 @@ impl Backend for Postgres {
             return Err(StoreError::Closed);
         }
         // Otherwise each read would wait for its own attempt to connect, in a queue.
-        if !self.link.feed_is_up.load(SeqCst) {
-            return Err(StoreError::Unreachable("it does not answer".into()));
+        if !self.is_reachable() {
+            return Err(StoreError::away());
         }
         read(&Snapshot::begin(&self.link)?)
+    }
+
+    fn is_reachable(&self) -> bool {
+        self.link.feed_is_up.load(SeqCst)
     }
 
     /// The pool replaces a connection that has broken.

@@ -16,7 +16,7 @@ use tokio_postgres::{AsyncMessage, Config, Notification, SimpleQueryMessage};
 use tokio_postgres_rustls::MakeRustlsConnect;
 use tokio_util::sync::CancellationToken;
 
-use super::{schema, url::DatabaseUrl};
+use super::{deadline::within, schema, url::DatabaseUrl};
 use crate::store::StoreError;
 
 /// Five nodes fit in PostgreSQL's default of 100 connections, with those that they open beside the pool.
@@ -105,10 +105,14 @@ impl Database {
         self.connector.connect().await
     }
 
-    /// Fails every statement that is under way. None is cancelled: a commit that waits for its standby would then
-    /// become visible though it is not replicated.
-    pub(super) fn disconnect(&self) {
-        self.connector.disconnect();
+    /// If the answer is late, fails every statement that is under way. None is cancelled: a commit that waits for its
+    /// standby would then become visible though it is not replicated.
+    pub(super) async fn disconnect_after<T>(
+        &self,
+        seconds: u32,
+        answer: impl Future<Output = T>,
+    ) -> Result<T, StoreError> {
+        within(seconds, answer).await.inspect_err(|_| self.connector.disconnect())
     }
 
     /// Whether the node's last renewal failed.
@@ -118,8 +122,12 @@ impl Database {
 
     pub(super) fn set_away(&self, is_away: bool) {
         if self.connector.is_away.swap(is_away, Relaxed) && !is_away {
-            self.connector.outages.fetch_add(1, Relaxed);
+            self.count_outage();
         }
+    }
+
+    pub(super) fn count_outage(&self) {
+        self.connector.outages.fetch_add(1, Relaxed);
     }
 
     /// How often it has come back.

@@ -2,11 +2,13 @@
 
 use std::{
     collections::VecDeque,
+    pin::pin,
     sync::{Arc, atomic::Ordering::SeqCst},
     time::Duration,
 };
 
 use deadpool_postgres::ClientWrapper;
+use futures_util::TryStreamExt;
 use tokio::{
     sync::{mpsc::UnboundedReceiver, oneshot},
     time::{Instant, sleep_until},
@@ -15,6 +17,7 @@ use tokio_postgres::Row;
 
 use super::{
     connect::Notifications,
+    deadline::within,
     history::{self, History, Verdict},
     link::{Link, history_in_doubt},
     news,
@@ -26,6 +29,7 @@ use crate::store::{
 
 const READ_EVERY: Duration = Duration::from_secs(1);
 const RETRY_EVERY: Duration = Duration::from_millis(250);
+const ANSWER_WITHIN_SECONDS: u32 = 4;
 
 /// The last commit that was published comes again, without its news, to show that it is still there.
 const READ: &str = "
@@ -152,7 +156,8 @@ impl Feed {
             None => {
                 // Listening first, so that no commit falls between the read and the first notification.
                 let (client, notifications) = self.link.database.dedicated().await?;
-                client.batch_execute("listen chatspool_commits; set lock_timeout = '3s'").await?;
+                let listen = client.batch_execute("listen chatspool_commits; set lock_timeout = '3s'");
+                within(ANSWER_WITHIN_SECONDS, listen).await??;
                 (client, notifications)
             }
         };
@@ -164,7 +169,7 @@ impl Feed {
     /// Says whether it has reached the last commit.
     async fn read_some(&mut self, client: &ClientWrapper) -> Result<bool, StoreError> {
         let reached = self.link.reached.load(SeqCst);
-        let rows = client.query(&client.prepare_cached(READ).await?, &[&self.serial.cast_signed()]).await?;
+        let rows = read_from(client, self.serial).await?;
         let history = History::read(rows.first().ok_or_else(|| StoreError::damaged("its state is missing"))?)?;
         let commits = rows.iter().map(Commit::read).filter_map(Result::transpose).collect::<Result<Vec<_>, _>>()?;
 
@@ -223,6 +228,17 @@ impl Feed {
         self.send_answers();
         Ok(())
     }
+}
+
+/// Each row has a deadline of its own, as all together may take long on a slow link.
+async fn read_from(client: &ClientWrapper, serial: u64) -> Result<Vec<Row>, StoreError> {
+    let statement = within(ANSWER_WITHIN_SECONDS, client.prepare_cached(READ)).await??;
+    let mut answer = pin!(within(ANSWER_WITHIN_SECONDS, client.query_raw(&statement, [serial.cast_signed()])).await??);
+    let mut rows = Vec::new();
+    while let Some(row) = within(ANSWER_WITHIN_SECONDS, answer.try_next()).await?? {
+        rows.push(row);
+    }
+    Ok(rows)
 }
 
 struct Commit {

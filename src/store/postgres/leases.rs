@@ -2,11 +2,11 @@
 //!
 //! Each statement commits by itself, and those that take locks have short answers, so a frozen node holds no lock.
 
-use std::{future::pending, pin::pin, time::Duration};
+use std::{future::pending, time::Duration};
 
 use async_trait::async_trait;
 use deadpool_postgres::ClientWrapper;
-use tokio::time::{Instant, timeout};
+use tokio::time::Instant;
 
 use super::connect::{Database, Notifications};
 use crate::store::{Lease, LeaseTable, NodeId, PeerUpdate, Renewal, Roster, StoreError};
@@ -98,17 +98,8 @@ impl PostgresLeases {
         Ok(Connection { client, notifications, process })
     }
 
-    /// A server that is frozen, or a proxy before it, still acknowledges packets. This is how the node finds out.
     async fn in_time<T>(&self, work: impl Future<Output = Result<T, StoreError>>) -> Result<T, StoreError> {
-        let mut work = pin!(work);
-        // A second at a time, so that the time for which this node itself was frozen counts as only one.
-        for _ in 0..ANSWER_WITHIN_SECONDS {
-            if let Ok(outcome) = timeout(Duration::from_secs(1), &mut work).await {
-                return outcome;
-            }
-        }
-        self.database.disconnect();
-        Err(StoreError::Unreachable(format!("no answer within {ANSWER_WITHIN_SECONDS}s")))
+        self.database.disconnect_after(ANSWER_WITHIN_SECONDS, work).await?
     }
 
     async fn try_exchange(&mut self, renewal: &Renewal) -> Result<Roster, StoreError> {
@@ -139,6 +130,10 @@ impl PostgresLeases {
 impl LeaseTable for PostgresLeases {
     async fn exchange(&mut self, renewal: &Renewal) -> Result<Roster, StoreError> {
         let outcome = self.try_exchange(renewal).await;
+        // A node that was frozen for long has seen no outage, and yet the others have swept its rows away.
+        if outcome.as_ref().is_ok_and(|roster| roster.was_forgotten) {
+            self.database.count_outage();
+        }
         self.database.set_away(outcome.is_err());
         outcome
     }

@@ -3,6 +3,7 @@
 mod backend;
 mod commit;
 mod connect;
+mod deadline;
 mod draft;
 mod durability;
 mod errors;

@@ -32,11 +32,14 @@ use crate::store::{
 const BEGIN: &str = "
     begin isolation level repeatable read read only;
     set local idle_in_transaction_session_timeout = '1min';
+    set local lock_timeout = '3s';
     set local enable_seqscan = off;
     set local enable_bitmapscan = off;
     set local enable_hashjoin = off;
     set local enable_mergejoin = off";
 
+/// Far more than any query needs, as a late answer costs the node all its connections.
+const ANSWER_WITHIN_SECONDS: u32 = 10;
 /// Each page of a range has this many times the rows of the one before.
 const PAGE_GROWTH: usize = 8;
 /// About 4 MB, if they are pieces of blocks.
@@ -71,7 +74,7 @@ impl<'a> Snapshot<'a> {
             tail: RefCell::default(),
         };
         let client = &snapshot.client;
-        let (_, state) = link.runtime.block_on(async {
+        let (_, state) = snapshot.wait_for(async {
             let select = client.prepare_cached("select * from state").await?;
             try_join(client.batch_execute(BEGIN), client.query_one(&select, &[])).await
         })?;
@@ -80,6 +83,11 @@ impl<'a> Snapshot<'a> {
             return Err(history_in_doubt());
         }
         Ok(snapshot)
+    }
+
+    fn wait_for<T>(&self, answer: impl Future<Output = Result<T, tokio_postgres::Error>>) -> Result<T, StoreError> {
+        let Link { runtime, database, .. } = self.link;
+        Ok(runtime.block_on(database.disconnect_after(ANSWER_WITHIN_SECONDS, answer))??)
     }
 
     fn query(
@@ -95,7 +103,7 @@ impl<'a> Snapshot<'a> {
             let value = if table.id == RUNS.id { with_key(value, &key.encode(table.shape)?) } else { value };
             Ok((key, value))
         };
-        self.link.runtime.block_on(query)?.iter().map(read).collect()
+        self.wait_for(query)?.iter().map(read).collect()
     }
 
     /// Reads these rows in one round trip, for [`Self::row`] to find.

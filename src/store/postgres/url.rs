@@ -47,6 +47,13 @@ impl FromStr for DatabaseUrl {
         if text.matches('@').count() > 1 {
             return Err("it has more than one @; write %40 for one in the user or the password".into());
         }
+        // All before the @ would be taken for the user and the password, and all after it shown as the host.
+        let query_before_at = text.split_once('@').and_then(|(before, _)| before.split_once('?'));
+        if query_before_at.is_some_and(|(_, query)| query.contains('=')) {
+            return Err(
+                "it has an @ after a ?; write %40 for an @ in a setting, and %3F for a ? in the password".into()
+            );
+        }
         let (text, tls) = take_tls_settings(text)?;
         let parsed: Config = text.parse().map_err(|error| with_causes(&error))?;
         Ok(Self {
@@ -200,6 +207,8 @@ mod tests {
         for (url, cause) in [
             ("mysql://ann:s3cret@a/chat", "postgres://USER"),
             ("postgres://ann:p@s3cret@a/chat", "%40"),
+            ("postgres://a/chat?user=ann@example.com&password=s3cret", "%40"),
+            ("postgres://a:5432/chat?password=p@s3cret", "%40"),
             ("postgres://ann:s3cret/chat", "port"),
             ("postgres://ann:s3cret@a/chat?sslmode=verify", "verify-full"),
             ("postgres://ann:s3cret@a/chat?sslmode=verify-ca", "sslrootcert"),

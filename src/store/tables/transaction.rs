@@ -280,6 +280,11 @@ impl<'t> Transaction<'t> {
             let key = (*kind, name.as_str());
             match action {
                 RowAction::Put(row) => tables.put(&CATALOG, key, row)?,
+                RowAction::Insert(row) => {
+                    if CATALOG.value(tables.read(), key)?.is_none() {
+                        tables.put(&CATALOG, key, row)?;
+                    }
+                }
                 RowAction::Add(amount) => {
                     let row = CATALOG.value(tables.read(), key)?;
                     tables.put(&CATALOG, key, &add_to_row(row.as_deref(), *amount)?)?;

@@ -90,6 +90,7 @@ impl State {
             let key = (kind, name);
             match action {
                 RowAction::Put(row) => drop(self.rows.insert(key, row)),
+                RowAction::Insert(row) => _ = self.rows.entry(key).or_insert(row),
                 RowAction::Add(amount) => {
                     let sum = add_to_row(self.rows.get(&key).map(Vec::as_slice), amount).unwrap();
                     self.rows.insert(key, sum);

@@ -3,7 +3,7 @@
 
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
-use tokio::time::{sleep, timeout};
+use tokio::time::sleep;
 
 use super::{Follow, Follows};
 use crate::{
@@ -38,11 +38,9 @@ impl Follows {
         }
     }
 
-    /// Takes in what other nodes have changed, if the database answers soon.
-    pub async fn catch_up(&self) {
-        if self.rooms.1.is_some() {
-            let _ = timeout(RELOAD_AFTER, self.reload_alone()).await;
-        }
+    /// Takes in what other nodes have changed.
+    pub async fn catch_up(&self) -> Result<(), Error> {
+        if self.rooms.1.is_some() { self.reload_alone().await } else { Ok(()) }
     }
 
     async fn reload_alone(&self) -> Result<(), Error> {
