@@ -142,7 +142,7 @@ impl MergedLog {
             ResumePoint::Place(place) => {
                 // Another node may have given it out a moment ago.
                 if place > self.end().await? {
-                    self.log.catch_up().await;
+                    self.log.catch_up().await?;
                 }
                 return Ok((place <= self.end().await?).then_some(place));
             }

@@ -50,7 +50,7 @@ pub async fn load(context: &Context, output: &Output) -> Result<OutputProgressRo
 }
 
 pub async fn first(context: &Context, output: &Output) -> Result<OutputProgressRow, Error> {
-    context.log.catch_up().await;
+    context.log.catch_up().await?;
     let place = context.merged.end().await?.into();
     Ok(OutputProgressRow {
         output: output.row.id,

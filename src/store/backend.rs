@@ -35,7 +35,9 @@ pub trait Backend: Send + Sync {
     }
 
     /// See [`super::Log::catch_up`].
-    async fn catch_up(&self) {}
+    async fn catch_up(&self) -> Result<(), StoreError> {
+        Ok(())
+    }
 
     /// See [`super::Store::database_size`].
     async fn database_size(&self) -> Option<Result<u64, StoreError>> {

@@ -286,8 +286,8 @@ impl Log for Store {
         self.shared.publisher.watch_rows(kind)
     }
 
-    async fn catch_up(&self) {
-        self.shared.backend.catch_up().await;
+    async fn catch_up(&self) -> Result<(), StoreError> {
+        self.shared.backend.catch_up().await
     }
 
     fn fenced(&self, lease: Lease) -> Option<Arc<dyn Log>> {
@@ -323,7 +323,8 @@ impl Log for Store {
     }
 
     async fn directory(&self) -> Result<Directory, StoreError> {
-        self.catch_up().await;
+        // While the database is away, the rooms that were last listed are the best that there is.
+        let _ = self.catch_up().await;
         let mut cached = self.shared.directory.lock().await;
         let version = self.shared.publisher.directory_version.load(Ordering::SeqCst);
         if let Some((_, directory)) = cached.as_ref().filter(|(at, _)| *at == version) {

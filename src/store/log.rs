@@ -48,8 +48,10 @@ pub trait Log: Send + Sync + 'static {
     /// Marked as changed whenever any server has changed rows of that kind, once they can be read.
     fn row_changes(&self, kind: &'static str) -> watch::Receiver<()>;
 
-    /// Returns once the feeds hold all that any server had stored when it was called, or the store cannot be reached.
-    async fn catch_up(&self) {}
+    /// Returns once the feeds hold all that any server had stored when it was called.
+    async fn catch_up(&self) -> Result<(), StoreError> {
+        Ok(())
+    }
 
     /// The same log, whose writes fail with [`StoreError::Fenced`] once the lease has another holder. `None` if it
     /// knows no leases.

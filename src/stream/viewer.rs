@@ -62,7 +62,7 @@ impl Viewer {
         let latest = subscription.feed.latest.subscribe();
         // A cursor from a page of history, or from another node, may be ahead of the feed.
         if request.after > Some(latest.borrow().record.head) {
-            subscription.hub.log().catch_up().await;
+            subscription.hub.log().catch_up().await?;
             subscription.hub.flush().await;
         }
         let resumed = request.after.filter(|after| *after <= latest.borrow().record.head);

@@ -148,6 +148,10 @@ async fn while_the_database_is_away_streams_say_paused_limits_are_local_and_poll
             assert_eq!(api.get("/openapi.json").await.status, status);
         }
         api.refused(&room(1)).await.assert_error(503, "SERVER_BUSY");
+        // Another node may have sent these, so they must not be taken for ids of another store.
+        for resume in [format!("{}&after=9", room(0)), format!("{}&{}&after=at:99", room(0), room(1))] {
+            api.refused(&resume).await.assert_error(503, "SERVER_BUSY");
+        }
     }
     cluster.videos[0].say("meanwhile");
     cluster.videos[0].wait_acknowledged().await;

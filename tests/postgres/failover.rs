@@ -107,7 +107,7 @@ async fn a_commit_that_waits_for_its_standby_is_shown_by_no_node_until_it_is_the
     standby.stop();
     let receipt = store.submit(saying(room(0), "waiting"), Urgency::Now);
     until_fault(&store, true).await;
-    other.catch_up().await;
+    let _ = other.catch_up().await;
     assert!(commits.is_empty() && other.room(room(0)).await.unwrap().deleted);
 
     standby.restart();

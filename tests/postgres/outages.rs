@@ -34,7 +34,7 @@ async fn what_is_queued_while_the_database_is_down_is_stored_in_order_when_it_re
     let [store, other] = [connect(&url).await, connect(&url).await];
     let mut feeds = [store.commits(), other.commits()];
     log(&store).commit(saying(room(0), "before")).await.unwrap();
-    other.catch_up().await;
+    other.catch_up().await.unwrap();
 
     postgres.crash();
     until_fault(&store, true).await;
@@ -50,7 +50,7 @@ async fn what_is_queued_while_the_database_is_down_is_stored_in_order_when_it_re
     }
     for (node, feed) in [&store, &other].into_iter().zip(&mut feeds) {
         until_fault(node, false).await;
-        node.catch_up().await;
+        node.catch_up().await.unwrap();
         assert!(drain(feed).iter().map(|commit| commit.room.head).eq(2..=4));
         assert_eq!(texts(node, room(0)).await, ["before", "one", "two", "three"]);
     }

@@ -102,7 +102,7 @@ async fn nodes_that_race_lose_no_change_and_all_hear_of_each_in_one_order() {
     stored.sort_by_key(|(run, ..)| run.sequence);
     assert!(stored.iter().map(|(run, ..)| run.sequence).eq(1..=3 * CHANGES));
     for (node, feed) in nodes.iter().zip(&mut feeds) {
-        node.catch_up().await;
+        node.catch_up().await.unwrap();
         let heard = drain(feed).into_iter().map(|commit| (commit.run.unwrap(), commit.video, commit.messages.clone()));
         assert!(heard.eq(stored.clone()));
     }

@@ -67,7 +67,7 @@ impl Host {
 
     /// Waits until this node has seen all that any node has stored. Says `false` if the database is away.
     pub(super) async fn catch_up(&self) -> bool {
-        self.node.unless_away(self.services.log.catch_up()).await.is_some()
+        self.node.unless_away(self.services.log.catch_up()).await.is_some_and(|caught_up| caught_up.is_ok())
     }
 
     /// Another node where the room would get a place, a free one for choice.

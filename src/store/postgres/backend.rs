@@ -169,12 +169,13 @@ impl Backend for Postgres {
         self.ask(Command::AwaitPurge).await;
     }
 
-    async fn catch_up(&self) {
-        let (reply, done) = oneshot::channel();
-        if self.link.feed_is_up.load(SeqCst) {
-            let _ = self.feed.send(Request::CatchUp(reply));
-            let _ = done.await;
+    async fn catch_up(&self) -> Result<(), StoreError> {
+        if !self.link.feed_is_up.load(SeqCst) {
+            return Err(StoreError::away());
         }
+        let (reply, done) = oneshot::channel();
+        let _ = self.feed.send(Request::CatchUp(reply));
+        done.await.map_err(|_| StoreError::away())
     }
 
     async fn database_size(&self) -> Option<Result<u64, StoreError>> {
@@ -185,7 +186,7 @@ impl Backend for Postgres {
     async fn close(&self) {
         let close = async {
             self.ask(Command::Close).await;
-            self.catch_up().await;
+            let _ = self.catch_up().await;
             // After a fault the node cannot say that the database has all that it knows of.
             if self.link.readers.fault().is_none() {
                 let client = self.link.database.client().await?;

@@ -98,6 +98,9 @@ impl Feed {
                     if !was_up {
                         is_back();
                     }
+                    for done in self.catching_up.drain(..) {
+                        let _ = done.send(());
+                    }
                     READ_EVERY
                 }
                 Err(outdated @ StoreError::Outdated(_)) => return self.link.readers.set_fault(outdated),

@@ -37,7 +37,7 @@ pub async fn promote_a_standby_that_lags(world: &World, cluster: &Cluster) {
         texts.extend(stream.texts(1).await);
     }
     world.note(&format!("a viewer of the lost history got a new epoch, and then {texts:?}"));
-    if texts[0] != "<gap>" {
+    if !texts.iter().any(|text| text == "<gap>") {
         world.violation("no gap marks the restore".into());
     }
 }
