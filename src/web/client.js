@@ -323,7 +323,8 @@ export class Chat {
         const failure = frames.at(-1)?.event === "error" ? frames.pop()?.data : undefined;
         for (const { event, id, data } of frames) {
           position.after = id ?? position.after;
-          if (event === "init") Object.assign(position, { epoch: data.epoch, videoId: data.videoId });
+          if (event === "init") position.videoId = data.videoId;
+          if (event === "init" || event === "status") position.epoch = data.epoch ?? position.epoch;
           if (event === "status") position.epoch = data.epoch ?? position.epoch;
           if (event !== "message") continue;
           data.videoId ??= position.videoId;
