@@ -325,7 +325,6 @@ export class Chat {
           position.after = id ?? position.after;
           if (event === "init") position.videoId = data.videoId;
           if (event === "init" || event === "status") position.epoch = data.epoch ?? position.epoch;
-          if (event === "status") position.epoch = data.epoch ?? position.epoch;
           if (event !== "message") continue;
           data.videoId ??= position.videoId;
           data.cursor ??= Number(id);

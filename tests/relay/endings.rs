@@ -62,7 +62,7 @@ async fn a_silent_chat_is_looked_up_again_and_goes_on_if_it_is_live() {
 
 #[tokio::test]
 async fn a_finished_room_is_served_from_the_store_with_no_request() {
-    let mut stage = Stage::new("").await;
+    let mut stage = Stage::embedded("").await;
     stage.video.say("kept");
     let mut stream = stage.watch("").await;
     stage.video.finish();
@@ -83,7 +83,7 @@ async fn a_finished_room_is_served_from_the_store_with_no_request() {
 #[tokio::test]
 async fn a_room_that_may_come_back_is_started_again_at_most_once_a_minute() {
     for (state, reason) in [(State::ChatDisabled, "chat disabled"), (State::Private, "video unavailable")] {
-        let stage = Stage::new("").await;
+        let stage = Stage::embedded("").await;
         stage.video.say("before");
         let mut stream = stage.watch("").await;
         stage.video.set_state(state);
@@ -122,7 +122,7 @@ async fn faults_end_in_an_error_once_patience_runs_out_and_the_next_viewer_start
 
 #[tokio::test]
 async fn a_finished_chat_that_answers_for_ever_ends_even_if_every_poll_is_late() {
-    let stage = Stage::new("--poll-interval 11s --keepalive 1d").await;
+    let stage = Stage::embedded("--poll-interval 11s --keepalive 1d").await;
     stage.video.say("last words");
     stage.video.set(|video| video.ending = Ending::Never);
     let mut stream = stage.watch("").await;

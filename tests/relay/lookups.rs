@@ -49,7 +49,7 @@ async fn each_fault_of_a_lookup_has_its_error() {
 
 #[tokio::test]
 async fn a_lookup_that_hangs_times_out_within_its_deadline() {
-    let stage = Stage::new("").await;
+    let stage = Stage::embedded("").await;
     stage.video.fail(Endpoint::Any, ALWAYS, Fault::Hang);
     let wait = async {
         stage.video.wait_count(Endpoint::Next, 1).await;
@@ -61,7 +61,7 @@ async fn a_lookup_that_hangs_times_out_within_its_deadline() {
 
 #[tokio::test]
 async fn a_failed_lookup_is_remembered_for_ten_seconds() {
-    let stage = Stage::new("").await;
+    let stage = Stage::embedded("").await;
     stage.video.set_state(State::Private);
     for seconds in [0, 0, 6] {
         jump_seconds(seconds).await;
@@ -96,7 +96,7 @@ async fn pages_stand_in_for_the_lookup_in_every_spelling_despite_the_bot_check()
 
 #[tokio::test]
 async fn a_room_found_by_the_popout_page_can_still_fetch_a_backlog() {
-    let stage = Stage::new("").await;
+    let stage = Stage::embedded("").await;
     stage.video.fail(Endpoint::Next, ALWAYS, Fault::Blocked);
     stage.video.fail(Endpoint::WatchPage, ALWAYS, Fault::Blocked);
     stage.video.set(|video| video.reach = 5);

@@ -29,7 +29,7 @@ async fn two_hundred_first_viewers_cause_one_lookup_and_one_poller() {
 
 #[tokio::test]
 async fn a_poller_outlives_its_last_viewer_by_the_grace_period() {
-    let stage = Stage::new("--poll-interval 1h").await;
+    let stage = Stage::embedded("--poll-interval 1h").await;
     let state = async || stage.api().get(&format!("/v1/rooms/{ID}")).await.ok()["state"].clone();
     drop(stage.watch("").await);
     harness::eventually("the viewer to leave", async || (stage.relay.viewers(ID) == 0).then_some(())).await;
@@ -85,7 +85,7 @@ async fn every_kind_of_continuation_is_followed_without_waiting_for_its_timeout(
 
 #[tokio::test]
 async fn polling_eases_to_five_intervals_on_a_quiet_chat_and_picks_up_again() {
-    let stage = Stage::new("--poll-interval 1s").await;
+    let stage = Stage::embedded("--poll-interval 1s").await;
     let mut stream = stage.watch("").await;
     // The clock moves in steps of an interval, each followed by a round trip that lets a poll through.
     let polls_in = async |seconds, is_busy: bool| {

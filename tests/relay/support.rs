@@ -17,8 +17,20 @@ pub struct Stage {
 
 impl Stage {
     pub async fn new(flags: &str) -> Self {
-        let (youtube, flags) = (FakeYoutube::start().await, format!("--exempt 127.0.0.0/8 {flags}"));
-        Self { video: youtube.live(ID), relay: Relay::start(&youtube, &flags).await, youtube, flags }
+        Self::on(Relay::stopped, flags).await
+    }
+
+    /// For a test that moves the clock. A database would keep to its own.
+    pub async fn embedded(flags: &str) -> Self {
+        Self::on(Relay::embedded, flags).await
+    }
+
+    async fn on(store: fn(&FakeYoutube) -> Relay, flags: &str) -> Self {
+        let youtube = FakeYoutube::start().await;
+        let flags = format!("--exempt 127.0.0.0/8 {flags}");
+        let mut stage = Self { video: youtube.live(ID), relay: store(&youtube), youtube, flags };
+        stage.restart().await;
+        stage
     }
 
     pub fn api(&self) -> Api {

@@ -97,7 +97,7 @@ async fn init_describes_the_room_and_gzip_is_flushed_batch_by_batch() {
 
 #[tokio::test]
 async fn a_keepalive_follows_fifteen_seconds_of_silence() {
-    let stage = Stage::new("--poll-interval 1h").await;
+    let stage = Stage::embedded("--poll-interval 1h").await;
     let mut stream = stage.watch("").await;
     stream.init().await;
     for _ in 0..2 {

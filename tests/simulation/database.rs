@@ -209,8 +209,9 @@ impl Log for Link {
         self.database.log.row_changes(kind)
     }
 
-    async fn catch_up(&self) {
+    async fn catch_up(&self) -> Result<(), StoreError> {
         sleep(LATENCY).await;
+        Ok(())
     }
 
     fn fenced(&self, lease: Lease) -> Option<Arc<dyn Log>> {
