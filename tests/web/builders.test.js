@@ -40,6 +40,13 @@ describe("the builders", { timeout: 120_000 }, () => {
     }
   });
 
+  test("take the commas of a Japanese keyboard", async (t) => {
+    const [{ origin }, page] = await setUp(t);
+    await page.goto(`${origin}/?view=overlay`);
+    await page.getByLabel("Only with these words").fill("lol、www，gg");
+    await copies(page, `${origin}/overlay?q=lol,www,gg&sample=on`);
+  });
+
   test("unticking every type shows none, says so, and survives a reload", async (t) => {
     const [{ origin }, page] = await setUp(t);
     await page.goto(`${origin}/?view=overlay`);

@@ -124,6 +124,30 @@ describe("Rooms", { timeout: 120_000 }, () => {
     assert.deepEqual((await server.admin("GET", "/v1/follows")).follows, []);
   });
 
+  test("counts no gap as a message, and keeps a title's backticks", async (t) => {
+    const [server, page] = await setUp(t);
+    const gap = { from: "2026-01-01T00:00:00Z", to: "2026-01-01T00:00:01Z" };
+    await server.importRoom("gappedRoom1", 10, (cursor) => (cursor === 5 ? { type: "gap", gap } : {}));
+    await storeRoom(server, "testVideo01", { title: "Learn `grep`" });
+    await signIn(page, server, "?view=rooms");
+    const row = page.getByRole("row", { name: /gappedRoom1/ });
+    assert.equal(await row.locator('[data-label="Messages"]').innerText(), "9");
+    await row.getByText("Partial · 1 gap").waitFor();
+    await press(page, "Delete gappedRoom1");
+    await page.getByText("This removes the 9 messages").waitFor();
+    await press(page, "Cancel");
+    await press(page, "Delete Learn `grep`");
+    await press(page, "Delete");
+    await page.getByText("“Learn `grep`” is deleted.").waitFor();
+
+    // Once it is repaired, the gap's marker stays and nothing is missing.
+    const found = await server.admin("GET", "/v1/rooms");
+    Object.assign(found.rooms[0], { complete: true, coverage: "replay" });
+    await page.route("**/v1/rooms?*", (route) => route.fulfill({ json: found }));
+    await page.reload();
+    await row.getByText("Whole replay", { exact: true }).waitFor();
+  });
+
   test("the browser itself fetches an export over plain HTTP, by a link that holds no token", async (t) => {
     const [server, page] = await setUp(t, "--private");
     await storeDay(server, 1);
@@ -163,4 +187,37 @@ test("a channel's page fetches its past streams, and shows their figures", { tim
   await page.getByRole("button", { name: "Unfollow" }).waitFor();
   await page.goto(`${server.origin}/admin?view=channel&channel=@nobodyHasThis`);
   await page.getByRole("alert").getByText("@nobodyhasthis").waitFor();
+});
+
+test("a channel's page", { timeout: 120_000 }, async (t) => {
+  const [server, page] = await setUp(t);
+  const [bench, other] = ["A", "Q"].map((end) => `UC${"x".repeat(21)}${end}`);
+  for (const day of [1, 2]) await storeRoom(server, idOf(day), { channelId: bench, channelName: "Bench" });
+  await storeRoom(server, idOf(3), { channelId: other, channelName: "Other" });
+  const streams = (count) => page.locator(".figures > div", { hasText: new RegExp(`^Streams${count}`) }).waitFor();
+
+  await t.test("comes by itself once the server is back", async () => {
+    await page.route("**/v1/rooms?*", (route) => route.abort(), { times: 1 });
+    await page.route("**/v1/stats?*", (route) => route.abort(), { times: 1 });
+    await signIn(page, server, `?view=channel&channel=${bench}`);
+    await streams(2);
+    assert.equal(await page.getByRole("alert").count(), 0);
+  });
+
+  await t.test("leads to a search that names the channel, and can be widened", async () => {
+    await page.getByRole("link", { name: "@ada" }).first().click();
+    await page.getByText("Look through the streams of Bench.").waitFor();
+    await page.getByText("2 results").waitFor();
+    await assertAccessibleAtAnyWidth(page);
+    await press(page, "Search every room");
+    await page.getByText("3 results").waitFor();
+  });
+
+  await t.test("counts again when a stream is deleted", async () => {
+    await page.goto(`${server.origin}/admin?view=channel&channel=${bench}`);
+    await streams(2);
+    await press(page, `Delete ${idOf(1)}`);
+    await press(page, "Delete");
+    await streams(1);
+  });
 });

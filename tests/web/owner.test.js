@@ -7,6 +7,7 @@ import { after, describe, test } from "node:test";
 
 import { serve, stage } from "../node/stage.js";
 import {
+  PHONE,
   assertAccessibleAtAnyWidth,
   assertInView,
   eventually,
@@ -29,6 +30,11 @@ async function enter(page, label, text) {
   await page.keyboard.press("Enter");
 }
 
+async function assertNavigationFits(page) {
+  const tops = await page.locator(".bar nav a:visible").evaluateAll((links) => links.map((link) => link.offsetTop));
+  assert.equal(new Set(tops).size, 1, "The navigation wraps.");
+}
+
 /** Brings on the page's polls until `locator` shows. */
 function afterPolls(page, locator) {
   return eventually(async () => {
@@ -48,6 +54,25 @@ describe("signing in", { timeout: 120_000 }, () => {
     await assertAccessibleAtAnyWidth(page);
     await enter(page, "Admin token or API key", token);
     await page.getByText("No keys yet").waitFor();
+  });
+
+  test("leads back to the chat that was open, and outlasts a server that is away", async (t) => {
+    const [server, page] = await setUp(t);
+    await storeRoom(server, "testVideo01", { title: "Being read" });
+    await page.setViewportSize(PHONE);
+    await page.goto(`${server.origin}/?videoId=testVideo01`);
+    await page.getByText("Thank you").waitFor();
+    await assertNavigationFits(page);
+    await page.getByRole("link", { name: "Sign in" }).click();
+    await page.route("**/v1/keys", (route) => route.abort(), { times: 1 });
+    await enter(page, "Admin token or API key", server.token);
+    await page.getByText("cannot be reached").waitFor();
+    await page.getByRole("button", { name: "Sign out" }).waitFor();
+    await page.getByRole("heading", { name: "Being read" }).waitFor();
+    for (const width of [720, 800, 1024]) {
+      await page.setViewportSize({ width, height: 600 });
+      await assertNavigationFits(page);
+    }
   });
 
   test("is asked for again when the token is revoked, and nothing that it showed stays", async (t) => {
@@ -89,6 +114,10 @@ test("Follows", { timeout: 120_000 }, async (t) => {
     const wall = await page.getByRole("link", { name: "Put them on a wall" }).getAttribute("href");
     assert.equal(wall, "?view=wall&channel=@first,@second");
     await assertAccessibleAtAnyWidth(page);
+    await page.getByRole("link", { name: "Put them on a wall" }).click();
+    assert.equal(await page.getByLabel("Wall link").inputValue(), `${server.origin}/wall?channel=@first,@second`);
+    await page.frameLocator("iframe").getByText("Title of testVideo02").waitFor();
+    await page.goBack();
   });
 
   await t.test("a double click unfollows one row, and Undo brings it back whole", async () => {

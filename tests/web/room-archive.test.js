@@ -31,7 +31,7 @@ describe("a stored room", { timeout: 120_000 }, () => {
       .locator(".missing")
       .getByText(/Part of this chat may be missing.*with 1 gap/)
       .waitFor();
-    assert.deepEqual(await figures(page), ["Messages9", "Gaps1", "StoredIn part"]);
+    assert.deepEqual(await figures(page), ["Messages9", "Gaps1", "StoredPartial"]);
     await page.getByText("Nothing matches in what is stored.").waitFor();
     await page.locator(".search").getByText("Part of this chat may be missing").waitFor();
     await page.getByRole("slider").press("Home");
@@ -89,6 +89,20 @@ describe("a stored room", { timeout: 120_000 }, () => {
     await page.locator(".target").getByText("said 32", { exact: true }).waitFor();
     await page.locator(".scroller").press("End");
     await shows(page, numbered(301, 400));
+  });
+
+  test("returns to its newest message on End after the wheel, and leaves End to a field", async (t) => {
+    const page = await open(t);
+    await importRoom("wheelRoom01", 100);
+    await page.goto(`${origin}/?videoId=wheelRoom01`);
+    await page.getByText("message 100").hover();
+    await page.mouse.wheel(0, -600);
+    const latest = page.locator(".latest");
+    await latest.waitFor();
+    await page.getByLabel("Words to find").press("End");
+    assert.ok(await latest.isVisible());
+    await page.locator("main").press("End");
+    await latest.waitFor({ state: "hidden" });
   });
 
   test("is searched by words in any order and by a part of a name, and Paid lists no gaps", async (t) => {
@@ -193,6 +207,25 @@ describe("a stored room", { timeout: 120_000 }, () => {
     }
   });
 
+  test("is not called empty while its messages are on their way, and can chart words beside a search", async (t) => {
+    const page = await open(t);
+    const placeholder = () =>
+      page.locator(".timeline ol").evaluate((list) => getComputedStyle(list, "::before").content);
+    await importRoom("tardyRoom01", 20);
+    await page.route("**/v1/stream?videoId=tardyRoom01*", async (route) => {
+      const [body] = (await (await route.fetch()).text()).split(/(?<=\n\n)(?=event: message)/);
+      await route.fulfill({ contentType: "text/event-stream", body });
+    });
+    await page.goto(`${origin}/?videoId=tardyRoom01&q=20`);
+    await finds(page, ["message 20"]);
+    assert.equal(await placeholder(), "none");
+    assert.ok(await page.getByLabel("Words to chart").isVisible());
+
+    await goLive("silentRoom1");
+    await page.goto(`${origin}/?videoId=silentRoom1`);
+    await eventually(async () => assert.equal(await placeholder(), '"No messages yet."'));
+  });
+
   test("shows a failed export in view", async (t) => {
     const page = await open(t, { viewport: PHONE });
     await importRoom("noStartRoom", 3);
@@ -203,7 +236,7 @@ describe("a stored room", { timeout: 120_000 }, () => {
     assert.ok(y > 0 && y + height < PHONE.height);
   });
 
-  test("that was deleted is not stored again by going Back", async (t) => {
+  test("that was deleted is not stored again by going Back, even if the server is away just then", async (t) => {
     const page = await open(t, { viewport: PHONE });
     const video = await goLive("deletedRoom");
     await video.say("@ada", "once");
@@ -212,6 +245,7 @@ describe("a stored room", { timeout: 120_000 }, () => {
     await stateOf(page, "Ended");
     await page.getByRole("link", { name: "chatspool" }).click();
     await admin("DELETE", "/v1/rooms/deletedRoom");
+    await page.route("**/v1/rooms/deletedRoom", (route) => route.abort(), { times: 1 });
     await page.goBack();
     await page.getByText("This chat is not stored").waitFor();
     await assert.rejects(admin("GET", "/v1/rooms/deletedRoom"), /NOT_FOUND/);

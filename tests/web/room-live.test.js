@@ -63,6 +63,37 @@ describe("a channel's view", { timeout: 120_000 }, () => {
     }
   });
 
+  test("shares a peak", async (t) => {
+    const page = await open(t);
+    await (await goLive("sharedPeak2", "@peaked")).say("@ada", "before", "lol", "after");
+    await page.goto(`${origin}/?channel=@peaked`);
+    await shows(page, ["before", "lol", "after"]);
+    await find(page, "lol", "Words to chart");
+    await page.getByText("1 stored message with").waitFor();
+    await page.getByRole("button", { name: /^Go to the peak/ }).click();
+    await press(page, "Share");
+    await page.goto(await page.getByLabel("Link", { exact: true }).inputValue());
+    await page.locator(".target").getByText("lol").waitFor();
+    await page.getByText("1 stored message with").waitFor();
+  });
+
+  test("goes live again when its stream's chat is switched back on", async (t) => {
+    const page = await open(t);
+    const video = await goLive("pausedChat1", "@paused");
+    await video.say("@ada", "before");
+    await page.goto(`${origin}/?channel=@paused`);
+    await shows(page, ["before"]);
+    await video.send("become", { state: "chat_disabled" });
+    await stateOf(page, "Ended");
+    await video.send("become", { state: "live" });
+    await video.say("@ada", "after");
+    // The server would wait a minute before it looked again, unless it had just started.
+    await restart("SIGTERM");
+    await stateOf(page, "Live");
+    await page.locator(".timeline").getByText("after").waitFor();
+    assert.equal(await page.getByText("before", { exact: true }).count(), 1);
+  });
+
   test("takes a handle with no @, and tells a stream with its chat off from no stream", async (t) => {
     const page = await open(t);
     const video = await goLive("mutedStream", "@muted");

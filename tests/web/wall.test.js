@@ -4,7 +4,15 @@ import assert from "node:assert/strict";
 import { after, describe, test } from "node:test";
 
 import { range, serve, stage } from "../node/stage.js";
-import { PHONE, assertAccessible, assertAccessibleAtAnyWidth, eventually, launch, newPage } from "./browser.js";
+import {
+  PHONE,
+  assertAccessible,
+  assertAccessibleAtAnyWidth,
+  assertInView,
+  eventually,
+  launch,
+  newPage,
+} from "./browser.js";
 import { holds, manyLive, noteDrawn } from "./wall-setup.js";
 
 const browser = await launch();
@@ -133,6 +141,29 @@ describe("the wall", { timeout: 120_000 }, () => {
     await hasTiles(frame, "large", [`${channel} Live`]);
     const look = (root) => [getComputedStyle(root).colorScheme, getComputedStyle(root).fontSize];
     assert.deepEqual(await frame.locator("html").evaluate(look), ["dark", "20px"]);
+  });
+
+  test("fits 24 chats on a wall display, and keeps long names and markup as text in their tile", async (t) => {
+    const [server, page] = await setUp(t, "--limit start=off");
+    const videos = await manyLive(server, 24);
+    const markup = `<b>${"W".repeat(150)}</b>`;
+    await videos[0].say(`@${"Wide".repeat(12)}`, markup);
+    await page.setViewportSize({ width: 1920, height: 1080 });
+    await page.goto(`${server.origin}/wall?channel=${videos.map(({ channel }) => channel)}`);
+    await eventually(async () => assert.equal(await page.locator(".tiles .pill.good").count(), 24));
+    await holds(tile(page, "@channel01"), [markup]);
+    for (const it of await page.locator(".tile").all()) await assertInView(it);
+    const [frame, text] = await Promise.all([".tile", ".text"].map((it) => page.locator(it).first().boundingBox()));
+    assert.ok(text.x + text.width <= frame.x + frame.width);
+    await assertAccessibleAtAnyWidth(page);
+  });
+
+  test("calls an offline channel by its name, though the address has its id", async (t) => {
+    const [{ origin, goLive, admin }, page] = await setUp(t);
+    await (await goLive("bygoneVideo", "@sleeper")).send("finish");
+    const { channelId, channel } = await admin("GET", "/v1/channels/@sleeper");
+    await page.goto(`${origin}/wall?channel=${channelId}`);
+    await hasTiles(page, "small", [`${channel} Offline`]);
   });
 
   test("says that its only video has ended", async (t) => {

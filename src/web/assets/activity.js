@@ -6,6 +6,7 @@ import { Chart } from "./chart.js";
 import { h, icon } from "./dom.js";
 import { duration, plural, time } from "./format.js";
 import { getInTurn } from "./heavy.js";
+import { splitPhrases } from "./lists.js";
 import { Notice } from "./notice.js";
 import { button, form, input, redraw } from "./widgets.js";
 
@@ -92,7 +93,7 @@ export class Activity {
   }
 
   async #chartWords() {
-    const words = this.#words.value.split(/[,、，]/).flatMap((word) => word.trim() || []);
+    const words = splitPhrases([this.#words.value]);
     remember({ chart: words.join(",") });
     this.#wordsNotice.cancel();
     if (words.length) {

@@ -11,6 +11,10 @@ import { ChatError, connect } from "../client.js";
  *   messages: number, viewers: number, messagesPerMinute: number, lastMessageAt: string | null, gaps: number,
  *   complete: boolean, coverage: "live" | "replay" | "partial",
  *   paid: Record<string, number>, error: Trouble | null }} Room
+ * @typedef {{ author: string, authorId?: string | null }} Person
+ * @typedef {{ rooms: number, partialRooms: number, messages: number, authors: number, supporters: number,
+ *   payments: number, paid: Record<string, number>, topAuthors: (Person & { messages: number })[],
+ *   topSupporters: (Person & { payments: number, paid: Record<string, number> })[] }} Stats
  * @typedef {{ token?: string, tokenInUrl?: boolean, onRefused?: () => void }} Credentials
  *   `onRefused` is called when the server no longer takes the token.
  */

@@ -3,7 +3,8 @@
 import { remember } from "./address.js";
 import { Api, SERVER, targetOf } from "./api.js";
 import { fill, h, query } from "./dom.js";
-import { GROUPS, NO_TYPES, ROLES, USUAL_TYPES, readFeedOptions, split, splitPhrases, within } from "./feed-options.js";
+import { GROUPS, NO_TYPES, ROLES, USUAL_TYPES, readFeedOptions, within } from "./feed-options.js";
+import { split, splitPhrases } from "./lists.js";
 import { Notice } from "./notice.js";
 import { card, copyable, field, input, page } from "./widgets.js";
 

@@ -3,7 +3,7 @@
 import { h, query } from "./dom.js";
 import { time } from "./format.js";
 import { Notice, sentence } from "./notice.js";
-import { SIGN_IN_HASH } from "./session.js";
+import { signInAddress } from "./session.js";
 import { button, empty, redraw } from "./widgets.js";
 
 const CHECK_EVERY = 10_000;
@@ -79,10 +79,8 @@ export class Vacancy {
       h("a", { class: isMain ? "button primary" : "button", href, target: href[0] !== "?" && "_top" }, label);
     const title = "This chat cannot be opened";
     if (code === "UNAUTHORIZED") {
-      const address = new URLSearchParams(location.search);
-      address.delete("token");
       const why = "This takes a valid token. Sign in, or add an API key to the address as `&token=`.";
-      return empty("alert", title, sentence(why), link("Sign in", `admin?${address}${SIGN_IN_HASH}`));
+      return empty("alert", title, sentence(why), link("Sign in", signInAddress()));
     }
     // A handle of eleven letters looks like a video's id.
     const { videoId = "" } = this.#target;

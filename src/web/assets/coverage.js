@@ -4,11 +4,25 @@ import { plural, time } from "./format.js";
 
 /** @typedef {import("./api.js").Room} Room */
 
+export const COVERAGE = { live: "Whole chat", replay: "Whole replay", partial: "Partial" };
+
+/** @param {Room} room The server counts each gap's marker as a message. */
+export const messagesIn = ({ messages, gaps }) => messages - gaps;
+
+/** @param {Room} room A repair fills the gaps in, and leaves their markers. */
+export const openGaps = ({ gaps, complete }) => (complete ? 0 : gaps);
+
 /**
  * Whether nothing is being recorded live, so that only the replay can add to it.
  * @param {Room} room
  */
 export const isOver = ({ state }) => ["ended", "idle", "replay"].includes(state);
+
+/**
+ * Whether nothing is being read, not even the replay.
+ * @param {Room} room
+ */
+export const isAtRest = ({ state }) => ["ended", "idle"].includes(state);
 
 /**
  * A sentence or two, and none for a room that is whole.

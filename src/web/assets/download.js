@@ -1,7 +1,7 @@
 // Hands a file to the browser, which writes it to disk as it comes.
 
 import { h } from "./dom.js";
-import { act, toast } from "./toast.js";
+import { act, toastFailure } from "./toast.js";
 
 /** A browser does not say when a download has begun, and removing its frame before then would cancel it. */
 const FRAME_STAYS = 3_600_000;
@@ -20,7 +20,7 @@ export async function download(api, path, failure) {
   frame.addEventListener("load", () => {
     // A new frame starts out blank, and some browsers count that as a load.
     if (frame.contentDocument?.URL === "about:blank") return;
-    toast(`${failure} ${reasonIn(frame.contentDocument)}`);
+    toastFailure(failure, reasonIn(frame.contentDocument));
     frame.remove();
   });
   document.body.append(frame);

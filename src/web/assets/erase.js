@@ -5,7 +5,7 @@ import { plural } from "./format.js";
 import { act, toast } from "./toast.js";
 import { ask, button } from "./widgets.js";
 
-/** @typedef {{ author: string, authorId?: string | null }} Person */
+/** @typedef {import("./api.js").Person} Person */
 
 /**
  * Nothing for anyone but the owner, or for a person who has no id to erase.
@@ -34,7 +34,8 @@ export function eraseButton({ api, role, signal }, { author, authorId }, onErase
     const path = `v1/authors/${encodeURIComponent(authorId)}`;
     const done = await act(`${author} was not erased.`, () => api.send("DELETE", path));
     if (!done) return;
-    toast(`${author} is erased: ${plural(done.erased, "message")} in ${plural(done.rooms, "room")}.`, { tone: "fine" });
+    const extent = `${plural(done.erased, "message")} in ${plural(done.rooms, "room")}`;
+    toast(h("span", {}, h("bdi", {}, author), ` is erased: ${extent}.`), { tone: "fine" });
     if (!signal.aborted) onErased();
   };
   const label = `Erase ${author}`;

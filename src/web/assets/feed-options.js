@@ -1,6 +1,8 @@
 // Which chats and messages the overlay or the wall shows, as its URL gives them. The builders write what this reads.
 // A bad value counts as none, since such a page often has nobody to complain to.
 
+import { split, splitPhrases } from "./lists.js";
+
 /**
  * @typedef {import("../client.js").MessageType} MessageType
  * @typedef {{ min: number, max: number, usual: number }} Range
@@ -24,22 +26,6 @@ export const NO_TYPES = "none";
 
 /** @type {Record<string, import("../client.js").Role>} */
 export const ROLES = { Owner: "owner", Moderators: "moderator", Members: "member", Verified: "verified" };
-
-/**
- * A list may have commas, or repeat its parameter.
- * @param {string[]} values
- * @param {RegExp} [separator]
- */
-export function split(values, separator = /[\s,]/) {
-  const items = values.flatMap((value) => value.split(separator)).map((item) => item.trim());
-  return [...new Set(items)].filter(Boolean);
-}
-
-/**
- * Names and searches may have spaces.
- * @param {string[]} values
- */
-export const splitPhrases = (values) => split(values, /,/);
 
 /**
  * @param {string | null} text

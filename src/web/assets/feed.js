@@ -31,12 +31,12 @@ export async function feed(options, timing, screen) {
   const isWanted = wanted(options);
   /** @type {Message[]} A burst waits for its end, since a later room in it may bring bans. */
   let held = [];
-  let isLoadingBans = false;
+  let loadsOfBans = 0;
   /** The stream of a single video names it only in `init`. */
   let lastVideo = "";
 
   function release() {
-    if (isLoadingBans) return;
+    if (loadsOfBans > 0) return;
     for (const message of held.splice(0)) if (!bans.covers(message)) screen.show(message);
   }
 
@@ -52,9 +52,9 @@ export async function feed(options, timing, screen) {
     screen.hear?.(init);
     const loading = bans.meet(init);
     if (!loading) return;
-    isLoadingBans = true;
+    loadsOfBans++;
     await loading;
-    isLoadingBans = false;
+    loadsOfBans--;
     takeOff((message) => bans.covers(message));
     setTimeout(release);
   }

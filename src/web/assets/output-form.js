@@ -2,6 +2,7 @@
 
 import { targetOf } from "./api.js";
 import { h } from "./dom.js";
+import { split, splitPhrases } from "./lists.js";
 import { field, form, input } from "./widgets.js";
 
 /**
@@ -48,8 +49,8 @@ export function outputForm(save) {
       url: url.value.trim(),
       format: format.value || undefined,
       events: ticked(events),
-      targets: listed(targets, /[\s,]+/).flatMap((target) => Object.values(targetOf(target))),
-      q: listed(texts, /[,，、]/),
+      targets: split([targets.value]).flatMap((target) => Object.values(targetOf(target))),
+      q: splitPhrases([texts.value]),
       author: author.value.trim() || undefined,
       roles: ticked(roles),
     };
@@ -104,12 +105,4 @@ function checkboxes(legend, labels, isTicked) {
 /** @param {HTMLElement} group */
 function ticked(group) {
   return [...group.querySelectorAll("input")].filter((box) => box.checked).map((box) => box.value);
-}
-
-/**
- * @param {HTMLInputElement} box
- * @param {RegExp} separator
- */
-function listed(box, separator) {
-  return box.value.split(separator).flatMap((item) => item.trim() || []);
 }

@@ -1,6 +1,6 @@
 // Who wrote most and who paid, in one room.
 
-import { isOver } from "./coverage.js";
+import { isAtRest } from "./coverage.js";
 import { fill, h, query } from "./dom.js";
 import { eraseButton } from "./erase.js";
 import { money, number, plural, time } from "./format.js";
@@ -9,12 +9,8 @@ import { Notice } from "./notice.js";
 import { button } from "./widgets.js";
 
 /**
- * @typedef {import("./erase.js").Person} Person
- * @typedef {object} Stats
- * @property {number} authors
- * @property {number} supporters
- * @property {(Person & { messages: number })[]} topAuthors
- * @property {(Person & { payments: number, paid: Record<string, number> })[]} topSupporters
+ * @typedef {import("./api.js").Person} Person
+ * @typedef {import("./api.js").Stats} Stats
  */
 
 const RANKED = 10;
@@ -64,7 +60,7 @@ export class People {
 
   /** @param {import("./api.js").Room} room */
   describe(room) {
-    this.#again.hidden = isOver(room) && room.state !== "replay";
+    this.#again.hidden = isAtRest(room);
   }
 
   async #count() {

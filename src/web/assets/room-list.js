@@ -2,12 +2,13 @@
 
 import { ChatError } from "../client.js";
 import { remember } from "./address.js";
+import { COVERAGE, isAtRest, messagesIn, openGaps } from "./coverage.js";
 import { deleteRoom } from "./delete-room.js";
 import { h, icon, query } from "./dom.js";
 import { exportRoom } from "./export.js";
 import { ago, date, money, number, plural } from "./format.js";
 import { Notice, sentence } from "./notice.js";
-import { button, empty, input, pill, redraw, table } from "./widgets.js";
+import { empty, input, pill, redraw, table, tool } from "./widgets.js";
 
 /**
  * @typedef {import("./api.js").Room} Room
@@ -16,13 +17,13 @@ import { button, empty, input, pill, redraw, table } from "./widgets.js";
 
 const PAGE = 50;
 const CURRENCIES_SHOWN = 2;
-const COVERAGE = { live: "Whole chat", replay: "Whole replay", partial: "Partial" };
 
 /**
  * @param {import("./shell.js").Context} context
- * @param {{ channel?: string, nothing: () => HTMLElement }} options `nothing` stands in for a list with no rooms.
+ * @param {{ channel?: string, nothing: () => HTMLElement, onDeleted?: () => void }} options
+ *   `nothing` stands in for a list with no rooms.
  */
-export function roomList({ api, params, signal, role }, { channel, nothing }) {
+export function roomList({ api, params, signal, role }, { channel, nothing, onDeleted }) {
   const list = h("div", "stack");
   const tally = h("p", { class: "hint", role: "status" });
   const loading = new Notice(signal);
@@ -65,7 +66,7 @@ export function roomList({ api, params, signal, role }, { channel, nothing }) {
     redraw(tally, (total > 0 || q) && count);
     if (!rooms.length) {
       const advice = `No title${channel ? "" : " or channel name"} has this text. Search looks in the messages.`;
-      const search = h("a", { class: "button", href: query({ view: "search", q }) }, "Search the messages");
+      const search = h("a", { class: "button", href: query({ view: "search", channel, q }) }, "Search the messages");
       return redraw(list, q ? empty("search", "Nothing found", advice, search) : nothing());
     }
     const keys = rooms.map(({ videoId }) => videoId);
@@ -82,26 +83,27 @@ export function roomList({ api, params, signal, role }, { channel, nothing }) {
     redraw(list, table(columns, rooms.map(row), keys), (next || trail.length > 0) && pages);
   }
 
+  /** @param {string} videoId */
+  async function remove(videoId) {
+    if (await deleteRoom(api, videoId)) onDeleted?.();
+    await refresh();
+  }
+
   /** @param {Room} room */
   function row(room) {
     const { videoId } = room;
     const name = room.title ?? videoId;
-    const tool = (/** @type {string} */ verb) => ({
-      class: "button small",
-      title: verb,
-      "aria-label": `${verb} ${name}`,
-    });
     return [
       names(room, !channel),
       when(room),
       h("div", "names", h("span", {}, pill(room.state)), coverage(room)),
-      h("div", "names", number(room.messages), h("span", "hint", pace(room))),
+      h("div", "names", number(messagesIn(room)), h("span", "hint", pace(room))),
       paid(room),
       h(
         "div",
         "actions",
-        button(tool("Export"), () => exportRoom(api, videoId), icon("download")),
-        role === "admin" && button(tool("Delete"), () => deleteRoom(api, videoId).then(refresh), icon("trash")),
+        tool("Export", name, () => exportRoom(api, videoId), icon("download")),
+        role === "admin" && tool("Delete", name, () => remove(videoId), icon("trash")),
       ),
     ];
   }
@@ -135,9 +137,10 @@ function when({ startedAt, lastMessageAt, state }) {
 }
 
 /** @param {Room} room A room that is still being read is partial as a matter of course. */
-function coverage({ coverage, state, gaps }) {
-  const isOver = state === "ended" || state === "idle";
-  const notes = [isOver && COVERAGE[coverage], gaps && plural(gaps, "gap")].filter(Boolean);
+function coverage(room) {
+  const { coverage } = room;
+  const gaps = openGaps(room);
+  const notes = [isAtRest(room) && COVERAGE[coverage], gaps && plural(gaps, "gap")].filter(Boolean);
   return h("span", coverage === "partial" ? "trouble" : "hint", notes.join(" · "));
 }
 

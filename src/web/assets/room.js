@@ -3,16 +3,16 @@
 import { Activity } from "./activity.js";
 import { SERVER } from "./api.js";
 import { Banners } from "./banners.js";
-import { isOver, whatIsMissing } from "./coverage.js";
+import { COVERAGE, isOver, messagesIn, openGaps, whatIsMissing } from "./coverage.js";
 import { fill, h, icon, query } from "./dom.js";
 import { exportRoom } from "./export.js";
-import { date, money, number } from "./format.js";
+import { follow } from "./follows.js";
+import { date, number } from "./format.js";
 import { Notice } from "./notice.js";
 import { People } from "./people.js";
 import { Search } from "./search.js";
 import { Timeline } from "./timeline.js";
-import { act } from "./toast.js";
-import { ask, button, card, copyable, figures, redraw } from "./widgets.js";
+import { ask, button, card, copyable, figures, paidSums, redraw } from "./widgets.js";
 
 /**
  * @typedef {import("./api.js").Room} About
@@ -28,7 +28,6 @@ import { ask, button, card, copyable, figures, redraw } from "./widgets.js";
  */
 
 const REFRESH_EVERY = 5000;
-const STORED = { live: "Whole chat", replay: "Whole replay", partial: "In part" };
 
 export class Room {
   #visit = new AbortController();
@@ -87,6 +86,8 @@ export class Room {
     fill(slots.stage, this.#banners.element, this.#timeline.element);
     fill(slots.side, ...Object.values(panes));
 
+    document.addEventListener("keydown", (event) => this.#onKey(event), { signal });
+
     for (const message of source.recent) this.add(message);
     const at = Math.floor(Number(context.params.get("at")));
     if (at >= 1) this.#timeline.jumpTo(at);
@@ -120,6 +121,14 @@ export class Room {
     this.#visit.abort();
   }
 
+  /** @param {KeyboardEvent} event The wheel scrolls the chat without giving it the focus, so End is heard on the page. */
+  #onKey(event) {
+    const hasOwnEnd = event.target instanceof Element && event.target.closest(".side, dialog");
+    if (event.key !== "End" || hasOwnEnd || !this.#timeline.element.checkVisibility()) return;
+    event.preventDefault();
+    this.#timeline.follow();
+  }
+
   /** @param {number} cursor */
   #jumpTo(cursor) {
     const focused = document.activeElement;
@@ -132,7 +141,7 @@ export class Room {
 
   /** @param {About} about */
   #describe(about) {
-    const { state, gaps, cursor } = about;
+    const { state, cursor } = about;
     this.#about = about;
     if (state === "ended" && this.source.status.state === "connecting") this.source.status = { state };
     const isFirst = this.#counted < 0;
@@ -146,14 +155,14 @@ export class Room {
     this.#search.warn(whatIsMissing(about));
     this.#people.describe(about);
     this.#timeline.element.classList.toggle("repaired", about.complete);
+    this.#timeline.element.classList.toggle("silent", about.messages === 0);
 
     /** @type {[string, string][]} */
-    const counts = [["Messages", number(about.messages - gaps)]];
+    const counts = [["Messages", number(messagesIn(about))]];
     if (!isOver(about)) counts.push(["Per minute", number(about.messagesPerMinute)]);
-    if (gaps > 0 && !about.complete) counts.push(["Gaps", number(gaps)]);
-    if (isOver(about)) counts.push(["Stored", STORED[about.coverage]]);
-    const sums = money(about.paid).map((sum) => h("span", "sum", sum));
-    redraw(this.#totals, figures(...counts), sums.length > 0 && h("div", "sums", h("span", "label", "Paid"), ...sums));
+    if (openGaps(about)) counts.push(["Gaps", number(openGaps(about))]);
+    if (isOver(about)) counts.push(["Stored", COVERAGE[about.coverage]]);
+    redraw(this.#totals, figures(...counts), paidSums(about.paid));
     this.#showByline(about);
     this.#showMissing(about);
     this.#frame.onChange();
@@ -201,14 +210,13 @@ export class Room {
     const { api, role, go } = this.#context;
     const { videoId } = this.source;
     const { channel } = this.#frame;
-    const follow = async () => {
-      const path = `v1/follows/${encodeURIComponent(channel ?? videoId)}`;
-      const isFollowed = await act("It could not be followed.", () => api.send("PUT", path));
+    const addFollow = async () => {
+      const isFollowed = await follow(api, channel ?? videoId);
       if (isFollowed && !this.#context.signal.aborted) go("?view=follows");
     };
     const overlay = query({ view: "overlay", ...(channel ? { channel } : { videoId }) });
     return [
-      role === "admin" && button("button", follow, icon("follow"), h("span", {}, "Follow")),
+      role === "admin" && button("button", addFollow, icon("follow"), h("span", {}, "Follow")),
       h("a", { class: "button", href: overlay }, icon("overlay"), h("span", {}, "Overlay")),
       button("button", () => this.#share(), icon("link"), h("span", {}, "Share")),
       button("button", () => exportRoom(api, videoId), icon("download"), h("span", {}, "Export")),

@@ -11,7 +11,7 @@ export class Results {
   #list = h("ol", "messages");
   element = h("div", { class: "results", tabindex: -1 });
   count = 0;
-  /** @type {Map<string, import("./erase.js").Person>} The authors, by id. */
+  /** @type {Map<string, import("./api.js").Person>} The authors, by id. */
   people = new Map();
   /** Of the messages whose replacement is in the list. */
   #replaced = new Set();

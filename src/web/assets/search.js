@@ -21,12 +21,6 @@ const MOST_REQUESTS = 4;
 const MOST_PEOPLE = 3;
 const KINDS = { "All types": "", Paid: "superchat,sticker,jewels", Members: "membership,milestone,gift", Gaps: "gap" };
 
-/**
- * The search across rooms.
- * @param {Context} context
- */
-export const search = (context) => new Search(context).element;
-
 export class Search {
   #tally = h("p", { class: "hint", role: "status" });
   #warning = h("p", { class: "trouble", hidden: true });
@@ -80,7 +74,7 @@ export class Search {
     this.#start(Number(params.get("shown"))).then(() => this.#results.returnTo(params.get("hit")));
   }
 
-  /** @param {import("./erase.js").Person} person */
+  /** @param {import("./api.js").Person} person */
   findPerson({ author, authorId }) {
     this.#text.value = "";
     this.#types.value = "";

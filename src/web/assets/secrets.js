@@ -22,6 +22,7 @@ export class Secrets {
     this.#cards.set(name, shown);
     this.element.prepend(shown);
     box.querySelector("input")?.focus();
+    shown.scrollIntoView({ block: "nearest" });
   }
 
   /** @param {string} name */

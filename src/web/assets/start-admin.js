@@ -31,11 +31,11 @@ const CHECK_TOKEN_EVERY = 30_000;
 const notice = new Notice(new AbortController().signal);
 
 /**
- * A later call takes over from one that is waiting out a 429.
+ * A later call takes over from one that is waiting for the server.
  * @param {string} token
  */
 async function signIn(token) {
-  const role = await notice.attempt(() =>
+  const role = await notice.insist(() =>
     new Api({ token }).role().catch((error) => {
       askForToken();
       throw error;

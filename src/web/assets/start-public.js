@@ -2,7 +2,7 @@
 
 import { Api } from "./api.js";
 import { h } from "./dom.js";
-import { TOKEN_ITEM, takeSignInFragment } from "./session.js";
+import { TOKEN_ITEM, signInAddress, takeSignInFragment } from "./session.js";
 import { start } from "./shell.js";
 
 const key = new URLSearchParams(location.search).get("token") ?? undefined;
@@ -17,5 +17,6 @@ function sendOwnerOn() {
 addEventListener("hashchange", sendOwnerOn);
 if (!sendOwnerOn()) {
   const account = h("a", { class: "button small", href: "admin" }, "Sign in");
+  account.addEventListener("click", () => (account.href = signInAddress()));
   start({ api: new Api({ token: key, tokenInUrl: true }), role: "anyone", sections: [], account });
 }

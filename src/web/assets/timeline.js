@@ -82,11 +82,6 @@ export class Timeline {
     this.#last = cursor;
     this.#hasEarlier = cursor > 0;
     this.#scroller.addEventListener("scroll", () => this.#onScroll());
-    this.element.addEventListener("keydown", (event) => {
-      if (event.key !== "End") return;
-      event.preventDefault();
-      this.follow();
-    });
     const resized = new ResizeObserver(() => this.#onResize());
     resized.observe(this.#scroller);
     resized.observe(this.#list);

@@ -13,7 +13,7 @@ const tray = h("div", "toasts");
 
 /**
  * A failure stays until it is dismissed. Good news goes by itself, unless the pointer or the focus is on it.
- * @param {string} text
+ * @param {string | Node} text
  * @param {{ tone?: "fine" | "bad", action?: [label: string, run: () => unknown] }} [options]
  */
 export function toast(text, { tone = "bad", action } = {}) {
@@ -34,7 +34,7 @@ export function toast(text, { tone = "bad", action } = {}) {
     "div",
     { class: `notice toast ${tone}`, role: isFine ? "status" : "alert" },
     icon(isFine ? "verified" : "alert"),
-    h("p", {}, sentence(text)),
+    h("p", {}, text),
     action && button("button small", accept, action[0]),
     button({ class: "button small plain", "aria-label": "Dismiss" }, dismiss, icon("close")),
   );
@@ -43,6 +43,14 @@ export function toast(text, { tone = "bad", action } = {}) {
   if (!tray.isConnected) document.body.append(tray);
   tray.append(element);
   if (isFine) setTimeout(expire, GOOD_NEWS_STAYS);
+}
+
+/**
+ * @param {string} failure A sentence, which may hold a name from chat.
+ * @param {string} reason The server's.
+ */
+export function toastFailure(failure, reason) {
+  toast(h("span", {}, h("bdi", { dir: "ltr" }, failure), " ", sentence(reason)));
 }
 
 /**
@@ -58,6 +66,6 @@ export async function act(failure, task) {
   } catch (error) {
     if (!(error instanceof ChatError)) throw error;
     const wasLeft = error.cause instanceof DOMException && error.cause.name === "AbortError";
-    if (!wasLeft) toast(`${failure} ${error.message}`);
+    if (!wasLeft) toastFailure(failure, error.message);
   }
 }

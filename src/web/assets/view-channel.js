@@ -3,17 +3,16 @@
 import { fill, h, icon, query } from "./dom.js";
 import { follow, stateOf, unfollow } from "./follows.js";
 import { money, number, plural } from "./format.js";
+import { getInTurn } from "./heavy.js";
 import { Notice, sentence } from "./notice.js";
 import { pastStreams } from "./past-streams.js";
 import { roomList } from "./room-list.js";
-import { button, card, empty, figures, page, pill, redraw } from "./widgets.js";
+import { button, card, empty, figures, page, paidSums, pill, redraw } from "./widgets.js";
 
 /**
  * @typedef {import("./shell.js").Context} Context
- * @typedef {{ author: string, authorId: string | null }} Person
- * @typedef {{ rooms: number, partialRooms: number, messages: number, authors: number, supporters: number,
- *   payments: number, paid: Record<string, number>, topAuthors: (Person & { messages: number })[],
- *   topSupporters: (Person & { payments: number, paid: Record<string, number> })[] }} Stats
+ * @typedef {import("./api.js").Person} Person
+ * @typedef {import("./api.js").Stats} Stats
  */
 
 const RANKED = 5;
@@ -26,7 +25,7 @@ export function channelPage(context) {
   const view = page(channel || "Channel", "Its stored streams, and who took part.", loading.element);
   const header = /** @type {HTMLElement} */ (view.querySelector("header"));
   if (!channel) view.append(empty("follow", "No channel is named", "Choose one in Rooms or Follows."));
-  else loading.attempt(identify);
+  else loading.insist(identify);
   return view;
 
   /** The store is asked first, so that the page works while YouTube does not. */
@@ -43,7 +42,7 @@ export function channelPage(context) {
   function show(id, name) {
     const totals = channelFigures(context, id);
     const nothing = () => empty("chat", "No streams stored", "Follow the channel, or fetch its past streams.");
-    const streams = roomList(context, { channel: id, nothing });
+    const streams = roomList(context, { channel: id, nothing, onDeleted: totals.refresh });
     const refresh = () => Promise.all([totals.refresh(), streams.refresh()]);
     const past = role === "admin" ? pastStreams(context, id, refresh) : undefined;
     const link = (/** @type {string | undefined} */ view) => ({ class: "button", href: query({ view, channel: id }) });
@@ -54,6 +53,7 @@ export function channelPage(context) {
         "div",
         "actions wrapping",
         h("a", link(undefined), icon("chat"), "Watch"),
+        h("a", link("search"), icon("search"), "Search"),
         h("a", link("wall"), icon("grid"), "Wall"),
         past && following(context, id, channel, past.setFollow),
       ),
@@ -102,7 +102,7 @@ function channelFigures({ api, signal }, channel) {
 
   async function refresh() {
     /** @type {Stats | undefined} */
-    const stats = await loading.attempt(() => api.get(`v1/stats${query({ channel, limit: RANKED })}`));
+    const stats = await loading.insist(() => getInTurn(api, `v1/stats${query({ channel, limit: RANKED })}`));
     redraw(totals, ...(stats?.rooms ? drawStats(stats, channel) : []));
   }
   refresh();
@@ -115,7 +115,6 @@ function channelFigures({ api, signal }, channel) {
  */
 function drawStats(stats, channel) {
   const { rooms, partialRooms, messages, authors, supporters, payments, paid, topAuthors, topSupporters } = stats;
-  const sums = money(paid).map((sum) => h("span", "sum", sum));
   const chatters = ranking(channel, topAuthors, ({ messages }) => plural(messages, "message"));
   const payers = ranking(channel, topSupporters, (by) =>
     [plural(by.payments, "payment"), ...money(by.paid)].join(" · "),
@@ -130,7 +129,7 @@ function drawStats(stats, channel) {
         ["Chatters", number(authors)],
         ["Supporters", number(supporters), plural(payments, "payment")],
       ),
-      sums.length > 0 && h("div", "sums", h("span", "label", "Paid"), ...sums),
+      paidSums(paid),
     ),
     h("div", "columns", card("Top chatters", chatters), card("Top supporters", payers)),
   ];
@@ -144,7 +143,7 @@ function drawStats(stats, channel) {
  */
 function ranking(channel, people, score) {
   const line = (/** @type {Ranked} */ person) => {
-    const href = query({ view: "search", channel, author: person.authorId ?? person.author });
+    const href = query({ view: "search", channel, author: person.author, person: person.authorId ?? person.author });
     return h("li", {}, h("a", { href }, h("bdi", {}, person.author)), h("span", "hint", score(person)));
   };
   return people.length ? h("ol", "scores", ...people.map(line)) : h("p", "hint", "Nobody yet.");

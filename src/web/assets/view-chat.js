@@ -167,10 +167,12 @@ export function chat(context) {
   /** Opening a stream stores its room, so going Back to one that has been deleted must not. */
   async function resume() {
     const path = `v1/rooms/${encodeURIComponent(target.videoId ?? "")}`;
-    const isGone = await api.get(path).then(
-      () => false,
-      (error) => error.code === "NOT_FOUND",
-    );
+    const lookUp = () =>
+      api.get(path).then(
+        () => false,
+        (error) => (error.retryable ? Promise.reject(error) : error.code === "NOT_FOUND"),
+      );
+    const isGone = await connection.attempt(lookUp, ({ retryable }) => retryable);
     if (signal.aborted) return;
     if (isGone && !target.channel) return fill(slots.stage, notStored(connect));
     if (isGone) {

@@ -6,7 +6,7 @@ import { Notice, sentence } from "./notice.js";
 import { EVENTS, FORMATS, outputForm } from "./output-form.js";
 import { Secrets } from "./secrets.js";
 import { act, toast } from "./toast.js";
-import { ask, button, empty, page, pill, redraw, table } from "./widgets.js";
+import { ask, empty, page, pill, redraw, table, tool } from "./widgets.js";
 
 /**
  * @typedef {import("./output-form.js").OutputSettings} OutputSettings
@@ -87,11 +87,6 @@ export function outputs({ api, signal }) {
   /** @param {Output} output */
   function row(output) {
     const { name, url, format, state, behind, error } = output;
-    const tool = (/** @type {string} */ verb) => ({
-      class: "button small",
-      title: verb,
-      "aria-label": `${verb} ${name}`,
-    });
     return [
       h(
         "div",
@@ -110,8 +105,8 @@ export function outputs({ api, signal }) {
       h(
         "div",
         "actions",
-        button(tool("Test"), () => test(name), icon("send"), "Test"),
-        button(tool("Remove"), () => remove(name), icon("trash")),
+        tool("Test", name, () => test(name), icon("send"), "Test"),
+        tool("Remove", name, () => remove(name), icon("trash")),
       ),
     ];
   }

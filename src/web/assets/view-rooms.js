@@ -1,9 +1,9 @@
 // Every stored room, and a search across them.
 
-import { h } from "./dom.js";
+import { fill, h, query } from "./dom.js";
 import { roomList } from "./room-list.js";
-import { search } from "./search.js";
-import { empty, page } from "./widgets.js";
+import { Search } from "./search.js";
+import { button, empty, page } from "./widgets.js";
 
 /** @type {import("./shell.js").View} */
 export function rooms(context) {
@@ -19,5 +19,27 @@ export function rooms(context) {
 
 /** @type {import("./shell.js").View} */
 export function searchAll(context) {
-  return page("Search", "Look through every room at once.", h("div", "card", search(context)));
+  const { api, params, go } = context;
+  const channel = params.get("channel");
+  const search = h("div", "card", new Search(context).element);
+  if (!channel) return page("Search", "Look through every room at once.", search);
+
+  const name = h("bdi", {}, "this channel");
+  api.get(`v1/rooms${query({ channel, limit: 1 })}`).then(
+    ({ rooms }) => fill(name, rooms[0]?.channel ?? name.textContent),
+    // The search reports its own failures.
+    () => {},
+  );
+  function widen() {
+    const now = Object.fromEntries(new URLSearchParams(location.search));
+    go(query({ ...now, channel: null, shown: null, hit: null }));
+  }
+  const scope = h(
+    "span",
+    {},
+    "Look through the streams of ",
+    h("a", { href: query({ view: "channel", channel }) }, name),
+    ".",
+  );
+  return page("Search", scope, h("div", "actions", button("button small", widen, "Search every room")), search);
 }

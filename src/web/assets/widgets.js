@@ -1,6 +1,7 @@
 // Small parts that several views share.
 
 import { h, icon } from "./dom.js";
+import { money } from "./format.js";
 import { patch } from "./patch.js";
 
 /** @typedef {import("./dom.js").Child} Child */
@@ -52,6 +53,17 @@ export function button(attributes, action, ...children) {
     whileBusy(element, action);
   });
   return element;
+}
+
+/**
+ * A row's button, whose name tells it from those of the other rows.
+ * @param {string} verb
+ * @param {string} name Of the row.
+ * @param {() => unknown} action
+ * @param {Child[]} children
+ */
+export function tool(verb, name, action, ...children) {
+  return button({ class: "button small", title: verb, "aria-label": `${verb} ${name}` }, action, ...children);
 }
 
 /**
@@ -108,7 +120,7 @@ export function field(label, control, hint) {
 
 /**
  * @param {string} title
- * @param {string} lead
+ * @param {Child} lead
  * @param {Child[]} children
  */
 export function page(title, lead, ...children) {
@@ -139,6 +151,12 @@ export function figures(...entries) {
   const figure = (/** @type {typeof entries[0]} */ [label, value, note]) =>
     h("div", {}, h("dt", {}, label), h("dd", {}, value), note && h("dd", "hint", note));
   return h("dl", "figures", ...entries.map(figure));
+}
+
+/** @param {Record<string, number>} paid Millionths by currency. */
+export function paidSums(paid) {
+  const sums = money(paid).map((sum) => h("span", "sum", sum));
+  return sums.length > 0 && h("div", "sums", h("span", "label", "Paid"), ...sums);
 }
 
 /**
