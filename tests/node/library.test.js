@@ -261,7 +261,7 @@ describe("handing over", { timeout: 30_000 }, () => {
     const cursorAtRemoval = next(chat, "removal").then(() => chat.cursor);
     assert.deepEqual(await cursors(chat), [3, 6]);
     assert.ok(!((await cursorAtRemoval) > 0));
-    assert.equal(requests[0].params.types, "chat,delete,ban");
+    assert.deepEqual([requests[0].params.types, requests[0].params.removals], ["chat", "true"]);
   });
 });
 
