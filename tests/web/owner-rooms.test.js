@@ -124,7 +124,7 @@ describe("Rooms", { timeout: 120_000 }, () => {
     assert.deepEqual((await server.admin("GET", "/v1/follows")).follows, []);
   });
 
-  test("counts no gap as a message, and keeps a title's backticks", async (t) => {
+  test("counts no gap as a message, names damaged rooms, and keeps a title's backticks", async (t) => {
     const [server, page] = await setUp(t);
     const gap = { from: "2026-01-01T00:00:00Z", to: "2026-01-01T00:00:01Z" };
     await server.importRoom("gappedRoom1", 10, (cursor) => (cursor === 5 ? { type: "gap", gap } : {}));
@@ -143,9 +143,10 @@ describe("Rooms", { timeout: 120_000 }, () => {
     // Once it is repaired, the gap's marker stays and nothing is missing.
     const found = await server.admin("GET", "/v1/rooms");
     Object.assign(found.rooms[0], { complete: true, coverage: "replay" });
-    await page.route("**/v1/rooms?*", (route) => route.fulfill({ json: found }));
+    await page.route("**/v1/rooms?*", (route) => route.fulfill({ json: { ...found, damagedRooms: ["brokenRoom1"] } }));
     await page.reload();
     await row.getByText("Whole replay", { exact: true }).waitFor();
+    await page.getByText("records are damaged: brokenRoom1").waitFor();
   });
 
   test("the browser itself fetches an export over plain HTTP, by a link that holds no token", async (t) => {

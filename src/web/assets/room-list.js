@@ -12,7 +12,7 @@ import { empty, input, pill, redraw, table, tool } from "./widgets.js";
 
 /**
  * @typedef {import("./api.js").Room} Room
- * @typedef {{ rooms: Room[], total: number, next: string | null }} RoomPage
+ * @typedef {{ rooms: Room[], total: number, damagedRooms?: string[], next: string | null }} RoomPage
  */
 
 const PAGE = 50;
@@ -27,6 +27,7 @@ export function roomList({ api, params, signal, role }, { channel, nothing, onDe
   const list = h("div", "stack");
   const tally = h("p", { class: "hint", role: "status" });
   const loading = new Notice(signal);
+  const damage = h("p", { class: "trouble", hidden: true });
   const label = channel ? "Find a stream by title" : "Find a room by title or channel";
   const words = input(label, { type: "search", placeholder: label, maxlength: 500, value: params.get("q") ?? "" });
   /** The last room of each page before this one. */
@@ -60,7 +61,9 @@ export function roomList({ api, params, signal, role }, { channel, nothing, onDe
   }
 
   /** @param {RoomPage & { q: string }} found */
-  function draw({ rooms, total, next, q }) {
+  function draw({ rooms, total, damagedRooms = [], next, q }) {
+    damage.hidden = !damagedRooms.length;
+    redraw(damage, `Left out, because their records are damaged: ${damagedRooms.join(", ")}.`);
     const noun = channel ? "stream" : "room";
     const count = q ? `${plural(total, noun)} with “${q}”` : plural(total, noun);
     redraw(tally, (total > 0 || q) && count);
@@ -109,7 +112,7 @@ export function roomList({ api, params, signal, role }, { channel, nothing, onDe
   }
 
   words.addEventListener("input", find);
-  return { element: h("div", "stack rooms", h("div", "finder", words, tally), loading.element, list), refresh };
+  return { element: h("div", "stack rooms", h("div", "finder", words, tally), loading.element, damage, list), refresh };
 }
 
 /**
