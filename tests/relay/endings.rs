@@ -88,12 +88,14 @@ async fn a_room_that_may_come_back_is_started_again_at_most_once_a_minute() {
         let mut stream = stage.watch("").await;
         stage.video.set_state(state);
         until_end(&mut stream).await;
+        // The room is dated in the background.
+        let requests = || stage.youtube.count(Endpoint::Any) - stage.youtube.count(Endpoint::Player);
         for (seconds, is_asked) in [(0, false), (50, false), (11, true), (0, false)] {
-            let asked = stage.youtube.count(Endpoint::Any);
+            let asked = requests();
             jump_seconds(seconds).await;
             let (messages, told) = until_end(&mut stage.watch("").await).await;
             assert_eq!((messages.len(), told.as_str()), (1, reason));
-            assert_eq!(stage.youtube.count(Endpoint::Any) > asked, is_asked, "{state:?} after {seconds} s");
+            assert_eq!(requests() > asked, is_asked, "{state:?} after {seconds} s");
         }
         stage.video.set_state(State::Live);
         stage.video.say("after");

@@ -80,9 +80,10 @@ async fn a_store_of_every_format_is_checked_and_served_exactly_as_it_was_written
         assert_eq!(log.row(VIDEO).await.unwrap(), Some(follow));
         assert_eq!(log.row("@fixture").await.unwrap(), Some(handle));
         assert_described(&log.room(id(VIDEO)).await.unwrap());
-        // Its first message was written 1.5 s into the video.
+        // The median of its messages' times less their offsets.
+        let start = if format == 1 { "2026-02-17T11:59:58.623Z" } else { "2026-02-17T12:00:00.010Z" };
         let started_at = async || log.room(id(VIDEO)).await.unwrap().started_at;
-        assert_eq!(harness::eventually("the start", started_at).await.to_string(), "2026-02-17T11:59:58.623Z");
+        assert_eq!(harness::eventually("the start", started_at).await.to_string(), start);
         relay.stop().await;
         assert!(run("check", relay.folder()).await.status.success());
     }
