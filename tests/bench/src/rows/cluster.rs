@@ -27,10 +27,10 @@ const TWO_VIEWERS: &str = "2 viewers";
 /// More than three nodes have places for.
 const CHATS: usize = 160;
 const RATE: f64 = 10.0;
-const SETTLING: Duration = Duration::from_secs(30);
+const SETTLING: Duration = Duration::from_secs(45);
 const TALKING: Duration = Duration::from_secs(30);
-/// A poll, and the commit of a room that nobody watches.
-const LAST_COMMIT: Duration = Duration::from_secs(20);
+/// More than the longest time between two polls.
+const LAST_COMMIT: Duration = Duration::from_secs(10);
 
 async fn measure(lab: &Lab, relay: impl Relay, viewers: usize) -> Result<Reading> {
     let request = relay.stream();
@@ -76,15 +76,13 @@ pub async fn recording(lab: &Lab) -> Result<()> {
         let youtube = FakeYoutube::start().await;
         let channel = youtube.channel("@cluster");
         let speakers: Vec<_> = (0..CHATS).map(|number| Speaker::new(&channel, number, State::Live)).collect();
+        speakers.iter().for_each(|speaker| speaker.say(1));
+        let follows: Vec<_> = speakers.iter().map(|speaker| format!("--follow {}", speaker.id())).collect();
         let mut servers = Vec::new();
         for _ in 0..nodes {
-            servers.push(database.add_node(lab, &youtube, "").await?);
+            servers.push(database.add_node(lab, &youtube, &follows.join(" ")).await?);
         }
         let api = &servers[0].0.api;
-        for speaker in &speakers {
-            speaker.say(1);
-            api.json(Method::PUT, &format!("/v1/follows/{}", speaker.id())).await?;
-        }
         sleep(SETTLING).await;
 
         let marks = servers.iter().map(|(server, _)| server.process.cpu()).collect::<Result<Vec<_>>>()?;

@@ -69,12 +69,16 @@ impl Rooms {
 pub async fn many_rooms(lab: &Lab) -> Result<()> {
     let viewers = lab.viewers() / 10;
     for (subject, watched) in [(CHATSPOOL, ROOMS), (SINGLE, 1)] {
-        let mut rooms = Rooms::start(lab, ROOMS, "--poll-interval 100ms --upstream-rate 100000/1s").await?;
+        let mut rooms = Rooms::start(lab, ROOMS, "--poll-interval 40ms --upstream-rate 100000/1s").await?;
         let request = rooms.stream(watched, "");
-        let mut crowd = Crowd::default();
-        crowd.gather(viewers / 10, &request, &Expect::AnyOrder).await?;
+        // What a room takes once it has spoken is no viewer's.
+        let mut first = Viewer::open(&request).await?;
+        (0..watched).for_each(|room| rooms.post(room, 20));
+        first.read(watched * 20, |_| Ok(())).await?;
+        drop(first);
         let memory_before = rooms.server.process.memory()?;
-        crowd.gather(viewers - viewers / 10, &request, &Expect::AnyOrder).await?;
+        let mut crowd = Crowd::default();
+        crowd.gather(viewers, &request, &Expect::AnyOrder).await?;
         let idle = rooms.idle_cpu().await?;
         let mut sent = 0;
         for batch in [1, 20] {
@@ -90,7 +94,7 @@ pub async fn many_rooms(lab: &Lab) -> Result<()> {
             let work = format!("{} viewers of {ROOMS} rooms: CPU per delivery, batches of {batch}", count(viewers));
             lab.report.add(subject, &work, each, "µs", &[Within(SINGLE, 1.5)]);
             if batch == 1 {
-                let each = (rooms.server.process.memory()? - memory_before) / (viewers - viewers / 10) as f64;
+                let each = (rooms.server.process.memory()? - memory_before) / viewers as f64;
                 lab.report.add(subject, "the same: memory per viewer", each, "bytes", &[Under(4000.0)]);
             }
         }
