@@ -113,18 +113,34 @@ impl Hub {
         client: Arc<dyn Client>,
         repair: Repair,
     ) -> Result<Subscription, Error> {
-        let feed = self.0.feeds.get_or_make(video, || Feed::new(video));
-        let id = (!client.is_owner()).then(|| client.id());
-        let has_token = client.has_token();
         // In a crowd, each wait would leave thousands of connections holding their buffers.
-        let interest = match feed.is_open().then(|| self.0.demand.join(video, &client, repair)).flatten() {
-            Some(interest) => interest,
-            None => Box::pin(self.open(&feed, client, repair)).await?,
-        };
+        if let Some(joined) = self.join(video, &client, repair) {
+            return joined;
+        }
+        let feed = self.0.feeds.get_or_make(video, || Feed::new(video));
+        let interest = Box::pin(self.open(&feed, client.clone(), repair)).await?;
+        self.subscription(feed, &*client, interest)
+    }
+
+    /// As `subscribe`, at once, if the room is being read for other viewers already.
+    pub(super) fn join(
+        &self,
+        video: VideoId,
+        client: &Arc<dyn Client>,
+        repair: Repair,
+    ) -> Option<Result<Subscription, Error>> {
+        let feed = self.0.feeds.get(&video).filter(|feed| feed.is_open())?;
+        let interest = self.0.demand.join(video, client, repair)?;
+        Some(self.subscription(feed, &**client, interest))
+    }
+
+    fn subscription(&self, feed: Arc<Feed>, client: &dyn Client, interest: Interest) -> Result<Subscription, Error> {
+        let has_token = client.has_token();
         if feed.latest.borrow().record.private && !has_token {
             return Err(Error::members_only());
         }
-        Ok(Subscription { hub: self.clone(), feed, client: id, has_token, interest })
+        let client = (!client.is_owner()).then(|| client.id());
+        Ok(Subscription { hub: self.clone(), feed, client, has_token, interest })
     }
 
     async fn open(&self, feed: &Feed, client: Arc<dyn Client>, repair: Repair) -> Result<Interest, Error> {

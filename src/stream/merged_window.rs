@@ -27,7 +27,7 @@ const COMMIT_BYTES: usize = 1024;
 
 /// A Bloom filter of videos and channels. It takes 16 bytes however many they are, and a false match only wakes a
 /// viewer for nothing.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Topics(u128);
 
 impl Topics {
@@ -154,8 +154,10 @@ impl State {
 }
 
 impl Listener {
+    /// A new topic may have had news before it was added.
     pub fn set_topics(&self, topics: Topics) {
-        self.window.0.lock().listeners[self.key].topics = topics;
+        let slot = &mut self.window.0.lock().listeners[self.key];
+        slot.has_news |= std::mem::replace(&mut slot.topics, topics) != topics;
     }
 
     /// What has come from this number on.

@@ -99,7 +99,11 @@ impl Targets {
         };
         for video in videos {
             targets.members.entry(video).origin = Origin::Named;
-            targets.want_room(video, Duration::ZERO);
+            // A task for each room of each viewer would leave more holes in the heap than the viewers take.
+            match targets.hub.join(video, &targets.client, Repair::Wanted) {
+                Some(Ok(subscription)) => targets.hold(video, subscription),
+                _ => targets.want_room(video, Duration::ZERO),
+            }
         }
         (0..targets.channels.len() as u8).for_each(|index| targets.look_up(index, Duration::ZERO));
         targets.await_first_attempts(&list, is_resumed).await?;
