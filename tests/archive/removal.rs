@@ -91,7 +91,8 @@ async fn max_store_size_takes_never_followed_rooms_first_and_then_the_oldest_mes
     followed.post_all(long(140).skip(40));
     stage.until_room(A, json!({"cursor": 140})).await;
     eventually("the followed room to shrink", async || (held(A).await < 100).then_some(())).await;
-    let kept = stage.chat(A).await;
+    // An export would break off if the room went on shrinking under it.
+    let kept = stage.find(&format!("videoId={A}&limit=1000")).await;
     assert!(held(B).await == 0 && kept.len() > 50 && followed.texts().ends_with(&kept), "{}", kept.len());
 }
 

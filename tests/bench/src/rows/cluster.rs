@@ -12,7 +12,7 @@ use super::{
     recording::speaker::Speaker,
 };
 use crate::{
-    lab::Lab,
+    lab::{Lab, in_time},
     report::{CHATSPOOL, Target::*, count, quantile},
     subjects::{
         Relay,
@@ -26,8 +26,8 @@ const EMBEDDED: &str = "embedded";
 const TWO_VIEWERS: &str = "2 viewers";
 /// More than three nodes have places for.
 const CHATS: usize = 160;
+const PLACES: usize = 50;
 const RATE: f64 = 10.0;
-const SETTLING: Duration = Duration::from_secs(45);
 const TALKING: Duration = Duration::from_secs(30);
 /// More than the longest time between two polls.
 const LAST_COMMIT: Duration = Duration::from_secs(10);
@@ -83,7 +83,15 @@ pub async fn recording(lab: &Lab) -> Result<()> {
             servers.push(database.add_node(lab, &youtube, &follows.join(" ")).await?);
         }
         let api = &servers[0].0.api;
-        sleep(SETTLING).await;
+        let starting = Instant::now();
+        in_time("the places to fill", async {
+            while api.json(Method::GET, "/v1/rooms?limit=1").await?["total"].as_u64() < Some((nodes * PLACES) as u64) {
+                sleep(Duration::from_secs(1)).await;
+            }
+            Ok(())
+        })
+        .await?;
+        let seconds_to_fill = starting.elapsed().as_secs_f64();
 
         let marks = servers.iter().map(|(server, _)| server.process.cpu()).collect::<Result<Vec<_>>>()?;
         let database_before = database.cpu()?;
@@ -108,6 +116,7 @@ pub async fn recording(lab: &Lab) -> Result<()> {
         let stored = rooms.iter().filter_map(|room| room["messages"].as_f64()).sum::<f64>();
         let add = |work: &str, value, unit| lab.report.add(subject, work, value, unit, &[]);
         add(&format!("three nodes: of {CHATS} chats at {RATE} a second, those recorded whole"), whole, "chats");
+        add("the same: from the start until all places are taken", seconds_to_fill, "s");
         add("the same: the nodes' CPU", nodes_cpu / seconds * 100.0, "% of a core");
         add("the same: the database's CPU", database_cpu / seconds * 100.0, "% of a core");
         add("the same: the database's log for each message", written / stored, "bytes");
