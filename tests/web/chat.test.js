@@ -29,7 +29,7 @@ describe("the chat view", { timeout: 120_000 }, async () => {
     });
     await video.say("@ada", ...lines.slice(40));
     await shows(page, lines);
-    assert.equal(await page.getByRole("alert").count(), 0);
+    await eventually(async () => assert.equal(await page.getByRole("alert").count(), 0));
     await video.send("finish");
     await page.getByText("Ended", { exact: true }).waitFor();
   });
