@@ -82,5 +82,6 @@ async fn connections_that_stay_open_and_never_answer_are_replaced() {
     proxy.stall();
     log(&other).commit(saying(room(0), "after")).await.unwrap();
     assert_eq!(in_time("the other node's commit", commits.recv()).await.unwrap().room.head, 2);
-    assert_eq!(in_time("a read", store.room(room(0))).await.unwrap().head, 2);
+    // The read that meets a stalled connection may fail, and must not wait for ever.
+    assert_eq!(harness::eventually("a read", async || store.room(room(0)).await.ok()).await.head, 2);
 }
