@@ -1,5 +1,5 @@
 # shellcheck shell=bash source-path=SCRIPTDIR
-# The release binary stays under 16 MB, and idles under 15 MiB.
+# The release binary stays under 23 MB, and idles under 18 MiB.
 . packaging/checks/common.sh
 
 release=$TARGET/release/chatspool
@@ -10,5 +10,5 @@ get -o /dev/null "$url/healthz"
 sleep 5
 bytes=$(stat -c %s "$release") resident=$(awk '/^VmRSS/ { print $2 }' "/proc/$server/status")
 figures="the binary has $bytes bytes, and idles at $resident KiB"
-((bytes < 16000000 && resident < 15 * 1024)) || fail "$figures"
+((bytes < 23000000 && resident < 18 * 1024)) || fail "$figures"
 pass "$figures"

@@ -64,8 +64,8 @@ impl Rooms {
     }
 }
 
-/// One room speaks at a time, so a merged viewer gains nothing from sharing a write between rooms. What the polls
-/// cost is taken off, as it would hide a difference.
+/// When the rooms take turns, a merged viewer gains nothing from sharing a write between them. What the polls cost is
+/// taken off, as it would hide a difference.
 pub async fn many_rooms(lab: &Lab) -> Result<()> {
     let viewers = lab.viewers() / 10;
     for (subject, watched) in [(CHATSPOOL, ROOMS), (SINGLE, 1)] {
@@ -81,17 +81,20 @@ pub async fn many_rooms(lab: &Lab) -> Result<()> {
         crowd.gather(viewers, &request, &Expect::AnyOrder).await?;
         let idle = rooms.idle_cpu().await?;
         let mut sent = 0;
-        for batch in [1, 20] {
+        for (batch, at_once) in [(1, 1), (20, 1), (2, ROOMS)] {
+            let speaking = at_once.min(watched);
             let cpu = rooms.server.process.cpu()?;
             let start = Instant::now();
             for round in 0..ROUNDS {
-                rooms.post(round % watched, batch);
-                sent += batch;
+                (round..round + speaking).for_each(|room| rooms.post(room % watched, batch));
+                sent += batch * speaking;
                 crowd.wait_for(sent).await?;
             }
             let spent = rooms.server.process.cpu_since(&cpu)? - idle * start.elapsed().as_secs_f64();
-            let each = spent * 1e6 / (ROUNDS * batch * viewers) as f64;
-            let work = format!("{} viewers of {ROOMS} rooms: CPU per delivery, batches of {batch}", count(viewers));
+            let each = spent * 1e6 / (ROUNDS * batch * speaking * viewers) as f64;
+            let who = if at_once == 1 { "one room at a time" } else { "all rooms at once" };
+            let work =
+                format!("{} viewers of {ROOMS} rooms: CPU per delivery, batches of {batch}, {who}", count(viewers));
             lab.report.add(subject, &work, each, "µs", &[Within(SINGLE, 1.5)]);
             if batch == 1 {
                 let each = (rooms.server.process.memory()? - memory_before) / viewers as f64;
