@@ -1,6 +1,8 @@
 CARGO ?= cargo
 TARGET := $(or $(CARGO_TARGET_DIR),target)
 LISTEN ?= 127.0.0.1:3000
+NPM := npm --prefix tests
+NODE_TOOLS := tests/node_modules/.package-lock.json
 
 .PHONY: run test test-postgres lint demo cluster-demo check-clients client-package measure-web bench soak fuzz
 
@@ -13,12 +15,12 @@ test: ## Every test that needs only Rust
 test-postgres: ## The server's behavioural tests again, with the store in a throwaway PostgreSQL
 	TEST_STORE=postgres $(CARGO) test --workspace --locked --test relay --test archive --test limits --test privacy --test outputs
 
-lint: node_modules/.package-lock.json ## rustfmt, clippy, prettier, eslint and tsc
+lint: $(NODE_TOOLS) ## rustfmt, clippy, prettier, eslint and tsc
 	$(CARGO) fmt --all --check
 	$(CARGO) clippy --workspace --all-targets --locked -- -D warnings
 	$(CARGO) fmt --check --manifest-path fuzz/Cargo.toml
 	CUSTOM_LIBFUZZER_PATH=/bin/true $(CARGO) clippy --manifest-path fuzz/Cargo.toml --target-dir $(TARGET) -- -D warnings
-	npm run --silent lint
+	$(NPM) run --silent lint
 
 demo: ## The real server against a fake YouTube; LISTEN sets the address
 	$(CARGO) build --workspace --locked
@@ -29,14 +31,14 @@ cluster-demo: ## The same with three nodes, a throwaway PostgreSQL and HAProxy
 	@exec tests/fake-youtube/cluster-demo $(TARGET)/debug $(LISTEN)
 
 # It builds just what `make test` does, so that neither rebuilds after the other.
-check-clients: node_modules/.package-lock.json $(TARGET)/duckdb/bin/duckdb $(TARGET)/python ## The tests that need Node 20, curl, jq, Python, Mosquitto, Chromium, ffmpeg and mpv
+check-clients: $(NODE_TOOLS) $(TARGET)/duckdb/bin/duckdb $(TARGET)/python ## The tests that need Node 20, curl, jq, Python, Mosquitto, Chromium, ffmpeg and mpv
 	$(CARGO) test --workspace --locked --no-run --quiet
-	BINARIES=$(TARGET)/debug npm test --silent
+	BINARIES=$(TARGET)/debug $(NPM) test --silent
 
-client-package: node_modules/.package-lock.json ## The client library as an npm package, in this folder
-	npm exec -- npm pack --silent ./src/web/npm
+client-package: $(NODE_TOOLS) ## The client library as an npm package, in this folder
+	PATH="$$PWD/tests/node_modules/.bin:$$PATH" npm pack --silent ./packaging/npm
 
-measure-web: node_modules/.package-lock.json ## How responsive the dashboard is, on a busy room, a huge one, 5,000 rooms and a wall for WALL_SECONDS (600)
+measure-web: $(NODE_TOOLS) ## How responsive the dashboard is, on a busy room, a huge one, 5,000 rooms and a wall for WALL_SECONDS (600)
 	$(CARGO) build --workspace --locked
 	BINARIES=$(TARGET)/debug node tests/web/measure.js
 	BINARIES=$(TARGET)/debug node tests/web/measure-wall.js $(WALL_SECONDS)
@@ -47,8 +49,8 @@ bench soak: release ## The benchmarks, or a long run under faults, of the releas
 fuzz: ## Fuzz the parsers
 	fuzz/run
 
-node_modules/.package-lock.json: package-lock.json
-	npm ci --no-audit --no-fund
+$(NODE_TOOLS): tests/package-lock.json
+	$(NPM) ci --no-audit --no-fund
 
 $(TARGET)/duckdb/bin/duckdb:
 	python3 -m venv $(TARGET)/duckdb

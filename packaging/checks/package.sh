@@ -18,7 +18,7 @@ for file in man/man1/chatspool{,-serve,-doctor}.1.gz bash-completion/completions
   [ -s "$work/deb/usr/share/$file" ] || fail "the package lacks $file"
 done
 reference=$(grep -o '/usr/share/[^ ]*' "$work/deb/usr/share/chatspool/chatspool.env")
-cmp systemd/chatspool.env "$work/deb$reference" || fail "the settings file does not lead to the list of settings"
+cmp packaging/systemd/chatspool.env "$work/deb$reference" || fail "the settings file does not lead to the list of settings"
 expect "libraries beyond the C runtime's" "" \
   "$(readelf -d "$work/deb/usr/bin/chatspool" | grep NEEDED | grep -vE '\[(libc|libm|libgcc_s|ld-linux[a-z0-9-]*)\.so' || true)"
 start_fake

@@ -3,7 +3,7 @@
 . packaging/checks/common.sh
 need systemd-analyze:systemd strace:strace
 
-sed "s|/usr/bin/chatspool|$CHATSPOOL|" systemd/chatspool.service >"$work/chatspool.service"
+sed "s|/usr/bin/chatspool|$CHATSPOOL|" packaging/systemd/chatspool.service >"$work/chatspool.service"
 expect "complaints about the unit" "" "$(systemd-analyze verify --recursive-errors=no --man=no "$work/chatspool.service" 2>&1)"
 score=$(systemd-analyze security --offline=true --threshold=15 "$work/chatspool.service") || fail "$score"
 pass "$(grep -o 'Overall.*: [0-9.]*' <<<"$score")"
@@ -17,7 +17,7 @@ expand() {
     esac
   done
 }
-filter() { sed -n "s/^SystemCallFilter=$1/@/p" systemd/chatspool.service | tr ' ' '\n' | expand | sort -u; }
+filter() { sed -n "s/^SystemCallFilter=$1/@/p" packaging/systemd/chatspool.service | tr ' ' '\n' | expand | sort -u; }
 comm -23 <(filter @) <(filter '~@') >"$work/allowed"
 
 # Usage: traced SIGNAL FUNCTION FLAGS…

@@ -10,7 +10,7 @@ use tokio::process::Command;
 use crate::BINARY;
 
 fn unit_setting(name: &str) -> &'static str {
-    let mut lines = include_str!("../../systemd/chatspool.service").lines();
+    let mut lines = include_str!("../../packaging/systemd/chatspool.service").lines();
     lines.find_map(|line| line.strip_prefix(name)?.strip_prefix('=')).unwrap()
 }
 

@@ -7,7 +7,7 @@ use clap::{CommandFactory, Parser};
 
 /// Each setting's name, its value, and whether its comment calls that an example.
 fn settings() -> Vec<(&'static str, &'static str, bool)> {
-    let lines: Vec<_> = include_str!("../../systemd/chatspool.env").lines().collect();
+    let lines: Vec<_> = include_str!("../../packaging/systemd/chatspool.env").lines().collect();
     assert_eq!(lines.iter().find(|line| !line.is_empty() && !line.starts_with('#')), None, "it must set nothing");
     let settings = lines.windows(2).filter(|pair| pair[1].starts_with("#CHATSPOOL_")).map(|pair| {
         let (name, value) = pair[1][1..].split_once('=').unwrap();

@@ -91,7 +91,8 @@ async fn another_commands_variable_or_another_programs_draws_no_warning() {
 
 #[tokio::test]
 async fn every_empty_variable_counts_as_unset() {
-    let listed = include_str!("../../systemd/chatspool.env").lines().filter_map(|line| line.strip_prefix('#'));
+    let listed =
+        include_str!("../../packaging/systemd/chatspool.env").lines().filter_map(|line| line.strip_prefix('#'));
     let names = listed.filter_map(|line| Some(line.split_once('=')?.0)).filter(|name| name.starts_with("CHATSPOOL_"));
     let names = names.chain(["CHATSPOOL_SERVER", "CHATSPOOL_TOKEN"]).filter(|name| *name != "CHATSPOOL_PRIVATE");
     for empty in ["", " \r"] {

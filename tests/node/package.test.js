@@ -54,14 +54,18 @@ function unreliableProxy(t, origin, stallAt) {
 
 test("the packed library", { timeout: 90_000 }, async (t) => {
   const folder = await temporaryFolder(t);
-  const env = { ...process.env, PATH: resolve("node_modules/.bin") + delimiter + process.env.PATH, no_proxy: "*" };
+  const env = {
+    ...process.env,
+    PATH: resolve("tests/node_modules/.bin") + delimiter + process.env.PATH,
+    no_proxy: "*",
+  };
   const run = (program, ...flags) =>
     promisify(execFile)(program, flags, { cwd: folder, env, signal: t.signal }).then(
       ({ stdout }) => stdout,
       (error) => assert.fail(`${error.message}\n${error.stdout}`),
     );
   await writeFile(join(folder, "package.json"), '{ "type": "module" }');
-  const packed = (await run("npm", "pack", "--silent", resolve("src/web/npm"))).trim();
+  const packed = (await run("npm", "pack", "--silent", resolve("packaging/npm"))).trim();
   await run("npm", "install", "--offline", "--no-audit", "--no-fund", `./${packed}`);
 
   await t.test("has the server's version", async () => {
@@ -91,7 +95,7 @@ test("the packed library", { timeout: 90_000 }, async (t) => {
     const aimed = (code) => code.replaceAll(/demoLive001|demoReplay1/g, "testVideo01");
     const everything = "@viewer1: message 1\n@viewer2: message 2\n@viewer3: message 3\n";
     const scripts = await Promise.all(
-      ["docs/clients.md", "src/web/npm/README.md"].map((path) => snippets(path, "js", origin)),
+      ["docs/clients.md", "packaging/npm/README.md"].map((path) => snippets(path, "js", origin)),
     );
     const forNode = scripts
       .flat()

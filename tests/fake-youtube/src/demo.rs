@@ -1,4 +1,4 @@
-//! The demo: an endless live chat and a finished stream, both played from `data/demo-chat.json`.
+//! The demo: an endless live chat and a finished stream, both played from `demo-chat.json`.
 
 use std::time::{Duration, SystemTime};
 
@@ -12,7 +12,7 @@ pub const CHANNEL: &str = "@demo";
 pub const LIVE_VIDEO: &str = "demoLive001";
 pub const REPLAY_VIDEO: &str = "demoReplay1";
 
-const SCRIPT: &str = include_str!("../../../data/demo-chat.json");
+const SCRIPT: &str = include_str!("../demo-chat.json");
 /// The script plays once in each round, with its scenes evenly spaced.
 const ROUND: Duration = Duration::from_secs(60);
 const REPLAY_ROUNDS: u32 = 5;

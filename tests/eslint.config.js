@@ -1,6 +1,7 @@
 import js from "@eslint/js";
 import globals from "globals";
 
+// eslint is run from the repository's root, so the paths start there.
 export default [
   { ignores: ["**/target/"] },
   js.configs.recommended,
