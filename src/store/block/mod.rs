@@ -1,4 +1,4 @@
-//! A block: a run of one room's messages, stored by column. `docs/store.md` describes the layout.
+//! A block: a run of one room's messages, stored by column. `docs/store-format.md` describes the layout.
 //!
 //! A block has no checksum of its own: whatever stores it must verify what it hands back.
 

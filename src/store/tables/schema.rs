@@ -1,4 +1,4 @@
-//! The tables of a store, and the rows that say where things are. `docs/store.md` describes the format.
+//! The tables of a store, and the rows that say where things are. `docs/store-format.md` describes the format.
 
 use bincode::{Decode, Encode};
 
