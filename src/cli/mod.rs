@@ -23,7 +23,7 @@ pub mod systemd;
 
 use std::{collections::BTreeMap, env, ffi::OsString, process::ExitCode};
 
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use self::commands::*;
 use crate::config::{Config, variables::Variables};
@@ -117,17 +117,21 @@ pub fn environment() -> BTreeMap<String, Option<OsString>> {
     settings
 }
 
-fn parse() -> Command {
-    let cli = Cli::command();
-    let words: Vec<_> = env::args_os().collect();
-    let Some(command) = words.get(1).and_then(|name| cli.find_subcommand(name)) else { return Cli::parse().command };
-    let words = arguments::normalize(command, words);
-    Cli::try_parse_from(&words).unwrap_or_else(|error| Variables::of(command).name_in(error, &words).exit()).command
+fn parse(cli: clap::Command) -> Command {
+    let mut words: Vec<_> = env::args_os().collect();
+    let command = words.get(1).and_then(|name| cli.find_subcommand(name));
+    let variables = Variables::of(command.unwrap_or(&cli));
+    if let Some(command) = command {
+        words = arguments::normalize(command, words);
+    }
+    let parsed = cli.try_get_matches_from(&words).and_then(|mut matches| Cli::from_arg_matches_mut(&mut matches));
+    parsed.unwrap_or_else(|error| variables.name_in(error, &words).exit()).command
 }
 
 pub fn main() -> ExitCode {
-    let command = parse();
-    let unknown = Variables::of(&Cli::command()).unknown();
+    let cli = Cli::command();
+    let unknown = Variables::of(&cli).unknown();
+    let command = parse(cli);
     // The first two report them in their own formats, and the others read no settings.
     if !matches!(command, Command::Serve(_) | Command::Doctor(_) | Command::Completions(_) | Command::Man(_)) {
         unknown.iter().for_each(output::warn);

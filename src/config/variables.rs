@@ -50,11 +50,11 @@ impl Variables {
     /// Whether the variable is one of these, or looks like an attempt at one.
     pub fn is_meant(&self, name: &str) -> bool {
         let name = canonical(name);
-        // The lengths go first, as every start compares each variable with each name.
-        let is_like = |known: &str| {
-            name.len().abs_diff(known.len()) <= MOST_TYPOS && strsim::osa_distance(&name, known) <= MOST_TYPOS
-        };
-        name.starts_with(PREFIX) || self.names().any(is_like)
+        // Every start asks this of each variable, and its first letters rule out nearly all.
+        let start: String = name.chars().take(PREFIX.len()).collect();
+        let begins_alike = || strsim::osa_distance(&start, PREFIX) <= 2 * MOST_TYPOS;
+        let is_like = |known: &str| strsim::osa_distance(&name, known) <= MOST_TYPOS;
+        start == PREFIX || (begins_alike() && self.names().any(is_like))
     }
 
     /// The value without the spaces around it and the empty items in it. `None` if it counts as unset.

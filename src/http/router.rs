@@ -137,7 +137,8 @@ async fn dispatch(
         services: services.clone(),
         request: request.clone(),
         segment,
-        unsupported: &UNSUPPORTED[route.docs.id],
+        // So a server that is only asked for its health never builds the table.
+        unsupported: if request.query.is_empty() { &[] } else { &UNSUPPORTED[route.docs.id] },
         body,
         standing: standing.clone(),
     };
