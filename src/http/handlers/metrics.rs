@@ -14,7 +14,7 @@ use prometheus_client::{
 use serde::Serialize;
 use tokio::time::timeout;
 
-use super::{health, status};
+use super::{problems, status};
 use crate::{
     http::{answer::media_answer, call::Call, reply, services::Services},
     model::{Error, RoomState, api_name},
@@ -44,7 +44,7 @@ impl Metrics {
         let Services { recorder, youtube, limits, started, .. } = services;
         self.gauges("build_info", "The version that runs", "version", [(env!("CARGO_PKG_VERSION"), 1)]);
         self.gauge("uptime_seconds", "Time since the server started", started.elapsed().as_secs() as f64);
-        let problems = health::conditions(services).map(|(problem, holds)| (api_name(problem), holds.into()));
+        let problems = problems::conditions(services).map(|(problem, holds)| (api_name(problem), holds.into()));
         self.gauges("problem", "1 while /healthz reports this problem", "problem", problems);
         self.gauge("viewers", "Open streams", limits.open_streams().into());
 

@@ -16,6 +16,7 @@ pub mod metrics;
 pub mod nodes;
 pub mod outputs;
 mod params;
+mod problems;
 pub mod rooms;
 mod scope;
 pub mod sign_in;

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tokio::time::sleep;
 
-use super::health::{self, Problem};
+use super::problems::{Problem, own_problems};
 use crate::{cluster::Node, http::services::Services};
 
 const TOPIC: &str = "status";
@@ -38,7 +38,7 @@ impl NodeStatus {
             viewers: services.limits.open_streams(),
             pollers: services.recorder.polled_states().len(),
             max_rooms: services.recorder.settings().max_rooms,
-            problems: health::own_problems(services),
+            problems: own_problems(services),
         }
     }
 }

@@ -6,8 +6,9 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{
-    health::{self, Problem},
+    health,
     nodes::{self, NodeStatus},
+    problems::Problem,
 };
 use crate::{
     access::Sample,
