@@ -151,7 +151,8 @@ fn refuse_role(has: Role, needed: Role) -> Error {
     let code = if has == Role::Anyone { ErrorCode::Unauthorized } else { ErrorCode::Forbidden };
     let message = match needed {
         Role::Admin => {
-            "This takes the admin token, as `Authorization: Bearer`. It is in admin-token in the data folder."
+            "This takes the admin token, as `Authorization: Bearer`. It is the server's CHATSPOOL_ADMIN_TOKEN, or if \
+             that is not set, in admin-token in its data folder."
         }
         Role::Key => "This takes an API key or the admin token, as `Authorization: Bearer`.",
         _ => "This server is --private. Send an API key, as `Authorization: Bearer` or `?token=`.",

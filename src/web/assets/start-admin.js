@@ -81,7 +81,7 @@ function askForToken() {
     h("img", { src: "assets/logo.svg", alt: "" }),
     h("h1", {}, "Sign in to chatspool"),
     h("p", "lead", "On the server, ", h("code", {}, "chatspool dashboard"), " prints a link that signs you in."),
-    field("Admin token or API key", token, "The admin token is in the file admin-token in the data folder."),
+    field("Admin token or API key", token, "The token is CHATSPOOL_ADMIN_TOKEN, or in admin-token in the data folder."),
     notice.element,
     h("button", "button primary", "Sign in"),
     h("a", { href: "." }, "Watch chat without signing in"),
