@@ -208,7 +208,8 @@ impl Upstream for YouTube {
             ChannelRef::Id(id) => number_in(id.as_str()),
             ChannelRef::Name(name) => self.answer(asker, Asked::Handle(number_in(name)), |_| number_in(name)).await?,
         };
-        let listing = self.answer(asker, Asked::Channel(number), |time| self.listing(number, time)).await?;
+        let mut listing = self.answer(asker, Asked::Channel(number), |time| self.listing(number, time)).await?;
+        listing.over.iter_mut().for_each(|over| over.truncate(CATALOGUE_PAGE));
         Ok(Some((channel_id(number), listing)))
     }
 

@@ -58,18 +58,17 @@ pub struct Watcher {
 impl Watcher {
     pub async fn run(self) {
         let channel = &self.channel;
-        if let Err(error) = self.want_unfinished_rooms().await {
-            tracing::error!(%channel, "cannot find the channel's unfinished rooms: {error}");
-        }
-        let mut missed = Missed::new(self.rooms.0.log.clone(), channel.to_string(), self.rooms.0.has_cookies());
+        let mut has_found_unfinished = self.try_unfinished_rooms().await;
+        let mut missed = Missed::new(self.rooms.0.clone(), channel.to_string());
         let services = &self.rooms.0;
         let _need = services.scheduler.channels.add(services.settings.follow_interval.div_f64(REQUESTS_PER_CHECK));
         let mut checks = self.channels.watch(channel.clone(), Party::Owner);
         while let Some(checked) = checks.next().await {
+            has_found_unfinished = has_found_unfinished || self.try_unfinished_rooms().await;
             match checked {
                 Ok(on_air) => {
                     let done = self.adjust_to(&on_air);
-                    // A disk that fails has said so already, and the next check finds the same streams.
+                    // A fault of the disk or of YouTube is reported elsewhere, and the next check finds the same streams.
                     let _ = self.want_missed_streams(&mut missed, &on_air, &done).await;
                 }
                 // Someone else's check ran out of time in the queue, and this one's own comes next.
@@ -88,6 +87,13 @@ impl Watcher {
         watched.failure = Some(Failure { error, count: self.failing.clone() });
     }
 
+    /// Says `false` if it is to be tried again.
+    async fn try_unfinished_rooms(&self) -> bool {
+        let Err(error) = self.want_unfinished_rooms().await else { return true };
+        tracing::error!(channel = %self.channel, "cannot find the channel's unfinished rooms: {error}");
+        error.code != ErrorCode::ServerBusy
+    }
+
     /// Those that a restart interrupted, or whose replay has not been read. YouTube may list none of them any more.
     async fn want_unfinished_rooms(&self) -> Result<(), Error> {
         let Some(id) = self.channels.known(&self.channel).await? else { return Ok(()) };
@@ -103,8 +109,7 @@ impl Watcher {
     }
 
     async fn want_missed_streams(&self, missed: &mut Missed, on_air: &OnAir, done: &[VideoId]) -> Result<(), Error> {
-        let Some(over) = &on_air.listing.over else { return Ok(()) };
-        for (video, found) in missed.update(over, done, self.rooms.0.now().wall).await? {
+        for (video, found) in missed.update(on_air, done).await? {
             if self.want(video, Want::Channel(Some(found))) {
                 tracing::info!(channel = %self.channel, %video, "a stream was missed; waiting for its replay");
             }

@@ -3,10 +3,17 @@
 use std::{collections::HashSet, mem, sync::Arc, time::Duration};
 
 use crate::{
-    model::{Listed, Timestamp, VideoId},
+    model::{Catalogue, ChannelId, ChannelRef, Error, Listed, OnAir, Timestamp, VideoId},
+    record::{
+        scheduler::{Kind, Party},
+        services::Services,
+    },
     store::{Log, PastStreamsRow, RoomRecord, RowAction, RowChange, StoreError},
+    youtube::CatalogueVideo,
 };
 
+/// A page of the streams tab has 30 streams, or nearly so if it is not the last.
+const FULL_PAGE: usize = 25;
 /// The streams tab shows 30, and older ones come back into it when newer ones are hidden.
 const MOST_REMEMBERED: usize = 500;
 /// A stream's age may count from its start, and YouTube keeps none that is longer than this.
@@ -14,40 +21,87 @@ const LONGEST_STREAM: Duration = Duration::from_secs(12 * 3600);
 
 /// One follow's past streams.
 pub struct Missed {
-    log: Arc<dyn Log>,
+    services: Arc<Services>,
     follow: String,
-    has_cookies: bool,
     /// As it is stored, once it has been read or written.
     row: Option<PastStreamsRow>,
 }
 
 impl Missed {
-    pub fn new(log: Arc<dyn Log>, follow: String, has_cookies: bool) -> Self {
-        Self { log, follow, has_cookies, row: None }
+    pub fn new(services: Arc<Services>, follow: String) -> Self {
+        Self { services, follow, row: None }
     }
 
-    /// Takes note of the streams that the channel lists as `over`, and gives those that the store is still owed.
-    pub async fn update(
-        &mut self,
-        over: &[Listed],
-        given_up: &[VideoId],
-        now: Timestamp,
-    ) -> Result<Vec<(VideoId, Timestamp)>, StoreError> {
+    /// Takes note of the streams that the channel lists as over, and gives those that the store is still owed.
+    pub async fn update(&mut self, on_air: &OnAir, given_up: &[VideoId]) -> Result<Vec<(VideoId, Timestamp)>, Error> {
+        let Some(mut over) = on_air.listing.over.clone() else { return Ok(Vec::new()) };
+        let log = &self.services.log;
+        let now = self.services.now().wall;
         if self.row.is_none() {
-            self.row = self.log.row(&self.follow).await?;
+            self.row = log.row(&self.follow).await?;
         }
-        let later = |before| later_check(before, over, self.has_cookies, now);
-        let mut row = self.row.as_ref().map_or_else(|| first_check(over, now), later);
+        let is_full_page = over.len() + on_air.listing.streams.len() >= FULL_PAGE;
+        if let Some(before) = self.row.as_ref().filter(|_| is_full_page) {
+            list_further(&self.services, on_air.id, &mut over, before).await?;
+        }
+        let later = |before| later_check(before, &over, self.services.has_cookies(), now);
+        let mut row = self.row.as_ref().map_or_else(|| first_check(&over, now), later);
         for (video, found) in mem::take(&mut row.owed) {
-            if !given_up.contains(&video) && is_unattended(&self.log.room(video).await?) {
+            if !given_up.contains(&video) && is_unattended(&log.room(video).await?) {
                 row.owed.push((video, found));
             }
         }
         if self.row.as_ref() != Some(&row) {
-            self.log.change_rows(vec![RowChange::put(&self.follow, &row)]).await?;
+            log.change_rows(vec![RowChange::put(&self.follow, &row)]).await?;
         }
         Ok(self.row.insert(row).owed.clone())
     }
+}
+
+/// After a long outage, the first page does not reach back to the last check. This adds later pages until one does.
+async fn list_further(
+    services: &Services,
+    channel: ChannelId,
+    over: &mut Vec<Listed>,
+    before: &PastStreamsRow,
+) -> Result<(), Error> {
+    let now = services.now().wall;
+    let is_far_enough = |stream: &Listed| before.seen.contains(&stream.video) || is_older(stream, before, now);
+    let catalogue = Catalogue::Channel(ChannelRef::Id(channel));
+    let mut token = None;
+    for _ in 0..MOST_REMEMBERED / FULL_PAGE {
+        if over.is_empty() || over.iter().any(is_far_enough) {
+            break;
+        }
+        let asker = services.asker(Kind::ReplayPage, Party::Owner, false);
+        let page = match services.upstream.catalogue(&asker, &catalogue, token.as_deref()).await {
+            Err(fault) if fault.is_refusal() => None,
+            page => page?,
+        };
+        let Some(page) = page else { break };
+        for CatalogueVideo { video, is_over, age } in page.videos {
+            if is_over && over.iter().all(|stream| stream.video != video) {
+                over.push(Listed {
+                    video,
+                    title: None,
+                    live: false,
+                    members_only: false,
+                    over_for: age,
+                    starts_at: None,
+                });
+            }
+        }
+        token = page.next;
+        if token.is_none() {
+            break;
+        }
+    }
+    Ok(())
+}
+
+/// Whether it was over before the follow began.
+fn is_older(stream: &Listed, row: &PastStreamsRow, now: Timestamp) -> bool {
+    stream.over_for.zip(row.first_checked).is_some_and(|(age, first)| age > now.since(first) + LONGEST_STREAM)
 }
 
 /// A room that a follow has reached is wanted already, and a deleted one must stay deleted.
@@ -79,12 +133,10 @@ fn later_check(before: &PastStreamsRow, over: &[Listed], has_cookies: bool, now:
     let is_seen = |stream: &Listed| before.seen.contains(&stream.video);
     // The tab lists the newest first, so what comes after the last known stream is older than the follow.
     let recent = &over[..over.iter().rposition(is_seen).unwrap_or(over.len())];
-    // The first check may have known none, as when the tab was empty by mistake or its streams were private.
-    let followed_for = before.first_checked.map(|first| now.since(first));
-    let is_older =
-        |stream: &Listed| stream.over_for.zip(followed_for).is_some_and(|(age, span)| age > span + LONGEST_STREAM);
     let is_readable = |stream: &Listed| has_cookies || !stream.members_only;
-    let missed = recent.iter().filter(|stream| !is_seen(stream) && !is_older(stream) && is_readable(stream));
+    // The first check may have known none, as when the tab was empty by mistake or its streams were private.
+    let missed =
+        recent.iter().filter(|stream| !is_seen(stream) && !is_older(stream, before, now) && is_readable(stream));
     let missed = missed.map(|stream| (stream.video, now));
     let listed = first_check(over, now).seen;
     let unlisted = before.seen.iter().filter(|video| !listed.contains(video));

@@ -1,0 +1,28 @@
+//! Streams of a followed channel that came and went while the server was down.
+
+use chatspool::model::Coverage;
+
+use crate::{
+    server::{Server, channel},
+    world::{World, until},
+    youtube::Asked,
+};
+
+#[tokio::test(start_paused = true)]
+async fn missed_streams_are_fetched_beyond_the_first_page_and_older_ones_are_not() {
+    const BEFORE: usize = 40;
+    const MISSED: usize = 70;
+    let mut world = World::new(1, 200);
+    for number in 0..BEFORE + MISSED {
+        let start = number as f64 * 10.0 + if number < BEFORE { -1000.0 } else { 0.0 };
+        let stream = world.chat(start..start + 9.0, 2.0);
+        world.streams[stream].channel = 0;
+    }
+    let mut server = Server::start(world, [channel(0)]).await;
+    until(100.0).await;
+    server.restart(2000.0).await;
+    until(2600.0).await;
+    assert!((0..BEFORE).all(|stream| server.audit(stream).coverage.is_none()));
+    assert!((BEFORE..BEFORE + MISSED).all(|stream| server.audit(stream).coverage == Some(Coverage::Replay)));
+    assert_eq!(server.youtube.times(Asked::Catalogue(0)).len(), 3);
+}
