@@ -186,7 +186,6 @@ async fn assemble(
     let cluster = node.clone().map(|node| record::Cluster { node, accounts: limits.accounts() });
     let recorder =
         Recorder::start(log.clone(), Arc::new(youtube.clone()), recording, archive.follow, paused, cluster).await?;
-    let eraser = Arc::new(Eraser::new(store.clone()));
     let hub = Hub::start(log.clone(), recorder.clone());
     let for_outputs = outputs::Context {
         log,
@@ -207,7 +206,7 @@ async fn assemble(
         limits,
         page_memory: Default::default(),
         store: store.clone(),
-        eraser: eraser.clone(),
+        eraser: Arc::new(Eraser::new(store.clone())),
         youtube,
         hub,
         outputs: Outputs::start(for_outputs, paused).await,
@@ -222,7 +221,7 @@ async fn assemble(
 
     tasks.spawn(http::serve(listener, services.clone(), stop.clone()));
     tasks.spawn(stop.clone().run_until_cancelled_owned(run_maintenance(services.clone())));
-    tasks.spawn(stop.clone().run_until_cancelled_owned(async move { eraser.keep_resuming().await }));
+    tasks.spawn(stop.clone().run_until_cancelled_owned(resume_erasures(services.clone())));
     if let Some(account) = account {
         tasks.spawn(stop.clone().run_until_cancelled_owned(account.watch()));
     }
@@ -310,6 +309,10 @@ pub(crate) fn connection_limits(wanted_streams: Option<u32>) -> (usize, u32) {
         tracing::warn!(files, streams, "the open-file limit allows fewer streams than {}", setting_name("max-streams"));
     }
     (connections as usize, wanted_streams.unwrap_or(streams).min(streams))
+}
+
+async fn resume_erasures(services: Arc<Services>) {
+    services.eraser.keep_resuming(|| services.lock_erasure()).await;
 }
 
 async fn run_maintenance(services: Arc<Services>) {

@@ -25,6 +25,14 @@ impl Node {
         let changes = inner.watchers.entry(work.clone()).or_default().subscribe();
         Seat { node: self.clone(), work, number, changes }
     }
+
+    /// Waits for the lease, and holds it for as long as the seat lives. Gives `None` while the database is away.
+    pub async fn lock(self: &Arc<Self>, work: Work) -> Option<Seat> {
+        let mut seat = self.seat(work);
+        seat.bid(Bid::AtOnce);
+        self.unless_away(seat.wait_for(|view| view.lease.is_some())).await?;
+        Some(seat)
+    }
 }
 
 impl Seat {

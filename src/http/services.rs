@@ -5,7 +5,7 @@ use std::{path::PathBuf, sync::Arc, time::Duration};
 use super::{browsers::Browsers, page_memory::PageMemory};
 use crate::{
     access::Limits,
-    cluster::Node,
+    cluster::{Node, Seat, Work},
     outputs::Outputs,
     record::{Recorder, retention},
     store::{Eraser, Store},
@@ -40,4 +40,11 @@ pub struct Services {
     pub name: String,
     pub node: Option<Arc<Node>>,
     pub started: tokio::time::Instant,
+}
+
+impl Services {
+    /// A node that took part in another's erasure would leave that one with too low a count.
+    pub async fn lock_erasure(&self) -> Option<Seat> {
+        self.node.as_ref()?.lock(Work::chore("erasure")).await
+    }
 }

@@ -2,7 +2,7 @@
 
 use std::process::Stdio;
 
-use fake_youtube::Endpoint;
+use fake_youtube::{Action, Endpoint};
 use futures_util::future::join_all;
 use harness::{Events, Postgres, eventually, in_time};
 use rustix::process::{Pid, Signal, kill_process};
@@ -33,6 +33,8 @@ async fn a_node_refuses_to_start_without_the_others_admin_token() {
     }
     let nodes = cluster.wait_for_nodes(1, 3).await;
     assert_eq!(nodes.iter().filter(|node| node["isAnswering"] == true).count(), 1);
+    let refusal = cluster.api(0).get("/v1/keys").await;
+    assert!(refusal.text().contains("CHATSPOOL_ADMIN_TOKEN"), "a node has no file with the token");
     assert_eq!(cluster.api(0).get("/readyz").await.ok()["ready"], true);
 }
 
@@ -57,6 +59,18 @@ async fn one_node_polls_and_all_send_the_same_messages_and_the_end() {
         assert_eq!((last.cursor(), last.text("message")), (2, "last"));
         stream.expect("end").await;
     }
+}
+
+#[tokio::test]
+async fn nodes_erase_one_at_a_time_so_that_each_message_is_counted_once() {
+    let Some(cluster) = Cluster::start(1, "").await else { return };
+    let mut stream = cluster.api(0).stream(&room(0)).await;
+    cluster.videos[0].post_all((0..20).map(|number| Action::text(&number.to_string()).by("@ann")));
+    let path = format!("/v1/authors/{}", stream.messages(20).await[0].text("authorId"));
+    let erase = async |number| cluster.admin(number).send("DELETE", &path, "").await.ok()["erased"].as_u64();
+    let mut counts = join_all((0..3).map(erase)).await;
+    counts.sort();
+    assert_eq!(counts, [0, 0, 20].map(Some));
 }
 
 #[tokio::test]

@@ -23,6 +23,7 @@ pub struct ErasedAuthor {
 
 pub async fn erase(Call { services, path: author, .. }: Call<AuthorId>) -> Result<Json<ErasedAuthor>, Error> {
     let erase = async move {
+        let _lock = services.lock_erasure().await;
         let erased = services.eraser.erase(author.as_str()).await?;
         // A viewer who comes after this answer must not find them in a window.
         services.hub.flush().await;

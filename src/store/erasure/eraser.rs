@@ -61,12 +61,14 @@ impl Eraser {
         Ok(())
     }
 
-    /// The one that was cut short may also be another node's.
-    pub async fn keep_resuming(&self) {
+    /// The one that was cut short may also be another node's. What `lock` gives keeps the other nodes from erasing.
+    pub async fn keep_resuming<F: Future>(&self, lock: impl Fn() -> F) {
         loop {
+            let lock = lock().await;
             if let Err(error) = self.resume().await {
                 tracing::warn!(%error, "cannot finish an erasure");
             }
+            drop(lock);
             sleep(RESUME_EVERY).await;
         }
     }
