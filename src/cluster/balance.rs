@@ -11,6 +11,7 @@ pub struct Candidate {
     pub load: u32,
     pub capacity: u32,
     pub is_avoided: bool,
+    pub is_full: bool,
 }
 
 impl Candidate {
@@ -33,15 +34,34 @@ pub fn assign(candidates: &mut [Candidate], successor: Option<NodeId>) -> Option
     Some(chosen.node)
 }
 
-/// The least loaded of the others that YouTube does not refuse.
+/// The least loaded of the others that have a place, and that YouTube does not refuse.
 pub fn refuge(candidates: &[Candidate], from: NodeId) -> Option<&Candidate> {
-    candidates.iter().filter(|other| other.node != from && !other.is_avoided).min_by(|a, b| a.preference(b))
+    candidates
+        .iter()
+        .filter(|other| other.node != from && !other.is_avoided && !other.is_full)
+        .min_by(|a, b| a.preference(b))
 }
 
 /// The node to which `from` should give one piece, so that the two are more even.
-pub fn relief(candidates: &[Candidate], from: NodeId) -> Option<NodeId> {
+pub fn relief(candidates: &[Candidate], from: NodeId) -> Option<&Candidate> {
     let own = candidates.iter().find(|candidate| candidate.node == from)?;
-    refuge(candidates, from).filter(|other| other.fullness(1, own, -1).is_le()).map(|other| other.node)
+    refuge(candidates, from).filter(|other| other.fullness(1, own, -1).is_le())
+}
+
+/// Whether it has more than its share. Nodes that each gave until they were even with a third would overload that one.
+pub fn has_surplus(candidates: &[Candidate], node: NodeId) -> bool {
+    let all_load: u64 = candidates.iter().map(|candidate| u64::from(candidate.load)).sum();
+    let all_capacity: u64 = candidates.iter().map(|candidate| u64::from(candidate.capacity)).sum();
+    let own = candidates.iter().find(|candidate| candidate.node == node);
+    own.is_some_and(|own| u64::from(own.load) * all_capacity > all_load * u64::from(own.capacity))
+}
+
+/// Counts one piece for `to`, and no longer for `from`.
+pub fn transfer(candidates: &mut [Candidate], from: Option<NodeId>, to: NodeId) {
+    for candidate in candidates {
+        candidate.load += u32::from(candidate.node == to);
+        candidate.load = candidate.load.saturating_sub(u32::from(Some(candidate.node) == from));
+    }
 }
 
 #[cfg(test)]
@@ -52,7 +72,7 @@ mod tests {
     fn nodes<const N: usize>(nodes: [(u32, u32); N]) -> [Candidate; N] {
         std::array::from_fn(|index| {
             let (load, capacity) = nodes[index];
-            Candidate { node: index as NodeId, load, capacity, is_avoided: false }
+            Candidate { node: index as NodeId, load, capacity, is_avoided: false, is_full: false }
         })
     }
 
@@ -68,6 +88,7 @@ mod tests {
 
     #[test]
     fn work_moves_only_if_it_would_not_move_back() {
+        let relief = |candidates: &[Candidate], from| relief(candidates, from).map(|other| other.node);
         assert_eq!(relief(&nodes([(5, 50), (4, 50)]), 0), None);
         assert_eq!(relief(&nodes([(5, 50), (4, 50), (3, 50)]), 0), Some(2));
         assert_eq!(relief(&nodes([(20, 100), (9, 50)]), 0), None);

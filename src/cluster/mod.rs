@@ -1,6 +1,7 @@
 //! Which of several nodes does each piece of work. Nodes speak only to their database, never to each other.
 
 mod balance;
+mod block;
 mod coordinator;
 mod node;
 mod notes;

@@ -67,8 +67,15 @@ impl Node {
     pub async fn join(mut table: impl LeaseTable, identity: Identity<'_>) -> Result<Arc<Self>, JoinError> {
         let Identity { id, admin_token, capacity } = identity;
         let token_check = token_check(id, admin_token);
-        let profile =
-            Profile { stage: Stage::Joining, capacity, is_avoided: false, token_check, facts: BTreeMap::new() };
+        let profile = Profile {
+            stage: Stage::Joining,
+            capacity,
+            is_avoided: false,
+            is_full: false,
+            is_stalled: false,
+            token_check,
+            facts: BTreeMap::new(),
+        };
         let state = State::new(id, profile, Instant::now());
         let node = Arc::new(Self {
             id,
@@ -103,7 +110,10 @@ impl Node {
             match &outcome {
                 _ if is_last => return self.has_left.cancel(),
                 Err(error) if self.is_away() && !was_away => tracing::error!("recording is paused: {error}"),
-                Ok(()) if was_away => tracing::info!("the database answers again"),
+                Ok(()) if self.is_away() && !was_away => {
+                    tracing::error!("this node cannot read the database, so the others take its work");
+                }
+                Ok(()) if was_away && !self.is_away() => tracing::info!("the database answers again"),
                 _ => {}
             }
             match outcome {
@@ -167,7 +177,7 @@ impl Node {
         self.id
     }
 
-    /// Whether the database does not answer.
+    /// Whether the database does not answer, or answers only its renewals.
     pub fn is_away(&self) -> bool {
         *self.is_away.borrow()
     }
@@ -184,7 +194,17 @@ impl Node {
 
     /// To be said each second while YouTube blocks or throttles this node.
     pub fn note_blocked(&self) {
-        self.inner.lock().state.note_blocked(Instant::now());
+        self.inner.lock().state.block.note(Instant::now());
+    }
+
+    /// While it is full, no room moves to this node unless its holder is gone.
+    pub fn set_full(&self, is_full: bool) {
+        self.inner.lock().state.profile.is_full = is_full;
+    }
+
+    /// While this node cannot read the store and another can, the others take its work.
+    pub fn set_stalled(&self, is_stalled: bool) {
+        self.inner.lock().state.profile.is_stalled = is_stalled;
     }
 
     /// The work that other nodes write of, while this one has no seat at it.

@@ -48,6 +48,10 @@ pub struct Profile {
     pub capacity: u32,
     /// YouTube has refused it lately.
     pub is_avoided: bool,
+    /// It has no place that another room could get.
+    pub is_full: bool,
+    /// It cannot read what is stored, though it may renew its leases.
+    pub is_stalled: bool,
     /// A hash of its id and its admin token.
     pub token_check: String,
     /// By topic, for the other nodes' parts that know the topic.
@@ -79,6 +83,8 @@ pub enum Load {
     Resting,
     #[default]
     Fixed,
+    /// It still waits for its first request, so any number can move at once.
+    Pending,
     /// Another node could carry on with it at no loss.
     Movable,
 }

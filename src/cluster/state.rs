@@ -1,18 +1,19 @@
 //! All that a node decides: what to claim, to give up and to tell. It has no clock and does no I/O.
 
-mod choices;
+mod claims;
+mod moves;
 
 use std::{
     collections::{BTreeMap, BTreeSet},
-    mem::take,
+    mem::{replace, take},
     time::Duration,
 };
 
 use tokio::time::Instant;
 
-use self::choices::Moves;
 use super::{
     Work,
+    block::Block,
     notes::{Heard, Json, Load, Note, Others, Profile, Stage},
 };
 use crate::store::{Lease, NodeId, Renewal, Roster};
@@ -25,6 +26,8 @@ pub const RETRY_EVERY: Duration = Duration::from_millis(250);
 const LONGEST_SILENCE: Duration = Duration::from_secs(3);
 /// One connection that breaks is no reason to tell viewers.
 const AWAY_AFTER: Duration = Duration::from_millis(1500);
+/// Longer than it takes to hear that the other nodes have stalled too.
+const STALL_TOLERATED: Duration = Duration::from_secs(3);
 /// For this many renewals, a note that was withdrawn stays in the database as such.
 const WITHDRAWALS_KEPT: i64 = 1000;
 
@@ -93,7 +96,14 @@ pub struct State {
     /// Since when the database has answered without a break.
     steady_since: Option<Instant>,
     is_away: bool,
-    moves: Moves,
+    /// Since when it has been stalled while another node was not.
+    stalled_since: Option<Instant>,
+    /// It lets its leases expire, as if it were cut off, and renews only to hear of the others.
+    is_withdrawn: bool,
+    pub block: Block,
+    moves_considered_at: Option<Instant>,
+    /// By kind.
+    uneven_since: BTreeMap<String, Instant>,
 }
 
 impl Part {
@@ -125,12 +135,16 @@ impl State {
             answered_at: now,
             steady_since: None,
             is_away: false,
-            moves: Moves::default(),
+            stalled_since: None,
+            is_withdrawn: false,
+            block: Block::default(),
+            moves_considered_at: None,
+            uneven_since: BTreeMap::new(),
         }
     }
 
     pub fn is_away(&self) -> bool {
-        self.is_away
+        self.is_away || self.is_withdrawn
     }
 
     pub fn view(&self, work: &Work) -> View {
@@ -138,7 +152,7 @@ impl State {
         View {
             lease: part.and_then(|part| part.lease.clone()),
             move_to: part.and_then(|part| part.move_to),
-            is_away: self.is_away,
+            is_away: self.is_away(),
             others: self.others.about(work).to_vec(),
         }
     }
@@ -158,8 +172,9 @@ impl State {
 
     pub fn set_load(&mut self, work: &Work, load: Load) {
         self.change(work, Haste::WithNextRenewal, |part| {
-            part.load = load;
-            part.move_to.take_if(|_| load != Load::Movable);
+            if replace(&mut part.load, load) != load {
+                part.move_to = None;
+            }
         });
     }
 
@@ -249,10 +264,11 @@ impl State {
         for work in &claims {
             self.wanted.entry(work.clone()).or_default().claimed_at = Some(now);
         }
-        self.profile.is_avoided = self.moves.is_avoided(now);
+        self.profile.is_avoided = self.block.is_recent(now);
+        let is_absent = self.profile.stage == Stage::Left || self.is_withdrawn;
         Renewal {
             node: self.node,
-            lease_time: if self.profile.stage == Stage::Left { Duration::ZERO } else { LEASE_TIME },
+            lease_time: if is_absent { Duration::ZERO } else { LEASE_TIME },
             profile: Json::of(&self.profile).text().into(),
             releases: self.releases.iter().map(Work::to_string).collect(),
             claims: claims.iter().map(Work::to_string).collect(),
@@ -296,8 +312,19 @@ impl State {
             }
         }
         changed.extend(self.take_leases(roster.leases));
+        self.consider_withdrawing(now);
         changed.extend(self.ask_to_move(now));
         changed
+    }
+
+    /// If all have stalled, each keeps its chats, and stores later what it polls meanwhile.
+    fn consider_withdrawing(&mut self, now: Instant) {
+        let is_sound = |profile: &Profile| profile.stage == Stage::Ready && !profile.is_stalled;
+        let is_worse_off =
+            self.profile.is_stalled && self.is_settled(now) && self.others.profiles.values().any(is_sound);
+        self.stalled_since = is_worse_off.then(|| self.stalled_since.unwrap_or(now));
+        let is_withdrawn = self.stalled_since.is_some_and(|since| now - since >= STALL_TOLERATED);
+        self.is_urgent |= replace(&mut self.is_withdrawn, is_withdrawn) != is_withdrawn;
     }
 
     /// The database has the last word on what this node holds.

@@ -4,7 +4,7 @@ use std::{fmt, sync::Arc};
 
 use crate::model::{ChannelRef, VideoId};
 
-const ROOM: &str = "room";
+pub(super) const ROOM: &str = "room";
 
 /// Something that one node at a time does. Its first word is its kind, and each kind is spread over the nodes.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]

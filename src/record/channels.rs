@@ -151,12 +151,16 @@ impl Channels {
         let needs_premieres = premieres.as_ref().is_some_and(|premieres| premieres.is_first_read_due());
         let are_premieres_due = premieres.is_some_and(|it| it.count_check(now, self.services.settings.follow_interval));
         // Two askers, so that the second request does not wait a whole round behind the first.
-        let askers = (asker(), are_premieres_due.then(&asker));
+        let askers = Arc::new((asker(), are_premieres_due.then(&asker)));
         let key = known.map_or_else(|| channel.clone(), ChannelRef::Id);
-        let ask = self.clone().ask(channel.clone(), known, askers, failures).boxed();
+        let ask = {
+            let channels = self.clone();
+            let channel = channel.clone();
+            move || channels.clone().ask(channel.clone(), known, askers.clone(), failures).boxed()
+        };
         let ask = match self.host.clone() {
             Some(host) => self.clone().share(host, key, priority, needs_premieres, ask).boxed(),
-            None => ask,
+            None => ask(),
         };
         let channels = self.clone();
         let channel = channel.clone();
@@ -171,16 +175,17 @@ impl Channels {
         self,
         channel: ChannelRef,
         known: Option<ChannelId>,
-        (asker, for_premieres): (Asker, Option<Asker>),
+        askers: Arc<(Asker, Option<Asker>)>,
         failures: u32,
     ) -> Check {
+        let (asker, for_premieres) = &*askers;
         let upstream = &self.services.upstream;
         let key = known.map_or_else(|| channel.clone(), ChannelRef::Id);
         let premieres = for_premieres.as_ref().zip(known).map(|(asker, id)| upstream.premieres(asker, id));
-        let (mut found, premieres) = tokio::join!(upstream.streams(&asker, &key), OptionFuture::from(premieres));
+        let (mut found, premieres) = tokio::join!(upstream.streams(asker, &key), OptionFuture::from(premieres));
         if found == Ok(None) && key != channel {
             // The handle may have moved to another channel.
-            found = upstream.streams(&asker, &channel).await;
+            found = upstream.streams(asker, &channel).await;
         }
         if let Ok(Some((id, listing))) = &mut found
             && let Some(kept) = self.entries.lock().get_mut(&key).and_then(|entry| entry.premieres.as_mut())
@@ -200,20 +205,20 @@ impl Channels {
         key: ChannelRef,
         priority: Priority,
         needs_premieres: bool,
-        ask: BoxFuture<'static, Check>,
+        ask: impl Fn() -> BoxFuture<'static, Check>,
     ) -> Check {
-        let ask = ask.map(|Check { outcome, expires, failures }| SharedCheck {
+        let for_all = |Check { outcome, expires, failures }| SharedCheck {
             outcome,
             lasts: expires.saturating_duration_since(Instant::now()),
             failures,
             premieres: self.with_premieres(&key, |premieres| premieres.listed.clone()),
             made: self.services.now().wall,
-        });
+        };
         // Every node follows the same channels, while only this one may want any other.
         let bid = if priority == Priority::Owners { Bid::InTurn } else { Bid::AtOnce };
         let will_do = |check: &SharedCheck| !needs_premieres || check.premieres.is_some();
         let (SharedCheck { outcome, lasts, failures, premieres, .. }, since) =
-            on_one_node(&host, &key, bid, will_do, ask).await;
+            on_one_node(&host, &key, bid, will_do, || ask().map(for_all)).await;
         if let Some(listed) = premieres {
             self.with_premieres(&key, |premieres| premieres.listed = listed);
         }

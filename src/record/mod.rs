@@ -5,6 +5,7 @@ mod catalogue;
 mod channels;
 mod command;
 mod continuity;
+mod dating;
 mod dedup;
 mod follows;
 mod import;

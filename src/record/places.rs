@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     demand::ClientId,
-    model::{Error, ErrorCode, VideoId},
+    model::{Error, ErrorCode, RoomState, VideoId},
 };
 
 /// Watched, they cost a poll every few seconds each. Silent and unwatched, they cost less than a seventh of the default
@@ -26,6 +26,15 @@ pub enum PlaceKind {
 
 impl PlaceKind {
     pub const ALL: [Self; 3] = [Self::Live, Self::Waiting, Self::Replay];
+
+    /// The place that a live chat or a waiting room in this state has.
+    pub fn of_chat(state: RoomState) -> Option<Self> {
+        match state {
+            RoomState::Live => Some(Self::Live),
+            RoomState::Upcoming => Some(Self::Waiting),
+            _ => None,
+        }
+    }
 
     pub fn limit(self, max_rooms: usize) -> usize {
         match self {

@@ -5,16 +5,13 @@ use std::{pin::pin, sync::Arc, time::Duration};
 use async_trait::async_trait;
 use bytes::Bytes;
 use futures_util::Stream;
-use tokio::{
-    sync::mpsc,
-    time::{sleep, timeout},
-};
+use tokio::{sync::mpsc, time::sleep};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use super::{
-    airtime::{date_live_rooms, date_older_rooms},
     catalogue::Catalogues,
     channels::Channels,
+    dating,
     follows::Follows,
     import::{ImportOptions, ImportReport},
     registry::Registry,
@@ -32,8 +29,6 @@ use crate::{
     youtube::Upstream,
 };
 
-/// Live chats that were interrupted lose messages if they wait much longer.
-const UPGRADE_AWAITED_FOR: Duration = Duration::from_secs(1);
 const LOG_PROBLEMS_EVERY: Duration = Duration::from_secs(1);
 
 pub struct Recorder {
@@ -75,12 +70,10 @@ impl Recorder {
             stop: CancellationToken::new(),
             tasks: TaskTracker::new(),
         });
-        let mut upgrade = Box::pin(date_older_rooms(services.log.clone()));
-        // A command's own server is there to read the store, and has no chat to take up.
-        if timeout(if paused { Duration::MAX } else { UPGRADE_AWAITED_FOR }, &mut upgrade).await.is_err() {
-            services.spawn(upgrade);
+        match &cluster {
+            Some(cluster) => services.spawn(dating::run_in_turn(services.clone(), cluster.node.clone(), paused)),
+            None => dating::start(&services, paused).await,
         }
-        services.spawn(date_live_rooms(services.clone(), paused));
         let host = cluster.map(|cluster| Host::start(cluster, &services));
         let rooms = Rooms(services.clone(), host.clone());
         let catalogues = Arc::new(Catalogues::start(rooms.clone(), paused).await?);

@@ -323,8 +323,7 @@ impl Log for Store {
     }
 
     async fn directory(&self) -> Result<Directory, StoreError> {
-        // While the database is away, the rooms that were last listed are the best that there is.
-        let _ = self.catch_up().await;
+        self.catch_up().await?;
         let mut cached = self.shared.directory.lock().await;
         let version = self.shared.publisher.directory_version.load(Ordering::SeqCst);
         if let Some((_, directory)) = cached.as_ref().filter(|(at, _)| *at == version) {

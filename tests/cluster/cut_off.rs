@@ -14,12 +14,16 @@ async fn until_readiness(cluster: &Cluster, number: usize, status: u16) {
 }
 
 #[tokio::test]
-async fn a_node_that_cannot_read_is_unready_and_passes_no_verdict_on_keys_or_follows() {
+async fn a_node_that_cannot_read_is_unready_and_passes_no_verdict_on_rooms_keys_or_follows() {
     let Some(postgres) = Postgres::shared() else { return };
     let cluster = Cluster::start_on(postgres.new_database(), 0, "").await;
     let stranger = cluster.api(0).bearer("a key that another node may have made");
+    cluster.admin(0).get("/v1/rooms").await.ok();
     postgres.sql(&cluster.url, HIDE_COMMITS);
     until_readiness(&cluster, 0, 503).await;
+    for listing in ["/v1/rooms", "/v1/messages?q=word"] {
+        cluster.admin(0).get(listing).await.assert_error(503, "SERVER_BUSY");
+    }
     stranger.get("/openapi.json").await.assert_error(503, "SERVER_BUSY");
     cluster.admin(0).get("/v1/keys").await.assert_error(503, "SERVER_BUSY");
     cluster.admin(0).send("DELETE", &format!("/v1/follows/{}", id(0)), "").await.assert_error(503, "SERVER_BUSY");
@@ -52,6 +56,41 @@ async fn a_room_that_comes_to_a_node_while_it_cannot_read_is_polled_once_it_can(
     postgres.sql(&cluster.url, SHOW_COMMITS);
     cluster.videos[0].say("after");
     cluster.videos[0].wait_fetched().await;
+}
+
+#[tokio::test]
+async fn the_room_of_a_node_that_alone_cannot_read_goes_to_another() {
+    let Some(postgres) = Postgres::shared() else { return };
+    let mut cluster = Cluster::start_on(postgres.new_database(), 1, "").await;
+    let url = cluster.url.clone();
+    postgres.sql(
+        &url,
+        "create role stalling login superuser; grant usage on schema chatspool to stalling;
+         grant all on all tables in schema chatspool to stalling; grant all on all sequences in schema chatspool to stalling;
+         revoke select on commits from stalling",
+    );
+    for node in &mut cluster.nodes {
+        node.terminate().await;
+    }
+    cluster.url = url.replace("postgres@", "stalling@");
+    cluster.nodes[0] = cluster.start_node(0).await;
+    let _first = cluster.api(0).stream(&room(0)).await;
+    cluster.url.clone_from(&url);
+    cluster.nodes[1] = cluster.start_node(1).await;
+    let mut stream = cluster.api(1).stream(&room(0)).await;
+
+    postgres.sql(&url, "alter role stalling nosuperuser");
+    until_readiness(&cluster, 0, 503).await;
+    cluster.videos[0].say("meanwhile");
+    let has_moved = async || (cluster.admin(1).get("/v1/status").await.ok()["pollers"] == 1).then_some(());
+    eventually("the room to move", has_moved).await;
+    assert_eq!(stream.texts(1).await, ["meanwhile"]);
+    // It has been renewing all along.
+    assert_eq!(postgres.sql(&url, "select count(*) from nodes where profile like '%\"is_stalled\":true%'"), "1");
+
+    postgres.sql(&url, "alter role stalling superuser");
+    until_readiness(&cluster, 0, 200).await;
+    cluster.wait_for_nodes(1, 2).await;
 }
 
 #[tokio::test]

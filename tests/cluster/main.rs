@@ -8,5 +8,6 @@ mod outputs;
 #[expect(dead_code, reason = "the tests of outputs use the rest")]
 #[path = "../outputs/receiver.rs"]
 mod receiver;
+mod retention;
 mod support;
 mod tables;

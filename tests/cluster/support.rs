@@ -46,7 +46,7 @@ impl Cluster {
             videos: (0..videos).map(|number| youtube.live(&id(number))).collect(),
             youtube,
             nodes: Vec::new(),
-            flags: format!("--database-url {url} --poll-interval 100ms {flags}"),
+            flags: flags.into(),
             url,
             folders: [(); 3].map(|()| tempfile::tempdir().unwrap()),
         };
@@ -58,7 +58,8 @@ impl Cluster {
     }
 
     pub async fn start_node(&self, number: usize) -> Process {
-        Process::start_with(chatspool(Some(TOKEN)), &self.youtube.url(), self.folders[number].path(), &self.flags).await
+        let flags = format!("--database-url {} --poll-interval 100ms {}", self.url, self.flags);
+        Process::start_with(chatspool(Some(TOKEN)), &self.youtube.url(), self.folders[number].path(), &flags).await
     }
 
     /// Gives the `nodes` of one node's status, once there are that many.

@@ -3,7 +3,10 @@
 use std::{
     collections::BTreeMap,
     ops::RangeInclusive,
-    sync::{Arc, Mutex},
+    sync::{
+        Arc, Mutex,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
     time::Duration,
 };
 
@@ -121,6 +124,8 @@ type Queued = (Option<Lease>, Change, oneshot::Sender<Result<RoomRecord, StoreEr
 pub struct Link {
     database: Arc<Database>,
     health: watch::Sender<Health>,
+    /// While its store fails, its leases can still be renewed.
+    is_stalled: Arc<AtomicBool>,
     news: watch::Receiver<()>,
     queue: mpsc::UnboundedSender<Queued>,
     /// When all that is queued is due.
@@ -135,6 +140,7 @@ impl Link {
         let link = Self {
             database: database.clone(),
             health: Default::default(),
+            is_stalled: Arc::default(),
             news,
             queue,
             due: Default::default(),
@@ -167,6 +173,11 @@ impl Link {
         self.health.send_modify(|health| health.fault = is_cut.then(StoreError::away));
     }
 
+    pub fn set_stalled(&self, is_stalled: bool) {
+        self.is_stalled.store(is_stalled, Relaxed);
+        self.set_cut(is_stalled);
+    }
+
     fn log(&self) -> Result<&MemoryLog, StoreError> {
         self.health.borrow().fault.clone().map_or(Ok(&self.database.log), Err)
     }
@@ -176,7 +187,9 @@ impl Link {
 impl LeaseTable for Link {
     async fn exchange(&mut self, renewal: &Renewal) -> Result<Roster, StoreError> {
         sleep(LATENCY).await;
-        self.log()?;
+        if !self.is_stalled.load(Relaxed) {
+            self.log()?;
+        }
         let roster = self.database.tables.lock().unwrap().exchange(renewal);
         if renewal.is_urgent {
             self.database.news.send_replace(());
@@ -211,7 +224,7 @@ impl Log for Link {
 
     async fn catch_up(&self) -> Result<(), StoreError> {
         sleep(LATENCY).await;
-        Ok(())
+        self.log().map(drop)
     }
 
     fn fenced(&self, lease: Lease) -> Option<Arc<dyn Log>> {

@@ -18,9 +18,9 @@ use crate::{
     youtube::Asked,
 };
 
-const CHATS: usize = 12;
+pub const CHATS: usize = 12;
 
-fn busy_chats(seed: u64) -> World {
+pub fn busy_chats(seed: u64) -> World {
     let mut world = World::new(seed, 200);
     for _ in 0..CHATS {
         world.chat(0.0..600.0, 10.0);
@@ -28,7 +28,7 @@ fn busy_chats(seed: u64) -> World {
     world
 }
 
-fn assert_whole(nodes: &Nodes) {
+pub fn assert_whole(nodes: &Nodes) {
     assert_eq!(nodes[0].losses(0..CHATS), (0, 0));
     for chat in 0..CHATS {
         let stored = nodes.database.log.inspect(video_id(chat), |room, _| room.last_message_at).flatten();
@@ -36,7 +36,7 @@ fn assert_whole(nodes: &Nodes) {
     }
 }
 
-fn longest_pause(nodes: &Nodes, from: f64, to: f64) -> f64 {
+pub fn longest_pause(nodes: &Nodes, from: f64, to: f64) -> f64 {
     (0..CHATS).map(|chat| longest_wait(&nodes.times(Asked::Chat(chat)), from, to)).fold(0.0, f64::max)
 }
 
@@ -134,7 +134,7 @@ async fn a_throttled_node_hands_over_one_room_in_five_seconds_and_gets_none_for_
     let troubles = [(30.0..100.0, Trouble::TooManyRequests(60))];
     let nodes = Nodes::start_troubled(busy_chats(1), (0..CHATS).map(video), &troubles).await;
     let mut kept = Vec::new();
-    for second in [29.0, 34.0, 39.0, 44.0, 49.0, 54.0, 400.0, 520.0] {
+    for second in [29.0, 34.0, 39.0, 44.0, 49.0, 54.0, 385.0, 520.0] {
         until(second).await;
         kept.push(nodes.pollers()[0]);
     }

@@ -21,6 +21,7 @@ use crate::{
     demand::RoomStatus,
     model::{Error, RoomState, VideoId},
     record::{
+        places::PlaceKind,
         registry::{Inbox, Registry},
         report::Report,
         wants::Want,
@@ -174,6 +175,10 @@ impl Agent {
             let has_asks = !self.asks.is_empty();
             self.asks.refuse().await;
             return has_asks && self.asks.is_empty();
+        }
+        if is_news && report.as_ref().is_some_and(|report| PlaceKind::of_chat(report.status.state).is_some()) {
+            // Any node may be the one that dates rooms.
+            self.host.services.undated.lock().insert(self.video);
         }
         self.shown = report;
         if is_news {

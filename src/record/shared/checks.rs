@@ -7,7 +7,7 @@ use tokio::time::{Instant, timeout};
 
 use super::Host;
 use crate::{
-    cluster::{Bid, Haste, Load, Seat, Work},
+    cluster::{Bid, Haste, Load, Seat, View, Work},
     model::{ChannelRef, Error, Listed, OnAir, Timestamp},
 };
 
@@ -27,37 +27,56 @@ pub struct SharedCheck {
 }
 
 /// Gives another node's check that is still good and `will_do`, or else makes one. It is good from the time given.
-pub async fn on_one_node(
+pub async fn on_one_node<F: Future<Output = SharedCheck>>(
     host: &Host,
     channel: &ChannelRef,
     bid: Bid,
     will_do: impl Fn(&SharedCheck) -> bool,
-    check: impl Future<Output = SharedCheck>,
+    check: impl Fn() -> F,
 ) -> (SharedCheck, Instant) {
     let mut seat = host.node.seat(Work::channel(channel));
-    loop {
-        let view = seat.view();
-        let checks = view.others.iter().filter_map(|heard| Some((heard.read::<SharedCheck>()?, heard.since)));
-        let good = checks.filter(|(check, since)| since.elapsed() < check.lasts && will_do(check));
-        if let Some(found) = good.max_by_key(|(_, since)| *since) {
+    // Only once, since it comes back if no other node wants it.
+    let mut load = if bid == Bid::InTurn { Load::Pending } else { Load::Fixed };
+    let check = loop {
+        if let Some(found) = check_or_lease(&mut seat, bid, &will_do).await {
             seat.release(None);
             return found;
         }
-        if view.lease.is_some() {
-            break;
+        seat.bid(Bid::No);
+        seat.set_load(load);
+        let is_moving = |view: &View| view.move_to.is_some() || view.lease.is_none();
+        tokio::select! {
+            biased;
+            check = check() => break check,
+            view = seat.wait_for(is_moving), if load == Load::Pending => seat.release(view.move_to),
         }
-        seat.bid(bid);
-        seat.changed().await;
-    }
-    seat.bid(Bid::No);
-    seat.set_load(Load::Fixed);
-    let check = check.await;
+        load = Load::Fixed;
+    };
     seat.say(Some(&check), Haste::Now);
     if check.premieres.is_none() {
         seat.release(None);
     }
     host.services.spawn(timeout(check.lasts + KEPT_BEYOND_EXPIRY, stay(seat)));
     (check, Instant::now())
+}
+
+/// Waits for another node's check, or gives `None` once this node has the lease.
+async fn check_or_lease(
+    seat: &mut Seat,
+    bid: Bid,
+    will_do: impl Fn(&SharedCheck) -> bool,
+) -> Option<(SharedCheck, Instant)> {
+    loop {
+        let view = seat.view();
+        let checks = view.others.iter().filter_map(|heard| Some((heard.read::<SharedCheck>()?, heard.since)));
+        let good = checks.filter(|(check, since)| since.elapsed() < check.lasts && will_do(check));
+        let found = good.max_by_key(|(_, since)| *since);
+        if found.is_some() || view.lease.is_some() {
+            return found;
+        }
+        seat.bid(bid);
+        seat.changed().await;
+    }
 }
 
 /// The check can be read for as long as the seat lives.

@@ -10,7 +10,7 @@ use crate::{
     demand::{Accounts, IsAwaited},
     model::VideoId,
     record::{
-        places::{Offer, PlaceKind},
+        places::{Offer, PlaceKind, Rank},
         registry::Registry,
         report::Problem,
         services::Services,
@@ -20,6 +20,7 @@ use crate::{
 
 const PLACES: &str = "places";
 const TELL_EVERY: Duration = Duration::from_secs(1);
+const RECHECK_EVERY: Duration = Duration::from_millis(250);
 /// By then a room that was passed on has taken its place, and the other node has said so.
 const BOOKED_FOR: Duration = Duration::from_secs(3);
 
@@ -49,6 +50,7 @@ impl Host {
         };
         let host = Arc::new(Self { node, accounts, services, bookings: Mutex::default() });
         host.services.spawn(host.clone().keep_telling());
+        host.services.spawn(host.clone().watch_store());
         host
     }
 
@@ -56,11 +58,26 @@ impl Host {
         let Services { registry, scheduler, .. } = &self.services;
         loop {
             self.node.tell(PLACES, &PlaceKind::ALL.map(|kind| registry.offer(kind)));
+            self.node.set_full(registry.offer(PlaceKind::Live).obtainable[Rank::Followed as usize] == 0);
             // One room that fails may be the video's fault.
             let most_fail = 2 * registry.count_problems(Problem::UpstreamFailing) > registry.polled_states().len();
             if most_fail || scheduler.pace().paused_seconds > 0 {
                 self.node.note_blocked();
             }
+            sleep(TELL_EVERY).await;
+        }
+    }
+
+    /// A commit that is slow or refused is no stall, as it would be so on any node.
+    async fn watch_store(self: Arc<Self>) {
+        let log = &self.services.log;
+        let mut health = log.health();
+        while health.wait_for(|health| health.fault.is_some()).await.is_ok() {
+            while log.catch_up().await.is_err() {
+                self.node.set_stalled(true);
+                sleep(RECHECK_EVERY).await;
+            }
+            self.node.set_stalled(false);
             sleep(TELL_EVERY).await;
         }
     }

@@ -38,6 +38,8 @@ use crate::{
 
 pub struct Tenure {
     pub lease: Lease,
+    /// A follow has asked for an urgent lookup.
+    pub is_urgent: bool,
     video: VideoId,
     /// Their log takes changes only while the lease holds.
     services: Arc<Services>,
@@ -55,6 +57,7 @@ impl Tenure {
         host.services.registry.observe(video, changed);
         Self {
             lease,
+            is_urgent: false,
             video,
             services: Arc::new(Services { log, ..host.services.clone() }),
             accounts: host.accounts.clone(),
@@ -136,6 +139,7 @@ impl Tenure {
                 opened.map(answer).boxed()
             }
             Ask::Follow { is_urgent } => {
+                self.is_urgent |= is_urgent;
                 self.send(Command::Follow { is_urgent });
                 ready(Ok(Answer::Done)).boxed()
             }

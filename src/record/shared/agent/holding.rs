@@ -46,12 +46,17 @@ impl Agent {
         let report = self.held.as_ref().and_then(|held| held.report.clone());
         let is_unfinished = self.is_unfinished();
         let was_open = report.as_ref().is_none_or(|report| !report.status.is_closed);
+        let place = report.as_ref().and_then(|report| PlaceKind::of_chat(report.status.state));
         let is_followed = self.notes.values().any(|note| !note.wishes.follows.is_empty());
         self.own().held = Some(Held { has_lease: true, fence: lease.fence, is_running: true, report });
         self.role = Role::Holder(Box::new(Tenure::begin(&self.host, self.video, lease, self.changed.clone())));
         // An import must come before the room runs again.
         self.feed_task();
         let (Role::Holder(tenure), true) = (&mut self.role, is_unfinished) else { return };
+        if let Some(kind) = place {
+            // Now, or a room that was not being recorded could take it first. The task finds out if there is none.
+            let _ = self.host.services.registry.claim(self.video, kind);
+        }
         if was_open && (self.was_watched || self.unwanted_since.is_some()) {
             tenure.resume_watching(self.unwanted_since);
         }
@@ -115,7 +120,8 @@ impl Agent {
         let is_running = tenure.is_running();
         let report = tenure.report();
         let is_steady = !tenure.owes_answers() && self.is_wanted();
-        self.seat.set_load(report.as_ref().map_or(Load::Fixed, |report| load_of(report, is_steady)));
+        let load = |report| load_of(report, is_steady, tenure.is_urgent);
+        self.seat.set_load(report.as_ref().map_or(Load::Fixed, load));
         // The task reports beside this agent, so it may have been refused since the agent last looked.
         if report.as_ref().and_then(|report| report.status.error.as_ref()).is_some_and(is_fenced) {
             return;
@@ -174,11 +180,12 @@ fn is_fenced(error: &Error) -> bool {
     *error == StoreError::Fenced.into()
 }
 
-/// A repair would begin again from the start on another node.
-fn load_of(report: &Report, is_steady: bool) -> Load {
+/// On another node a repair would begin again from the start, and an urgent lookup would wait in turn.
+fn load_of(report: &Report, is_steady: bool, is_urgent: bool) -> Load {
     match report.status.state {
         RoomState::Idle | RoomState::Ended => Load::Resting,
         RoomState::Live | RoomState::Upcoming | RoomState::Retrying if is_steady => Load::Movable,
+        RoomState::Connecting if is_steady && !is_urgent && !report.is_polled => Load::Pending,
         _ => Load::Fixed,
     }
 }

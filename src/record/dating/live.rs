@@ -6,11 +6,11 @@ use std::{collections::BTreeMap, mem, sync::Arc, time::Duration};
 
 use tokio::time::sleep;
 
-use super::offsets::{dated, end_by_last_message, start_of_replay};
 use crate::{
     demand::ClientId,
     model::{Error, RoomState, VideoId},
     record::{
+        airtime::{dated, end_by_last_message, start_of_replay},
         scheduler::{Kind, Party},
         services::Services,
     },

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use super::offsets::Offsets;
 use crate::{
     model::VideoId,
+    record::airtime::Offsets,
     store::{Change, Log, Order, RoomRecord, RowChange, StoreError, UpgradedRow, Urgency},
 };
 
