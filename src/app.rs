@@ -219,7 +219,7 @@ async fn assemble(
         started: Instant::now(),
     });
 
-    tasks.spawn(http::serve(listener, services.clone(), stop.clone()));
+    http::serve(listener, services.clone(), &tasks, &stop).context("cannot set up the serving of streams")?;
     tasks.spawn(stop.clone().run_until_cancelled_owned(run_maintenance(services.clone())));
     tasks.spawn(stop.clone().run_until_cancelled_owned(resume_erasures(services.clone())));
     if let Some(account) = account {

@@ -34,9 +34,8 @@ use super::{
     reply::Response,
     request::Peer,
     router,
-    services::Services,
-    socket::Socket,
-    stream::{Stream, StreamHandoff},
+    services::{Services, Settings},
+    stream::{FanOut, OpenStream, Stream, StreamHandoff},
 };
 
 const HEADER_TIMEOUT: Duration = Duration::from_secs(10);
@@ -52,47 +51,58 @@ pub fn listen(address: SocketAddr) -> io::Result<TcpListener> {
     socket.listen(BACKLOG)
 }
 
-/// Serves until `stop`, and returns once every connection is closed.
-pub async fn serve(listener: TcpListener, services: Arc<Services>, stop: CancellationToken) {
-    let connection_limit = ConnectionLimit::new(services.settings.max_connections);
-    let tasks = TaskTracker::new();
-    let routes = Arc::new(TowerToHyperService::new(warp::service(router::filter(services.clone()))));
-    let settings = Arc::new(services.settings);
-    let accept = async {
-        loop {
-            let permit = connection_limit.acquire().await;
-            let Ok((mut socket, peer)) = listener.accept().await else {
-                // Out of descriptors or memory, or the peer has gone: none of them lasts.
-                sleep(Duration::from_millis(20)).await;
-                continue;
-            };
-            let connection = Connection::new(peer, &connection_limit);
-            let routes = routes.clone();
-            let settings = settings.clone();
-            let stop = stop.clone();
-            let streams = tasks.clone();
-            tasks.spawn(async move {
-                let serving = connection.serve(&mut socket, routes, settings.stall_timeout);
-                if let Some(Some((head, stream))) = stop.run_until_cancelled(serving).await {
-                    // A task of its own is a fraction of the size of this one.
-                    streams.spawn(stream.run(Socket::new(socket, &head, permit), settings));
-                }
-            });
-        }
-    };
-    stop.run_until_cancelled(accept).await;
-    drop(listener);
-    tasks.close();
-    tasks.wait().await;
+/// Serves until `stop`. The tasks end once every connection is closed.
+pub fn serve(
+    listener: TcpListener,
+    services: Arc<Services>,
+    tasks: &TaskTracker,
+    stop: &CancellationToken,
+) -> io::Result<()> {
+    let fan_out = Arc::new(FanOut::start(services.settings, tasks, stop)?);
+    let accepting = accept(listener, services, fan_out, tasks.clone(), stop.clone());
+    tasks.spawn(stop.clone().run_until_cancelled_owned(accepting));
+    Ok(())
 }
 
-type OpenedStream = (http::response::Parts, Stream);
+async fn accept(
+    listener: TcpListener,
+    services: Arc<Services>,
+    fan_out: Arc<FanOut>,
+    tasks: TaskTracker,
+    stop: CancellationToken,
+) {
+    let Settings { max_connections, stall_timeout, .. } = services.settings;
+    let connection_limit = ConnectionLimit::new(max_connections);
+    let routes = Arc::new(TowerToHyperService::new(warp::service(router::filter(services))));
+    loop {
+        let permit = connection_limit.acquire().await;
+        let Ok((mut socket, peer)) = listener.accept().await else {
+            // Out of descriptors or memory, or the peer has gone: none of them lasts.
+            sleep(Duration::from_millis(20)).await;
+            continue;
+        };
+        let connection = Connection::new(peer, &connection_limit);
+        let routes = routes.clone();
+        let fan_out = fan_out.clone();
+        let stop = stop.clone();
+        tasks.spawn(async move {
+            let serving = connection.serve(&mut socket, routes, stall_timeout);
+            if let Some(Some((head, stream))) = stop.run_until_cancelled(serving).await
+                && let Ok(tcp) = socket.into_std()
+            {
+                fan_out.serve(OpenStream::new(stream, tcp, &head, permit));
+            }
+        });
+    }
+}
+
+type StreamAnswer = (http::response::Parts, Stream);
 
 struct Connection {
     peer: SocketAddr,
     connection_limit: Arc<ConnectionLimit>,
     idle: Mutex<Option<IdleGuard>>,
-    stream: Mutex<Option<OpenedStream>>,
+    stream: Mutex<Option<StreamAnswer>>,
     /// hyper's part is over: the connection is a stream now, or is evicted.
     done: Arc<Notify>,
 }
@@ -113,7 +123,7 @@ impl Connection {
         socket: &mut TcpStream,
         routes: Arc<S>,
         stall_timeout: Duration,
-    ) -> Option<OpenedStream>
+    ) -> Option<StreamAnswer>
     where
         S: Service<http::Request<Incoming>, Response = Response, Error = Infallible, Future: Send> + Send + Sync,
     {

@@ -22,7 +22,6 @@ mod route;
 mod router;
 mod routes;
 mod services;
-mod socket;
 mod stream;
 
 pub use self::{

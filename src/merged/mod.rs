@@ -165,7 +165,7 @@ impl MergedLog {
 
 /// Those of a run that follow the place.
 fn entries(video: VideoId, take: Take, run: Run, after: Place) -> impl Iterator<Item = Entry> {
-    let sent = if run.sequence == after.sequence { run.after.max(after.cursor) } else { run.after };
+    let sent = after.cursor_in(&run);
     let has_messages = sent < run.last && (run.is_live || !take.live_only);
     let events = [
         run.went_live.then_some(Event::Live),

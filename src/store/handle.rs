@@ -23,7 +23,7 @@ use super::{
     },
 };
 use crate::{
-    model::{Cursor, TypeSet, VideoId},
+    model::{Cursor, VideoId},
     store::{
         Change, Committed, Directory, Entry, Filter, Health, JsonSegment, Lease, Log, Minute, Order, Overview, Receipt,
         RoomRecord, RowChange, Run, Segment, Sequence, Stats, StoreError, Urgency,
@@ -371,10 +371,9 @@ impl Log for Store {
         &self,
         video: VideoId,
         cursors: RangeInclusive<Cursor>,
-        types: TypeSet,
+        filter: Filter,
         bytes: usize,
     ) -> Result<JsonSegment, StoreError> {
-        let filter = Filter { types, ..Filter::default() };
         let limits = ScanLimits { messages: usize::MAX, bytes, scanned: SCANNED_FOR_JSON };
         let read = move |snapshot: &Snapshot| {
             let found = snapshot.scan(video, cursors.clone(), Order::OldestFirst, &filter, limits, Encoding::Json)?;

@@ -6,10 +6,10 @@ use async_trait::async_trait;
 use tokio::sync::{mpsc, oneshot, watch};
 
 use super::{
-    Change, Directory, Erasures, Health, JsonSegment, Lease, Overview, RoomRecord, Row, RowChange, Run, Segment,
-    Sequence, StoreError, Urgency, rows::decode_row,
+    Change, Directory, Erasures, Filter, Health, JsonSegment, Lease, Overview, RoomRecord, Row, RowChange, Run,
+    Segment, Sequence, StoreError, Urgency, rows::decode_row,
 };
-use crate::model::{Cursor, Message, TypeSet, VideoId, write_json};
+use crate::model::{Cursor, Message, VideoId, write_json};
 
 const USUAL_JSON_BYTES: usize = 400;
 
@@ -98,13 +98,13 @@ pub trait Log: Send + Sync + 'static {
         most: usize,
     ) -> Result<Segment, StoreError>;
 
-    /// The oldest messages of `cursors` that are of these types, as about `bytes` of JSON or less. The cursors must
+    /// The oldest messages of `cursors` that the filter matches, as about `bytes` of JSON or less. The cursors must
     /// not go beyond the room's head.
     async fn json_segment(
         &self,
         video: VideoId,
         cursors: RangeInclusive<Cursor>,
-        types: TypeSet,
+        filter: Filter,
         bytes: usize,
     ) -> Result<JsonSegment, StoreError> {
         let segment =
@@ -112,7 +112,7 @@ pub trait Log: Send + Sync + 'static {
         let mut messages = Segment::of_messages(segment.removed, []);
         for record in segment.records() {
             let (cursor, record) = record?;
-            if types.contains(record.r#type) {
+            if filter.matches(&record)? {
                 let message = record.message()?;
                 messages.push_with(cursor, |out| write_json(out, &message));
             }

@@ -77,8 +77,7 @@ impl Batch {
         if after == self.after && selection.takes_all() {
             return Some(self.whole.clone());
         }
-        let piece =
-            if selection.search.is_some() { self.copy(after, selection) } else { self.shared(after, selection) };
+        let piece = if selection.is_search() { self.copy(after, selection) } else { self.shared(after, selection) };
         Some(piece).filter(|piece| !piece.plain().is_empty())
     }
 

@@ -49,6 +49,8 @@ pub struct Read {
     pub selection: Selection,
     /// A backfill leaves out the text of messages that were deleted.
     pub is_backfill: bool,
+    /// A room of format 1 has recovered messages among its live ones.
+    pub skips_recovered: bool,
 }
 
 /// The right to read one chunk.
@@ -99,8 +101,9 @@ impl CatchUp {
     /// The first of the wanted messages, as about `bytes` of JSON or less.
     pub async fn messages(&self, read: Read, bytes: usize) -> Result<JsonSegment, StoreError> {
         let cursors = read.after + 1..=read.through;
-        if !read.is_backfill && read.selection.search.is_none() {
-            return self.log.json_segment(read.video, cursors, read.selection.types, bytes - bytes / 8).await;
+        if let Some(mut filter) = read.selection.to_filter().filter(|_| !read.is_backfill) {
+            filter.recovered = read.skips_recovered.then_some(false);
+            return self.log.json_segment(read.video, cursors, filter, bytes - bytes / 8).await;
         }
         let most = messages_in_step(&read.selection, bytes);
         let segment = self.log.segment(read.video, cursors, Order::OldestFirst, most).await?;
@@ -162,6 +165,9 @@ fn encode(segment: &Segment, read: &Read, bytes: usize) -> Result<JsonSegment, S
             continue;
         }
         record.read_into(&mut message)?;
+        if read.skips_recovered && message.recovered {
+            continue;
+        }
         if read.is_backfill && segment.is_deleted(cursor) {
             messages.push_with(cursor, |out| write_json(out, &Deleted::from(&mut message)));
         } else {

@@ -109,6 +109,13 @@ impl<'a> StatusEvent<'a> {
     }
 }
 
+/// Stored messages of a room have changed, because a person was erased. Read again what you keep of it.
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct RewrittenEvent {
+    pub video_id: VideoId,
+}
+
 /// Follows the last message; the stream then closes.
 #[derive(Serialize, JsonSchema)]
 pub struct EndEvent {

@@ -22,6 +22,8 @@ pub struct Latest {
     pub record: RoomRecord,
     pub status: RoomStatus,
     pub window: Window,
+    /// How often stored messages have been changed.
+    pub rewrites: u32,
     /// A commit has been published, so a record that was read from the log meanwhile may be older.
     has_commit: bool,
 }
@@ -32,6 +34,7 @@ impl Feed {
             record: RoomRecord::absent(),
             status: RoomStatus::default(),
             window: Window::default(),
+            rewrites: 0,
             has_commit: false,
         };
         Self { video, latest: watch::Sender::new(latest), loaded: OnceCell::new() }
@@ -89,9 +92,10 @@ impl Feed {
     pub fn publish(&self, Committed { messages, room, is_rewritten, .. }: &Committed) {
         let batches = Batch::encode(messages, room.head, None);
         self.latest.send_if_modified(|latest| {
+            latest.rewrites = latest.rewrites.wrapping_add(u32::from(*is_rewritten));
             // The log was read after this commit.
             if room.head < latest.record.head {
-                return false;
+                return *is_rewritten;
             }
             if room.deleted || *is_rewritten {
                 latest.window = Window::default();

@@ -5,6 +5,7 @@ use std::sync::{Arc, LazyLock, OnceLock};
 use flate2::{Compress, Compression, FlushCompress};
 use parking_lot::Mutex;
 use serde::Serialize;
+use zlib_rs::crc32::{crc32, crc32_combine_gen, crc32_combine_op};
 
 use crate::model::{Cursor, Error, VideoId, write_json};
 
@@ -14,6 +15,16 @@ pub const WRITE_PIECES: usize = 128;
 
 /// What one write to a viewer carries.
 pub type Pieces = smallvec::SmallVec<[Arc<Piece>; 2]>;
+
+/// What a viewer has to send.
+#[derive(Debug)]
+pub enum Next {
+    Write(Pieces),
+    CaughtUp,
+    /// It must read the log first.
+    Behind,
+    Over,
+}
 
 /// Bytes with the framing of one HTTP chunk around them, so that a batch is one plain write for every kind of viewer.
 #[derive(Debug)]
@@ -37,7 +48,16 @@ impl Chunk {
 #[derive(Debug)]
 pub struct Piece {
     plain: Chunk,
-    deflated: OnceLock<(Chunk, crc32fast::Hasher)>,
+    deflated: OnceLock<Deflated>,
+}
+
+/// Deflate blocks that refer to nothing before them, so that they fit into any viewer's gzip stream.
+#[derive(Debug)]
+struct Deflated {
+    blocks: Chunk,
+    checksum: u32,
+    /// Moves a checksum past this many bytes. It is most of the work of joining two, and the same for every viewer.
+    shift: u32,
 }
 
 impl Piece {
@@ -65,20 +85,20 @@ impl Piece {
     }
 
     pub fn chunk(&self, deflated: bool) -> &Chunk {
-        if deflated { &self.deflated().0 } else { &self.plain }
+        if deflated { &self.deflated().blocks } else { &self.plain }
     }
 
-    /// Of the plain text.
-    pub fn checksum(&self) -> &crc32fast::Hasher {
-        &self.deflated().1
+    /// The CRC-32 of a text that had this one, once the plain frames follow it.
+    pub fn extend_checksum(&self, before: u32) -> u32 {
+        let Deflated { checksum, shift, .. } = *self.deflated();
+        crc32_combine_op(before, checksum, shift)
     }
 
-    /// Deflate blocks that refer to nothing before them, so that they fit into any viewer's gzip stream.
-    fn deflated(&self) -> &(Chunk, crc32fast::Hasher) {
-        self.deflated.get_or_init(|| {
-            let mut checksum = crc32fast::Hasher::new();
-            checksum.update(self.plain());
-            (Chunk::new(&deflate(self.plain())), checksum)
+    fn deflated(&self) -> &Deflated {
+        self.deflated.get_or_init(|| Deflated {
+            blocks: Chunk::new(&deflate(self.plain())),
+            checksum: crc32(0, self.plain()),
+            shift: crc32_combine_gen(self.plain().len() as u64),
         })
     }
 }

@@ -2,14 +2,14 @@
 
 use std::sync::Arc;
 
-use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc, oneshot};
+use tokio::sync::{mpsc, oneshot};
 
 use super::{catch_up::CatchUp, channel_feed::ChannelFeed, feed::Feed, merged_window::MergedWindow, weak_map::WeakMap};
 use crate::{
     demand::{Client, ClientId, Demand, Interest, Repair, RoomStatus, want_unless_private},
     merged::MergedLog,
     model::{ChannelId, Error, VideoId},
-    store::{Committed, Log},
+    store::{Committed, Log, RoomRecord},
 };
 
 type Feeds = Arc<WeakMap<VideoId, Feed>>;
@@ -26,7 +26,6 @@ struct Shared {
     channel_feeds: WeakMap<(ChannelId, bool), ChannelFeed>,
     merged: MergedLog,
     merged_window: Arc<MergedWindow>,
-    searches: Arc<Semaphore>,
     /// Answered once all that was stored or announced before is in the feeds.
     flushes: mpsc::UnboundedSender<oneshot::Sender<()>>,
 }
@@ -37,11 +36,15 @@ pub struct Subscription {
     pub(super) feed: Arc<Feed>,
     /// `None` for the owner, who has no limits of their own.
     pub(super) client: Option<ClientId>,
-    pub(super) has_token: bool,
+    has_token: bool,
     interest: Interest,
 }
 
 impl Subscription {
+    pub(super) fn may_read(&self, room: &RoomRecord) -> bool {
+        self.has_token || !room.private
+    }
+
     pub(super) fn into_hold(self) -> (Arc<Feed>, Interest) {
         (self.feed, self.interest)
     }
@@ -63,7 +66,6 @@ impl Hub {
             catch_up: CatchUp::new(log.clone()),
             merged: MergedLog::start(log.clone()),
             channel_feeds: WeakMap::default(),
-            searches: Arc::new(Semaphore::new(1)),
             log,
             demand,
             feeds,
@@ -78,14 +80,6 @@ impl Hub {
 
     pub(super) fn merged_window(&self) -> &Arc<MergedWindow> {
         &self.0.merged_window
-    }
-
-    /// Viewers who search each message take turns, and each lets all other tasks go first. So however many they are,
-    /// no other viewer waits for more than one.
-    pub(super) async fn turn_to_search(&self) -> Option<OwnedSemaphorePermit> {
-        let permit = self.0.searches.clone().acquire_owned().await;
-        tokio::task::yield_now().await;
-        permit.ok()
     }
 
     pub(super) fn channel_feed(&self, channel: ChannelId, client: &dyn Client) -> Arc<ChannelFeed> {

@@ -2,10 +2,10 @@
 //! by which those streams are woken.
 
 use std::{
-    collections::VecDeque,
+    collections::{HashMap, VecDeque},
     hash::{BuildHasher, Hash},
     sync::Arc,
-    task::{Context, Waker},
+    task::Waker,
 };
 
 use foldhash::fast::FixedState;
@@ -17,7 +17,7 @@ use super::{
     frames::{WRITE_BYTES, WRITE_PIECES},
 };
 use crate::{
-    model::VideoId,
+    model::{ChannelId, VideoId},
     store::{Committed, RoomRecord, Run, Sequence},
 };
 
@@ -35,6 +35,10 @@ impl Topics {
 
     pub fn with(self, topic: impl Hash) -> Self {
         Self(self.0 | 1 << (FixedState::default().hash_one(topic) >> 57))
+    }
+
+    fn of_room(video: VideoId, channel: Option<ChannelId>) -> Self {
+        channel.into_iter().fold(Self::default().with(video), Self::with)
     }
 
     fn overlaps(self, other: Self) -> bool {
@@ -62,6 +66,19 @@ struct State {
     dropped_through: Sequence,
     last: Sequence,
     listeners: Slab<Slot>,
+    /// The last of each room, for as long as there are listeners.
+    rewrites: HashMap<VideoId, Rewrite>,
+    rewrite_count: u64,
+}
+
+/// Stored messages of a room have been changed.
+#[derive(Clone, Copy)]
+pub struct Rewrite {
+    pub video: VideoId,
+    pub channel: Option<ChannelId>,
+    pub is_private: bool,
+    pub was_live: bool,
+    number: u64,
 }
 
 struct Slot {
@@ -70,7 +87,9 @@ struct Slot {
     unread: Option<Sequence>,
     /// The state of one of its rooms or channels may have changed.
     has_news: bool,
-    waker: Option<Waker>,
+    /// The number of the last rewrite that it has taken.
+    rewrites_taken: u64,
+    waker: Waker,
 }
 
 /// One viewer's entry in the table.
@@ -91,7 +110,9 @@ impl MergedWindow {
     /// Also gives the number after which the window will hold all that the listener wants.
     pub fn listen(self: &Arc<Self>, topics: Topics) -> (Listener, Sequence) {
         let mut state = self.0.lock();
-        let key = state.listeners.insert(Slot { topics, unread: None, has_news: true, waker: None });
+        let waker = Waker::noop().clone();
+        let slot = Slot { topics, unread: None, has_news: true, rewrites_taken: state.rewrite_count, waker };
+        let key = state.listeners.insert(slot);
         (Listener { window: self.clone(), key }, state.last)
     }
 
@@ -106,36 +127,28 @@ impl MergedWindow {
         let commits: Vec<_> = runs().filter_map(|(change, run)| Commit::encode(change, run, wanted)).collect();
 
         let mut state = self.0.lock();
-        let mut wakers = Vec::new();
         for (_, slot) in state.listeners.iter_mut().filter(|(_, slot)| slot.unread.is_none()) {
-            let first = commits.iter().find(|commit| commit.topics.overlaps(slot.topics));
-            slot.unread = first.map(|commit| commit.run.sequence);
-            wakers.extend(first.and_then(|_| slot.waker.take()));
+            if let Some(first) = commits.iter().find(|commit| commit.topics.overlaps(slot.topics)) {
+                slot.unread = Some(first.run.sequence);
+                slot.waker.wake_by_ref();
+            }
         }
         state.bytes += commits.iter().map(|commit| commit.size).sum::<usize>();
         state.commits.extend(commits);
         let is_outdated = changes.iter().any(|change| change.room.deleted || change.is_rewritten);
         state.shrink_to(if is_outdated { 0 } else { WINDOW_BYTES });
-        drop(state);
-        wakers.into_iter().for_each(Waker::wake);
+        changes.iter().filter(|change| change.is_rewritten).for_each(|change| state.note_rewrite(change));
     }
 
     /// Tells those who may care about a video or a channel to look at its state.
     pub fn announce(&self, topic: impl Hash) {
-        let topic = Topics::default().with(topic);
-        let mut wakers = Vec::new();
-        for (_, slot) in self.0.lock().listeners.iter_mut().filter(|(_, slot)| slot.topics.overlaps(topic)) {
-            slot.has_news = true;
-            wakers.extend(slot.waker.take());
-        }
-        wakers.into_iter().for_each(Waker::wake);
+        self.0.lock().announce(Topics::default().with(topic));
     }
 }
 
 impl Commit {
     fn encode(change: &Committed, run: Run, wanted: Topics) -> Option<Arc<Self>> {
-        let of_video = Topics::default().with(change.video);
-        let topics = change.room.channel_id.filter(|_| run.is_live).map_or(of_video, |channel| of_video.with(channel));
+        let topics = Topics::of_room(change.video, change.room.channel_id.filter(|_| run.is_live));
         topics.overlaps(wanted).then(|| {
             let batches = Batch::encode(&change.messages, run.last, Some(change.video));
             let size = COMMIT_BYTES + batches.iter().map(|batch| batch.size()).sum::<usize>();
@@ -145,6 +158,29 @@ impl Commit {
 }
 
 impl State {
+    fn announce(&mut self, topics: Topics) {
+        for (_, slot) in self.listeners.iter_mut().filter(|(_, slot)| !slot.has_news && slot.topics.overlaps(topics)) {
+            slot.has_news = true;
+            slot.waker.wake_by_ref();
+        }
+    }
+
+    fn note_rewrite(&mut self, Committed { video, room, .. }: &Committed) {
+        if self.listeners.is_empty() {
+            return;
+        }
+        self.rewrite_count += 1;
+        let rewrite = Rewrite {
+            video: *video,
+            channel: room.channel_id,
+            is_private: room.private,
+            was_live: room.was_live,
+            number: self.rewrite_count,
+        };
+        self.rewrites.insert(*video, rewrite);
+        self.announce(Topics::of_room(*video, room.channel_id));
+    }
+
     fn shrink_to(&mut self, bytes: usize) {
         while let Some(oldest) = self.commits.pop_front_if(|_| self.bytes > bytes) {
             self.bytes -= oldest.size;
@@ -187,6 +223,16 @@ impl Listener {
         Unread::Commits(taken)
     }
 
+    /// Those of any room since it last asked.
+    pub fn take_rewrites(&self) -> Vec<Rewrite> {
+        let State { rewrites, rewrite_count, listeners, .. } = &mut *self.window.0.lock();
+        let taken = std::mem::replace(&mut listeners[self.key].rewrites_taken, *rewrite_count);
+        if taken == *rewrite_count {
+            return Vec::new();
+        }
+        rewrites.values().filter(|rewrite| rewrite.number > taken).copied().collect()
+    }
+
     pub fn has_unread(&self) -> bool {
         self.window.0.lock().listeners[self.key].unread.is_some()
     }
@@ -196,14 +242,11 @@ impl Listener {
         std::mem::replace(&mut self.window.0.lock().listeners[self.key].has_news, has_news)
     }
 
-    /// Whether there are commits or news. Otherwise the task is woken when there are.
-    pub fn is_ready(&self, context: &Context) -> bool {
+    /// Whether there are commits or news. Otherwise `waker` is woken when there are.
+    pub fn is_ready(&self, waker: &Waker) -> bool {
         let slot = &mut self.window.0.lock().listeners[self.key];
-        let is_ready = slot.unread.is_some() || slot.has_news;
-        if !is_ready && slot.waker.as_ref().is_none_or(|waker| !waker.will_wake(context.waker())) {
-            slot.waker = Some(context.waker().clone());
-        }
-        is_ready
+        slot.waker.clone_from(waker);
+        slot.unread.is_some() || slot.has_news
     }
 }
 
@@ -213,6 +256,7 @@ impl Drop for Listener {
         state.listeners.remove(self.key);
         if state.listeners.is_empty() {
             state.listeners = Slab::new();
+            state.rewrites = HashMap::new();
             state.shrink_to(0);
         }
     }

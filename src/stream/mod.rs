@@ -15,8 +15,8 @@ mod weak_map;
 mod window;
 
 pub use self::{
-    events::{EndEvent, InitEvent, StatusEvent},
-    frames::{Chunk, Piece, Pieces},
+    events::{EndEvent, InitEvent, RewrittenEvent, StatusEvent},
+    frames::{Chunk, Next, Piece, Pieces},
     hub::Hub,
     merged::{MergedRequest, MergedViewer},
     selection::Selection,

@@ -13,7 +13,7 @@ pub(super) const REMOVALS: [MessageType; 2] = [MessageType::Delete, MessageType:
 pub struct Selection {
     pub(super) types: TypeSet,
     /// Only if it looks at more than types. Such a viewer shares no frames with others.
-    pub(super) search: Option<Arc<Filter>>,
+    search: Option<Arc<Filter>>,
     keeps_removals: bool,
 }
 
@@ -36,6 +36,22 @@ impl Selection {
     /// Whether one that it takes counts toward a backfill. Kept removals do not, or a clean-up would use all of it.
     pub(super) fn counts(&self, message_type: MessageType) -> bool {
         self.types.counts(message_type) && !self.keeps(message_type)
+    }
+
+    /// Whether it looks at the author or the text of each message.
+    pub fn is_search(&self) -> bool {
+        self.search.is_some()
+    }
+
+    /// `None` if no one filter takes the same messages.
+    pub(super) fn to_filter(&self) -> Option<Filter> {
+        let mut filter = match &self.search {
+            Some(_) if self.keeps_removals => return None,
+            Some(search) => Filter::clone(search),
+            None => Filter::default(),
+        };
+        filter.types = self.types;
+        Some(filter)
     }
 
     pub(super) fn takes_all(&self) -> bool {

@@ -3,19 +3,17 @@
 
 use std::sync::Arc;
 
-use smallvec::smallvec;
-use tokio::sync::watch;
+use futures_util::stream::{BoxStream, StreamExt, unfold};
 
 use super::{
     catch_up::{ChunkPermit, Read},
-    events::{EndEvent, InitEvent, State, StatusEvent},
-    feed::Latest,
-    frames::{Piece, Pieces, write_message},
+    events::{EndEvent, InitEvent, RewrittenEvent, State, StatusEvent},
+    frames::{Next, Piece, Pieces, write_message},
     hub::Subscription,
     selection::Selection,
 };
 use crate::{
-    model::{Cursor, Ending, Error, RoomState},
+    model::{Cursor, Ending, Error, RoomState, VideoId},
     store::StoreError,
 };
 
@@ -35,31 +33,24 @@ pub struct Request {
 
 pub struct Viewer {
     subscription: Subscription,
-    latest: watch::Receiver<Latest>,
     cursor: Cursor,
     /// Messages up to here are a backfill that may hold deleted ones, which only the log can tell.
     backfill_end: Cursor,
     selection: Selection,
     told: RoomState,
-    /// Until it is sent.
-    init: Option<Arc<Piece>>,
+    told_rewrites: u32,
+    /// The `init`, or a chunk from the log, until the next write takes it.
+    queued: Option<Arc<Piece>>,
     /// Of the last chunk from the log, until the next write is asked for.
     unsent: Option<Box<ChunkPermit>>,
     /// It has ended, or messages that it was owed are removed, which its reconnect is told, or cannot be read.
     is_over: bool,
 }
 
-enum Found {
-    Frames(Pieces),
-    /// Messages up to this cursor are to be read from the log.
-    Behind(Cursor),
-    Nothing,
-}
-
 impl Viewer {
     pub async fn open(subscription: Subscription, request: Request) -> Result<Self, Error> {
         let video = subscription.feed.video;
-        let latest = subscription.feed.latest.subscribe();
+        let latest = &subscription.feed.latest;
         // A cursor from a page of history, or from another node, may be ahead of the feed.
         if request.after > Some(latest.borrow().record.head) {
             subscription.hub.log().catch_up().await?;
@@ -72,7 +63,7 @@ impl Viewer {
         };
 
         let room = latest.borrow();
-        if room.record.private && !subscription.has_token {
+        if !subscription.may_read(&room.record) {
             return Err(Error::members_only());
         }
         let cursor = cursor.max(room.record.removed);
@@ -81,52 +72,71 @@ impl Viewer {
             missed: resumed.map(|after| room.record.removed.saturating_sub(after)).filter(|missed| *missed > 0),
             ..InitEvent::new(video, &room.record, &room.status, cursor, subscription.hub.log().epoch())
         };
-        let init = Some(Piece::frame(format_args!("retry: 3000\n\nevent: init\nid: {cursor}"), &init));
+        let queued = Some(Piece::frame(format_args!("retry: 3000\n\nevent: init\nid: {cursor}"), &init));
         let told = room.status.state;
+        let told_rewrites = room.rewrites;
         drop(room);
         let selection = request.selection;
-        Ok(Self { subscription, latest, cursor, backfill_end, selection, told, init, unsent: None, is_over: false })
+        Ok(Self {
+            subscription,
+            cursor,
+            backfill_end,
+            selection,
+            told,
+            told_rewrites,
+            queued,
+            unsent: None,
+            is_over: false,
+        })
     }
 
-    /// The next write, or `None` when the stream is over. Dropping the future loses nothing.
-    pub async fn next(&mut self) -> Option<Pieces> {
-        self.unsent = None;
-        while !self.is_over {
-            let hub = &self.subscription.hub;
-            let turn = if self.selection.search.is_some() { Box::pin(hub.turn_to_search()).await } else { None };
-            let found = self.look();
-            drop(turn);
-            match found {
-                Found::Frames(pieces) => return Some(pieces),
-                // Boxed, so that the many viewers who only wait do not carry room for it.
-                Found::Behind(through) => match Box::pin(self.catch_up(through)).await {
-                    Ok(None) => {}
-                    Ok(Some(piece)) => return Some(smallvec![piece]),
-                    Err(error) => {
-                        self.is_over = true;
-                        return Some(smallvec![Piece::error(&error.into())]);
-                    }
-                },
-                Found::Nothing if !self.is_over => self.latest.changed().await.ok()?,
-                Found::Nothing => {}
-            }
+    pub fn video(&self) -> VideoId {
+        self.subscription.feed.video
+    }
+
+    pub fn selection(&self) -> &Selection {
+        &self.selection
+    }
+
+    /// Yields when any viewer of its room may have more to send. It does not keep the room open.
+    pub fn room_changes(&self) -> BoxStream<'static, ()> {
+        let latest = self.subscription.feed.latest.subscribe();
+        unfold(latest, |mut latest| async { latest.changed().await.ok().map(|()| ((), latest)) }).boxed()
+    }
+
+    /// The write before must have been sent.
+    pub fn look(&mut self) -> Next {
+        let mut pieces: Pieces = self.queued.take().into_iter().collect();
+        if pieces.is_empty() {
+            self.unsent = None;
         }
-        None
+        let is_behind = !self.is_over && self.read_feed(&mut pieces);
+        match () {
+            () if !pieces.is_empty() => Next::Write(pieces),
+            () if self.is_over => Next::Over,
+            () if is_behind => Next::Behind,
+            () => Next::CaughtUp,
+        }
     }
 
-    fn look(&mut self) -> Found {
-        let room = self.latest.borrow_and_update();
+    /// Adds what the feed has for it. Says whether more is stored.
+    fn read_feed(&mut self, pieces: &mut Pieces) -> bool {
+        let feed = &self.subscription.feed;
+        let room = feed.latest.borrow();
         let head = room.record.head;
-        let mut pieces: Pieces = self.init.take().into_iter().collect();
-        if room.record.private && !self.subscription.has_token {
+        if !self.subscription.may_read(&room.record) {
             // As when a stream turns members-only on a server without cookies.
             self.is_over = true;
             pieces.push(end(Ending::ChatDisabled));
-            return Found::Frames(pieces);
+            return false;
         }
         if pieces.is_empty() && (self.cursor < room.record.removed || room.record.deleted) {
             self.is_over = true;
-            return Found::Nothing;
+            return false;
+        }
+        if room.rewrites != self.told_rewrites {
+            self.told_rewrites = room.rewrites;
+            pieces.push(Piece::frame(format_args!("event: rewritten"), &RewrittenEvent { video_id: feed.video }));
         }
         if room.status.state != self.told && !room.status.is_closed {
             self.told = room.status.state;
@@ -134,22 +144,32 @@ impl Viewer {
             pieces.push(Piece::frame(format_args!("event: status"), &status));
         }
         if (self.backfill_end..head).contains(&self.cursor) {
-            self.cursor = room.window.read(self.cursor, &self.selection, &mut pieces).unwrap_or(self.cursor);
+            self.cursor = room.window.read(self.cursor, &self.selection, pieces).unwrap_or(self.cursor);
         }
         if self.cursor >= head && room.status.is_closed {
             self.is_over = true;
             pieces.extend(room.status.error.as_ref().map(Piece::error).or_else(|| room.record.ending.map(end)));
         }
-        match () {
-            () if !pieces.is_empty() => Found::Frames(pieces),
-            () if self.cursor < self.backfill_end => Found::Behind(self.backfill_end),
-            () if self.cursor < head => Found::Behind(head),
-            () => Found::Nothing,
-        }
+        self.cursor < head
     }
 
-    /// Reads one bounded chunk. `None` if there is nothing to send of it.
-    async fn catch_up(&mut self, through: Cursor) -> Result<Option<Arc<Piece>>, StoreError> {
+    /// For a viewer that is behind. Dropping the future loses nothing.
+    pub async fn read_log(&mut self) {
+        let through = {
+            let room = self.subscription.feed.latest.borrow();
+            if !self.subscription.may_read(&room.record) {
+                return;
+            }
+            if self.cursor < self.backfill_end { self.backfill_end } else { room.record.head }
+        };
+        self.queued = self.read_chunk(through).await.unwrap_or_else(|error| {
+            self.is_over = true;
+            Some(Piece::error(&error.into()))
+        });
+    }
+
+    /// `None` if there is nothing to send of it.
+    async fn read_chunk(&mut self, through: Cursor) -> Result<Option<Arc<Piece>>, StoreError> {
         let Subscription { hub, feed, client, .. } = &self.subscription;
         let read = Read {
             video: feed.video,
@@ -157,6 +177,7 @@ impl Viewer {
             through,
             selection: self.selection.clone(),
             is_backfill: self.cursor < self.backfill_end,
+            skips_recovered: false,
         };
         let turn = hub.catch_up().turn(*client).await;
         let messages = hub.catch_up().messages(read, turn.bytes).await?;
@@ -189,7 +210,7 @@ async fn backfill(subscription: &Subscription, request: &Request) -> Result<(Cur
             return Ok((0, room.record.head));
         }
         let in_window = room.window.backfill_start(room.record.head, count, &request.selection);
-        if let Some(start) = in_window.filter(|_| request.selection.search.is_none()) {
+        if let Some(start) = in_window.filter(|_| !request.selection.is_search()) {
             return Ok((start, 0));
         }
         room.record.head

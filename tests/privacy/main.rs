@@ -8,5 +8,6 @@ mod members;
 #[expect(dead_code, reason = "the tests of outputs use the rest")]
 #[path = "../outputs/receiver.rs"]
 mod receiver;
+mod rewritten;
 mod support;
 mod walk;

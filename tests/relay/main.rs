@@ -2,6 +2,7 @@
 
 mod all_chat;
 mod corpus;
+mod crowds;
 mod endings;
 mod flags;
 mod inputs;

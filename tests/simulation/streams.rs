@@ -10,7 +10,7 @@ use chatspool::{
     demand::{ChannelChecks, Client, Demand, Interest, Repair, RoomActivity, RoomStatus},
     model::{ChannelId, ChannelRef, Ending, Error, Message, MessageType, OnAir, RoomState, VideoId},
     store::{Change, Edit, Filter, Log},
-    stream::{Hub, Request, Viewer},
+    stream::{Hub, Next, Pieces, Request, Viewer},
 };
 use fastrand::Rng;
 use futures_util::StreamExt;
@@ -89,9 +89,21 @@ impl Reader {
         reader
     }
 
+    async fn next_write(&mut self) -> Option<Pieces> {
+        let mut changes = self.viewer.room_changes();
+        loop {
+            match self.viewer.look() {
+                Next::Write(pieces) => return Some(pieces),
+                Next::CaughtUp => changes.next().await?,
+                Next::Behind => self.viewer.read_log().await,
+                Next::Over => return None,
+            }
+        }
+    }
+
     async fn next(&mut self) -> Option<Frame> {
         while self.unread.is_empty() {
-            let write: Vec<u8> = self.viewer.next().await?.iter().flat_map(|piece| piece.plain()).copied().collect();
+            let write: Vec<u8> = self.next_write().await?.iter().flat_map(|piece| piece.plain()).copied().collect();
             let frames = str::from_utf8(&write).unwrap().split_terminator("\n\n").map(Frame::parse);
             self.unread = frames.filter(|frame| !frame.event.is_empty()).collect();
             self.unread.reverse();
@@ -190,7 +202,7 @@ async fn a_client_whose_streams_stall_while_catching_up_pins_a_few_large_chunks_
     let mut stalled = Vec::new();
     let mut first_chunk = async |client| {
         let mut reader = Reader::open(&hub, client, "", Request { after: Some(0), ..Request::default() }).await;
-        let bytes: usize = reader.viewer.next().await.unwrap().iter().map(|piece| piece.plain().len()).sum();
+        let bytes: usize = reader.next_write().await.unwrap().iter().map(|piece| piece.plain().len()).sum();
         stalled.push(reader);
         bytes
     };

@@ -7,7 +7,7 @@ use chatspool::{
     merged::ResumePoint,
     model::Target,
     record::FollowState,
-    stream::{Hub, MergedRequest, MergedViewer},
+    stream::{Hub, MergedRequest, MergedViewer, Next},
 };
 
 use crate::{
@@ -80,7 +80,19 @@ async fn a_channel_stream_that_resumes_in_one_without_a_place_goes_on_to_the_liv
     let resume = Some(ResumePoint::Message(video_id(25), 0));
     let request = MergedRequest { targets: vec![channel(25)], resume, ..MergedRequest::default() };
     let mut viewer = MergedViewer::open(hub, Arc::new(OWNER), request).await.unwrap();
-    tokio::spawn(async move { while viewer.next().await.is_some() {} });
+    tokio::spawn(async move {
+        loop {
+            let next = std::future::poll_fn(|context| match viewer.look(context.waker()) {
+                Next::CaughtUp => std::task::Poll::Pending,
+                next => std::task::Poll::Ready(next),
+            });
+            match next.await {
+                Next::Behind => viewer.read_log().await,
+                Next::Over => return,
+                _ => {}
+            }
+        }
+    });
     until(440.0).await;
     assert!(!server.youtube.times(Asked::Chat(live)).is_empty());
 }

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use crate::{
     http::{answer::Answer, reply::Response},
     model::{Error, Message},
-    stream::{EndEvent, InitEvent, StatusEvent},
+    stream::{EndEvent, InitEvent, RewrittenEvent, StatusEvent},
 };
 
 pub struct EventStream(pub Response);
@@ -27,6 +27,7 @@ impl Answer for EventStream {
             "init": generator.subschema_for::<InitEvent>(),
             "message": { "allOf": [generator.subschema_for::<Message>(), { "properties": added }] },
             "status": generator.subschema_for::<StatusEvent>(),
+            "rewritten": generator.subschema_for::<RewrittenEvent>(),
             "end": generator.subschema_for::<EndEvent>(),
             "error": generator.subschema_for::<Error>(),
         });

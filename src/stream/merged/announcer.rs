@@ -14,14 +14,13 @@ use crate::{
     model::{Cursor, Error, RoomState, VideoId},
     store::RoomRecord,
     stream::{
-        events::{EndEvent, InitEvent, State, StatusEvent},
+        events::{EndEvent, InitEvent, RewrittenEvent, State, StatusEvent},
         frames::{Piece, write_frame},
-        hub::Hub,
+        merged_window::Rewrite,
     },
 };
 
 pub struct Announcer<'a> {
-    hub: &'a Hub,
     targets: &'a mut Targets,
     /// The id of the next frame.
     pub place: Place,
@@ -29,8 +28,8 @@ pub struct Announcer<'a> {
 }
 
 impl<'a> Announcer<'a> {
-    pub fn new(hub: &'a Hub, targets: &'a mut Targets, place: Place) -> Self {
-        Self { hub, targets, place, frames: Vec::new() }
+    pub fn new(targets: &'a mut Targets, place: Place) -> Self {
+        Self { targets, place, frames: Vec::new() }
     }
 
     pub fn take_frames(&mut self) -> Option<Arc<Piece>> {
@@ -43,7 +42,7 @@ impl<'a> Announcer<'a> {
 
     /// An `init` may be days away, and a client that kept its old epoch until then would be reset at each reconnect.
     fn write_status(&mut self, status: StatusEvent) {
-        let hub = self.hub;
+        let hub = self.targets.hub.clone();
         let reset = self.targets.members.is_reset;
         self.write("status", &StatusEvent { reset, epoch: reset.then(|| hub.log().epoch()), ..status });
     }
@@ -59,12 +58,12 @@ impl<'a> Announcer<'a> {
             let state = if room.ending.is_some() { RoomState::Ended } else { RoomState::Idle };
             RoomStatus { state, ..RoomStatus::default() }
         };
-        let status = of_feed.or_else(|| Some(self.hub.demand().activity(video)?.status)).unwrap_or_else(stored);
+        let status = of_feed.or_else(|| Some(self.targets.hub.demand().activity(video)?.status)).unwrap_or_else(stored);
         self.write_init(video, room, &status, cursor, missed);
     }
 
     fn write_init(&mut self, video: VideoId, room: &RoomRecord, status: &RoomStatus, cursor: Cursor, missed: u64) {
-        let hub = self.hub;
+        let hub = self.targets.hub.clone();
         let init = InitEvent {
             channel_id: room.channel_id,
             channel: self.targets.channel_of(room.channel_id).map(|channel| channel.name.clone()),
@@ -76,6 +75,14 @@ impl<'a> Announcer<'a> {
         member.told = Some(init.state);
         member.told_code = init.code;
         self.write("init", &init);
+    }
+
+    /// Of any room that the stream may have carried, even one that has ended and is forgotten.
+    pub fn rewritten(&mut self, Rewrite { video, channel, is_private, was_live, .. }: Rewrite) {
+        let is_introduced = self.targets.members.get(video).is_some_and(|member| member.told.is_some());
+        if self.targets.take(video, channel, is_private).is_some() && (was_live || is_introduced) {
+            write_frame(&mut self.frames, format_args!("event: rewritten"), &RewrittenEvent { video_id: video });
+        }
     }
 
     /// The log says that a room has gone live or ended. Of a room that is held, its feed says so.

@@ -2,7 +2,7 @@
 
 use std::{collections::HashMap, ops::RangeInclusive, sync::Arc};
 
-use super::{announcer::Announcer, members::Origin, targets::Targets};
+use super::{announcer::Announcer, targets::Targets};
 use crate::{
     merged::{Entry, Event, Place, Take},
     model::{Cursor, RoomState, VideoId},
@@ -10,7 +10,6 @@ use crate::{
     stream::{
         catch_up::{ChunkPermit, Read, messages_in_step},
         frames::{Piece, write_message},
-        hub::Hub,
         selection::Selection,
         viewer::DEFAULT_BACKFILL,
     },
@@ -34,7 +33,6 @@ pub struct Backlog {
 struct Part {
     room: RoomRecord,
     messages: JsonSegment,
-    live_only: bool,
 }
 
 impl Backlog {
@@ -49,17 +47,20 @@ impl Backlog {
     /// Of the videos that are named, and of the other rooms that are being recorded. Gives the place before it.
     pub async fn add_backfill(
         &mut self,
-        hub: &Hub,
         targets: &Targets,
         count: Option<u64>,
         selection: &Selection,
     ) -> Result<Place, StoreError> {
+        let hub = &targets.hub;
         let mut starts = HashMap::new();
-        for RoomSummary { video, .. } in hub.merged().rooms(|room| take(targets, room).is_some()).await? {
-            let is_named = targets.members.get(video).is_some_and(|member| member.origin == Origin::Named);
+        let rooms = match count {
+            Some(0) => Vec::new(),
+            _ => hub.merged().rooms(|room| take(targets, room).is_some()).await?,
+        };
+        for RoomSummary { video, .. } in rooms {
+            let is_named = targets.members.is_named(video);
             let is_on = |state| !matches!(state, RoomState::Idle | RoomState::Ended | RoomState::Replay);
-            if count == Some(0) || !(is_named || hub.demand().activity(video).is_some_and(|it| is_on(it.status.state)))
-            {
+            if !is_named && !hub.demand().activity(video).is_some_and(|it| is_on(it.status.state)) {
                 continue;
             }
             let room = hub.log().room(video).await?;
@@ -84,15 +85,14 @@ impl Backlog {
     /// One bounded chunk, and the place that it leads to. Nothing changes until all of it has been read.
     pub async fn read(
         &mut self,
-        hub: &Hub,
         targets: &mut Targets,
         place: Place,
         selection: &Selection,
     ) -> Result<(Option<Arc<Piece>>, Place), StoreError> {
         self.unsent = None;
-        hub.merged().wait_beyond(place).await;
-        let turn = hub.catch_up().turn(targets.limited_client()).await;
-        let (mut entries, mut reached) = self.next_entries(hub, targets, place).await?;
+        targets.hub.merged().wait_beyond(place).await;
+        let turn = targets.hub.catch_up().turn(targets.limited_client()).await;
+        let (mut entries, mut reached) = self.next_entries(targets, place).await?;
 
         let mut left = messages_in_step(selection, turn.bytes) as u64;
         let fitting = entries.iter().position(|entry| {
@@ -104,9 +104,9 @@ impl Backlog {
             entries.truncate(count);
             reached = entries.last().map_or(place, Entry::end);
         }
-        let parts = self.read_parts(hub, targets, &entries, selection, turn.bytes).await?;
+        let parts = self.read_parts(targets, &entries, selection, turn.bytes).await?;
 
-        let mut announcer = Announcer::new(hub, targets, place);
+        let mut announcer = Announcer::new(targets, place);
         if entries.iter().all(|entry| self.write(&mut announcer, entry, parts.get(&entry.video), turn.bytes)) {
             announcer.place = reached;
         }
@@ -115,17 +115,12 @@ impl Backlog {
         Ok((frames, announcer.place))
     }
 
-    async fn next_entries(
-        &self,
-        hub: &Hub,
-        targets: &Targets,
-        place: Place,
-    ) -> Result<(Vec<Entry>, Place), StoreError> {
+    async fn next_entries(&self, targets: &Targets, place: Place) -> Result<(Vec<Entry>, Place), StoreError> {
         let take = |room: &RoomSummary| match &self.backfill {
             Some(starts) => Some(Take { from: starts.get(&room.video)?.sequence, ..take(targets, room)? }),
             None => take(targets, room),
         };
-        let mut step = hub.merged().read(place, CHANGES_IN_STEP, take).await?;
+        let mut step = targets.hub.merged().read(place, CHANGES_IN_STEP, take).await?;
         step.entries.retain(|entry| entry.sequence <= self.through);
         for entry in &mut step.entries {
             let start = self.backfill.as_ref().and_then(|starts| starts.get(&entry.video)).map(|start| start.cursor);
@@ -139,7 +134,6 @@ impl Backlog {
     /// Of the rooms that come first, if not all fit.
     async fn read_parts(
         &self,
-        hub: &Hub,
         targets: &Targets,
         entries: &[Entry],
         selection: &Selection,
@@ -158,13 +152,13 @@ impl Backlog {
                 through: *last.end(),
                 selection: selection.clone(),
                 is_backfill: self.backfill.is_some(),
+                skips_recovered: !targets.members.is_named(video),
             };
             let enough = usize::try_from(read.through - read.after).unwrap_or(usize::MAX).saturating_mul(MESSAGE_BYTES);
-            let messages = hub.catch_up().messages(read, bytes.min(enough)).await?;
-            let room = hub.log().room(video).await?;
-            let live_only = targets.take(video, room.channel_id, false) != Some(Take::ALL);
+            let messages = targets.hub.catch_up().messages(read, bytes.min(enough)).await?;
+            let room = targets.hub.log().room(video).await?;
             read_bytes += messages.size();
-            parts.insert(video, Part { room, messages, live_only });
+            parts.insert(video, Part { room, messages });
         }
         Ok(parts)
     }
@@ -176,7 +170,7 @@ impl Backlog {
             (Event::Messages(cursors), _) if cursors.is_empty() => {}
             (Event::Messages(_), None) => return false,
             (Event::Messages(_), Some(part)) if part.room.deleted => {}
-            (Event::Messages(cursors), Some(Part { room, messages, live_only })) => {
+            (Event::Messages(cursors), Some(Part { room, messages })) => {
                 let before = cursors.start() - 1;
                 let removed = messages.removed();
                 let reported = self.missed.get(&video).copied().unwrap_or(0).max(before);
@@ -189,9 +183,7 @@ impl Backlog {
                     if cursor > *cursors.end() {
                         break;
                     }
-                    if !(*live_only && is_recovered(json)) {
-                        write_message(&mut announcer.frames, Some(video), cursor, |out| out.extend_from_slice(json));
-                    }
+                    write_message(&mut announcer.frames, Some(video), cursor, |out| out.extend_from_slice(json));
                     if announcer.frames.len() >= bytes {
                         announcer.place = entry.place_after(cursor);
                         return false;
@@ -222,9 +214,4 @@ fn cursors(entry: &Entry) -> Option<&RangeInclusive<Cursor>> {
         Event::Messages(cursors) if !cursors.is_empty() => Some(cursors),
         _ => None,
     }
-}
-
-/// Only a room of format 1 has such messages among its live ones. `recovered` is a message's last field.
-fn is_recovered(json: &[u8]) -> bool {
-    json.ends_with(br#","recovered":true}"#)
 }

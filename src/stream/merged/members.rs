@@ -59,20 +59,26 @@ impl Members {
         self.find(video).ok().map(|index| &self.list[index])
     }
 
+    pub fn is_named(&self, video: VideoId) -> bool {
+        self.get(video).is_some_and(|member| member.origin == Origin::Named)
+    }
+
     /// A new one is passing through.
     pub fn entry(&mut self, video: VideoId) -> &mut Member {
-        let is_passing = |member: &Member| member.origin == Origin::Passing;
-        if self.find(video).is_err() && self.iter().filter(|member| is_passing(member)).count() >= MOST_PASSING {
-            self.list.retain(|member| !is_passing(member));
-        }
-        let index = self.find(video).unwrap_or_else(|index| {
-            let origin = Origin::Passing;
-            let new = Member { video, origin, stage: Stage::Released, failures: 0, told: None, told_code: None };
-            self.list.reserve_exact(1);
-            self.list.insert(index, new);
-            index
-        });
+        let index = self.find(video).unwrap_or_else(|_| self.insert(video));
         &mut self.list[index]
+    }
+
+    fn insert(&mut self, video: VideoId) -> usize {
+        let origin = Origin::Passing;
+        if self.iter().filter(|member| member.origin == origin).count() >= MOST_PASSING {
+            self.list.retain(|member| member.origin != origin);
+        }
+        let index = self.list.partition_point(|member| member.video < video);
+        let new = Member { video, origin, stage: Stage::Released, failures: 0, told: None, told_code: None };
+        self.list.reserve_exact(1);
+        self.list.insert(index, new);
+        index
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &Member> {

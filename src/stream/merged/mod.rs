@@ -7,16 +7,15 @@ mod members;
 mod targets;
 
 use std::{
-    future::poll_fn,
     sync::Arc,
-    task::{Context, Poll, Waker},
+    task::{Context, Waker},
 };
 
 use smallvec::smallvec;
 
 use self::{announcer::Announcer, backlog::Backlog, targets::Targets};
 use super::{
-    frames::{Piece, Pieces},
+    frames::{Next, Piece, Pieces},
     hub::Hub,
     merged_window::{Commit, Listener, Unread},
     selection::Selection,
@@ -25,7 +24,6 @@ use crate::{
     demand::Client,
     merged::{Place, ResumePoint},
     model::{Error, RoomState, Target},
-    store::StoreError,
 };
 
 #[derive(Debug, Default)]
@@ -41,7 +39,6 @@ pub struct MergedRequest {
 }
 
 pub struct MergedViewer {
-    hub: Hub,
     listener: Listener,
     targets: Targets,
     selection: Selection,
@@ -70,54 +67,50 @@ impl MergedViewer {
         let mut backlog = Backlog::through(end);
         let place = match resumed {
             Some(place) => place,
-            None => backlog.add_backfill(&hub, &targets, backfill, &selection).await?,
+            None => backlog.add_backfill(&targets, backfill, &selection).await?,
         };
         // With `all`, no other frame is certain to come, and so to give a place to resume from.
         let id = if all { format!("id: {}\n", ResumePoint::Place(place)) } else { String::new() };
         let pieces = smallvec![Piece::new(format!("retry: 3000\n{id}\n").as_bytes())];
-        Ok(Self { hub, listener, targets, selection, place, backlog: Some(backlog.into()), pieces, is_over: false })
+        Ok(Self { listener, targets, selection, place, backlog: Some(backlog.into()), pieces, is_over: false })
     }
 
-    /// The next write, or `None` when the stream is over. Dropping the future loses nothing.
-    pub async fn next(&mut self) -> Option<Pieces> {
+    pub fn selection(&self) -> &Selection {
+        &self.selection
+    }
+
+    /// The write before must have been sent. If it is caught up, `waker` is woken when there may be more.
+    pub fn look(&mut self, waker: &Waker) -> Next {
         while self.pieces.is_empty() && !self.is_over {
-            if self.backlog.is_some() {
-                // Boxed, so that the many viewers who only wait do not carry room for it.
-                if let Err(error) = Box::pin(self.read_backlog()).await {
-                    self.pieces.push(Piece::error(&error.into()));
-                    self.is_over = true;
-                }
-                continue;
+            if self.targets.poll_attempts(&mut Context::from_waker(waker)) {
+                self.listener.set_topics(self.targets.topics());
+                self.listener.set_news(true);
             }
-            poll_fn(|context| {
-                self.poll_attempts(context);
-                if self.listener.is_ready(context) { Poll::Ready(()) } else { Poll::Pending }
-            })
-            .await;
-            let _turn = if self.selection.search.is_some() { Box::pin(self.hub.turn_to_search()).await } else { None };
+            if self.backlog.as_ref().is_some_and(|backlog| backlog.goes_beyond(self.place)) {
+                return Next::Behind;
+            }
+            self.backlog = None;
+            if !self.listener.is_ready(waker) {
+                return Next::CaughtUp;
+            }
             self.read_window();
         }
-        Some(std::mem::take(&mut self.pieces)).filter(|pieces| !pieces.is_empty())
+        if self.pieces.is_empty() { Next::Over } else { Next::Write(std::mem::take(&mut self.pieces)) }
     }
 
-    fn poll_attempts(&mut self, context: &mut Context) {
-        if self.targets.poll_attempts(context) {
-            self.listener.set_topics(self.targets.topics());
-            self.listener.set_news(true);
+    /// For a viewer that is behind. Dropping the future loses nothing.
+    pub async fn read_log(&mut self) {
+        let Some(backlog) = &mut self.backlog else { return };
+        match backlog.read(&mut self.targets, self.place, &self.selection).await {
+            Ok((frames, reached)) => {
+                self.pieces.extend(frames);
+                self.place = reached;
+            }
+            Err(error) => {
+                self.pieces.push(Piece::error(&error.into()));
+                self.is_over = true;
+            }
         }
-    }
-
-    async fn read_backlog(&mut self) -> Result<(), StoreError> {
-        // Or a long backlog would keep its rooms from being recorded.
-        self.poll_attempts(&mut Context::from_waker(Waker::noop()));
-        let Some(backlog) = self.backlog.as_mut().filter(|backlog| backlog.goes_beyond(self.place)) else {
-            self.backlog = None;
-            return Ok(());
-        };
-        let (frames, reached) = backlog.read(&self.hub, &mut self.targets, self.place, &self.selection).await?;
-        self.pieces.extend(frames);
-        self.place = reached;
-        Ok(())
     }
 
     fn read_window(&mut self) {
@@ -142,8 +135,8 @@ impl MergedViewer {
         if !take.is_some_and(|take| run.is_live || !take.live_only) {
             return;
         }
-        let sent = if before.sequence == run.sequence { before.cursor.max(run.after) } else { run.after };
-        let mut announcer = Announcer::new(&self.hub, &mut self.targets, before);
+        let sent = before.cursor_in(run);
+        let mut announcer = Announcer::new(&mut self.targets, before);
         announcer.introduce(*video, room, sent, 0);
         if run.went_live {
             announcer.mark(*video, RoomState::Live);
@@ -158,7 +151,8 @@ impl MergedViewer {
     }
 
     fn send_news(&mut self) {
-        let mut announcer = Announcer::new(&self.hub, &mut self.targets, self.place);
+        let mut announcer = Announcer::new(&mut self.targets, self.place);
+        self.listener.take_rewrites().into_iter().for_each(|rewrite| announcer.rewritten(rewrite));
         let is_told = announcer.news(|| !self.listener.has_unread());
         self.is_over = is_told && announcer.end();
         self.pieces.extend(announcer.take_frames());

@@ -35,7 +35,7 @@ const WAIT_FOR_OTHERS: Duration = Duration::from_secs(5);
 const WAIT_ON_RESUME: Duration = Duration::from_millis(100);
 
 pub struct Targets {
-    hub: Hub,
+    pub hub: Hub,
     client: Arc<dyn Client>,
     /// For a stream of all chats.
     pub all: Option<Interest>,
@@ -148,7 +148,7 @@ impl Targets {
     pub fn take(&self, video: VideoId, channel: Option<ChannelId>, is_private: bool) -> Option<Take> {
         match () {
             () if is_private && !self.has_token => None,
-            () if self.members.get(video).is_some_and(|member| member.origin == Origin::Named) => Some(Take::ALL),
+            () if self.members.is_named(video) => Some(Take::ALL),
             () => (self.all.is_some() || self.channel_of(channel).is_some()).then_some(Take::LIVE),
         }
     }

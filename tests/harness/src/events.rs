@@ -96,13 +96,13 @@ impl Events {
         .await
     }
 
-    /// The next event of this name. It passes over `init` and `status`, and over nothing else.
+    /// The next event of this name. It passes over `init`, `status` and `rewritten`, and over nothing else.
     pub async fn expect(&mut self, event: &str) -> Frame {
         in_time(event, async {
             loop {
                 match self.event().await {
                     Some(frame) if frame.event == event => return frame,
-                    Some(frame) if frame.event == "init" || frame.event == "status" => {}
+                    Some(frame) if ["init", "status", "rewritten"].contains(&&*frame.event) => {}
                     other => panic!("expected {event}, got {other:?}"),
                 }
             }

@@ -127,16 +127,16 @@ async fn whole_crowd<R: Relay>(lab: &Lab, relay: R, script: &Rc<Script>, batch: 
     let add = |work: &str, value, unit, targets: &[_]| lab.report.add(R::NAME, work, value, unit, targets);
     let work = format!("CPU per delivery, {viewers} viewers, batches of {batch}");
     if batch != BATCH {
-        add(&work, cpu_us, "µs", &[Within(NCHAN, 1.0)]);
+        add(&work, cpu_us, "µs", &[Beats(NCHAN, 1.25), Within(FLOOR, 1.15)]);
         return Ok(());
     }
-    add(&work, cpu_us, "µs", &[Beats(NCHAN, 15.0), Within(FLOOR, 1.2)]);
+    add(&work, cpu_us, "µs", &[Beats(NCHAN, 18.0), Within(FLOOR, 1.1)]);
     for (name, share, targets) in [("p99", 0.99, &[Beats(NCHAN, 10.0)][..]), ("median", 0.5, &[])] {
         let delay = quantile(delays_ms.iter().copied(), share).context("no batches")?;
         add(&format!("upstream answer to the last of {viewers} viewers, {name}"), delay, "ms", targets);
     }
     let each = (memory - show.memory_before) / (lab.viewers() - 1) as f64;
-    add("memory per viewer", each, "bytes", &[Beats(NCHAN, 8.0), Under(2500.0)]);
+    add("memory per viewer", each, "bytes", &[Beats(NCHAN, 16.0)]);
     add(&format!("memory in all, {viewers} viewers"), memory / MIB, "MiB", &[Under(32.0)]);
     Ok(())
 }

@@ -1,0 +1,121 @@
+//! A stream with its socket: frames out, a keepalive in silence, and a deadline on every write.
+
+use std::{
+    io::{self, Read},
+    net::TcpStream,
+    task::Waker,
+    time::Duration,
+};
+
+use http::response::Parts;
+use smallvec::smallvec;
+use tokio::time::{Instant, sleep_until, timeout};
+
+use super::{body::Body, source::Stream};
+use crate::{
+    http::{connection_limit::ConnectionPermit, services::Settings},
+    stream::{Next, Piece},
+};
+
+pub struct OpenStream {
+    pub(super) stream: Stream,
+    /// It does not block.
+    pub(super) tcp: TcpStream,
+    pub(super) last_write: Instant,
+    body: Body,
+    /// What a viewer sends is thrown away, up to a point.
+    discarded: u16,
+    _permit: ConnectionPermit,
+}
+
+/// Why a stream can write no more just now.
+pub(super) enum Halt {
+    CaughtUp,
+    /// Only the log has what follows.
+    Behind,
+    SocketFull,
+    Closed,
+}
+
+impl OpenStream {
+    pub fn new(stream: Stream, tcp: TcpStream, head: &Parts, permit: ConnectionPermit) -> Self {
+        Self { stream, tcp, last_write: Instant::now(), body: Body::new(head), discarded: 0, _permit: permit }
+    }
+
+    /// Writes all that can be had and sent without waiting.
+    pub(super) fn write(&mut self, waker: &Waker, now: Instant) -> Halt {
+        loop {
+            if !self.body.is_queued() {
+                match self.stream.source.look(waker) {
+                    Next::Write(pieces) => self.body.queue(pieces),
+                    Next::CaughtUp => return Halt::CaughtUp,
+                    Next::Behind => return Halt::Behind,
+                    Next::Over => self.body.queue_end(),
+                }
+            }
+            self.last_write = now;
+            match self.body.try_flush(&self.tcp) {
+                Ok(true) if !self.body.is_ended() => {}
+                Ok(false) => return Halt::SocketFull,
+                Ok(true) | Err(_) => return Halt::Closed,
+            }
+        }
+    }
+
+    pub(super) fn queue_keepalive(&mut self) {
+        if !self.body.is_queued() {
+            self.body.queue(smallvec![Piece::keepalive()]);
+        }
+    }
+
+    /// Says whether the viewer is still there, and has not sent too much.
+    pub(super) fn discard_input(&mut self) -> bool {
+        loop {
+            let read = (&self.tcp).read(&mut [0; 512]);
+            match read.map(|count| (count, self.discarded.checked_add(count as u16))) {
+                Ok((1.., Some(discarded))) => self.discarded = discarded,
+                Err(error) if error.kind() == io::ErrorKind::WouldBlock => return true,
+                _ => return false,
+            }
+        }
+    }
+
+    /// Sends what is ready and ends the answer, as far as that needs no waiting.
+    pub(super) fn close(mut self) {
+        if matches!(self.write(Waker::noop(), Instant::now()), Halt::CaughtUp | Halt::Behind) {
+            self.body.queue_end();
+            let _ = self.body.try_flush(&self.tcp);
+        }
+    }
+
+    /// Serves it until it is caught up. `None` if it closes first.
+    pub(super) async fn catch_up(mut self, settings: Settings) -> Option<Self> {
+        let cancel = self.stream.cancel.clone();
+        while !cancel.is_cancelled() {
+            match self.write(Waker::noop(), Instant::now()) {
+                Halt::CaughtUp => return Some(self),
+                Halt::Closed => return None,
+                Halt::SocketFull => self = cancel.run_until_cancelled(self.writable(settings.stall_timeout)).await??,
+                Halt::Behind => tokio::select! {
+                    biased;
+                    () = self.stream.source.read_log() => self.discard_input().then_some(())?,
+                    () = sleep_until(self.last_write + settings.keepalive) => self.queue_keepalive(),
+                    () = cancel.cancelled() => {}
+                },
+            }
+        }
+        self.close();
+        None
+    }
+
+    /// `None` if the socket stays full for too long.
+    async fn writable(self, stall_timeout: Duration) -> Option<Self> {
+        let tcp = tokio::net::TcpStream::from_std(self.tcp).ok()?;
+        if timeout(stall_timeout, tcp.writable()).await.is_err() {
+            // Closing then frees the kernel's buffers at once, and does not try to deliver them.
+            let _ = tcp.set_zero_linger();
+            return None;
+        }
+        Some(Self { tcp: tcp.into_std().ok()?, ..self })
+    }
+}

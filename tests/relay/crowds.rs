@@ -1,0 +1,63 @@
+//! Many viewers are served by a few tasks, and each still gets its own stream whole.
+
+use fake_youtube::Action;
+use futures_util::future::join_all;
+use harness::eventually;
+
+use crate::support::*;
+
+const OTHER: &str = "bbbbbbbbbbb";
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 3)]
+async fn viewers_of_every_kind_who_come_stall_and_go_each_get_every_message_once() {
+    let stage = Stage::new("").await;
+    stage.youtube.live(OTHER);
+    let queries = ["", "q=x", &format!("videoId={OTHER}"), &format!("videoId={OTHER}&q=x")];
+    let mut rng = fastrand::Rng::with_seed(1);
+    // Each stream, and how many messages it has read.
+    let mut viewers = Vec::new();
+    let mut said = 0;
+    for round in 0..12 {
+        for query in queries.iter().cycle().take(16) {
+            let api = if rng.bool() { stage.api().gzip() } else { stage.api() };
+            viewers.push((api.stream(&format!("{ROOM}&after=0&{query}")).await, 0));
+        }
+        // Some rounds are more than a socket holds for a viewer who is not reading.
+        let text = "x".repeat(if round % 6 == 2 { 10_000 } else { 10 });
+        stage.video.post_all((0..30).map(|_| Action::text(&text)));
+        said += 30;
+        let reading = viewers.iter_mut().filter(|_| round == 11 || rng.bool()).map(async |(stream, read)| {
+            let cursors: Vec<_> = stream.messages(said - *read).await.iter().map(|frame| frame.cursor()).collect();
+            assert_eq!(cursors, (*read as u64 + 1..=said as u64).collect::<Vec<_>>());
+            *read = said;
+        });
+        join_all(reading).await;
+        viewers.retain(|_| rng.u8(..5) > 0);
+    }
+    for left in [viewers.len(), 0] {
+        viewers.truncate(left);
+        eventually(&format!("{left} viewers"), async || (stage.relay.viewers(ID) == left).then_some(())).await;
+    }
+}
+
+#[tokio::test]
+async fn each_viewer_gets_its_keepalive_fifteen_seconds_after_its_own_last_write() {
+    let stage = Stage::embedded("--poll-interval 1h").await;
+    let mut streams = Vec::new();
+    for _ in 0..3 {
+        let mut stream = stage.watch("").await;
+        stream.init().await;
+        streams.push(stream);
+        jump_seconds(if streams.len() < 3 { 5 } else { 0 }).await;
+    }
+    for due in [0, 1, 2, 0, 1, 2] {
+        jump_seconds(5).await;
+        let jumped = tokio::time::Instant::now();
+        assert_eq!(streams[due].frame().await.unwrap().comment.as_deref(), Some("keepalive"));
+        assert!(jumped.elapsed().as_secs() < 4);
+        tokio::select! {
+            frame = streams[(due + 1) % 3].wait() => panic!("too early: {frame:?}"),
+            _ = async { stage.api().get("/healthz").await } => {}
+        }
+    }
+}
