@@ -83,13 +83,13 @@ async fn a_finished_room_is_served_from_the_store_with_no_request() {
 #[tokio::test]
 async fn a_room_that_may_come_back_is_started_again_at_most_once_a_minute() {
     for (state, reason) in [(State::ChatDisabled, "chat disabled"), (State::Private, "video unavailable")] {
-        let stage = Stage::embedded("").await;
+        // Dating the room would ask YouTube too, at this interval.
+        let stage = Stage::embedded("--follow-interval 1h").await;
         stage.video.say("before");
         let mut stream = stage.watch("").await;
         stage.video.set_state(state);
         until_end(&mut stream).await;
-        // The room is dated in the background.
-        let requests = || stage.youtube.count(Endpoint::Any) - stage.youtube.count(Endpoint::Player);
+        let requests = || stage.youtube.count(Endpoint::Any);
         for (seconds, is_asked) in [(0, false), (50, false), (11, true), (0, false)] {
             let asked = requests();
             jump_seconds(seconds).await;
