@@ -85,6 +85,8 @@ enum Command {
     Backup(backup::Backup),
     /// Make a backup the store of the data folder, while no server has that open
     Restore(restore::Restore),
+    /// Say whether the server answers, and name its problems
+    Health(health::Health),
     /// Check this machine and the way to YouTube, and say what is wrong
     Doctor(doctor::Doctor),
     /// Verify a backup, or a store that no server has open, without changing it
@@ -154,6 +156,7 @@ pub fn main() -> ExitCode {
         Command::Dashboard(command) => command.run(),
         Command::Backup(command) => command.run(),
         Command::Restore(command) => command.run(),
+        Command::Health(command) => command.run(),
         Command::Doctor(command) => command.run(&unknown),
         Command::Check(command) => command.run(),
         Command::Salvage(command) => command.run(),

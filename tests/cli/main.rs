@@ -5,6 +5,7 @@ mod catalogue;
 mod deleted;
 mod export;
 mod fetch;
+mod health;
 mod import;
 mod reaching;
 mod settings;

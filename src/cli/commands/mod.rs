@@ -11,6 +11,7 @@ pub mod erase;
 pub mod export;
 pub mod fetch;
 pub mod follow;
+pub mod health;
 pub mod import;
 pub mod keys;
 pub mod man;

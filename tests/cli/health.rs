@@ -1,0 +1,50 @@
+//! What a container's health check and a monitor learn from `chatspool health`.
+
+use fake_youtube::{ALWAYS, DEFAULT_CHANNEL, Endpoint, Fault};
+use harness::in_time;
+use rustix::process::{Pid, Signal, kill_process};
+
+use crate::support::Desk;
+
+#[tokio::test]
+async fn only_a_running_server_passes_and_the_check_starts_none() {
+    let mut desk = Desk::new().await;
+    desk.run("health").await.exits(5, "no server is running");
+    assert!(desk.files_in(".").is_empty());
+
+    desk.serve("--private").await;
+    assert_eq!(desk.ok("health --strict").await, "ok\n");
+    let address = desk.server.as_ref().unwrap().address();
+    assert_eq!(desk.ok(&format!("health --server {address} --data-dir elsewhere")).await, "ok\n");
+
+    // That leaves its address in the folder.
+    desk.server.take().unwrap().kill().await;
+    desk.run("health").await.exits(5, "no server is running");
+}
+
+#[tokio::test]
+async fn an_outage_of_youtube_fails_only_the_strict_check() {
+    let mut desk = Desk::new().await;
+    desk.youtube.channel(DEFAULT_CHANNEL);
+    desk.youtube.fail(Endpoint::Any, ALWAYS, Fault::Blocked);
+    desk.serve(&format!("--follow {DEFAULT_CHANNEL} --follow-interval 20ms")).await;
+
+    let degraded = "degraded: upstream_failing, follows_failing\n";
+    in_time("both problems", async { while desk.ok("health").await != degraded {} }).await;
+    assert_eq!(desk.run("health --strict").await.exits(1, "").out, degraded);
+}
+
+#[tokio::test]
+async fn a_server_that_hangs_fails() {
+    let mut desk = Desk::new().await;
+    desk.serve("").await;
+    let server = Pid::from_raw(desk.server.as_ref().unwrap().id() as i32).unwrap();
+    kill_process(server, Signal::STOP).unwrap();
+    desk.run("health").await.exits(5, "did not answer within 5s");
+}
+
+#[tokio::test]
+async fn another_program_on_the_port_does_not_pass() {
+    let desk = Desk::new().await;
+    desk.run(&format!("health --server {}", desk.youtube.url())).await.exits(1, "not as chatspool does");
+}
