@@ -8,12 +8,10 @@ mod refusals;
 mod shared;
 mod slots;
 
-use std::{collections::BTreeMap, hash::BuildHasher, net::IpAddr, sync::Arc, time::Duration};
+use std::{collections::BTreeMap, net::IpAddr, sync::Arc, time::Duration};
 
 use ipnet::IpNet;
 use tokio_util::sync::CancellationToken;
-
-use foldhash::quality::FixedState;
 
 use self::{
     address::Proxies,
@@ -32,7 +30,7 @@ pub use self::{
 };
 use crate::{
     demand::{Accounts, ClientId, Reservation},
-    model::{Error, ErrorCode},
+    model::{Error, ErrorCode, StableHash},
     store::{LimitTables, Store, StoreError},
 };
 
@@ -80,8 +78,9 @@ impl Caller {
         Self { role, client: key.client, key: Some(key), is_exempt: self.is_exempt }
     }
 
+    /// Nodes tell it to one another, so it must not depend on the machine or the build.
     pub fn id(&self) -> ClientId {
-        ClientId(FixedState::default().hash_one(self.client))
+        ClientId(StableHash::default().text(&self.client.to_string()).finish())
     }
 
     /// Whether the rooms that it opens are the owner's.

@@ -52,6 +52,6 @@ fn author_style(message: &Message) -> Style {
         is if is(Role::Owner) => Yellow.on_default().bold().underline(),
         is if is(Role::Moderator) => BrightBlue.on_default().bold(),
         is if is(Role::Member) => Green.on_default(),
-        _ => OTHERS[xxh3_64(message.author.as_bytes()) as usize % OTHERS.len()].on_default(),
+        _ => OTHERS[(xxh3_64(message.author.as_bytes()) % OTHERS.len() as u64) as usize].on_default(),
     }
 }
