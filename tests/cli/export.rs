@@ -169,7 +169,7 @@ async fn a_folder_of_exports_is_imported_back_whole() {
 #[tokio::test]
 async fn root_exports_another_users_store_into_a_folder_of_its_own() {
     if !rustix::process::geteuid().is_root() {
-        return eprintln!("skipped: only root can act as another user");
+        return harness::skip("only root can act as another user");
     }
     let desk = Desk::new().await;
     import(&desk, VIDEO, true).await;

@@ -102,7 +102,7 @@ async fn many_commands_at_once_share_a_folder_with_no_server() {
 async fn root_leaves_only_the_owners_files_in_a_folder_and_still_reaches_its_own() {
     const OWNER: u32 = 65534;
     if !rustix::process::geteuid().is_root() {
-        return eprintln!("skipped: only root can act as another user");
+        return harness::skip("only root can act as another user");
     }
     let desk = Desk::new().await;
     fs::create_dir(desk.path("data")).unwrap();

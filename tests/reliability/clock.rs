@@ -1,6 +1,6 @@
 //! The real binary under libfaketime, whose wall clock a test can set while it runs.
 
-use std::{fs, io::Write, time::SystemTime};
+use std::{fs, time::SystemTime};
 
 use fake_youtube::{Action, FakeYoutube, Video};
 use harness::Process;
@@ -18,12 +18,7 @@ struct Scene {
 
 impl Scene {
     async fn new() -> Option<Self> {
-        let library = format!("/usr/lib/{}-linux-gnu/faketime/libfaketimeMT.so.1", std::env::consts::ARCH);
-        if !fs::exists(&library).unwrap() {
-            // Past the test runner's capture, which would hide it.
-            let _ = writeln!(std::io::stderr(), "skipped: no {library}; install the package libfaketime");
-            return None;
-        }
+        let library = harness::libfaketime()?;
         let (youtube, folder) = (FakeYoutube::start().await, tempfile::tempdir().unwrap());
         fs::write(folder.path().join("clock"), "+0").unwrap();
         let mut command = Command::new(BINARY);

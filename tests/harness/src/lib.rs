@@ -15,15 +15,17 @@ mod api;
 mod events;
 mod memory_log;
 mod postgres;
+mod prerequisites;
 mod process;
 mod relay;
 
-use std::{path::PathBuf, time::Duration};
+use std::time::Duration;
 
 pub use api::{Answer, Api};
 pub use events::{Events, Frame};
 pub use memory_log::MemoryLog;
 pub use postgres::Postgres;
+pub use prerequisites::{corpus, libfaketime, skip};
 pub use process::Process;
 pub use relay::{Relay, config, is_on_postgres};
 
@@ -61,18 +63,6 @@ pub async fn jump(time: Duration) {
     tokio::time::pause();
     tokio::time::advance(time).await;
     tokio::time::resume();
-}
-
-/// The recorded YouTube data, which is not part of the project. Without it a test says so and passes, except in CI.
-pub fn corpus() -> Option<PathBuf> {
-    let corpus = PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("../../../shared/corpus");
-    if corpus.is_dir() {
-        return Some(corpus);
-    }
-    assert!(std::env::var_os("CI").is_none(), "CI needs the recorded data in ../shared/corpus");
-    // Past the test runner's capture, which would hide it.
-    let _ = std::io::Write::write_all(&mut std::io::stderr(), b"skipped: no recorded data in ../shared/corpus\n");
-    None
 }
 
 /// A test's flags, and behind them those that keep it quick and on loopback.

@@ -13,6 +13,8 @@ use std::{
     },
 };
 
+use crate::prerequisites::require;
+
 /// PostgreSQL will not run as root.
 const NOBODY: u32 = 65534;
 const SETTINGS: &[&str] = &[
@@ -42,12 +44,7 @@ impl Postgres {
 
     /// `settings` are lines of postgresql.conf.
     pub fn start_with(settings: &[&str]) -> Option<Self> {
-        let Some(programs) = find_programs() else {
-            assert!(std::env::var_os("CI").is_none(), "CI needs PostgreSQL");
-            // Past the test runner's capture, which would hide it.
-            let _ = std::io::stderr().write_all(b"skipped: PostgreSQL is not installed\n");
-            return None;
-        };
+        let programs = require("PostgreSQL", find_programs())?;
         let mut server = Self::empty(programs);
         server
             .run("initdb", &["-D", "data", "-U", "postgres", "-A", "trust", "-E", "UTF8", "--no-locale", "--no-sync"]);

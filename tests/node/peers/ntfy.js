@@ -1,3 +1,4 @@
+import assert from "node:assert/strict";
 import { EventEmitter, on } from "node:events";
 import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
@@ -6,9 +7,10 @@ import { json } from "node:stream/consumers";
 import { serve, temporaryFolder } from "../stage.js";
 import { findProgram, freePort, launch } from "./programs.js";
 
-/** A real ntfy if there is one, else a stand-in. `subscribe` gives a function that gives a topic's next notification. */
+/** A real ntfy, or outside CI a stand-in. `subscribe` gives a function that gives a topic's next notification. */
 export async function ntfy(t) {
   if (!findProgram("ntfy")) {
+    assert.ok(!process.env.CI, "CI needs ntfy");
     t.diagnostic("ntfy is not installed, so a stand-in takes its place");
     return standIn(t);
   }

@@ -45,12 +45,11 @@ impl Launch {
 
 impl Server {
     pub async fn start(world: &World) -> Arc<Self> {
-        let faketime = format!("/usr/lib/{}-linux-gnu/faketime/libfaketimeMT.so.1", std::env::consts::ARCH);
         let launch = Launch {
             binary: world.options.binary.clone(),
             upstream: world.youtube.url(),
             flags: world.flags(),
-            faketime: Some(PathBuf::from(faketime)).filter(|library| library.exists()),
+            faketime: harness::libfaketime(),
             path: world.folder(),
         };
         launch.set_clock("+0");
