@@ -1,13 +1,13 @@
 # shellcheck shell=bash
 # Runs as root inside the virtual machine of service.sh, and lives through a package's life.
-set -euo pipefail
+set -Eeuo pipefail
 trap 'echo "FAILED at line $LINENO: $BASH_COMMAND"; journalctl -u chatspool -n 30 --no-pager' ERR
 export SYSTEMD_PAGER='' SYSTEMD_COLORS=0 NO_COLOR=1
 eventually() { for _ in $(seq 240); do "$@" >/dev/null 2>&1 && return; sleep 0.5; done; false; }
 unit() { systemctl show chatspool --value -p "$1"; }
 says() { [[ $(unit "$1") =~ ^$2$ ]]; }
 logged() { journalctl -u chatspool -q --grep "$@"; }
-relays() { [ "$(grep -c -m3 '^event: message' < <(curl -sN -m 60 'localhost:3000/v1/stream?channel=@demo&backfill=0'))" = 3 ]; }
+relays() { [ "$(grep -c -m3 '^event: message' < <(curl -sN -m 60 "$@" 'localhost:3000/v1/stream?channel=@demo&backfill=0'))" = 3 ]; }
 owns_its_folder() { ! find /var/lib/chatspool ! -user chatspool ! -name lost+found | grep .; }
 install_package() { dpkg -i /opt/chatspool.deb >/dev/null; }
 
@@ -18,6 +18,32 @@ mkdir /etc/systemd/system/chatspool.service.d
 printf '[Service]\nEnvironment=CHATSPOOL_UPSTREAM_URL=%s\nWatchdogSec=12\n' "$CHATSPOOL_UPSTREAM_URL" \
   >/etc/systemd/system/chatspool.service.d/check.conf
 
+# Usage: upgrades SETTING. With no input, a question makes apt fail.
+upgrades() {
+  apt-get install -qq /opt/old.deb >/dev/null
+  [ -z "$1" ] || { echo "$1" >>/etc/chatspool/chatspool.env && systemctl restart chatspool; }
+  chatspool follow @demo
+  chatspool fetch demoReplay1
+  chatspool export demoReplay1 --format txt >/root/before.txt
+  local key
+  key=$(chatspool keys add bot)
+  apt-get install -qq /opt/chatspool.deb </dev/null >/dev/null
+  says ActiveState active
+  cmp "/proc/$(unit MainPID)/exe" /usr/bin/chatspool
+  [ "$(grep -z ^CHATSPOOL_PRIVATE "/proc/$(unit MainPID)/environ" | tr -d '\0')" = "$1" ]
+  [ "$(ls /etc/chatspool)" = chatspool.env ]
+  curl -fs -H "Authorization: Bearer $key" 'localhost:3000/v1/rooms/demoReplay1/export?format=txt' | cmp - /root/before.txt
+  chatspool follow | grep @demo >/dev/null
+  relays -H "Authorization: Bearer $key"
+  echo "ok: an upgrade of the running $(dpkg-deb -f /opt/old.deb Version) keeps messages, follows, keys and ${1:-default settings}"
+  dpkg -P chatspool >/dev/null
+  rm -r /var/lib/chatspool
+}
+if [ -e /opt/old.deb ]; then
+  upgrades ''
+  upgrades CHATSPOOL_PRIVATE=true
+fi
+
 install_package
 says ActiveState active
 says UnitFileState enabled
@@ -26,6 +52,7 @@ sudo chatspool follow @demo
 relays
 curl -fs localhost:3000/ | grep -i '<html' >/dev/null
 sudo chatspool doctor @demo
+sudo chatspool health --strict
 eventually says StatusText 'Healthy: [1-9].*'
 logged 'listening on' -p info..info
 echo "ok: installed, it relays chat and serves the dashboard. $(unit StatusText)"

@@ -1,5 +1,6 @@
 # shellcheck shell=bash source-path=SCRIPTDIR
 # Boots Debian in a virtual machine that has no network, and runs service-guest.sh there. VM_ROOT keeps its files.
+# With OLD_DEB, the package of an earlier release, it begins by upgrading that.
 . packaging/checks/common.sh
 [ -z "$as_root" ] || fail "this needs root, for debootstrap"
 need debootstrap:debootstrap qemu-system-x86_64:qemu-system-x86 mkfs.ext4:e2fsprogs
@@ -9,6 +10,8 @@ root=${VM_ROOT:-$TARGET/vm}
   --include=systemd,systemd-sysv,udev,dbus,curl,ca-certificates,sudo,procps,linux-image-cloud-amd64 \
   "$(sed -n 's/^VERSION_CODENAME=//p' /etc/os-release)" "$root" >/dev/null
 cp "${DEB:-$TARGET/deb/chatspool_$("$CHATSPOOL" --version | cut -d' ' -f2)_amd64.deb}" "$root/opt/chatspool.deb"
+rm -f "$root/opt/old.deb"
+[ -z "${OLD_DEB:-}" ] || cp "$OLD_DEB" "$root/opt/old.deb"
 cp "$FAKE" packaging/checks/service-guest.sh "$root/opt/"
 cat >"$root/etc/systemd/system/check.service" <<END
 [Unit]

@@ -1,12 +1,16 @@
 # shellcheck shell=bash source-path=SCRIPTDIR
-# dpkg upgrades the package in a scratch root without a question, and keeps the owner's settings.
+# dpkg upgrades the package in a scratch root without a question, and keeps the owner's settings and data.
 # OLD_DEB is the package of 0.1.0. Without it, one is made that holds only that release's conffile.
 . packaging/checks/common.sh
 need readelf:binutils systemd-sysusers:systemd
-[ -z "$as_root" ] || { echo "skipped: only root can run dpkg in another root"; exit; }
+# Only root can run dpkg in another root.
+[ -z "$as_root" ] || { sudo --preserve-env bash "$0"; exit; }
 
+# Commands open a data folder as its owner.
+chmod 755 "$work"
 root=$work/root
 settings=$root/etc/chatspool/chatspool.env
+data=$root/var/lib/chatspool
 
 # Just what the maintainer scripts run. The helper that enables a unit needs Perl, and `check-service` covers it.
 make_root() {
@@ -53,15 +57,28 @@ settings_are() {
   expect "the files in /etc/chatspool $1" "600 chatspool.env" "$(find "$root/etc/chatspool" -type f -printf '%m %f\n')"
 }
 
+# As a server of 0.1.0 leaves its folder.
+write_data() {
+  mkdir -p "$data"
+  gunzip <tests/reliability/formats/1.redb.gz >"$data/chatspool.redb"
+  echo the-token-that-0.1.0-made >"$data/admin-token"
+  chown --reference="$data" "$data"/*
+  written=$(describe_data)
+}
+describe_data() { (cd "$data" && stat -c '%n %u:%g %a' . ./* && md5sum ./*); }
+
 purge() {
   run_dpkg --purge chatspool
   [ ! -e "$root/etc/chatspool" ] || fail "a purge left the settings"
-  [ -d "$root/var/lib/chatspool" ] || fail "a purge removed the store"
+  expect "the data folder, after all that" "$written" "$(describe_data)"
+  expect "messages that this release reads there" "$(wc -l <tests/reliability/formats/1.jsonl)" \
+    "$("$CHATSPOOL" search --data-dir "$data" --json 2>"$work/said" | wc -l)"
 }
 
 for first in "$old" "$new"; do
   make_root
   run_dpkg -i "$first"
+  write_data
   echo CHATSPOOL_PRIVATE=true >>"$settings"
   edited=$(cat "$settings")
   run_dpkg --unpack "$new"
@@ -75,10 +92,11 @@ for first in "$old" "$new"; do
   run_dpkg -i "$later"
   settings_are "after installing again" "$edited"
   purge
-  pass "edits made under $(dpkg-deb -f "$first" Version) outlive upgrades and removal, and no question is asked"
+  pass "data and edits made under $(dpkg-deb -f "$first" Version) outlive upgrades and removal, and no question is asked"
 
   make_root
   run_dpkg -i "$first"
+  write_data
   run_dpkg -i "$new"
   settings_are "that were never edited" "$initial"
   expect "conffiles" "" "$(dpkg-query --root="$root" -W -f '${Conffiles}' chatspool)"
