@@ -2,9 +2,19 @@
 CARGO ?= cargo
 TARGET ?= $(or $(CARGO_TARGET_DIR),target)
 PREFIX ?= /usr/local
-ARM := aarch64-unknown-linux-gnu
+DIST := $(TARGET)/dist
 
-.PHONY: release install uninstall deb deb-arm64 check-packaging check-openapi check-install check-size check-arm64 check-service
+# Zig is the C compiler and the linker of a release. Debian's cross-compiler would link ARMv7 code into the armhf build,
+# which a Pi 1 or Zero cannot run, and would ask for the builder's own glibc. This one is that of Debian 11.
+GLIBC := 2.31
+ARCHITECTURES ?= amd64 arm64 armhf
+HOST = $(shell dpkg --print-architecture)
+TRIPLE_amd64 := x86_64-unknown-linux-gnu
+TRIPLE_arm64 := aarch64-unknown-linux-gnu
+TRIPLE_armhf := arm-unknown-linux-gnueabihf
+binary = $(TARGET)/$(TRIPLE_$1)/release/chatspool
+
+.PHONY: release install uninstall deb dist check-packaging check-openapi check-install check-size check-dist check-service
 
 release: ## Build the release binary
 	$(CARGO) build --release --locked
@@ -19,9 +29,21 @@ uninstall: ## Undo `make install`, keeping the settings and the data
 deb: release ## A .deb for this machine, in target/deb
 	packaging/deb $(TARGET)/release/chatspool $(TARGET)/deb
 
-deb-arm64: ## A .deb for a Raspberry Pi, cross-built; docs/deploy.md lists what it needs
-	CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER=aarch64-linux-gnu-gcc $(CARGO) build --release --locked --target $(ARM)
-	RUNNER='qemu-aarch64 -L /usr/aarch64-linux-gnu' packaging/deb $(TARGET)/$(ARM)/release/chatspool $(TARGET)/deb
+# The build for this machine writes the man pages and completions for all.
+dist: $(TARGET)/zig/bin/cargo-zigbuild ## A .deb and an archive for each of ARCHITECTURES, with checksums, in target/dist
+	PATH="$(abspath $(<D)):$$PATH" $(CARGO) zigbuild --release --locked \
+	  $(foreach each,$(sort $(HOST) $(ARCHITECTURES)),--target $(TRIPLE_$(each)).$(GLIBC))
+	rm -rf $(DIST)
+	set -e; export NATIVE=$(call binary,$(HOST)); \
+	for binary in $(foreach each,$(ARCHITECTURES),$(call binary,$(each))); do \
+	  packaging/deb $$binary $(DIST); \
+	  packaging/archive $$binary $(DIST); \
+	done
+	cd $(DIST) && sha256sum chatspool_* >SHA256SUMS
+
+$(TARGET)/zig/bin/cargo-zigbuild:
+	python3 -m venv $(TARGET)/zig
+	$(TARGET)/zig/bin/pip install --quiet cargo-zigbuild==0.24.1 ziglang==0.17.1
 
 check-packaging: ## The unit, the package and its upgrade, doctor, the metrics, the alert rules, nginx and Caddy
 	packaging/check
@@ -35,8 +57,8 @@ check-install: ## `cargo install` from a git URL and from `cargo package`
 check-size: release ## The release binary's size and idle memory
 	packaging/check size
 
-check-arm64: deb-arm64 ## The arm64 package under qemu, on a store that this machine wrote
-	packaging/check arm64
+check-dist: dist ## What `make dist` built, with the ARM builds under qemu, on stores that this machine wrote
+	packaging/check dist
 
 check-service: deb ## The amd64 package under a real systemd, in a virtual machine; needs root
 	packaging/check service

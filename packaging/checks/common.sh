@@ -17,10 +17,10 @@ fail() { echo "FAILED: $*" >&2; exit 1; }
 pass() { echo "ok: $*"; }
 expect() { [ "$2" = "$3" ] || fail "$1: expected $2, got $3"; }
 
-# Each argument is COMMAND:PACKAGE.
+# Each argument is COMMAND:PACKAGE or FILE:PACKAGE.
 need() {
   local tool missing=()
-  for tool in "$@"; do command -v "${tool%:*}" >/dev/null || missing+=("${tool#*:}"); done
+  for tool in "$@"; do [ -f "${tool%:*}" ] || command -v "${tool%:*}" >/dev/null || missing+=("${tool#*:}"); done
   [ ${#missing[@]} -gt 0 ] || return 0
   $as_root apt-get update -qq
   $as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
