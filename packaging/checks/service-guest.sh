@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # Runs as root inside the virtual machine of service.sh, and lives through a package's life.
-set -Eeuo pipefail
+set -euo pipefail
 trap 'echo "FAILED at line $LINENO: $BASH_COMMAND"; journalctl -u chatspool -n 30 --no-pager' ERR
 export SYSTEMD_PAGER='' SYSTEMD_COLORS=0 NO_COLOR=1
 eventually() { for _ in $(seq 240); do "$@" >/dev/null 2>&1 && return; sleep 0.5; done; false; }
@@ -18,31 +18,27 @@ mkdir /etc/systemd/system/chatspool.service.d
 printf '[Service]\nEnvironment=CHATSPOOL_UPSTREAM_URL=%s\nWatchdogSec=12\n' "$CHATSPOOL_UPSTREAM_URL" \
   >/etc/systemd/system/chatspool.service.d/check.conf
 
-# Usage: upgrades SETTING. With no input, a question makes apt fail.
-upgrades() {
+for setting in '' CHATSPOOL_PRIVATE=true; do
+  [ -e /opt/old.deb ] || break
   apt-get install -qq /opt/old.deb >/dev/null
-  [ -z "$1" ] || { echo "$1" >>/etc/chatspool/chatspool.env && systemctl restart chatspool; }
+  [ -z "$setting" ] || { echo "$setting" >>/etc/chatspool/chatspool.env && systemctl restart chatspool; }
   chatspool follow @demo
   chatspool fetch demoReplay1
   chatspool export demoReplay1 --format txt >/root/before.txt
-  local key
   key=$(chatspool keys add bot)
+  # With no input, a question makes apt fail.
   apt-get install -qq /opt/chatspool.deb </dev/null >/dev/null
   says ActiveState active
   cmp "/proc/$(unit MainPID)/exe" /usr/bin/chatspool
-  [ "$(grep -z ^CHATSPOOL_PRIVATE "/proc/$(unit MainPID)/environ" | tr -d '\0')" = "$1" ]
+  [ "$(grep -z ^CHATSPOOL_PRIVATE "/proc/$(unit MainPID)/environ" | tr -d '\0')" = "$setting" ]
   [ "$(ls /etc/chatspool)" = chatspool.env ]
   curl -fs -H "Authorization: Bearer $key" 'localhost:3000/v1/rooms/demoReplay1/export?format=txt' | cmp - /root/before.txt
   chatspool follow | grep @demo >/dev/null
   relays -H "Authorization: Bearer $key"
-  echo "ok: an upgrade of the running $(dpkg-deb -f /opt/old.deb Version) keeps messages, follows, keys and ${1:-default settings}"
+  echo "ok: an upgrade of the running $(dpkg-deb -f /opt/old.deb Version) keeps messages, follows, keys and ${setting:-default settings}"
   dpkg -P chatspool >/dev/null
   rm -r /var/lib/chatspool
-}
-if [ -e /opt/old.deb ]; then
-  upgrades ''
-  upgrades CHATSPOOL_PRIVATE=true
-fi
+done
 
 install_package
 says ActiveState active
