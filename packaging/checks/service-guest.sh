@@ -24,7 +24,7 @@ for setting in '' CHATSPOOL_PRIVATE=true; do
   [ -z "$setting" ] || { echo "$setting" >>/etc/chatspool/chatspool.env && systemctl restart chatspool; }
   chatspool follow @demo
   chatspool fetch demoReplay1
-  chatspool export demoReplay1 --format txt >/root/before.txt
+  chatspool export demoReplay1 >/root/before.jsonl
   key=$(chatspool keys add bot)
   # With no input, a question makes apt fail.
   apt-get install -qq /opt/chatspool.deb </dev/null >/dev/null
@@ -32,7 +32,7 @@ for setting in '' CHATSPOOL_PRIVATE=true; do
   cmp "/proc/$(unit MainPID)/exe" /usr/bin/chatspool
   [ "$(grep -z ^CHATSPOOL_PRIVATE "/proc/$(unit MainPID)/environ" | tr -d '\0')" = "$setting" ]
   [ "$(ls /etc/chatspool)" = chatspool.env ]
-  curl -fs -H "Authorization: Bearer $key" 'localhost:3000/v1/rooms/demoReplay1/export?format=txt' | cmp - /root/before.txt
+  curl -fs -H "Authorization: Bearer $key" localhost:3000/v1/rooms/demoReplay1/export | cmp - /root/before.jsonl
   chatspool follow | grep @demo >/dev/null
   relays -H "Authorization: Bearer $key"
   echo "ok: an upgrade of the running $(dpkg-deb -f /opt/old.deb Version) keeps messages, follows, keys and ${setting:-default settings}"
