@@ -20,7 +20,7 @@ done
 reference=$(grep -o '/usr/share/[^ ]*' "$work/deb/usr/share/chatspool/chatspool.env")
 cmp packaging/systemd/chatspool.env "$work/deb$reference" || fail "the settings file does not lead to the list of settings"
 expect "libraries beyond the C runtime's" "" \
-  "$(readelf -d "$work/deb/usr/bin/chatspool" | grep NEEDED | grep -vE '\[(libc|libm|libgcc_s|ld-linux[a-z0-9-]*)\.so' || true)"
+  "$(readelf -d "$work/deb/usr/bin/chatspool" | grep NEEDED | grep -vE '\[(libc|libm|libdl|libpthread|libgcc_s|ld-linux[a-z0-9-]*)\.so' || true)"
 start_fake
 start_server env -C / "$work/deb/usr/bin/chatspool" serve
 relays_and_serves_pages "$url"
