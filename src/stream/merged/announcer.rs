@@ -47,6 +47,10 @@ impl<'a> Announcer<'a> {
         self.write("status", &StatusEvent { reset, epoch: reset.then(|| hub.log().epoch()), ..status });
     }
 
+    pub fn is_introduced(&self, video: VideoId) -> bool {
+        self.targets.members.is_introduced(video)
+    }
+
     /// Sends a room's `init`, unless it has had one and nothing is missed.
     pub fn introduce(&mut self, video: VideoId, room: &RoomRecord, cursor: Cursor, missed: u64) {
         let member = self.targets.members.entry(video);
@@ -79,8 +83,7 @@ impl<'a> Announcer<'a> {
 
     /// Of any room that the stream may have carried, even one that has ended and is forgotten.
     pub fn rewritten(&mut self, Rewrite { video, channel, is_private, was_live, .. }: Rewrite) {
-        let is_introduced = self.targets.members.get(video).is_some_and(|member| member.told.is_some());
-        if self.targets.take(video, channel, is_private).is_some() && (was_live || is_introduced) {
+        if self.targets.take(video, channel, is_private).is_some() && (was_live || self.is_introduced(video)) {
             write_frame(&mut self.frames, format_args!("event: rewritten"), &RewrittenEvent { video_id: video });
         }
     }

@@ -31,7 +31,8 @@ pub struct Backlog {
 
 /// What a step has read of one room.
 struct Part {
-    room: RoomRecord,
+    /// Only if it needs an `init`, or has lost messages.
+    room: Option<RoomRecord>,
     messages: JsonSegment,
 }
 
@@ -155,8 +156,10 @@ impl Backlog {
                 skips_recovered: !targets.members.is_named(video),
             };
             let enough = usize::try_from(read.through - read.after).unwrap_or(usize::MAX).saturating_mul(MESSAGE_BYTES);
+            let after = read.after;
             let messages = targets.hub.catch_up().messages(read, bytes.min(enough)).await?;
-            let room = targets.hub.log().room(video).await?;
+            let is_known = targets.members.is_introduced(video) && messages.removed() <= after;
+            let room = if is_known { None } else { Some(targets.hub.log().room(video).await?) };
             read_bytes += messages.size();
             parts.insert(video, Part { room, messages });
         }
@@ -169,7 +172,7 @@ impl Backlog {
         match (&entry.event, part) {
             (Event::Messages(cursors), _) if cursors.is_empty() => {}
             (Event::Messages(_), None) => return false,
-            (Event::Messages(_), Some(part)) if part.room.deleted => {}
+            (Event::Messages(_), Some(part)) if part.room.as_ref().is_some_and(|room| room.deleted) => {}
             (Event::Messages(cursors), Some(Part { room, messages })) => {
                 let before = cursors.start() - 1;
                 let removed = messages.removed();
@@ -178,7 +181,14 @@ impl Backlog {
                     self.missed.insert(video, removed);
                 }
                 announcer.place = entry.place_after(before);
-                announcer.introduce(video, room, before.max(removed), removed.saturating_sub(reported));
+                match room {
+                    Some(room) => {
+                        announcer.introduce(video, room, before.max(removed), removed.saturating_sub(reported))
+                    }
+                    // It has been forgotten during this step, so the next one reads its record.
+                    None if !announcer.is_introduced(video) => return false,
+                    None => {}
+                }
                 for (cursor, json) in messages.messages().skip_while(|it| it.0 <= before) {
                     if cursor > *cursors.end() {
                         break;

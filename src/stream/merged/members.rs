@@ -63,6 +63,11 @@ impl Members {
         self.get(video).is_some_and(|member| member.origin == Origin::Named)
     }
 
+    /// Whether it has had its `init`.
+    pub fn is_introduced(&self, video: VideoId) -> bool {
+        self.get(video).is_some_and(|member| member.told.is_some())
+    }
+
     /// A new one is passing through.
     pub fn entry(&mut self, video: VideoId) -> &mut Member {
         let index = self.find(video).unwrap_or_else(|_| self.insert(video));
