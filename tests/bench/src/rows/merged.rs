@@ -1,9 +1,13 @@
 //! Viewers of many rooms, and viewers who each have a filter of their own.
 
-use std::time::{Duration, Instant};
+use std::{
+    collections::VecDeque,
+    time::{Duration, Instant},
+};
 
 use anyhow::{Context, Result};
-use fake_youtube::{Action, Endpoint, FakeYoutube, Video};
+use fake_youtube::{Action, Endpoint, FakeYoutube, Gate, Video};
+use futures_util::{FutureExt, future::select_all};
 use tempfile::TempDir;
 use tokio::time::sleep;
 
@@ -17,16 +21,17 @@ use crate::{
 };
 
 const ROOMS: usize = 20;
-const ROUNDS: usize = 40;
-const IDLE: Duration = Duration::from_secs(2);
+const ROUNDS: usize = 60;
 const PAUSE: Duration = Duration::from_millis(15);
 const SINGLE: &str = "single-room";
 const ALONE: &str = "alone";
 
-/// A server that polls every room.
+/// A server whose polls are answered only when a room speaks, so that empty ones cost nothing.
 struct Rooms {
     server: Server,
     videos: Vec<Video>,
+    /// In the order of their turns.
+    gates: VecDeque<(usize, Gate)>,
     chat: Box<dyn Iterator<Item = Action>>,
     _keeper: Crowd,
     _youtube: FakeYoutube,
@@ -34,73 +39,73 @@ struct Rooms {
 }
 
 impl Rooms {
-    async fn start(lab: &Lab, rooms: usize, flags: &str) -> Result<Self> {
+    async fn start(lab: &Lab, rooms: usize) -> Result<Self> {
         let youtube = FakeYoutube::start().await;
         let folder = lab.scratch()?;
         let videos: Vec<_> = (0..rooms).map(|number| youtube.live(&format!("benchRoom{number:02}"))).collect();
-        let server = Server::start(lab, &youtube, folder.path(), &format!("{EXEMPT} {flags}")).await?;
+        let server = Server::start(lab, &youtube, folder.path(), &format!("{EXEMPT} {UNPACED}")).await?;
         let mut keeper = Crowd::default();
         for video in &videos {
             keeper.gather(1, &server.api.stream(&format!("videoId={}", video.id())), &Expect::Cursors).await?;
         }
         let chat = Box::new(chat::items(lab));
-        Ok(Self { server, videos, chat, _keeper: keeper, _youtube: youtube, _folder: folder })
+        let gates = videos.iter().map(|video| video.hold(Endpoint::LiveChat)).enumerate().collect();
+        Ok(Self { server, videos, gates, chat, _keeper: keeper, _youtube: youtube, _folder: folder })
     }
 
-    fn stream(&self, rooms: usize, filter: &str) -> Request {
-        let ids: Vec<_> = self.videos[..rooms].iter().map(Video::id).collect();
+    fn stream(&self, filter: &str) -> Request {
+        let ids: Vec<_> = self.videos.iter().map(Video::id).collect();
         self.server.api.stream(&format!("videoId={}&backfill=0{filter}", ids.join(",")))
     }
 
-    fn post(&mut self, room: usize, batch: usize) {
+    /// The next room whose poll has come says a batch. The server has only so many requests under way, so it may not
+    /// be the next in turn. Gives the moment of the answer.
+    async fn speak(&mut self, batch: usize) -> Result<Instant> {
+        let (_, next, _) = select_all(self.gates.iter().map(|(_, gate)| gate.wait_held(1).boxed_local())).await;
+        let (room, gate) = self.gates.remove(next).context("no gate")?;
         self.videos[room].post_all(self.chat.by_ref().take(batch).collect::<Vec<_>>());
-    }
-
-    /// The share of a core that polling takes while nobody speaks.
-    async fn idle_cpu(&self) -> Result<f64> {
-        let cpu = self.server.process.cpu()?;
-        sleep(IDLE).await;
-        Ok(self.server.process.cpu_since(&cpu)? / IDLE.as_secs_f64())
+        self.gates.push_back((room, self.videos[room].hold(Endpoint::LiveChat)));
+        let answered = Instant::now();
+        gate.open();
+        Ok(answered)
     }
 }
 
-/// When the rooms take turns, a merged viewer gains nothing from sharing a write between them. What the polls cost is
-/// taken off, as it would hide a difference.
+/// When the rooms take turns, a merged viewer gains nothing from sharing a write between them.
 pub async fn many_rooms(lab: &Lab) -> Result<()> {
     let viewers = lab.viewers() / 10;
     for (subject, watched) in [(CHATSPOOL, ROOMS), (SINGLE, 1)] {
-        let mut rooms = Rooms::start(lab, ROOMS, "--poll-interval 40ms --upstream-rate 100000/1s").await?;
-        let request = rooms.stream(watched, "");
-        // What a room takes once it has spoken is no viewer's.
-        let mut first = Viewer::open(&request).await?;
-        (0..watched).for_each(|room| rooms.post(room, 20));
-        first.read(watched * 20, |_| Ok(())).await?;
-        drop(first);
-        let memory_before = rooms.server.process.memory()?;
+        let mut rooms = Rooms::start(lab, watched).await?;
+        let request = rooms.stream("");
         let mut crowd = Crowd::default();
         crowd.gather(viewers, &request, &Expect::AnyOrder).await?;
-        let idle = rooms.idle_cpu().await?;
         let mut sent = 0;
         for (batch, at_once) in [(1, 1), (20, 1), (2, ROOMS)] {
             let speaking = at_once.min(watched);
             let cpu = rooms.server.process.cpu()?;
-            let start = Instant::now();
-            for round in 0..ROUNDS {
-                (round..round + speaking).for_each(|room| rooms.post(room % watched, batch));
+            for _ in 0..ROUNDS {
+                for _ in 0..speaking {
+                    rooms.speak(batch).await?;
+                }
                 sent += batch * speaking;
                 crowd.wait_for(sent).await?;
+                sleep(PAUSE).await;
             }
-            let spent = rooms.server.process.cpu_since(&cpu)? - idle * start.elapsed().as_secs_f64();
-            let each = spent * 1e6 / (ROUNDS * batch * speaking * viewers) as f64;
+            let each = rooms.server.process.cpu_since(&cpu)? * 1e6 / (ROUNDS * batch * speaking * viewers) as f64;
             let who = if at_once == 1 { "one room at a time" } else { "all rooms at once" };
             let work =
                 format!("{} viewers of {ROOMS} rooms: CPU per delivery, batches of {batch}, {who}", count(viewers));
             lab.report.add(subject, &work, each, "µs", &[Within(SINGLE, 1.5)]);
-            if batch == 1 {
-                let each = (rooms.server.process.memory()? - memory_before) / viewers as f64;
-                lab.report.add(subject, "the same: memory per viewer", each, "bytes", &[Under(4000.0)]);
-            }
         }
+        // A second, larger crowd, so that what the rooms take and what the heap had free count for little.
+        let memory_before = rooms.server.process.memory()?;
+        let mut more = Crowd::default();
+        more.gather(4 * viewers, &request, &Expect::AnyOrder).await?;
+        rooms.speak(1).await?;
+        more.wait_for(1).await?;
+        let each = (rooms.server.process.memory()? - memory_before) / (4 * viewers) as f64;
+        lab.report.add(subject, &format!("memory per viewer of {ROOMS} rooms"), each, "bytes", &[Under(4000.0)]);
+        more.leave().await;
         crowd.leave().await;
     }
     Ok(())
@@ -110,22 +115,16 @@ pub async fn many_filters(lab: &Lab) -> Result<()> {
     let filters = lab.viewers() / 10;
     for (kind, watched) in [("one room", 1), ("a merged stream", 2)] {
         for (subject, filters_now) in [(CHATSPOOL, filters), (ALONE, 0)] {
-            let mut rooms = Rooms::start(lab, watched, UNPACED).await?;
+            let mut rooms = Rooms::start(lab, watched).await?;
             let mut crowd = Crowd::default();
             for number in 0..filters_now {
                 let filter = format!("&q=word{number}&q=caf%C3%A9{number}");
-                crowd.gather(1, &rooms.stream(watched, &filter), &Expect::AnyOrder).await?;
+                crowd.gather(1, &rooms.stream(&filter), &Expect::AnyOrder).await?;
             }
-            // It comes last, and so is woken last.
-            let mut viewer = Viewer::open(&rooms.stream(watched, "")).await?;
+            let mut viewer = Viewer::open(&rooms.stream("")).await?;
             let mut delays = Vec::new();
-            let mut gate = rooms.videos[0].hold(Endpoint::LiveChat);
             for round in 1..=ROUNDS {
-                gate.wait_held(1).await;
-                rooms.post(0, 20);
-                let answered = Instant::now();
-                // Dropping the old gate answers the poll that it holds.
-                gate = rooms.videos[0].hold(Endpoint::LiveChat);
+                let answered = rooms.speak(20).await?;
                 viewer.read(round * 20, |_| Ok(())).await?;
                 delays.push(answered.elapsed().as_secs_f64() * 1e3);
                 sleep(PAUSE).await;
