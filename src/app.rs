@@ -157,6 +157,11 @@ async fn assemble(
     let coordinator = node.clone().map_or(Arc::new(Alone) as Arc<dyn Coordinator>, |node| Arc::new(node));
     let node_lock = node.as_ref().and_then(|_| folder.hold_as_node());
     let has_folder = node.is_none() || node_lock.is_some();
+    let eraser = Arc::new(Eraser::new(store.clone()).with_file(has_folder.then(|| folder.erasure_file())));
+    // Before anything is served or sent.
+    if let Err(error) = eraser.catch_up_with_file().await {
+        tracing::error!(%error, "cannot make sure that everyone who was erased is erased from this store");
+    }
     let recording = recording_settings(&config);
     let Config { min_free_space, archive, upstream, streams, limits, access, paused, .. } = config;
     let address = listener.local_addr()?;
@@ -206,7 +211,7 @@ async fn assemble(
         limits,
         page_memory: Default::default(),
         store: store.clone(),
-        eraser: Arc::new(Eraser::new(store.clone())),
+        eraser,
         youtube,
         hub,
         outputs: Outputs::start(for_outputs, paused).await,

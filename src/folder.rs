@@ -10,7 +10,11 @@ use std::{
 
 use anyhow::Context;
 
-use crate::{access::new_token, model::Error, store::FILE_NAME};
+use crate::{
+    access::new_token,
+    model::Error,
+    store::{ErasureFile, FILE_NAME},
+};
 
 pub const ADMIN_TOKEN_VARIABLE: &str = "CHATSPOOL_ADMIN_TOKEN";
 const SHORTEST_TOKEN: usize = 24;
@@ -21,6 +25,10 @@ pub struct Folder(pub PathBuf);
 impl Folder {
     pub fn store_file(&self) -> PathBuf {
         self.0.join(FILE_NAME)
+    }
+
+    pub fn erasure_file(&self) -> ErasureFile {
+        ErasureFile::in_folder(&self.0)
     }
 
     /// Locked by a command for as long as it runs a server of its own.

@@ -7,6 +7,7 @@ mod commands;
 mod compression;
 mod coverage;
 mod destination;
+mod erasing;
 mod exit;
 mod filters;
 mod interruptible;

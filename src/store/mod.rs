@@ -28,9 +28,9 @@ mod tables;
 pub use self::{
     catalogue::{CatalogueRow, ProgressRow, VideoProgress},
     change::{Change, Edit, RowAction, RowChange, add_to_row},
-    directory::{Directory, Entry},
+    directory::{Directory, Entry, Moves},
     embedded::*,
-    erasure::{Erased, Eraser, Erasures, Screen, Screening},
+    erasure::{Erased, Eraser, ErasureFile, Erasures, Screen, Screening},
     error::StoreError,
     filter::Filter,
     format::FORMAT,

@@ -8,6 +8,7 @@ mod members;
 #[expect(dead_code, reason = "the tests of outputs use the rest")]
 #[path = "../outputs/receiver.rs"]
 mod receiver;
+mod restore;
 mod rewritten;
 mod support;
 mod walk;

@@ -1,15 +1,15 @@
 //! `chatspool compact`.
 
-use std::{os::unix::fs::MetadataExt, path::Path, sync::Arc, time::Duration};
+use std::{os::unix::fs::MetadataExt, path::Path, sync::Arc};
 
 use anyhow::Context;
 use bytesize::ByteSize;
 use clap::Args;
 
-use crate::cli::{output, place::Place};
+use crate::cli::{erasing, output, place::Place};
 use crate::{
     config::DataDir,
-    store::{self, Eraser, FileDisk, Pacing, Store},
+    store::{self, Erasures, FileDisk},
 };
 
 const EXAMPLES: &str = "\
@@ -34,32 +34,23 @@ impl Compact {
         // The file is sparse, so its length says little.
         let size = || path.metadata().map(|file| ByteSize(file.blocks() * 512));
         let (before, spinner) = (size()?, output::progress("{spinner:.cyan} {prefix} {elapsed:.dim}", "Compacting"));
-        compact(disk, &path).with_context(|| format!("cannot compact the store {}", path.display()))?;
+        let erased = erasing::known_in(&place.folder, None);
+        compact(disk, &path, &erased).with_context(|| format!("cannot compact the store {}", path.display()))?;
         drop(spinner);
         output::note(format_args!("Compacted from {before} to {}.", size()?));
         Ok(())
     }
 }
 
-fn compact(disk: Arc<FileDisk>, path: &Path) -> anyhow::Result<()> {
-    let erasures = store::erasures_in(disk.clone())?;
-    let has_erased = !erasures.is_empty();
-    if !erasures.unfinished().is_empty() {
-        finish_erasures(disk.clone())?;
+fn compact(disk: Arc<FileDisk>, path: &Path, erased: &Erasures) -> anyhow::Result<()> {
+    let stored = store::erasures_in(disk.clone())?;
+    let has_erased = !stored.is_empty() || !erased.is_empty();
+    if !erased.lacking_in(&stored).is_empty() || !stored.unfinished().is_empty() {
+        erasing::catch_up(disk.clone(), erased)?;
     }
     store::compact(disk.clone())?;
     if has_erased {
         store::rewrite(disk, path).context("erased text may still be in its free space")?;
     }
     Ok(())
-}
-
-fn finish_erasures(disk: Arc<FileDisk>) -> anyhow::Result<()> {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    let store = Store::open(disk, Pacing { poll_interval: Duration::from_secs(1), min_free_space: 0 })?;
-    runtime.block_on(async {
-        let resumed = Eraser::new(store.clone()).resume().await;
-        store.close().await;
-        Ok(resumed?)
-    })
 }

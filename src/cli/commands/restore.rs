@@ -14,14 +14,14 @@ use tempfile::NamedTempFile;
 
 use crate::{
     app::cannot_use,
-    cli::{exit::Exit, interruptible, output, place::Place},
+    cli::{erasing, exit::Exit, interruptible, output, place::Place},
     config::{DataDir, DatabaseUrlParser},
-    store::{self, DatabaseUrl, Disk, FileDisk, Report, journal_path, postgres},
+    store::{self, DatabaseUrl, Disk, Erasures, FileDisk, Report, journal_path, postgres},
 };
 
 const EXAMPLES: &str = "\
 The backup is checked first. The store that it replaces is kept beside it, as chatspool.redb.replaced, or with a
-number after that if the name is taken.
+number after that if the name is taken. Anyone who was erased in this data folder since the backup is erased again.
 
 Examples:
   sudo systemctl stop chatspool && sudo chatspool restore /mnt/backup/chat.redb; sudo systemctl start chatspool
@@ -43,10 +43,14 @@ pub struct Restore {
 
 impl Restore {
     pub fn run(self) -> anyhow::Result<()> {
+        let place = Place::find(&self.folder);
         if let Some(url) = self.database_url {
-            return load_into(url, &self.file);
+            // A node needs no data folder.
+            let place = place.ok().filter(|place| !place.is_beside_service());
+            let erased = place.map(|place| erasing::known_in(&place.folder, None)).unwrap_or_default();
+            return load_into(url, &self.file, erased);
         }
-        let place = Place::find(&self.folder)?;
+        let place = place?;
         if place.is_beside_service() {
             return Err(place.no_store());
         }
@@ -69,13 +73,15 @@ impl Restore {
         let cannot_write = || format!("cannot write in {}", folder.display());
         DirBuilder::new().recursive(true).mode(0o700).create(&folder).with_context(cannot_write)?;
         let new = NamedTempFile::new_in(&folder).with_context(cannot_write)?;
+        let erased = erasing::known_in(&place.folder, current.clone());
         drop(as_owner);
 
         let spinner = output::progress("{spinner:.cyan} {prefix} {elapsed:.dim}", "Restoring");
         let file = new.reopen()?;
+        let scratch = folder.clone();
         let report = interruptible::run(move || {
             let report = check(backup.clone())?;
-            store::back_up(backup, file)?;
+            store::back_up(without(&erased, backup, &scratch)?, file)?;
             Ok(report)
         });
         let report = report.context(cannot_read)?;
@@ -101,12 +107,27 @@ fn check(backup: Arc<FileDisk>) -> anyhow::Result<Report> {
     Ok(report)
 }
 
+/// The backup itself or, if it is from before an erasure, a copy in `scratch` from which those people are erased.
+fn without(erased: &Erasures, backup: Arc<FileDisk>, scratch: &Path) -> anyhow::Result<Arc<FileDisk>> {
+    let lacking = erased.lacking_in(&store::erasures_in(backup.clone())?);
+    if lacking.is_empty() {
+        return Ok(backup);
+    }
+    let erasures = output::count(lacking.count() as u64, "author");
+    output::note(format_args!("The backup is from before the erasure of {erasures}, which is made again."));
+    let file = tempfile::tempfile_in(scratch)?;
+    store::back_up(backup, file.try_clone()?)?;
+    let copy = FileDisk::unfinished(file)?;
+    erasing::catch_up(copy.clone(), erased)?;
+    Ok(copy)
+}
+
 fn announce(report: &Report) {
     let rooms = output::count(report.rooms, "room");
     output::note(format_args!("Restored {rooms} and {}.", output::count(report.messages, "message")));
 }
 
-fn load_into(url: DatabaseUrl, file: &Path) -> anyhow::Result<()> {
+fn load_into(url: DatabaseUrl, file: &Path, erased: Erasures) -> anyhow::Result<()> {
     let cannot_restore = format!("cannot restore {}", file.display());
     let backup = FileDisk::open(file, false).context(cannot_restore.clone())?;
     let spinner = output::progress("{spinner:.cyan} {prefix} {elapsed:.dim}", "Restoring");
@@ -114,7 +135,9 @@ fn load_into(url: DatabaseUrl, file: &Path) -> anyhow::Result<()> {
         let runtime = tokio::runtime::Runtime::new()?;
         let database = runtime.block_on(postgres::open_empty(&url)).with_context(|| cannot_use(&url))?;
         let report = check(backup.clone()).context(cannot_restore.clone())?;
-        postgres::load(backup, &std::env::temp_dir(), &database, runtime.handle()).context(cannot_restore)?;
+        let scratch = std::env::temp_dir();
+        let backup = without(&erased, backup, &scratch).context(cannot_restore.clone())?;
+        postgres::load(backup, &scratch, &database, runtime.handle()).context(cannot_restore)?;
         Ok(report)
     })?;
     drop(spinner);

@@ -3,24 +3,31 @@
 use std::{sync::Arc, time::Duration};
 
 use foldhash::HashSet;
-use tokio::{sync::Mutex, time::sleep};
+use tokio::{
+    sync::Mutex,
+    task::spawn_blocking,
+    time::{Instant, sleep_until},
+};
 
 use super::{
+    file::ErasureFile,
     list::Erasures,
     screen::id_hash,
     survey::{self, Step},
 };
 use crate::{
     model::{Cursor, Timestamp, VideoId},
-    store::{Change, Log, Priority, RowAction, RowChange, Store, StoreError},
+    store::{Change, Log, Priority, Row, RowAction, RowChange, Store, StoreError},
 };
 
 const RESUME_EVERY: Duration = Duration::from_secs(60);
 
 pub struct Eraser {
     store: Store,
+    file: Option<ErasureFile>,
     /// One at a time, as each reads the whole store. Nothing depends on it: every step can be made twice.
     running: Mutex<()>,
+    writing_file: Mutex<()>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -31,7 +38,11 @@ pub struct Erased {
 
 impl Eraser {
     pub fn new(store: Store) -> Self {
-        Self { store, running: Mutex::default() }
+        Self { store, file: None, running: Mutex::default(), writing_file: Mutex::default() }
+    }
+
+    pub fn with_file(self, file: Option<ErasureFile>) -> Self {
+        Self { file, ..self }
     }
 
     fn log(&self) -> &dyn Log {
@@ -49,33 +60,74 @@ impl Eraser {
         self.finish(person).await
     }
 
+    /// Erases those of the file whom the store does not know of, as after a restore.
+    pub async fn catch_up_with_file(&self) -> Result<(), StoreError> {
+        let Some(file) = self.file.clone() else { return Ok(()) };
+        let known = spawn_blocking(move || file.read()).await.map_err(|_| StoreError::Closed)??;
+        self.catch_up_with(&known).await
+    }
+
+    pub async fn catch_up_with(&self, known: &Erasures) -> Result<(), StoreError> {
+        let lacking = known.lacking_in(&self.log().erasures().await?);
+        if lacking.is_empty() {
+            return Ok(());
+        }
+        tracing::warn!(people = lacking.count(), "the store is from before an erasure, so that is made again");
+        self.save(&lacking).await?;
+        self.resume().await
+    }
+
     /// Finishes the erasures that a crash or a fault has cut short.
     pub async fn resume(&self) -> Result<(), StoreError> {
         let _running = self.running.lock().await;
         let mut people = self.log().erasures().await?.unfinished();
         if !people.is_empty() {
-            tracing::info!("taking up an erasure that was cut short");
+            tracing::info!("taking up an erasure that is not finished");
             self.learn_names(&mut people).await?;
             self.finish(people).await?;
         }
         Ok(())
     }
 
-    /// The one that was cut short may also be another node's. What `lock` gives keeps the other nodes from erasing.
+    /// Finishes what was cut short, and keeps the file up to date. Either can be about another node's erasure.
+    /// What `lock` gives keeps the other nodes from erasing.
     pub async fn keep_resuming<F: Future>(&self, lock: impl Fn() -> F) {
+        let mut changes = self.log().row_changes(Erasures::KIND);
+        let mut next_resume = Instant::now();
         loop {
-            let lock = lock().await;
+            if let Ok(people) = self.log().erasures().await {
+                self.add_to_file(people).await;
+            }
+            tokio::select! {
+                Ok(()) = changes.changed() => continue,
+                () = sleep_until(next_resume) => {}
+            }
+            let _lock = lock().await;
             if let Err(error) = self.resume().await {
                 tracing::warn!(%error, "cannot finish an erasure");
             }
-            drop(lock);
-            sleep(RESUME_EVERY).await;
+            next_resume = Instant::now() + RESUME_EVERY;
         }
     }
 
     async fn save(&self, people: &Erasures) -> Result<(), StoreError> {
         let merge = RowAction::MergeErasures(people.clone());
-        self.store.change_rows(vec![RowChange::new::<Erasures>(Erasures::NAME, merge)]).await
+        self.store.change_rows(vec![RowChange::new::<Erasures>(Erasures::NAME, merge)]).await?;
+        self.add_to_file(people.clone()).await;
+        Ok(())
+    }
+
+    /// A folder that takes no file must not keep anyone from being erased. It is tried again every minute.
+    async fn add_to_file(&self, people: Erasures) {
+        let Some(file) = self.file.clone() else { return };
+        let _writing = self.writing_file.lock().await;
+        let add = move || {
+            if let Err(error) = file.add(&people) {
+                let file = file.path().display();
+                tracing::warn!(%error, %file, "cannot note who is erased, so a restore could bring them back");
+            }
+        };
+        let _ = spawn_blocking(add).await;
     }
 
     async fn rooms(&self) -> Result<Vec<VideoId>, StoreError> {

@@ -62,6 +62,23 @@ impl Erasures {
         Self { people: [(id, person)].into() }
     }
 
+    pub fn count(&self) -> usize {
+        self.people.len()
+    }
+
+    /// Those of this list whom a store with the list `stored` has not erased as far, as people who are now to be erased.
+    pub fn lacking_in(&self, stored: &Self) -> Self {
+        let lacking = self.people.iter().filter_map(|(id, person)| {
+            let round = match stored.people.get(id) {
+                Some(known) if known.until >= person.until => return None,
+                Some(known) => person.round.max(known.round.saturating_add(1)),
+                None => person.round,
+            };
+            Some((*id, Person { round, is_done: false, ..person.clone() }))
+        });
+        Self { people: lacking.collect() }
+    }
+
     /// Those whose erasure was cut short, or is under way.
     pub fn unfinished(mut self) -> Self {
         self.people.retain(|_, person| !person.is_done);
