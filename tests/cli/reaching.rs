@@ -118,7 +118,7 @@ async fn root_leaves_only_the_owners_files_in_a_folder_and_still_reaches_its_own
         desk.ok(words).await;
     }
     let owner = |name| fs::metadata(desk.path(name)).map(|file| (file.uid(), file.gid())).unwrap();
-    assert_eq!(desk.files_in("data"), ["admin-token", "chatspool.redb"]);
+    assert_eq!(desk.files_in("data"), ["admin-token", "chatspool.redb", "chatspool.redb-closed"]);
     assert_eq!(["data/admin-token", "data/chatspool.redb"].map(owner), [(OWNER, OWNER); 2]);
     assert_eq!(["chat.jsonl", "copy.redb"].map(owner), [(0, 0); 2]);
 

@@ -42,7 +42,7 @@ async fn a_command_whose_terminal_closes_shuts_its_server_down() {
     send(tail.child.id().unwrap(), Signal::HUP);
     send(tail.child.id().unwrap(), Signal::HUP);
     tail.end().await.exits(130, "");
-    assert_eq!(desk.files_in("data"), ["admin-token", "chatspool.redb"]);
+    assert_eq!(desk.files_in("data"), ["admin-token", "chatspool.redb", "chatspool.redb-closed"]);
 }
 
 #[tokio::test]

@@ -69,7 +69,7 @@ async fn carries_on_when_the_command_whose_server_it_used_ends() {
     video.say("two");
     second.expect("two").await;
     second.interrupt().await.exits(130, "");
-    assert_eq!(desk.files_in("data"), ["admin-token", "chatspool.redb"]);
+    assert_eq!(desk.files_in("data"), ["admin-token", "chatspool.redb", "chatspool.redb-closed"]);
     assert_eq!(desk.texts(&format!("export {VIDEO}")).await, ["one", "two"]);
 }
 

@@ -6,6 +6,7 @@ mod check;
 mod clock;
 mod contents;
 mod continuity;
+mod copies;
 mod damage;
 mod disk;
 mod failing_disk;

@@ -92,6 +92,8 @@ async fn a_kill_during_the_migration_loses_nothing() {
     let mut random = Rng::with_seed(setting("SEED", 1));
     for kill in 0..setting("KILLS", 3) {
         fs::write(&file, fixture("1-killed")).unwrap();
+        // With the last round's journal beside it, it would count as restored.
+        let _ = fs::remove_file(journal_path(&file));
         let mut server = Command::new(BINARY);
         server
             .args(["serve", "--listen", "127.0.0.1:0", "--upstream-url", &youtube.url(), "--data-dir"])

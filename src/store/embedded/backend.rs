@@ -30,7 +30,7 @@ impl Store {
             Opening::Clean => {}
             Opening::Recovered => tracing::info!("recovering the store, which was not closed cleanly"),
             Opening::Restored => {
-                tracing::warn!("the store is a backup, or a copy without its journal; it has a new epoch")
+                tracing::warn!("the store is a backup, or an earlier copy; it has a new epoch")
             }
         }
         let epoch = engine.state().epoch;

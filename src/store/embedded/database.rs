@@ -10,7 +10,7 @@ use redb::{
 
 use super::{
     Disk,
-    journal::{Condition, Replay},
+    journal::{self, Condition, Replay},
     overlay::Overlay,
     pointers,
     tables::{Journaled, META, ReadOnly},
@@ -107,7 +107,7 @@ pub struct Opened {
     pub state: State,
     /// It holds something that its file does not: the journal's commits, or an upgrade.
     pub needs_checkpoint: bool,
-    /// It is a backup, or a copy without its journal: later commits may have been made, and are not here.
+    /// It is a backup, or an earlier copy of the file: later commits may have been made, and are not here.
     pub is_behind: bool,
 }
 
@@ -125,7 +125,7 @@ pub fn open(disk: Arc<dyn Disk>, through: u64) -> Result<Opened, StoreError> {
         }
         let read_state = || State::read(&ReadOnly::new(database.begin_read()?));
         let checkpointed = read_state()?;
-        let mut is_behind = false;
+        let is_behind;
         if let Some(id) = checkpointed.journal {
             let journal = disk.journal().read()?;
             let replay = Replay::after(checkpointed.serial, &journal, id);
@@ -138,10 +138,22 @@ pub fn open(disk: Arc<dyn Disk>, through: u64) -> Result<Opened, StoreError> {
             }
             drop(tables);
             transaction.commit()?;
+        } else {
+            is_behind = was_put_back(checkpointed, &*disk)?;
         }
         let state = read_state()?;
-        Ok(Opened { database, overlay, state, needs_checkpoint: is_old || state.journal.is_some(), is_behind })
+        let needs_checkpoint = is_old || is_behind || state.journal.is_some();
+        Ok(Opened { database, overlay, state, needs_checkpoint, is_behind })
     })
+}
+
+/// A copy of a closed file, or a backup of format 1, does not show that it is one. What lies beside it does: the
+/// journal of a store that was killed here, or the version of one that was closed.
+fn was_put_back(state: State, disk: &dyn Disk) -> Result<bool, StoreError> {
+    let is_new = state.serial == 0;
+    let is_other_than_closed =
+        disk.last_close().is_some_and(|last| last.epoch != state.epoch || last.serial > state.serial);
+    Ok(!is_new && (is_other_than_closed || journal::goes_beyond(&disk.journal().read()?, state.serial)))
 }
 
 /// From format 1. Its messages stay where they are, to be sealed while the server runs.

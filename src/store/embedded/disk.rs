@@ -14,6 +14,22 @@ pub trait Disk: StorageBackend {
 
     /// Makes later reads show what is really on the medium. After a failed sync the page cache may hold more.
     fn drop_cache(&self) {}
+
+    /// Of the last store that was closed in this place. It is kept apart from that store's file.
+    fn last_close(&self) -> Option<Version> {
+        None
+    }
+
+    fn set_last_close(&self, _: Version) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+/// Tells one state of one store from every other.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Version {
+    pub epoch: u64,
+    pub serial: u64,
 }
 
 /// The second file of a store, which exists only while that is written to, and after a crash.

@@ -11,7 +11,7 @@ use std::{
 
 use redb::CompactionMode;
 
-use super::{Disk, database, journal::Journal, overlay::Overlay, snapshots::Snapshots, tables::Journaled};
+use super::{Disk, Version, database, journal::Journal, overlay::Overlay, snapshots::Snapshots, tables::Journaled};
 use crate::store::{
     StoreError,
     rows::encode_row,
@@ -214,6 +214,12 @@ impl Engine {
     /// Releases the file, whatever else happens.
     pub fn close(mut self) -> Result<(), StoreError> {
         let finished = self.finish_journal();
+        let version = Version { epoch: self.state.epoch, serial: self.state.serial };
+        if finished.is_ok()
+            && let Err(error) = self.disk.set_last_close(version)
+        {
+            tracing::warn!(%error, "cannot note beside the store where it has got to");
+        }
         finished.and(self.snapshots.close())
     }
 }

@@ -16,7 +16,7 @@ use redb::{BackendError, StorageBackend};
 
 use super::{
     database::format,
-    disk::{Disk, JournalFile, free_space},
+    disk::{Disk, JournalFile, Version, free_space},
 };
 use crate::store::{StoreError, tables::writing::PAGE};
 
@@ -29,8 +29,12 @@ const WINDOW: u64 = 2 << 20;
 
 /// `store` is the file itself, and not a link to it.
 pub fn journal_path(store: &Path) -> PathBuf {
+    beside(store, "-journal")
+}
+
+fn beside(store: &Path, ending: &str) -> PathBuf {
     let mut path = store.as_os_str().to_owned();
-    path.push("-journal");
+    path.push(ending);
     path.into()
 }
 
@@ -39,6 +43,8 @@ pub fn journal_path(store: &Path) -> PathBuf {
 pub struct FileDisk {
     file: File,
     journal: FileJournal,
+    /// Where [`Disk::last_close`] is kept, for a file that has its name.
+    last_close: Option<PathBuf>,
     /// The window of the last piece of a block that was read.
     window: AtomicU64,
 }
@@ -71,7 +77,7 @@ impl FileDisk {
     pub fn open(path: &Path, writable: bool) -> Result<Arc<Self>, StoreError> {
         let file = File::options().read(true).write(writable).open(path)?;
         // Beside the file itself, so that it is on the same disk and is found by whichever name the store is opened.
-        Self::lock(file, Some(journal_path(&path.canonicalize()?)))
+        Self::lock(file, Some(&path.canonicalize()?))
     }
 
     /// For an empty file that a new store, a backup or a salvage is to be written to.
@@ -84,11 +90,12 @@ impl FileDisk {
         self.file.unlock()
     }
 
-    fn lock(file: File, journal: Option<PathBuf>) -> Result<Arc<Self>, StoreError> {
+    fn lock(file: File, path: Option<&Path>) -> Result<Arc<Self>, StoreError> {
         match file.try_lock() {
             Ok(()) => Ok(Arc::new(Self {
                 file,
-                journal: FileJournal { path: journal, file: Mutex::default() },
+                journal: FileJournal { path: path.map(journal_path), file: Mutex::default() },
+                last_close: path.map(|path| beside(path, "-closed")),
                 window: AtomicU64::new(0),
             })),
             Err(TryLockError::WouldBlock) => Err(StoreError::Locked),
@@ -119,6 +126,19 @@ impl Disk for FileDisk {
 
     fn drop_cache(&self) {
         drop_cache(&self.file);
+    }
+
+    fn last_close(&self) -> Option<Version> {
+        let line = fs::read_to_string(self.last_close.as_ref()?).ok()?;
+        let (epoch, serial) = line.strip_suffix('\n')?.split_once(' ')?;
+        Some(Version { epoch: u64::from_str_radix(epoch, 16).ok()?, serial: serial.parse().ok()? })
+    }
+
+    fn set_last_close(&self, version: Version) -> io::Result<()> {
+        let Some(path) = self.last_close.as_ref().filter(|_| self.last_close() != Some(version)) else { return Ok(()) };
+        let file = File::options().write(true).create(true).truncate(true).mode(0o600).open(path)?;
+        file.write_all_at(format!("{:016x} {}\n", version.epoch, version.serial).as_bytes(), 0)?;
+        file.sync_all()
     }
 }
 

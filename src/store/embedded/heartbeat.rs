@@ -12,7 +12,7 @@ use std::{
 use parking_lot::Mutex;
 use redb::{BackendError, StorageBackend};
 
-use super::{Disk, JournalFile};
+use super::{Disk, JournalFile, Version};
 
 #[derive(Debug)]
 pub struct Heartbeat {
@@ -61,6 +61,14 @@ impl Disk for Heartbeat {
 
     fn drop_cache(&self) {
         self.disk.drop_cache();
+    }
+
+    fn last_close(&self) -> Option<Version> {
+        self.disk.last_close()
+    }
+
+    fn set_last_close(&self, version: Version) -> io::Result<()> {
+        self.disk.set_last_close(version)
     }
 }
 

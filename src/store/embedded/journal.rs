@@ -78,6 +78,11 @@ pub fn frames(mut journal: &[u8], id: u64) -> impl Iterator<Item = Frame<'_>> {
     })
 }
 
+/// Whether it has a commit after this one, of whichever store.
+pub fn goes_beyond(journal: &[u8], serial: u64) -> bool {
+    decode_header(journal).is_some_and(|[id, ..]| frames(journal, id).any(|frame| frame.serial > serial))
+}
+
 /// The commits that follow a checkpoint.
 #[derive(Debug)]
 pub struct Replay<'a> {

@@ -29,7 +29,7 @@ pub use self::{
     backup::{Backup, back_up, compact},
     check::{Report, check, try_opening},
     database::format,
-    disk::{Disk, JournalFile},
+    disk::{Disk, JournalFile, Version},
     file_disk::{FILE_NAME, FileDisk, journal_path},
     heartbeat::Heartbeat,
     journal::Replay,
