@@ -19,7 +19,7 @@ pub use self::{
     formats::Format,
     pages::{Rooms, Row, Seek, page, page_by_time},
     rooms::{RoomInfo, RoomList, list_rooms, room_info},
-    scope::{Scope, Visibility},
+    scope::{AsOf, Scope, Visibility},
     stats::{Stats, StatsRequest, TopAuthor, TopSupporter, stats},
     subtitles::{Shift, Timing},
 };

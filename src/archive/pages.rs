@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{
-    scope::{Scope, Visibility, rank, rank_of, visible_room},
+    scope::{AsOf, Scope, Visibility, visible_room},
     time_order,
 };
 use crate::{
@@ -54,6 +54,8 @@ pub struct Seek {
     pub rooms: Rooms,
     pub after: Option<Position>,
     pub before: Option<Position>,
+    /// The order of many rooms, if an earlier page has settled it.
+    pub as_of: Option<AsOf>,
     pub limit: usize,
     /// Of stored messages. The page ends with the one that reaches it.
     pub bytes: usize,
@@ -64,6 +66,8 @@ pub struct Page {
     pub rows: Vec<Row>,
     /// The `after` or `before` of the next page.
     pub next: Option<Position>,
+    /// `None` for one room.
+    pub as_of: Option<AsOf>,
 }
 
 pub async fn page(store: &Store, seek: Seek, filter: Filter) -> Result<Page, Error> {
@@ -76,7 +80,7 @@ pub async fn page(store: &Store, seek: Seek, filter: Filter) -> Result<Page, Err
     let mut rows = Vec::new();
     let mut next = None;
 
-    let mut rooms = rooms_of(store, seek).await?;
+    let (mut rooms, as_of) = rooms_of(store, seek).await?;
     if backwards {
         rooms.reverse();
     }
@@ -107,7 +111,7 @@ pub async fn page(store: &Store, seek: Seek, filter: Filter) -> Result<Page, Err
     if crosses_rooms {
         interleave_by_time(&mut rows);
     }
-    Ok(Page { rows, next })
+    Ok(Page { rows, next, as_of })
 }
 
 /// The same, with each room in the order of its timestamps. A position stands for its message's place in that order.
@@ -122,7 +126,7 @@ pub async fn page_by_time(store: &Store, seek: Seek, filter: Filter) -> Result<P
     let mut rows = Vec::new();
     let mut next = None;
 
-    let mut rooms = rooms_of(store, seek).await?;
+    let (mut rooms, as_of) = rooms_of(store, seek).await?;
     if backwards {
         rooms.reverse();
     }
@@ -146,7 +150,7 @@ pub async fn page_by_time(store: &Store, seek: Seek, filter: Filter) -> Result<P
     if backwards {
         rows.reverse();
     }
-    Ok(Page { rows, next })
+    Ok(Page { rows, next, as_of })
 }
 
 pub(super) fn rows_of(video: VideoId, segment: &Segment) -> Result<Vec<Row>, StoreError> {
@@ -161,7 +165,9 @@ pub(super) fn rows_of(video: VideoId, segment: &Segment) -> Result<Vec<Row>, Sto
 }
 
 /// The rooms that a page may reach, oldest first, and the cursors wanted of each.
-async fn rooms_of(store: &Store, seek: Seek) -> Result<Vec<(VideoId, RangeInclusive<Cursor>)>, Error> {
+type Reach = Vec<(VideoId, RangeInclusive<Cursor>)>;
+
+async fn rooms_of(store: &Store, seek: Seek) -> Result<(Reach, Option<AsOf>), Error> {
     let cursors = |video| {
         let here = |position: &Position| matches!(seek.rooms, Rooms::One(..)) || position.video == Some(video);
         let first = seek.after.filter(here).map_or(1, |after| after.cursor.saturating_add(1));
@@ -169,16 +175,17 @@ async fn rooms_of(store: &Store, seek: Seek) -> Result<Vec<(VideoId, RangeInclus
     };
     let scope = match seek.rooms {
         Rooms::One(video, visibility) => {
-            return visible_room(store, video, visibility).await.map(|_| vec![cursors(video)]);
+            return visible_room(store, video, visibility).await.map(|_| (vec![cursors(video)], None));
         }
         Rooms::Many(scope) => scope,
     };
     let directory = store.directory().await?;
+    let as_of = seek.as_of.unwrap_or_else(|| AsOf::now(&directory));
     // `None`, which sorts before every room, for the position 0.
     let rank_at = |position: Position| {
         let rank = match position.video {
             None => (position.cursor == 0).then_some(None),
-            Some(video) => rank_of(&directory, video).map(Some),
+            Some(video) => as_of.rank_of(&directory, video).map(Some),
         };
         rank.ok_or_else(|| {
             Error::invalid("Across rooms, `after` and `before` take videoId:cursor of a stored room, or 0.")
@@ -186,9 +193,9 @@ async fn rooms_of(store: &Store, seek: Seek) -> Result<Vec<(VideoId, RangeInclus
     };
     let first = seek.after.map(rank_at).transpose()?.flatten();
     let last = seek.before.map(rank_at).transpose()?;
-    let mut rooms = scope.rooms(&directory);
-    rooms.retain(|entry| first <= Some(rank(entry)) && last.is_none_or(|last| Some(rank(entry)) <= last));
-    Ok(rooms.iter().map(|entry| cursors(entry.video)).collect())
+    let mut rooms = scope.rooms(&directory, as_of);
+    rooms.retain(|entry| first <= Some(as_of.rank(entry)) && last.is_none_or(|last| Some(as_of.rank(entry)) <= last));
+    Ok((rooms.iter().map(|entry| cursors(entry.video)).collect(), Some(as_of)))
 }
 
 /// Each room's rows keep their order, in which timestamps may step back.

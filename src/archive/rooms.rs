@@ -5,10 +5,10 @@ use std::{cmp::Reverse, collections::BTreeMap};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::scope::{Scope, Visibility, rank, rank_of, visible_room};
+use super::scope::{AsOf, Scope, Visibility, visible_room};
 use crate::{
     demand::{Demand, RoomActivity},
-    model::{Coverage, Cursor, Error, ErrorCode, Phrases, RoomState, Timestamp, VideoId},
+    model::{Coverage, Cursor, Ending, Error, ErrorCode, Phrases, RoomState, Timestamp, VideoId},
     store::{Entry, Log, RoomRecord, Store},
 };
 
@@ -26,6 +26,8 @@ pub struct RoomInfo {
     /// For members only. Nobody without a token learns of it.
     pub private: bool,
     pub state: RoomState,
+    /// Why its chat has ended, as a stream's `end` says it.
+    pub end_reason: Option<Ending>,
     pub cursor: Cursor,
     pub messages: u64,
     pub viewers: usize,
@@ -54,6 +56,7 @@ impl RoomInfo {
             ended_at: record.ended_at,
             private: record.private,
             state: if status.state == RoomState::Idle { at_rest } else { status.state },
+            end_reason: record.ending,
             cursor: record.head,
             messages: record.totals.messages,
             viewers,
@@ -84,6 +87,7 @@ pub struct RoomList {
     pub total: usize,
     /// The `before` of the next page.
     pub next: Option<VideoId>,
+    pub as_of: AsOf,
 }
 
 /// Up to `limit` rooms, newest first, that took place before the room `before`. With `phrases`, only those that have
@@ -94,15 +98,13 @@ pub async fn list_rooms(
     scope: Scope,
     phrases: Option<Phrases>,
     before: Option<VideoId>,
+    as_of: Option<AsOf>,
     limit: usize,
 ) -> Result<RoomList, Error> {
-    let end = match before {
-        Some(before) => {
-            let end = rank_of(&store.directory().await?, before);
-            Some(end.ok_or_else(|| Error::invalid("`before` takes the id of a stored room."))?)
-        }
-        None => None,
-    };
+    let directory = store.directory().await?;
+    let as_of = as_of.unwrap_or_else(|| AsOf::now(&directory));
+    let unknown = || Error::invalid("`before` takes the id of a stored room.");
+    let end = before.map(|before| as_of.rank_of(&directory, before).ok_or_else(unknown)).transpose()?;
     let is_named = |room: &RoomRecord| {
         let mut names = room.title.iter().chain(&room.channel);
         phrases.as_ref().is_none_or(|phrases| names.any(|name| phrases.is_in(name)))
@@ -110,7 +112,7 @@ pub async fn list_rooms(
     let mut found = store.rooms().await?;
     found.retain(|(video, room)| scope.has(&Entry::of(*video, room)) && is_named(room));
     let total = found.len();
-    let rank_of_room = |(video, room): &(VideoId, RoomRecord)| rank(&Entry::of(*video, room));
+    let rank_of_room = |(video, room): &(VideoId, RoomRecord)| as_of.rank(&Entry::of(*video, room));
     found.retain(|room| end.is_none_or(|end| rank_of_room(room) < end && Some(room.0) != before));
     found.sort_by_cached_key(|room| Reverse(rank_of_room(room)));
     let next = (found.len() > limit).then(|| found[limit - 1].0);
@@ -127,7 +129,7 @@ pub async fn list_rooms(
             room => rooms.push(room?),
         }
     }
-    Ok(RoomList { rooms, total, next })
+    Ok(RoomList { rooms, total, next, as_of })
 }
 
 /// The record of a room that must be there.

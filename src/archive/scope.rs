@@ -1,5 +1,7 @@
 //! Which stored rooms a request is about, and their order in time.
 
+use std::{fmt, str::FromStr};
+
 use crate::{
     model::{ChannelId, Error, Timestamp, VideoId},
     store::{Entry, Log, RoomRecord},
@@ -32,9 +34,39 @@ pub(super) fn rank(entry: &Entry) -> Rank {
     (entry.took_place, entry.serial, entry.video)
 }
 
-/// Where a page continues from this room, also if it has been deleted since.
-pub(super) fn rank_of(directory: &[Entry], video: VideoId) -> Option<Rank> {
-    directory.iter().find(|entry| entry.video == video).map(rank)
+/// The order of rooms as it was at one commit. A room moves as its times become known, and all pages of a listing must
+/// be in one order, or they would have that room twice or not at all.
+#[derive(Clone, Copy, Debug)]
+pub struct AsOf(u64);
+
+impl AsOf {
+    pub(super) fn now(directory: &[Entry]) -> Self {
+        Self(directory.iter().map(|entry| entry.moves.last_serial()).max().unwrap_or(0))
+    }
+
+    pub(super) fn rank(self, entry: &Entry) -> Rank {
+        let took_place = entry.moves.time_as_of(self.0).unwrap_or(entry.took_place);
+        rank(&Entry { took_place, ..*entry })
+    }
+
+    /// Where a page continues from this room, also if it has been deleted since.
+    pub(super) fn rank_of(self, directory: &[Entry], video: VideoId) -> Option<Rank> {
+        directory.iter().find(|entry| entry.video == video).map(|entry| self.rank(entry))
+    }
+}
+
+impl FromStr for AsOf {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        text.parse().map(Self).map_err(|_| Error::invalid("`asOf` takes the number that a `next` link has."))
+    }
+}
+
+impl fmt::Display for AsOf {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
 }
 
 /// The rooms of one channel, or of all. It has private and unlisted ones too, so it is only for callers with a token.
@@ -50,9 +82,9 @@ impl Scope {
     }
 
     /// Oldest first.
-    pub(super) fn rooms(self, directory: &[Entry]) -> Vec<Entry> {
+    pub(super) fn rooms(self, directory: &[Entry], as_of: AsOf) -> Vec<Entry> {
         let mut rooms: Vec<Entry> = directory.iter().filter(|entry| self.has(entry)).copied().collect();
-        rooms.sort_by_key(rank);
+        rooms.sort_by_key(|entry| as_of.rank(entry));
         rooms
     }
 }

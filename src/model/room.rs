@@ -34,7 +34,7 @@ pub enum Coverage {
 }
 
 /// Why a room's stream ends.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub enum Ending {
     #[serde(rename = "no more continuations")]
     Finished,

@@ -11,7 +11,7 @@ use bincode::{
     impl_borrow_decode,
 };
 
-use super::StoreError;
+use super::{Moves, StoreError};
 use crate::model::{ChannelId, Coverage, Cursor, Ending, Message, MessageType, Tally, Timestamp, VideoId};
 
 const VERSION: u8 = 1;
@@ -84,6 +84,7 @@ pub struct RoomRecord {
     pub erased_until: Option<Timestamp>,
     /// Counts the changes to messages that were stored already.
     pub rewrites: u64,
+    pub moves: Moves,
 }
 
 impl RoomRecord {
@@ -126,7 +127,7 @@ impl RoomRecord {
         // A page of rooms may still continue from this one.
         let first_message_at =
             Some(self.took_place()).filter(|time| (1..Timestamp::MAX.millis()).contains(&time.millis()));
-        let Self { head, removed, serial, was_live, live_is_over, .. } = *self;
+        let Self { head, removed, serial, was_live, live_is_over, moves, .. } = *self;
         // By these, an output that is behind knows that it has missed the room.
         let channel_id = self.channel_id.filter(|_| !self.private);
         let ever_owners = self.ever_owners && !self.private;
@@ -139,6 +140,7 @@ impl RoomRecord {
             first_message_at,
             channel_id,
             ever_owners,
+            moves,
             ..Self::absent()
         }
     }

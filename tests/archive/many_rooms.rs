@@ -85,6 +85,27 @@ async fn paging_goes_on_from_its_place_while_rooms_come_and_go() {
 }
 
 #[tokio::test]
+async fn a_room_that_is_dated_between_two_pages_comes_once_wherever_it_moves() {
+    let query = |page: &Value| page["next"].as_str().unwrap().split_once('?').unwrap().1.to_owned();
+    // One that has been listed, the one that the page ended with, and one that is still to come.
+    for (video, day) in [(B, 16), (D, 16), (D, 18), (C, 18)] {
+        let stage = archive().await;
+        let rooms = stage.get("/v1/rooms?limit=2").await;
+        let forwards = stage.get("/v1/messages?after=0&limit=5").await;
+        let backwards = stage.get("/v1/messages?limit=3&order=time").await;
+        for hour in [12, 13] {
+            let started_at = format!("2026-02-{day}T{hour}:00:00Z").parse::<Timestamp>().ok();
+            stage.edit(video, Edit::Dated { started_at, ended_at: None }).await;
+        }
+        assert_eq!(stage.listed(&query(&rooms)).await.0, [A, C], "{video}");
+        assert_eq!(stage.pages(&query(&forwards)).await.concat(), ["201", "300", "301"], "{video}");
+        assert_eq!(stage.pages(&query(&backwards)).await.concat(), ["100", "101", "200", "0", "1"], "{video}");
+        let anew = stage.listed("limit=1").await.0;
+        assert_eq!(anew[if day == 16 { 3 } else { 0 }], video);
+    }
+}
+
+#[tokio::test]
 async fn rooms_are_found_by_channel_and_by_title() {
     let stage = archive().await;
     for (query, expected) in [

@@ -34,7 +34,7 @@ async fn a_room_shows_its_figures_while_live_and_after_a_restart() {
         "videoId": A, "title": format!("Stream {A}"), "channel": "ann", "channelId": stage.ann.id(), "state": "live",
         "cursor": 4, "messages": 4, "viewers": 1, "messagesPerMinute": 4, "lastMessageAt": "2026-02-17T12:06:40.000Z",
         "gaps": 0, "complete": false, "coverage": "partial", "paid": {"USD": 7_500_000, "JPY": 1_000_000_000},
-        "error": null, "private": false,
+        "error": null, "private": false, "endReason": null,
     });
     // The room's task may hear of the commit after its viewer.
     stage.until_room(A, json!({"messagesPerMinute": 4})).await;
@@ -45,6 +45,7 @@ async fn a_room_shows_its_figures_while_live_and_after_a_restart() {
     stage.restart("").await;
     (expected["state"], expected["complete"], expected["coverage"]) = (json!("ended"), json!(true), json!("live"));
     (expected["viewers"], expected["messagesPerMinute"]) = (json!(0), json!(0));
+    expected["endReason"] = json!("no more continuations");
     let list = stage.get("/v1/rooms").await;
     assert_eq!((undated(list["rooms"][0].clone()), &list["total"]), (expected, &json!(1)));
 }

@@ -6,11 +6,11 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    params::{MessageFilter, Paging},
+    params::{MessageFilter, Paging, next_link},
     scope::{scope, visibility},
 };
 use crate::{
-    archive::{self, Rooms, Row, Seek},
+    archive::{self, AsOf, Rooms, Row, Seek},
     http::{
         call::Call,
         page_memory::ReservedJson,
@@ -40,6 +40,10 @@ pub struct PageQuery {
     #[serde(default, deserialize_with = "parsed")]
     #[schemars(with = "PageOrder", transform = not_a_filter)]
     order: Option<PageOrder>,
+    /// Across rooms, keeps them in the order of the first page. A `next` link has it.
+    #[serde(default, deserialize_with = "parsed")]
+    #[schemars(with = "Option<u64>", transform = not_a_filter)]
+    as_of: Option<AsOf>,
     #[serde(flatten)]
     paging: Paging,
     #[serde(flatten)]
@@ -82,12 +86,13 @@ pub async fn page(call: Call<(), PageQuery>) -> Result<ReservedJson<MessagePage>
     };
     let limit = query.paging.limit();
     let memory = services.page_memory.reserve(limit);
-    let seek = Seek { rooms, after: query.after, before: query.before, limit, bytes: memory.page_bytes };
+    let seek =
+        Seek { rooms, after: query.after, before: query.before, as_of: query.as_of, limit, bytes: memory.page_bytes };
     let page = match query.order {
         Some(PageOrder::Time) => archive::page_by_time(&services.store, seek, filter).await?,
         Some(PageOrder::Cursor) | None => archive::page(&services.store, seek, filter).await?,
     };
     let direction = if seek.after.is_some() { "after" } else { "before" };
-    let next = page.next.map(|position| request.url_with(direction, &position.to_string()));
+    let next = page.next.map(|position| next_link(request, direction, &position.to_string(), page.as_of));
     Ok(ReservedJson(MessagePage { messages: page.rows, next }, memory))
 }

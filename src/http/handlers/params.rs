@@ -6,7 +6,11 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::{
-    http::query::{listed, not_a_filter, parsed, repeated, repeats},
+    archive::AsOf,
+    http::{
+        query::{listed, not_a_filter, parsed, repeated, repeats},
+        request::{Request, url_with},
+    },
     model::{ChannelRef, Error, MessageType, Role, RoleSet, Target, Timestamp, TypeSet, VideoId, parse_duration},
     store::Filter,
 };
@@ -149,4 +153,13 @@ pub fn parse_time(name: &str, text: &str) -> Result<Timestamp, Error> {
     let time = instant.or_else(|| parse_duration(text).ok().map(|ago| Timestamp::now().before(ago)));
     let expected = "a time with its zone (2026-02-17T12:00:00Z), a day in UTC (2026-02-17) or a time ago (90m)";
     time.ok_or_else(|| Error::invalid(format!("`{name}` takes {expected}.")))
+}
+
+/// The request once more, from another place on.
+pub fn next_link(request: &Request, direction: &str, place: &str, as_of: Option<AsOf>) -> String {
+    let link = request.url_with(direction, place);
+    match as_of.zip(link.split_once('?')) {
+        Some((as_of, (path, query))) => url_with(path, query, "asOf", &as_of.to_string()),
+        None => link,
+    }
 }

@@ -6,11 +6,11 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    params::{MessageFilter, Paging},
+    params::{MessageFilter, Paging, next_link},
     scope::{scope, visibility},
 };
 use crate::{
-    archive::{self, Activity, RoomInfo, RoomList},
+    archive::{self, Activity, AsOf, RoomInfo, RoomList},
     http::{
         answer::Json,
         call::{Call, uncancellable},
@@ -33,6 +33,10 @@ pub struct ListQuery {
     #[serde(default, deserialize_with = "parsed")]
     #[schemars(with = "Option<String>")]
     before: Option<VideoId>,
+    /// Keeps rooms in the order of the first page. A `next` link has it.
+    #[serde(default, rename = "asOf", deserialize_with = "parsed")]
+    #[schemars(with = "Option<u64>", transform = not_a_filter)]
+    as_of: Option<AsOf>,
     #[serde(flatten)]
     paging: Paging,
 }
@@ -53,10 +57,17 @@ pub async fn list(call: Call<(), ListQuery>) -> Result<Json<RoomPage>, Error> {
     let Call { services, request, query, .. } = &call;
     let phrases = Phrases::new("q", query.q.iter().map(String::as_str))?;
     let scope = scope(&call, query.channel.as_ref()).await?;
-    let list =
-        archive::list_rooms(&services.store, &*services.recorder, scope, phrases, query.before, query.paging.limit());
-    let RoomList { rooms, total, next } = list.await?;
-    let next = next.map(|last| request.url_with("before", last.as_str()));
+    let list = archive::list_rooms(
+        &services.store,
+        &*services.recorder,
+        scope,
+        phrases,
+        query.before,
+        query.as_of,
+        query.paging.limit(),
+    );
+    let RoomList { rooms, total, next, as_of } = list.await?;
+    let next = next.map(|last| next_link(request, "before", last.as_str(), Some(as_of)));
     Ok(Json(RoomPage { rooms, total, damaged_rooms: services.store.damaged_rooms().await?, next }))
 }
 

@@ -78,6 +78,10 @@ impl<'t> Transaction<'t> {
             true => before.record.bytes.saturating_add_signed(self.tables.message_growth - growth_before),
             false => 0,
         };
+        let is_new = before.record == RoomRecord::absent();
+        if !is_new && room.record.took_place() != before.record.took_place() {
+            room.record.moves.add(self.state.serial, before.record.took_place());
+        }
         if room != before {
             self.tables.put(&ROOMS, video.bytes(), &room.encode())?;
         }
