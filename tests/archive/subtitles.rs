@@ -121,6 +121,20 @@ async fn a_shift_moves_the_chat_and_nothing_piles_up_at_the_first_frame() {
 }
 
 #[tokio::test]
+async fn a_chat_that_lies_wholly_before_the_first_frame_is_refused_and_one_that_has_nothing_to_show_is_not() {
+    let stage = Stage::new("").await;
+    stage.fill(A, [at(0, "wait", json!({ "offsetMs": 0 })), at(40_000, "live", json!({ "offsetMs": 10_000 }))]).await;
+    for (query, by) in [("shift=-1:01:11", "1:01:01"), ("start=2026-02-17T12:01:00Z", "0:00:20"), ("q=wait", "0:00:30")]
+    {
+        let answer = stage.admin().get(&format!("/v1/rooms/{A}/export?format=ass&{query}")).await;
+        answer.assert_error(400, "INVALID_REQUEST");
+        assert!(answer.text().contains(&format!("last message by {by}")), "{}", answer.text());
+    }
+    assert_eq!(shown(&stage, "shift=-10s").await, ["0 live"]);
+    assert_eq!(file(&stage, "format=srt&q=nothing&shift=-1h").await.trim_start_matches('\u{feff}'), "");
+}
+
+#[tokio::test]
 async fn what_was_removed_is_left_out_and_what_was_replaced_is_shown_once() {
     let stage = Stage::new("").await;
     let rose = |count: u32| json!({ "type": "jewels", "id": "rose", "gift": { "name": "Rose", "count": count }, "replaces": count > 1 });

@@ -38,6 +38,8 @@ pub struct Timeline {
     /// Each cue with the index of its span.
     buffer: BTreeMap<Key, (Cue, usize)>,
     buffered_bytes: usize,
+    /// How long before the first frame the last subtitle lies that was left out for it.
+    nearest_cut_ms: Option<u64>,
 }
 
 /// The spans that are still to be read, each from some key on.
@@ -62,7 +64,7 @@ impl Timeline {
         for (index, span) in survey.spans.iter().enumerate() {
             queue.set(index, (span.earliest(start, timing), 0));
         }
-        Ok(Self {
+        let mut timeline = Self {
             store,
             video,
             filter: filter.into(),
@@ -73,14 +75,25 @@ impl Timeline {
             queue,
             buffer: BTreeMap::new(),
             buffered_bytes: 0,
-        })
+            nearest_cut_ms: None,
+        };
+        timeline.read_what_is_due().await?;
+        match timeline.nearest_cut_ms {
+            Some(millis) if timeline.buffer.is_empty() => Err(all_too_early(millis)),
+            _ => Ok(timeline),
+        }
     }
 
-    pub(super) async fn next(&mut self) -> Result<Option<Cue>, Error> {
+    async fn read_what_is_due(&mut self) -> Result<(), Error> {
         while let Some((from, span)) = self.queue.pop_due(self.buffer.keys().next()) {
             self.read(span, from).await?;
             self.trim_buffer();
         }
+        Ok(())
+    }
+
+    pub(super) async fn next(&mut self) -> Result<Option<Cue>, Error> {
+        self.read_what_is_due().await?;
         let cue = self.buffer.pop_first().map(|(_, (cue, _))| cue);
         self.buffered_bytes -= cue.as_ref().map_or(0, Cue::size);
         Ok(cue)
@@ -96,10 +109,17 @@ impl Timeline {
                     continue;
                 }
                 let message = record.message()?;
-                let position = Moment::of(&message, self.timing).map(|moment| moment.position(self.start, self.timing));
+                let Some(moment) = Moment::of(&message, self.timing) else { continue };
+                let position = moment.position(self.start, self.timing);
+                let at = position.unsigned_abs();
                 // What was said before the first frame is left out, or all of it would be shown at 0:00.
-                let at = position.and_then(|position| u64::try_from(position).ok());
-                if let Some(cue) = at.filter(|at| (*at, cursor) >= from).and_then(|at| Cue::new(at, &message)) {
+                if position < 0 {
+                    if self.nearest_cut_ms.is_none_or(|nearest| at < nearest) && Cue::new(0, &message).is_some() {
+                        self.nearest_cut_ms = Some(at);
+                    }
+                } else if (at, cursor) >= from
+                    && let Some(cue) = Cue::new(at, &message)
+                {
                     self.buffered_bytes += cue.size();
                     self.buffer.insert((cue.at, cursor), (cue, span));
                 }
@@ -134,6 +154,16 @@ impl SpanQueue {
         self.keys.remove(&span);
         Some((from, span))
     }
+}
+
+/// An empty file would look as if nothing had been said.
+fn all_too_early(nearest_ms: u64) -> Error {
+    let seconds = nearest_ms.div_ceil(1000);
+    let time = format!("{}:{:02}:{:02}", seconds / 3600, seconds / 60 % 60, seconds % 60);
+    Error::invalid(format!(
+        "There would be no subtitles: all of this chat lies before the video's first frame, its last message by {time}. \
+         Give a larger `shift` (--shift), or an earlier `start` (--start)."
+    ))
 }
 
 fn unknown_start(video: VideoId) -> Error {
