@@ -17,15 +17,12 @@ const END_TOLERANCE: Duration = Duration::from_secs(60);
 
 /// The start of the video according to each of the first messages.
 #[derive(Default)]
-pub struct Offsets(Vec<Timestamp>);
+pub struct Offsets(pub(super) Vec<Timestamp>);
 
 impl Offsets {
     pub fn note(&mut self, message: &Message) {
-        // All of the waiting room is at offset 0.
-        let offset = message.offset_ms.filter(|offset| *offset > 0 && message.r#type.is_timed());
-        let start = offset.and_then(|offset| message.timestamp.millis().checked_sub(offset));
         if self.0.len() < SAMPLES {
-            self.0.extend(start.and_then(Timestamp::from_millis));
+            self.0.extend(start_by(message));
         }
     }
 
@@ -48,6 +45,13 @@ impl Offsets {
         let ended_at = room.last_message_at.filter(|last| has_end && *last >= started_at);
         Some(dated(Airtime { started_at: Some(started_at), ended_at: room.ended_at.or(ended_at) }))
     }
+}
+
+/// The start of the video according to one message.
+pub(super) fn start_by(message: &Message) -> Option<Timestamp> {
+    // All of the waiting room is at offset 0.
+    let offset = message.offset_ms.filter(|offset| *offset > 0 && message.r#type.is_timed())?;
+    Timestamp::from_millis(message.timestamp.millis().checked_sub(offset)?)
 }
 
 pub fn dated(Airtime { started_at, ended_at }: Airtime) -> Edit {

@@ -2,6 +2,10 @@
 
 use std::time::{Duration, UNIX_EPOCH};
 
+use chatspool::{
+    model::{Message, Timestamp},
+    store::{Change, Edit, RowAction, RowChange, UpgradedRow},
+};
 use fake_youtube::{Action, Endpoint, State, Video};
 use serde_json::json;
 
@@ -59,4 +63,30 @@ async fn under_the_bot_check_a_complete_live_room_is_dated_once_its_replay_appea
     let dated = stage.until_room(A, json!({"endedAt": room["lastMessageAt"]})).await;
     assert_has(&dated, json!({"startedAt": AT_NOON, "coverage": "live", "messages": room["messages"]}));
     assert_eq!(video.count(Endpoint::Replay), 1);
+}
+
+#[tokio::test]
+async fn a_live_capture_that_format_1_holds_is_not_dated_by_the_start_of_its_download() {
+    let mut stage = Stage::new("").await;
+    let said = |number: u64, offset_ms| Message {
+        id: number.to_string(),
+        timestamp: Timestamp::from_millis(NOON / 1000 + number * 1000).unwrap(),
+        offset_ms: Some(offset_ms),
+        ..Message::default()
+    };
+    let capture = || (601..900).map(|number| said(number, (number - 600) * 1000));
+    let replay = || (1..=41).map(|number| said(number, number * 1000 + number - 21));
+    let rooms = [(A, capture().collect()), (B, replay().collect()), (C, capture().chain(replay()).collect())];
+    let log = stage.relay.log();
+    harness::eventually("the first upgrade", async || log.row::<UpgradedRow>("airtime").await.unwrap()).await;
+    for (video, messages) in rooms {
+        log.commit(Change::appending(video.parse().unwrap(), messages, vec![Edit::Imported])).await.unwrap();
+    }
+    log.change_rows(vec![RowChange::new::<UpgradedRow>("airtime", RowAction::Delete)]).await.unwrap();
+
+    stage.restart("").await;
+    for video in [B, C] {
+        stage.until_room(video, json!({"startedAt": AT_NOON})).await;
+    }
+    assert_has(&stage.get(&format!("/v1/rooms/{A}")).await, json!({"startedAt": null}));
 }
