@@ -92,6 +92,7 @@ impl Outputs {
         try_join_all(new.selection.targets().map(async |target| self.verify(target).await)).await?;
 
         let _alone = self.changing.lock().await;
+        self.refuse_shared_topics(&new).await?;
         let output = match self.find(&name).await? {
             Some(old) => self.change(&old, settings).await?,
             None => self.add(new).await?,
@@ -127,6 +128,23 @@ impl Outputs {
     async fn verify(&self, target: Target) -> Result<(), Error> {
         let verified = self.context.demand.verify(&target).await;
         verified.map_err(|error| Error { message: format!("{target}: {}", error.message), ..error })
+    }
+
+    /// Two such outputs would overwrite and clear each other's retained topics.
+    async fn refuse_shared_topics(&self, new: &Output) -> Result<(), Error> {
+        let Destination::Mqtt(own) = &new.destination else { return Ok(()) };
+        for (name, row) in self.context.log.rows::<OutputRow>().await? {
+            if name != new.name
+                && let Destination::Mqtt(other) = Output::new(name.clone(), row)?.destination
+                && other.host.eq_ignore_ascii_case(&own.host)
+                && (other.port, &other.prefix) == (own.port, &own.prefix)
+            {
+                return Err(Error::invalid(format!(
+                    "The output {name} has this broker and prefix already. Give this one another prefix, as its URL's path."
+                )));
+            }
+        }
+        Ok(())
     }
 
     async fn add(&self, output: Output) -> Result<Output, Error> {

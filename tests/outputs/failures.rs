@@ -125,7 +125,7 @@ async fn the_url_is_in_no_log_and_no_answer_and_no_proxy_sees_it() {
     let mut shown = put(&admin, "a", chat_of_video(&receiver)).await.to_string();
     // Neither speaks TLS or MQTT.
     for (name, scheme) in [("b", "https"), ("c", "mqtt"), ("d", "mqtts")] {
-        let url = format!("{scheme}://user:{SECRET}@{}/{SECRET}", youtube.address());
+        let url = format!("{scheme}://user:{SECRET}@{}/{SECRET}{name}", youtube.address());
         shown += &put(&admin, name, json!({ "url": url })).await.to_string();
     }
     video.say("hello");

@@ -40,26 +40,64 @@ async fn broker(listener: TcpListener, live: watch::Sender<Vec<String>>) {
     }
 }
 
+/// A server with an output to a broker, and what that broker is told of whether channels are live.
+async fn start(youtube: &FakeYoutube) -> (Relay, String, watch::Receiver<Vec<String>>) {
+    let relay = Relay::start(youtube, "").await;
+    let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let url = format!("mqtt://{}", listener.local_addr().unwrap());
+    put(&relay.admin(), "home", json!({ "url": url })).await;
+    let (keep, live) = watch::channel(Vec::new());
+    tokio::spawn(broker(listener, keep));
+    (relay, url, live)
+}
+
+fn is(state: &'static str) -> impl Fn(&Vec<String>) -> bool {
+    move |live| live.last().is_some_and(|last| last == state)
+}
+
+/// Lets time pass until the topic says this, and gives how much has.
+async fn time_until(live: &mut watch::Receiver<Vec<String>>, state: &'static str) -> Duration {
+    let start = Instant::now();
+    // Between jumps, the sockets and the disk get a moment of real time.
+    while timeout(Duration::from_millis(20), live.wait_for(is(state))).await.is_err() {
+        assert!(start.elapsed() < Duration::from_secs(3600), "it never says {state:?}");
+        jump(Duration::from_secs(4)).await;
+    }
+    start.elapsed()
+}
+
 #[tokio::test]
 async fn a_stream_that_nobody_records_any_more_turns_off_after_two_minutes() {
     let youtube = FakeYoutube::start().await;
     youtube.live(VIDEO);
-    let relay = Relay::start(&youtube, "").await;
-    let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
-    put(&relay.admin(), "home", json!({ "url": format!("mqtt://{}", listener.local_addr().unwrap()) })).await;
-    let (keep, mut live) = watch::channel(Vec::new());
-    tokio::spawn(broker(listener, keep));
-    let is = |state: &'static str| move |live: &Vec<String>| live.last().is_some_and(|last| last == state);
-
+    let (relay, _, mut live) = start(&youtube).await;
     let follow = format!("/v1/follows/{VIDEO}");
     relay.admin().send("PUT", &follow, "").await.ok();
     in_time("ON", live.wait_for(is("ON"))).await.unwrap();
     relay.admin().send("DELETE", &follow, "").await.ok();
-    let unfollowed = Instant::now();
-    // Between jumps, the sockets and the disk get a moment of real time.
-    while timeout(Duration::from_millis(20), live.wait_for(is("OFF"))).await.is_err() {
-        assert!(unfollowed.elapsed() < Duration::from_secs(3600), "it is still ON");
-        jump(Duration::from_secs(4)).await;
+    let time = time_until(&mut live, "OFF").await;
+    assert!(time >= Duration::from_secs(120), "OFF after {time:?}");
+}
+
+#[tokio::test]
+async fn a_channel_is_a_device_for_as_long_as_it_is_followed() {
+    let youtube = FakeYoutube::start().await;
+    youtube.channel("@ann");
+    let (relay, _, mut live) = start(&youtube).await;
+    for _ in 0..2 {
+        relay.admin().send("PUT", "/v1/follows/@ann", "").await.ok();
+        time_until(&mut live, "OFF").await;
+        relay.admin().send("DELETE", "/v1/follows/@ann", "").await.ok();
+        let time = time_until(&mut live, "").await;
+        assert!(time >= Duration::from_secs(120), "cleared after {time:?}");
     }
-    assert!(unfollowed.elapsed() >= Duration::from_secs(120), "OFF after {:?}", unfollowed.elapsed());
+}
+
+#[tokio::test]
+async fn two_outputs_cannot_have_the_same_topics_at_one_broker() {
+    let (relay, url, _live) = start(&FakeYoutube::start().await).await;
+    let same = json!({ "url": format!("{url}/chatspool"), "events": ["chat"] });
+    relay.admin().send("PUT", "/v1/outputs/second", same.to_string()).await.assert_error(400, "INVALID_REQUEST");
+    put(&relay.admin(), "home", same).await;
+    put(&relay.admin(), "second", json!({ "url": format!("{url}/other") })).await;
 }

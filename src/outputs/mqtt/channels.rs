@@ -1,9 +1,12 @@
 //! Which channels an output shows, and which of their streams are live.
 //!
 //! Events change that in their order. A survey adds what no event tells: a stream that was live before the output was
-//! made, a channel that has not streamed yet, and a stream whose end will never be seen, as nobody records it any more.
+//! made, a channel that has not streamed yet, and a stream or a channel that nobody records any more.
 
-use std::{collections::HashMap, time::Duration};
+use std::{
+    collections::{HashMap, HashSet},
+    time::Duration,
+};
 
 use tokio::time::Instant;
 
@@ -45,6 +48,7 @@ pub fn apply(channels: &mut Vec<ChannelRow>, event: &Event) {
 #[derive(Default)]
 pub struct Survey {
     unrecorded_since: HashMap<VideoId, Instant>,
+    unwatched_since: HashMap<ChannelId, Instant>,
 }
 
 impl Survey {
@@ -61,7 +65,9 @@ impl Survey {
         }
         let is_shown = |id| !selection.has_targets() || selection.names_channel(id) || named.contains(&id);
         channels.retain(|channel| is_shown(channel.id));
+        let mut watched: HashSet<_> = named.iter().copied().collect();
         for (id, name) in demand.followed_channels() {
+            watched.insert(id);
             // Home Assistant names entities for good when it first sees them, so a channel waits for its name.
             if name.is_some() && is_shown(id) {
                 find_or_add(channels, id, name);
@@ -86,6 +92,8 @@ impl Survey {
         self.unrecorded_since = unrecorded_since;
 
         let rooms = merged.rooms(|room| selection.takes_room(room)).await?;
+        let is_recorded = |video| !matches!(state(video), RoomState::Idle | RoomState::Ended);
+        watched.extend(rooms.iter().filter(|room| is_recorded(room.video)).filter_map(|room| room.channel_id));
         for video in rooms.into_iter().map(|room| room.video).filter(|video| state(*video) == RoomState::Live) {
             let room = log.room(video).await?;
             if room.was_live
@@ -95,7 +103,21 @@ impl Survey {
                 set_live(channel, video, &room);
             }
         }
+        self.drop_unwatched(channels, |id| watched.contains(&id) || selection.names_channel(id));
         Ok(())
+    }
+
+    /// Nothing checks such a channel, so it would say for ever that it is not live.
+    fn drop_unwatched(&mut self, channels: &mut Vec<ChannelRow>, is_watched: impl Fn(ChannelId) -> bool) {
+        let earlier = std::mem::take(&mut self.unwatched_since);
+        channels.retain(|channel| {
+            if is_watched(channel.id) || !channel.live.is_empty() {
+                return true;
+            }
+            let since = earlier.get(&channel.id).copied().unwrap_or_else(Instant::now);
+            self.unwatched_since.insert(channel.id, since);
+            since.elapsed() < UNRECORDED_FOR
+        });
     }
 }
 

@@ -102,6 +102,22 @@ impl Mqtt {
         Ok(self.session.insert(session))
     }
 
+    /// It comes before they are forgotten, so that neither a crash nor an outage leaves a device behind.
+    async fn clear_dropped(&mut self, before: &[ChannelRow], after: &[ChannelRow]) -> Result<(), Failure> {
+        let is_dropped = |channel: &&ChannelRow| after.iter().all(|kept| kept.id != channel.id);
+        let cleared: Vec<_> = clearing(Topics(&self.broker.prefix), before.iter().filter(is_dropped)).collect();
+        if cleared.is_empty() {
+            return Ok(());
+        }
+        let session = self.show(before).await?;
+        session.payloads.retain(|topic, _| cleared.iter().all(|publish| publish.topic != *topic));
+        let outcome = session.connection.publish(cleared).await;
+        outcome.map_err(|(_, failure)| {
+            self.session = None;
+            failure
+        })
+    }
+
     async fn publish_of(&self, event: &Event) -> Result<Publish, Failure> {
         let mut payload = match event.message() {
             Some(message) => json!(message),
@@ -144,7 +160,9 @@ impl Sink for Mqtt {
     async fn caught_up(&mut self) -> Result<(), Failure> {
         let mut channels = self.channels().await?;
         if self.next_survey <= Instant::now() {
+            let before = channels.clone();
             self.survey.run(&self.context, &self.output.selection, &mut channels).await?;
+            self.clear_dropped(&before, &channels).await?;
             self.next_survey = Instant::now() + self.survey_pause;
             self.survey_pause = (self.survey_pause * 2).min(LONGEST_SURVEY_PAUSE);
         }
@@ -189,9 +207,15 @@ pub fn leaves_topics(old: &OutputRow, new: &OutputRow) -> bool {
 pub async fn withdraw(context: &Context, output: &Output, broker: &Broker) -> Result<(), Failure> {
     let channels = channels::load(context, output).await?;
     let topics = Topics(&broker.prefix);
-    let names = channels.iter().flat_map(|channel| retained(topics, channel, &[])).map(|(topic, _)| topic);
-    let clear = |topic| Publish { topic, payload: String::new(), is_retained: true };
-    publish_once(broker, names.chain([topics.status()]).map(clear).collect()).await
+    publish_once(broker, clearing(topics, channels.iter()).chain([clear(topics.status())]).collect()).await
+}
+
+fn clearing<'a>(topics: Topics, channels: impl Iterator<Item = &'a ChannelRow>) -> impl Iterator<Item = Publish> {
+    channels.flat_map(move |channel| retained(topics, channel, &[])).map(|(topic, _)| clear(topic))
+}
+
+fn clear(topic: String) -> Publish {
+    Publish { topic, payload: String::new(), is_retained: true }
 }
 
 /// On a connection of its own, which has no will and does not displace the output's.
