@@ -112,13 +112,15 @@ async fn every_room_gets_a_file_with_a_safe_name_and_keeps_it() {
             format!("2023-11-14 (ccccccccccc) a b c {} [{VIDEO}].chat.jsonl", "語".repeat(26)),
             format!("2026-02-17 [{OTHER}].chat.jsonl"),
         ];
-        assert_eq!(desk.files_in("chats/all"), names);
+        let files =
+            names.iter().flat_map(|name| [name.replace(".jsonl", ".info.json"), name.clone()]).collect::<Vec<_>>();
+        assert_eq!(desk.files_in("chats/all"), files);
         assert_eq!(read(&desk, &format!("chats/all/{}", names[0])), desk.ok(&format!("export {VIDEO}")).await);
 
         desk.replay(OTHER, 1).set(|video| video.title = "Now known".into());
         desk.ok(&format!("fetch {OTHER}")).await;
         desk.ok("export --all -o chats/all").await;
-        assert_eq!(desk.files_in("chats/all"), names);
+        assert_eq!(desk.files_in("chats/all"), files);
         assert!(read(&desk, &format!("chats/all/{}", names[1])).contains("message 0"));
 
         desk.ok(&format!("export {OTHER} -o one/ --format csv --compress zst")).await;
@@ -164,6 +166,16 @@ async fn a_folder_of_exports_is_imported_back_whole() {
     for video in videos {
         assert_eq!(desk.texts(&format!("export {} --data-dir copy", video.id())).await, video.texts());
     }
+    let described = async |flags: &str| {
+        let rooms = desk.ok(&format!("rooms --json {flags}")).await;
+        let fields = ["videoId", "title", "channel", "channelId", "startedAt", "endedAt", "private"];
+        let room =
+            |line| fields.map(|field| serde_json::from_str::<serde_json::Value>(line).unwrap()[field].to_string());
+        rooms.lines().map(room).collect::<std::collections::BTreeSet<_>>()
+    };
+    let rooms = described("").await;
+    assert!(rooms.len() == 2 && rooms.iter().all(|room| room[3] != "null"), "{rooms:?}");
+    assert_eq!(described("--data-dir copy").await, rooms);
 }
 
 #[tokio::test]

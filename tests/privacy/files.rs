@@ -181,7 +181,7 @@ async fn a_command_that_reads_many_rooms_says_so_if_it_leaves_out_a_damaged_one(
         let says_so = holds(&output.stderr, "leaves out 1 room: room0000001");
         assert!(output.status.code() == Some(4) && says_so, "{words}: {output:?}");
     }
-    assert_eq!(chats.path().read_dir().unwrap().count(), 1);
+    assert_eq!(chats.path().read_dir().unwrap().count(), 2, "one chat, and its description");
     let erased = run(&youtube, folder.0.path(), &format!("erase {ID}")).await;
     assert!(
         !erased.status.success() && holds(&erased.stderr, "all but the messages that cannot be read"),

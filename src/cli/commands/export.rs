@@ -5,9 +5,11 @@ mod folder;
 
 use std::{
     collections::HashSet,
+    fs,
     path::{Path, PathBuf},
 };
 
+use anyhow::Context;
 use clap::{
     ArgGroup, Args,
     builder::{PossibleValuesParser, TypedValueParser},
@@ -19,6 +21,7 @@ use self::{
     file_type::{FileType, names_a_file},
     folder::Folder,
 };
+use super::import::info;
 use crate::cli::{
     client::{self, Client, with_query},
     compression::Compression,
@@ -201,6 +204,12 @@ impl Export {
         let destination = destination.with_compression(self.compress);
         self.download(client, video, format, &destination).await?;
         as_invoker(|| destination.finish())?;
+        // Only this format can be imported, and its lines say nothing of their room.
+        if format == Format::JSONL {
+            let file = folder.info_file_of(&room);
+            let written = as_invoker(|| fs::write(&file, info::of_room(&room)));
+            written.with_context(|| format!("cannot write {}", file.display()))?;
+        }
         Ok(room)
     }
 

@@ -1,7 +1,7 @@
 //! `chatspool import`.
 
 mod find;
-mod info;
+pub(super) mod info;
 mod name;
 mod upload;
 

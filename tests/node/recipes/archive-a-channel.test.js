@@ -17,7 +17,7 @@ test("a channel is fetched, followed, saved and read back", { timeout: 60_000 },
   while (!/recording.*1 of 1 past streams/.test((await page.run("chatspool follow\n")).stdout)) await setTimeout(50);
 
   await page.run("chatspool export");
-  assert.equal((await readdir(join(page.folder, "chats"))).length, 2);
+  assert.equal((await readdir(join(page.folder, "chats"))).filter((name) => name.endsWith(".jsonl")).length, 2);
   assert.match((await page.run("chatspool import")).stderr, /2 files into 2 rooms: \d{3} messages added/);
   page.done();
 });

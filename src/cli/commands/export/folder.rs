@@ -53,6 +53,13 @@ impl Folder {
             [day, title, Some(format!("[{}{}", room.video_id, self.ending))].into_iter().flatten().collect();
         self.path.join(parts.join(" "))
     }
+
+    /// It has `.chat` in its name too, so that it never replaces one of yt-dlp's.
+    pub fn info_file_of(&self, room: &RoomInfo) -> PathBuf {
+        let file = self.file_of(room);
+        let name = file.file_name().unwrap_or_default().to_string_lossy();
+        file.with_file_name(format!("{}].chat.info.json", name.trim_end_matches(&self.ending)))
+    }
 }
 
 /// A title as part of a name that Linux, macOS and Windows all take, and whose only brackets are those of the id.

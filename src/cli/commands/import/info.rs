@@ -1,19 +1,22 @@
-//! yt-dlp's `.info.json`.
+//! yt-dlp's `.info.json`, which an export of many rooms writes too.
 
 use std::{fs::File, io::Read, path::Path, time::Duration};
 
 use anyhow::{Context, ensure};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use crate::{
+    archive::RoomInfo,
+    cli::output,
     model::{Airtime, ChannelId, Timestamp, VideoId},
     record::{ImportOptions, unpack},
 };
 
 /// One has 1 MB or so, and far more with a video's comments.
 const MOST_BYTES: u64 = 256 << 20;
+const FOR_MEMBERS: &str = "subscriber_only";
 
-#[derive(Deserialize)]
+#[derive(Deserialize, Serialize)]
 struct InfoJson {
     id: String,
     title: Option<String>,
@@ -35,6 +38,24 @@ pub fn is_info(file_name: &str) -> bool {
     name.ends_with(".info.json") || name == "info.json"
 }
 
+/// What [`read`] needs to describe the room again.
+pub fn of_room(room: &RoomInfo) -> String {
+    let duration = room.started_at.zip(room.ended_at).map(|(start, end)| end.since(start));
+    let info = InfoJson {
+        id: room.video_id.to_string(),
+        title: room.title.clone(),
+        fulltitle: None,
+        channel: room.channel.clone(),
+        uploader: None,
+        channel_id: room.channel_id.clone(),
+        release_timestamp: room.started_at.map(|start| start.millis() as f64 / 1000.0),
+        duration: duration.map(|duration| duration.as_secs_f64()),
+        live_status: None,
+        availability: room.private.then(|| FOR_MEMBERS.into()),
+    };
+    output::as_json_line(&info)
+}
+
 pub fn read(path: &Path) -> anyhow::Result<(VideoId, ImportOptions)> {
     let mut bytes = Vec::new();
     unpack(File::open(path)?)?.take(MOST_BYTES + 1).read_to_end(&mut bytes)?;
@@ -46,17 +67,21 @@ pub fn read(path: &Path) -> anyhow::Result<(VideoId, ImportOptions)> {
 
     let status = info.live_status.as_deref();
     let start = info.release_timestamp.filter(|seconds| *seconds > 0.0 && status != Some("is_upcoming"));
-    let started_at = start.and_then(|seconds| Timestamp::from_millis((seconds * 1000.0) as u64));
+    let started_at = start.and_then(|seconds| Timestamp::from_millis(millis(seconds)));
     ensure!(start.is_some() == started_at.is_some(), "its `release_timestamp` is not a time in seconds");
     let duration = info.duration.filter(|_| status != Some("is_live"));
-    let duration = duration.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    let duration = duration.filter(|seconds| *seconds >= 0.0).map(|seconds| Duration::from_millis(millis(seconds)));
     let options = ImportOptions {
         title: info.fulltitle.or(info.title),
         channel: info.channel.or(info.uploader),
         channel_id: info.channel_id.and_then(ChannelId::exact),
         airtime: Airtime { started_at, ended_at: started_at.zip(duration).map(|(start, length)| start.after(length)) },
-        private: info.availability.as_deref() == Some("subscriber_only"),
+        private: info.availability.as_deref() == Some(FOR_MEMBERS),
         only_this_video: false,
     };
     Ok((video, options))
+}
+
+fn millis(seconds: f64) -> u64 {
+    (seconds * 1000.0).round() as u64
 }

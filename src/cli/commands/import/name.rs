@@ -21,7 +21,7 @@ pub struct Name {
 
 /// The name without the endings of chat, of an `.info.json` and of compression.
 pub fn stem(file_name: &str) -> &str {
-    const ENDINGS: [&str; 10] = ["gz", "zst", "part", "txt", "json", "jsonl", "ndjson", "live_chat", "chat", "info"];
+    const ENDINGS: [&str; 10] = ["gz", "zst", "part", "txt", "json", "jsonl", "ndjson", "info", "live_chat", "chat"];
 
     ENDINGS.iter().fold(file_name, |name, ending| match name.rsplit_once('.') {
         Some((rest, last)) if last.eq_ignore_ascii_case(ending) => rest,
