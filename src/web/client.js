@@ -74,10 +74,12 @@
  */
 
 /**
- * @typedef {object} Events The first three come at once, and the rest in their turn among the messages.
+ * @typedef {object} Events The first four come at once, and the rest in their turn among the messages.
  * @property {undefined} open A connection is made.
  * @property {{ error: ChatError, attempt: number, delay: number }} retry A connection failed; another follows.
  * @property {Message} removal A `delete` or `ban` has arrived, ahead of any pacing or delay.
+ * @property {{ videoId: string }} rewritten Stored messages of this room have been erased, so read again what you show
+ *   of it. If messages of the room are still waiting, it comes once more after them, since they may be among those.
  * @property {Init} init
  * @property {Init | Status} reset The cursor meant nothing to this store, so the stream starts afresh.
  * @property {{ count: number }} missed Retention removed this many of the messages asked for.
@@ -353,10 +355,15 @@ export class Chat {
     const earliest = performance.now() + delay;
     const start = Math.max(earliest, this.#queue.at(-1)?.due ?? 0);
     const offsets = spread(frames, earliest + (pace === true ? 2000 : pace || 0) - start);
-    const removals = [];
+    const urgent = [];
     for (const [index, frame] of frames.entries()) {
+      if (frame.event === "rewritten") {
+        urgent.push(frame);
+        if (!this.#queue.some(({ event, data }) => event === "message" && data.videoId === frame.data.videoId))
+          continue;
+      }
       const isRemoval = frame.event === "message" && ["delete", "ban"].includes(frame.data.type);
-      if (isRemoval) removals.push(frame.data);
+      if (isRemoval) urgent.push({ event: "removal", data: frame.data });
       for (const queued of isRemoval && withhold ? this.#queue : []) {
         if (queued.event === "message" && removes(frame.data, queued.data)) queued.withheld = true;
       }
@@ -366,7 +373,7 @@ export class Chat {
     }
     // Also for a keepalive, since the network still wakes a background tab when its timers are throttled.
     this.#wake();
-    await Promise.all(removals.map((removal) => this.#emit("removal", removal)));
+    await Promise.all(urgent.map(({ event, data }) => this.#emit(event, data)));
   }
 
   /** Empties the queue, as fast as the consumer and the pace allow. */

@@ -74,6 +74,25 @@ describe("removed messages", { timeout: 120_000 }, () => {
     await eachDrawsOnly(pages[0], server.origin, targets, ["elsewhere", "chatter", "back after a timeout"]);
   });
 
+  test("a reload waits for the other stream's bans, however long they take", async (t) => {
+    const [server, page] = await setUp(t);
+    const main = await server.goLive("mainStream1", "@twins");
+    const side = await server.goLive("sideStream1", "@twins");
+    const stored = [await record(server, main), await record(server, side)];
+    await side.say("@spam", "spam");
+    await side.say("@ada", "kind");
+    await stored[1](2);
+    await main.send("ban", { by: "@spam" });
+    await main.say("@ada", "calm", "peace");
+    await stored[0](3);
+
+    const takeDrawn = await noteDrawn(page);
+    await page.route(/types=ban/, (route) => route.abort(), { times: 2 });
+    await page.goto(`${server.origin}/overlay?channel=@twins&backfill=2`);
+    await holds(page, ["kind", "calm", "peace"]);
+    assert.deepEqual(await takeDrawn(), ["kind", "calm", "peace"]);
+  });
+
   test("a ban in one stream stops what waits out the overlay's delay in another", async (t) => {
     const [server, page] = await setUp(t);
     const main = await server.goLive("mainStream1", "@twins");

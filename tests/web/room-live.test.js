@@ -85,6 +85,7 @@ describe("a channel's view", { timeout: 120_000 }, () => {
     await shows(page, ["before"]);
     await video.send("become", { state: "chat_disabled" });
     await stateOf(page, "Ended");
+    await page.getByText("The chat has stopped: chat disabled.").waitFor();
     await video.send("become", { state: "live" });
     await video.say("@ada", "after");
     // The server would wait a minute before it looked again, unless it had just started.
@@ -92,6 +93,7 @@ describe("a channel's view", { timeout: 120_000 }, () => {
     await stateOf(page, "Live");
     await page.locator(".timeline").getByText("after").waitFor();
     assert.equal(await page.getByText("before", { exact: true }).count(), 1);
+    assert.equal(await page.getByText("The chat has stopped").isVisible(), false);
   });
 
   test("takes a handle with no @, and tells a stream with its chat off from no stream", async (t) => {

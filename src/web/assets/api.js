@@ -7,7 +7,8 @@ import { ChatError, connect } from "../client.js";
  * @typedef {{ code: string, message: string }} Trouble
  * @typedef {{ messages: Message[], next: string | null }} Page
  * @typedef {{ videoId: string, title: string | null, channel: string | null,
- *   channelId: string | null, startedAt: string | null, endedAt: string | null, private: boolean, state: string, cursor: number,
+ *   channelId: string | null, startedAt: string | null, endedAt: string | null, private: boolean, state: string,
+ *   endReason: string | null, cursor: number,
  *   messages: number, viewers: number, messagesPerMinute: number, lastMessageAt: string | null, gaps: number,
  *   complete: boolean, coverage: "live" | "replay" | "partial",
  *   paid: Record<string, number>, error: Trouble | null }} Room
@@ -20,6 +21,9 @@ import { ChatError, connect } from "../client.js";
  */
 
 export const SERVER = new URL(".", location.href);
+
+const ANSWER_WITHIN = 20_000;
+const RETRY_AFTER_SECONDS = 2;
 
 export class Api {
   #credentials;
@@ -53,6 +57,24 @@ export class Api {
    */
   get(path) {
     return this.send("GET", path);
+  }
+
+  /**
+   * For a page that has nowhere to show a failure. It tries for as long as that can help, and otherwise gives nothing.
+   * @param {string} path
+   * @returns {Promise<any>}
+   */
+  async insist(path) {
+    const own = this.#signal ? [this.#signal] : [];
+    while (!this.#signal?.aborted) {
+      try {
+        return await this.until(AbortSignal.any([...own, AbortSignal.timeout(ANSWER_WITHIN)])).get(path);
+      } catch (error) {
+        if (!(error instanceof ChatError)) throw error;
+        if (!error.retryable) return console.warn(error.message);
+        await new Promise((resolve) => setTimeout(resolve, (error.retryAfter ?? RETRY_AFTER_SECONDS) * 1000));
+      }
+    }
   }
 
   /**
@@ -118,6 +140,15 @@ export class Api {
     if (token && tokenInUrl) url.searchParams.set("token", token);
     return url;
   }
+}
+
+/**
+ * Where the next page of a listing starts, and the order of rooms that it keeps to.
+ * @param {string} next
+ */
+export function placeOf(next) {
+  const params = new URLSearchParams(next.split("?")[1]);
+  return { before: params.get("before"), asOf: params.get("asOf") };
 }
 
 /**

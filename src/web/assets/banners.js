@@ -65,6 +65,11 @@ export class Banners {
     if (this.#pin && ends(message, this.#pin)) fill(this.#pinBox);
   }
 
+  /** @param {(message: Message) => boolean} isErased */
+  dropErased(isErased) {
+    if (this.#pin && isErased(this.#pin)) fill(this.#pinBox);
+  }
+
   /** @param {Message} pin */
   #drawPin(pin) {
     const text = h("p", { dir: "auto" }, h("strong", {}, pin.author), " ", ...words(pin));

@@ -8,7 +8,6 @@ import { query } from "./dom.js";
 const MOST_ROOMS = 500;
 const MOST_BANS = 5000;
 const BANS_TO_LOAD = 200;
-const LOAD_WITHIN = 5000;
 
 export class Bans {
   #api;
@@ -16,6 +15,7 @@ export class Bans {
   #rooms = new Map();
   /** @type {Map<string, { videoId: string, time: number }>} The last ban, by channel and author. */
   #bans = new Map();
+  #reads = 0;
 
   /** @param {import("./api.js").Api} api */
   constructor(api) {
@@ -40,10 +40,14 @@ export class Bans {
 
   /** @param {string} videoId */
   async #load(videoId) {
-    const api = this.#api.until(AbortSignal.timeout(LOAD_WITHIN));
-    const path = `v1/messages${query({ videoId, types: "ban", limit: BANS_TO_LOAD })}`;
-    const page = await api.get(path).catch((error) => console.warn(error.message));
+    this.#reads++;
+    const page = await this.#api.insist(`v1/messages${query({ videoId, types: "ban", limit: BANS_TO_LOAD })}`);
     for (const ban of page?.messages ?? []) this.add(ban);
+    this.#reads--;
+  }
+
+  get isReading() {
+    return this.#reads > 0;
   }
 
   /** @param {Message} removal */

@@ -1,6 +1,7 @@
 // The chat view's one connection, and what it has told of each room. A channel can have several rooms at once.
 
 import { ChatError } from "../client.js";
+import { Erased } from "./erased.js";
 import { PAGE } from "./timeline.js";
 
 /**
@@ -15,6 +16,7 @@ import { PAGE } from "./timeline.js";
  */
 
 const MOST_ROOMS = 50;
+const FINISHED = "no more continuations";
 /** A chat that was switched off can come back, and a replay can appear. The server looks no more often than this. */
 const REOPEN_STOPPED = 60_000;
 const REOPEN_PARTIAL = 600_000;
@@ -26,6 +28,12 @@ const RANKS = { live: 2, retrying: 2, paused: 2, upcoming: 1 };
  * @param {Source} [room]
  */
 export const rank = (room) => RANKS[room?.status.state ?? ""] ?? 0;
+
+/**
+ * What to say of a chat that has ended for this reason. A stream that is simply over needs no words.
+ * @param {string | null | undefined} reason
+ */
+export const whyStopped = (reason) => (reason && reason !== FINISHED ? `The chat has stopped: ${reason}.` : undefined);
 
 export class ChatSource {
   /** @type {Map<string, Source>} */
@@ -43,17 +51,20 @@ export class ChatSource {
   #signal;
   #target;
   #listener;
+  #erased;
 
   /**
    * @param {Pick<import("./shell.js").Context, "api" | "signal">} context
    * @param {{ videoId?: string, channel?: string }} target
-   * @param {{ change(): void, message(message: Message): void, missed(count: number): void }} listener
+   * @param {{ change(): void, message(message: Message): void, missed(count: number): void,
+   *   erased(videoId: string, isErased: (message: Message) => boolean): void }} listener
    */
   constructor({ api, signal }, target, listener) {
     this.#api = api;
     this.#signal = signal;
     this.#target = target;
     this.#listener = listener;
+    this.#erased = new Erased(api, (videoId, hasAny) => hasAny && this.#forgetErased(videoId));
     this.#connect({});
   }
 
@@ -66,6 +77,7 @@ export class ChatSource {
       wasOn ||= [...this.rooms.values()].some(rank);
       this.#listener.change();
     };
+    this.#erased.watch(stream);
     stream.on("open", () => {
       this.retry = undefined;
       this.status = undefined;
@@ -89,8 +101,8 @@ export class ChatSource {
     stream.on("message", (message) => this.#keep(message));
     stream.on("missed", ({ count }) => this.#listener.missed(count));
     stream.on("end", ({ reason }) => {
-      const isFinished = reason === "no more continuations";
-      this.#note({ state: "ended", message: isFinished ? undefined : `The chat has stopped: ${reason}.` });
+      const isFinished = reason === FINISHED;
+      this.#note({ state: "ended", message: whyStopped(reason) });
       changed();
       // A stream that was watched to its end has not yet asked for the replay.
       const wait = isFinished ? (wasOn ? 0 : REOPEN_PARTIAL) : REOPEN_STOPPED;
@@ -148,10 +160,27 @@ export class ChatSource {
     }
   }
 
+  /** @param {string} videoId */
+  #forgetErased(videoId) {
+    const isErased = (/** @type {Message} */ message) => this.#erased.covers(message);
+    const room = this.rooms.get(videoId);
+    if (room) room.recent = room.recent.map((message) => (isErased(message) ? blank(message) : message));
+    this.#listener.erased(videoId, isErased);
+  }
+
   /** @param {Message} message */
   #keep(message) {
     const room = this.rooms.get(message.videoId);
     if (room && room.recent.push(message) > PAGE) room.cursor = room.recent.shift()?.cursor ?? room.cursor;
     this.#listener.message(message);
   }
+}
+
+/**
+ * It keeps its place, as an erased message does in the store.
+ * @param {Message} message
+ * @returns {Message}
+ */
+function blank({ videoId, cursor, timestamp }) {
+  return { videoId, cursor, timestamp, type: "erased", id: "", author: "", message: "" };
 }

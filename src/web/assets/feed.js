@@ -3,6 +3,7 @@
 import { removes } from "../client.js";
 import { Api } from "./api.js";
 import { Bans } from "./bans.js";
+import { Erased } from "./erased.js";
 
 /**
  * @typedef {import("../client.js").Message} Message
@@ -18,6 +19,8 @@ import { Bans } from "./bans.js";
 
 /** After an end or a refusal: a chat can be switched on again, and a video made public. */
 const COME_BACK_AFTER = 30_000;
+/** No screen shows more than the last few of them. */
+const MOST_HELD = 5000;
 
 /**
  * @param {import("./feed-options.js").FeedOptions} options
@@ -28,16 +31,34 @@ export async function feed(options, timing, screen) {
   const { videoId, channel, token, types, q, roles } = options;
   const api = new Api({ token, tokenInUrl: true });
   const bans = new Bans(api);
+  const erased = new Erased(api, reconsider);
   const isWanted = wanted(options);
-  /** @type {Message[]} A burst waits for its end, since a later room in it may bring bans. */
+  /** @type {Message[]} A burst waits for its end, and for any bans or erasures that are being read. */
   let held = [];
-  let loadsOfBans = 0;
+  let timer = 0;
   /** The stream of a single video names it only in `init`. */
   let lastVideo = "";
 
+  /** @param {Message} message */
+  function isCovered(message) {
+    return bans.covers(message) || erased.covers(message);
+  }
+
+  /** @param {Message} message */
+  function hold(message) {
+    held.push(message);
+    timer ||= setTimeout(release);
+  }
+
   function release() {
-    if (loadsOfBans > 0) return;
-    for (const message of held.splice(0)) if (!bans.covers(message)) screen.show(message);
+    timer = 0;
+    if (bans.isReading || erased.isReading) held = held.slice(-MOST_HELD);
+    else for (const message of held.splice(0)) if (!isCovered(message)) screen.show(message);
+  }
+
+  function reconsider() {
+    takeOff(isCovered);
+    release();
   }
 
   /** @param {(message: Message) => boolean} isGone */
@@ -47,22 +68,17 @@ export async function feed(options, timing, screen) {
   }
 
   /** @param {import("../client.js").Init} init */
-  async function meet(init) {
+  function meet(init) {
     lastVideo = init.videoId;
     screen.hear?.(init);
-    const loading = bans.meet(init);
-    if (!loading) return;
-    loadsOfBans++;
-    await loading;
-    loadsOfBans--;
-    takeOff((message) => bans.covers(message));
-    setTimeout(release);
+    bans.meet(init)?.then(reconsider);
   }
 
   const request = { videoId, channel, types, q, roles, ...timing, withhold: true, retries: Infinity };
   for (let position = {}; ;) {
     const chat = api.connect({ ...request, ...position });
-    chat.on("message", (message) => isWanted(message) && held.push(message) === 1 && setTimeout(release));
+    chat.on("message", (message) => isWanted(message) && hold(message));
+    erased.watch(chat);
     chat.on("removal", (removal) => {
       bans.add(removal);
       takeOff((message) => removes(removal, message) || bans.reaches(removal, message));

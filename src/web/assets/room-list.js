@@ -2,6 +2,7 @@
 
 import { ChatError } from "../client.js";
 import { remember } from "./address.js";
+import { placeOf } from "./api.js";
 import { COVERAGE, isAtRest, messagesIn, openGaps } from "./coverage.js";
 import { deleteRoom } from "./delete-room.js";
 import { h, icon, query } from "./dom.js";
@@ -16,6 +17,7 @@ import { empty, input, pill, redraw, table, tool } from "./widgets.js";
  */
 
 const PAGE = 50;
+const FIRST_PAGE = { before: undefined, asOf: undefined };
 const CURRENCIES_SHOWN = 2;
 
 /**
@@ -39,14 +41,15 @@ export function roomList({ api, params, signal, role }, { channel, nothing, onDe
   async function load() {
     const q = words.value.trim();
     const before = trail.at(-1);
+    const asOf = before && params.get("asOf");
     /** @type {RoomPage | undefined} */
-    const found = await api.get(`v1/rooms${query({ channel, q, before, limit: PAGE })}`).catch((error) => {
+    const found = await api.get(`v1/rooms${query({ channel, q, before, asOf, limit: PAGE })}`).catch((error) => {
       if (!before || !(error instanceof ChatError) || error.code !== "INVALID_REQUEST") throw error;
     });
     if (found && (found.rooms.length || !before)) return { ...found, q };
     // This page's rooms have been deleted, or the one that it began after.
     if (before === trail.at(-1)) trail = trail.slice(0, -1);
-    remember({ before: trail.join(",") });
+    remember(trail.length ? { before: trail.join(",") } : FIRST_PAGE);
     return load();
   }
 
@@ -57,7 +60,7 @@ export function roomList({ api, params, signal, role }, { channel, nothing, onDe
     isFinding = true;
     for (let asked; asked !== words.value; await refresh()) asked = words.value;
     isFinding = false;
-    if (!signal.aborted) remember({ q: words.value.trim(), before: undefined });
+    if (!signal.aborted) remember({ q: words.value.trim(), ...FIRST_PAGE });
   }
 
   /** @param {RoomPage & { q: string }} found */
@@ -73,8 +76,11 @@ export function roomList({ api, params, signal, role }, { channel, nothing, onDe
       return redraw(list, q ? empty("search", "Nothing found", advice, search) : nothing());
     }
     const keys = rooms.map(({ videoId }) => videoId);
-    const link = (/** @type {string} */ text, /** @type {string[]} */ trail) =>
-      h("a", { class: "button", href: query({ view: params.get("view"), channel, q, before: trail.join(",") }) }, text);
+    const asOf = next ? placeOf(next).asOf : params.get("asOf");
+    const link = (/** @type {string} */ text, /** @type {string[]} */ trail) => {
+      const place = trail.length ? { before: trail.join(","), asOf } : {};
+      return h("a", { class: "button", href: query({ view: params.get("view"), channel, q, ...place }) }, text);
+    };
     const pages = h(
       "nav",
       { class: "actions pages", "aria-label": "Pages" },

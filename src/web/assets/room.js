@@ -3,6 +3,7 @@
 import { Activity } from "./activity.js";
 import { SERVER } from "./api.js";
 import { Banners } from "./banners.js";
+import { whyStopped } from "./chat-source.js";
 import { COVERAGE, isOver, messagesIn, openGaps, whatIsMissing } from "./coverage.js";
 import { fill, h, icon, query } from "./dom.js";
 import { exportRoom } from "./export.js";
@@ -109,12 +110,22 @@ export class Room {
     this.#activity.add(message);
   }
 
+  /** @param {(message: import("../client.js").Message) => boolean} isErased */
+  dropErased(isErased) {
+    this.#timeline.dropErased(isErased, this.source.recent);
+    this.#banners.dropErased(isErased);
+    this.#search.repeat();
+    this.#people.load();
+  }
+
   /** @returns {Heading} */
   update() {
     const { status, title } = this.source;
     if (status.state !== this.#state) this.#refresh();
     this.#state = status.state;
-    return { state: status.state, message: status.message, title: this.#about?.title ?? title };
+    // A channel's stream does not say why one of its rooms has ended.
+    const stopped = status.state === "ended" ? whyStopped(this.#about?.endReason) : undefined;
+    return { state: status.state, message: status.message ?? stopped, title: this.#about?.title ?? title };
   }
 
   leave() {

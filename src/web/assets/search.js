@@ -1,6 +1,7 @@
 // Searches one room, a channel's or all of them. It asks only on submit, as each search is a `heavy` request.
 
 import { remember } from "./address.js";
+import { placeOf } from "./api.js";
 import { h, icon, query } from "./dom.js";
 import { eraseButton } from "./erase.js";
 import { number, plural } from "./format.js";
@@ -37,7 +38,7 @@ export class Search {
   #person;
   /** The API's parameters for the search that is shown. It is empty if there is none. */
   #filter = "";
-  /** @type {string | null | undefined} Where the next page starts. It is null after the last. */
+  /** @type {ReturnType<typeof placeOf> | null | undefined} Where the next page starts. It is null after the last. */
   #before;
   /** @type {number | undefined} */
   #total;
@@ -138,13 +139,13 @@ export class Search {
       if (lacking <= 0) break;
       const limit = Math.min(MOST_IN_PAGE, Math.max(RESULTS, Math.floor(lacking)));
       /** @type {import("./api.js").Page | undefined} */
-      const page = await get("messages", { order: "time", before: this.#before, limit });
+      const page = await get("messages", { order: "time", ...this.#before, limit });
       this.#hasFailed = !page && !this.#notice.element.hidden;
       if (!page) return this.#describe();
       if (isFirst) this.#results.clear();
       // The server lets gaps through every filter of types.
       const found = page.messages.filter(({ type }) => type !== "gap" || wantsGaps);
-      this.#before = page.next && new URLSearchParams(page.next.split("?")[1]).get("before");
+      this.#before = page.next ? placeOf(page.next) : null;
       this.#results.append(found.reverse());
       if (this.#results.count > RESULTS) remember({ shown: this.#results.count });
       this.#describe();

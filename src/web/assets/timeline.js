@@ -134,9 +134,24 @@ export class Timeline {
     this.#scrollTo((row?.node.offsetTop ?? 0) - this.#scroller.clientHeight / 3);
   }
 
-  /** Takes in what a repair has added among the messages in view, and keeps the reader's place. */
+  /**
+   * @param {(message: Message) => boolean} isErased It knows of the newest messages, so history is read again.
+   * @param {Message[]} recent The stream's last page, as it is now.
+   */
+  dropErased(isErased, recent) {
+    this.#recent = [...recent];
+    if (this.#isByTime || !this.#isFollowing) return void this.#redraw();
+    for (const { message, node } of this.#rows) if (isErased(message)) node.remove();
+    this.#rows = this.#rows.filter(({ message }) => !isErased(message));
+  }
+
+  /** Takes in what a repair has added among the messages in view. */
   async refresh() {
-    if (!this.#isByTime) return;
+    if (this.#isByTime) await this.#redraw();
+  }
+
+  /** Reads the messages in view again, and keeps the reader's place. */
+  async #redraw() {
     if (this.#isJumping) return this.jumpTo(this.#target);
     if (this.#isFollowing) return this.#drawEnd();
     const { scrollTop } = this.#scroller;

@@ -69,6 +69,7 @@ export function chat(context) {
       {
         change: show,
         message: (message) => message.videoId === room?.source.videoId && room.add(message),
+        erased: (videoId, isErased) => videoId === room?.source.videoId && room.dropErased(isErased),
         missed: (count) =>
           room?.notice.show(`${plural(count, "message")} left the store before this page could read them.`),
       },

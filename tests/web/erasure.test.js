@@ -1,0 +1,99 @@
+// A person who is erased leaves every page that is open, and everyone else stays.
+
+import assert from "node:assert/strict";
+import { describe, test } from "node:test";
+
+import { eventually, shows } from "./browser.js";
+import { by, find, idOf, results, setUp } from "./room-setup.js";
+import { holds, noteDrawn, record } from "./wall-setup.js";
+
+const { server, open } = await setUp();
+const { origin, admin, goLive, importRoom } = server;
+
+async function erase(video, name) {
+  const { messages } = await admin("GET", `/v1/messages?videoId=${video.id}&author=${name}`);
+  await admin("DELETE", `/v1/authors/${messages[0].authorId}`);
+}
+
+describe("an erased person", { timeout: 120_000 }, () => {
+  test("leaves the overlay and the wall", async (t) => {
+    const video = await goLive("erasedWall1", "@erasing");
+    const stored = await record(server, video);
+    await video.say("@ada", "before");
+    await video.say("@gone1", "secret");
+    await stored(2);
+    const pages = [];
+    for (const path of ["overlay?videoId=erasedWall1", "overlay?channel=@erasing", "wall?channel=@erasing"]) {
+      pages.push(await open(t));
+      await pages.at(-1).goto(`${origin}/${path}`);
+      await holds(pages.at(-1), ["before", "secret"]);
+    }
+    await erase(video, "@gone1");
+    await video.say("@ada", "after");
+    for (const page of pages) await holds(page, ["before", "after"]);
+  });
+
+  test("is never shown if the overlay's delay has not passed", async (t) => {
+    const page = await open(t);
+    const video = await goLive("erasedDelay");
+    const stored = await record(server, video);
+    const takeDrawn = await noteDrawn(page);
+    await Promise.all([page.waitForResponse(/v1\/stream/), page.goto(`${origin}/overlay?videoId=erasedDelay&delay=4`)]);
+    await video.say("@gone2", "secret");
+    await video.say("@ada", "kind");
+    await stored(2);
+    await erase(video, "@gone2");
+    await holds(page, ["kind"]);
+    assert.deepEqual(await takeDrawn(), ["kind"]);
+  });
+
+  test("leaves the chat view's messages, pin, search and ranking", async (t) => {
+    const page = await open(t);
+    const video = await goLive("erasedChat1");
+    const stored = await record(server, video);
+    await video.say("@ada", "a word");
+    await video.say("@gone3", "secret word");
+    await video.send("pin", { by: "@gone3", text: "secret pin" });
+    await stored(3);
+    await page.goto(`${origin}/?videoId=erasedChat1`);
+    await page.getByRole("note", { name: "Pinned message" }).waitFor();
+    await page.getByRole("list", { name: "Top chatters" }).getByText("@gone3").waitFor();
+    await find(page, "word");
+    await eventually(async () => assert.deepEqual(await results(page), ["secret word", "a word"]));
+    await erase(video, "@gone3");
+    await eventually(async () => assert.doesNotMatch(await page.locator("body").textContent(), /secret|@gone3/));
+    await video.say("@ada", "after");
+    await shows(page, ["a word", "after"]);
+    assert.deepEqual(await results(page), ["a word"]);
+  });
+
+  test("leaves the history that is being read, and the reader keeps their place", async (t) => {
+    const page = await open(t);
+    const video = await goLive("erasedPast1");
+    await importRoom(video.id, 3000, (cursor) => (cursor % 2 ? by("@gone4") : {}));
+    await page.goto(`${origin}/?videoId=erasedPast1&at=200`);
+    await page.locator('.target[data-cursor="200"]').waitFor();
+    await page.locator(".room > header .pill").getByText("Live").waitFor();
+    await admin("DELETE", `/v1/authors/${idOf("@gone4")}`);
+    await eventually(async () => assert.doesNotMatch(await page.locator(".timeline").textContent(), /@gone4/));
+    const { y, height } = await page.locator(".scroller").boundingBox();
+    const target = await page.locator('.target[data-cursor="200"]').boundingBox();
+    assert.ok(target.y >= y && target.y < y + height);
+  });
+
+  test("leaves a page that was not connected at the time", async (t) => {
+    const page = await open(t);
+    const video = await goLive("erasedAway1");
+    const stored = await record(server, video);
+    await video.say("@ada", "before");
+    await video.say("@gone5", "secret");
+    await stored(2);
+    await page.goto(`${origin}/overlay?videoId=erasedAway1`);
+    await holds(page, ["before", "secret"]);
+    await page.route(/v1\/stream/, (route) => route.abort());
+    await server.restart("SIGTERM");
+    await erase(video, "@gone5");
+    await page.unroute(/v1\/stream/);
+    await holds(page, ["before"]);
+  });
+});
