@@ -1,5 +1,5 @@
 # shellcheck shell=bash source-path=SCRIPTDIR
-# The release binary stays under 23 MB, and idles under 18 MiB.
+# The release binary stays under 23 MB, and idles under 12.8 MiB.
 . packaging/checks/common.sh
 
 release=$TARGET/release/chatspool
@@ -10,5 +10,5 @@ get -o /dev/null "$url/healthz"
 sleep 5
 bytes=$(stat -c %s "$release") resident=$(awk '/^VmRSS/ { print $2 }' "/proc/$server/status")
 figures="the binary has $bytes bytes, and idles at $resident KiB"
-((bytes < 23000000 && resident < 18 * 1024)) || fail "$figures"
+((bytes < 23000000 && resident < 13107)) || fail "$figures. If the code has changed much, run packaging/link-order."
 pass "$figures"
