@@ -33,7 +33,7 @@ deb: release ## A .deb for this machine, in target/deb
 dist: $(TARGET)/zig/bin/cargo-zigbuild ## A .deb and an archive for each of ARCHITECTURES, with checksums, in target/dist
 	PATH="$(abspath $(<D)):$$PATH" $(CARGO) zigbuild --release --locked \
 	  $(foreach each,$(sort $(HOST) $(ARCHITECTURES)),--target $(TRIPLE_$(each)).$(GLIBC))
-	rm -rf $(DIST)
+	rm -f $(DIST)/chatspool_*
 	set -e; export NATIVE=$(call binary,$(HOST)); \
 	for binary in $(foreach each,$(ARCHITECTURES),$(call binary,$(each))); do \
 	  packaging/deb $$binary $(DIST); \
