@@ -88,7 +88,7 @@ describe("removed messages", { timeout: 120_000 }, () => {
 
     const takeDrawn = await noteDrawn(page);
     await page.route(/types=ban/, (route) => route.abort(), { times: 2 });
-    await page.goto(`${server.origin}/overlay?channel=@twins&backfill=2`);
+    await page.goto(`${await slowLine(t, server.origin)}/overlay?channel=@twins&backfill=2`);
     await holds(page, ["kind", "calm", "peace"]);
     assert.deepEqual(await takeDrawn(), ["kind", "calm", "peace"]);
   });

@@ -23,6 +23,9 @@ pub struct Backlog {
     through: Sequence,
     /// For a stream that is not resumed. Up to `through` it has only these rooms, each from its place on.
     backfill: Option<HashMap<VideoId, Place>>,
+    /// The rooms of the backfill, until their `init` is sent. All come first, so that a page knows of every stream of a
+    /// channel, and so of its bans, before it draws a message.
+    unannounced: Vec<(VideoId, RoomRecord, Cursor)>,
     /// Up to which cursor each room's messages have been reported as missed.
     missed: HashMap<VideoId, Cursor>,
     /// Of the last chunk, until the next is asked for.
@@ -38,7 +41,7 @@ struct Part {
 
 impl Backlog {
     pub fn through(through: Sequence) -> Self {
-        Self { through, backfill: None, missed: HashMap::new(), unsent: None }
+        Self { through, backfill: None, unannounced: Vec::new(), missed: HashMap::new(), unsent: None }
     }
 
     pub fn goes_beyond(&self, place: Place) -> bool {
@@ -74,8 +77,10 @@ impl Backlog {
                 }
             };
             let cursor = start.max(room.removed);
-            if let Some(sequence) = hub.merged().sequence_of(video, cursor + 1).await? {
+            let sequence = hub.merged().sequence_of(video, cursor + 1).await?;
+            if let Some(sequence) = sequence.filter(|sequence| *sequence <= self.through) {
                 starts.insert(video, Place { sequence, cursor });
+                self.unannounced.push((video, room, cursor));
             }
         }
         let first = starts.values().copied().fold(Place::after(self.through), Place::min);
@@ -108,6 +113,9 @@ impl Backlog {
         let parts = self.read_parts(targets, &entries, selection, turn.bytes).await?;
 
         let mut announcer = Announcer::new(targets, place);
+        for (video, room, cursor) in std::mem::take(&mut self.unannounced) {
+            announcer.introduce(video, &room, cursor, 0);
+        }
         if entries.iter().all(|entry| self.write(&mut announcer, entry, parts.get(&entry.video), turn.bytes)) {
             announcer.place = reached;
         }
