@@ -61,3 +61,14 @@ async fn each_viewer_gets_its_keepalive_fifteen_seconds_after_its_own_last_write
         }
     }
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_read_of_the_log_that_outlasts_the_keepalive_still_finishes() {
+    let mut stage = Stage::new("--keepalive 1ms").await;
+    let mut live = stage.watch("").await;
+    stage.video.post_all(numbered(1..=4000));
+    live.messages(4000).await;
+    // The window then holds only the last few.
+    stage.restart().await;
+    assert_eq!(stage.watch("after=0&removals=true&q=4000").await.texts(1).await, ["4000"]);
+}

@@ -8,9 +8,9 @@ use std::{
 };
 
 use http::{Version, header, response::Parts};
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 
-use crate::stream::{Chunk, Pieces};
+use crate::stream::{Chunk, Piece, Pieces};
 
 /// No name and no time.
 const GZIP_HEADER: [u8; 10] = [0x1f, 0x8b, 8, 0, 0, 0, 0, 0, 0, 0xff];
@@ -73,6 +73,13 @@ impl Body {
             }
         }
         self.pieces = pieces;
+    }
+
+    /// A write that is under way serves as well.
+    pub fn queue_keepalive(&mut self) {
+        if !self.is_queued() {
+            self.queue(smallvec![Piece::keepalive()]);
+        }
     }
 
     /// Queues what makes the answer whole.

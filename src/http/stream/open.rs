@@ -3,18 +3,19 @@
 use std::{
     io::{self, Read},
     net::TcpStream,
+    panic::{AssertUnwindSafe, catch_unwind},
+    pin::pin,
     task::Waker,
     time::Duration,
 };
 
 use http::response::Parts;
-use smallvec::smallvec;
-use tokio::time::{Instant, sleep_until, timeout};
+use tokio::time::{Instant, timeout, timeout_at};
 
 use super::{body::Body, source::Stream};
 use crate::{
     http::{connection_limit::ConnectionPermit, services::Settings},
-    stream::{Next, Piece},
+    stream::Next,
 };
 
 pub struct OpenStream {
@@ -44,6 +45,11 @@ impl OpenStream {
 
     /// Writes all that can be had and sent without waiting.
     pub(super) fn write(&mut self, waker: &Waker, now: Instant) -> Halt {
+        // A panic must close this stream alone. It would end a table, which nothing starts again.
+        catch_unwind(AssertUnwindSafe(|| self.write_until_halt(waker, now))).unwrap_or(Halt::Closed)
+    }
+
+    fn write_until_halt(&mut self, waker: &Waker, now: Instant) -> Halt {
         loop {
             if !self.body.is_queued() {
                 match self.stream.source.look(waker) {
@@ -63,9 +69,7 @@ impl OpenStream {
     }
 
     pub(super) fn queue_keepalive(&mut self) {
-        if !self.body.is_queued() {
-            self.body.queue(smallvec![Piece::keepalive()]);
-        }
+        self.body.queue_keepalive();
     }
 
     /// Says whether the viewer is still there, and has not sent too much.
@@ -96,16 +100,27 @@ impl OpenStream {
                 Halt::CaughtUp => return Some(self),
                 Halt::Closed => return None,
                 Halt::SocketFull => self = cancel.run_until_cancelled(self.writable(settings.stall_timeout)).await??,
-                Halt::Behind => tokio::select! {
-                    biased;
-                    () = self.stream.source.read_log() => self.discard_input().then_some(())?,
-                    () = sleep_until(self.last_write + settings.keepalive) => self.queue_keepalive(),
-                    () = cancel.cancelled() => {}
-                },
+                Halt::Behind => {
+                    let outcome = cancel.run_until_cancelled(self.read_log(settings.keepalive)).await;
+                    if outcome.is_some_and(|outcome| outcome.is_err() || !self.discard_input()) {
+                        return None;
+                    }
+                }
             }
         }
         self.close();
         None
+    }
+
+    /// Keepalives go out beside the read. Were it begun again after each, a slow one would never finish.
+    async fn read_log(&mut self, keepalive: Duration) -> io::Result<()> {
+        let mut read = pin!(self.stream.source.read_log());
+        while timeout_at(self.last_write + keepalive, &mut read).await.is_err() {
+            self.body.queue_keepalive();
+            self.body.try_flush(&self.tcp)?;
+            self.last_write = Instant::now();
+        }
+        Ok(())
     }
 
     /// `None` if the socket stays full for too long.

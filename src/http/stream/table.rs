@@ -7,6 +7,7 @@ use std::{
     io,
     sync::Arc,
     task::{Wake, Waker},
+    time::Duration,
 };
 
 use futures_util::StreamExt;
@@ -30,8 +31,9 @@ use super::{
 };
 use crate::{http::services::Settings, model::VideoId, stream::Viewer};
 
-/// After this many streams, about half a millisecond, other tasks get a turn.
-const STREAMS_IN_TURN: usize = 64;
+/// After this long, other tasks get a turn. A count of streams would not do: one that must filter and compress a whole
+/// window takes as long as hundreds of others.
+const TURN: Duration = Duration::from_micros(500);
 const EVENTS_AT_ONCE: usize = 256;
 /// A keepalive may go this share of its interval early, so that one pass over the table sends many.
 const KEEPALIVE_SLACK: u32 = 16;
@@ -143,25 +145,30 @@ impl Table {
     async fn take_turn(&mut self) {
         match self.priority {
             Priority::Normal => {
-                self.write_due(STREAMS_IN_TURN);
+                self.write_due(TURN);
                 yield_now().await;
             }
             Priority::Low => {
                 yield_now().await;
-                self.write_due(1);
+                self.write_due(Duration::ZERO);
             }
         }
     }
 
-    fn write_due(&mut self, most: usize) {
-        let now = Instant::now();
-        for _ in 0..most {
-            let Some(key) = self.due.pop() else { return };
+    /// Writes to at least one stream, if any is due.
+    fn write_due(&mut self, turn: Duration) {
+        let mut now = Instant::now();
+        let end = now + turn;
+        while let Some(key) = self.due.pop() {
             let Some(Row { open, waker }) = self.rows.get_mut(key) else { continue };
             match open.write(waker, now) {
                 Halt::CaughtUp => {}
                 Halt::Closed => drop(self.remove(key)),
                 Halt::Behind | Halt::SocketFull => self.move_to_task(key),
+            }
+            now = Instant::now();
+            if now >= end {
+                return;
             }
         }
     }
