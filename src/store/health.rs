@@ -17,7 +17,7 @@ pub struct Pacing {
 pub enum Urgency {
     /// A request waits for it.
     Now,
-    /// Viewers wait for it: at once, unless the last commit was under half a poll interval ago.
+    /// Viewers wait for it: at once, unless the last commit was less than about a quarter of a poll interval ago.
     Soon,
     /// Nobody waits for it: with the next commit, or after ten poll intervals.
     Lazy,

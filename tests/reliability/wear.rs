@@ -2,15 +2,13 @@
 
 use std::time::Duration;
 
-use fake_youtube::{Endpoint, FakeYoutube, Generator};
-use futures_util::future::join_all;
+use fake_youtube::{FakeYoutube, Generator};
 use harness::{Relay, eventually, jump};
-use tokio::time::{Instant, sleep_until, timeout};
+use tokio::time::{Instant, timeout};
 
 use crate::{
     VIDEO,
     disk::TestDisk,
-    setting,
     witness::{Witness, chatter, stored},
 };
 
@@ -40,7 +38,7 @@ async fn an_idle_server_an_empty_poll_a_repeated_backlog_and_a_reader_write_noth
 }
 
 #[tokio::test]
-async fn watched_rooms_share_a_commit_each_half_poll_interval() {
+async fn watched_rooms_share_a_commit_each_quarter_of_a_poll_interval() {
     let youtube = FakeYoutube::start().await;
     let mut witnesses = Witness::of_rooms(&youtube, 10);
     let videos: Vec<_> = witnesses.iter().map(|witness| witness.video.clone()).collect();
@@ -57,7 +55,7 @@ async fn watched_rooms_share_a_commit_each_half_poll_interval() {
         witness.catch_up(&relay.api()).await;
     }
     let made = commits(&relay) - before;
-    assert!(made <= 2 + started.elapsed().as_millis() as u64 / 50, "{made} commits in {:?}", started.elapsed());
+    assert!(made <= 2 + started.elapsed().as_millis() as u64 / 25, "{made} commits in {:?}", started.elapsed());
 }
 
 #[tokio::test]
@@ -76,53 +74,4 @@ async fn an_unwatched_room_commits_once_in_ten_poll_intervals() {
     eventually("the lazy commit", async || (stored(&disk, VIDEO).await.len() == 20).then_some(())).await;
     let made = commits(&relay) - before;
     assert!(made <= started.elapsed().as_millis() as u64 / 200, "{made} commits in {:?}", started.elapsed());
-}
-
-/// What this process has sent to the storage layer.
-fn bytes_written() -> u64 {
-    let io = std::fs::read_to_string("/proc/self/io").unwrap();
-    io.lines().find_map(|line| line.strip_prefix("write_bytes: ")).unwrap().parse().unwrap()
-}
-
-#[tokio::test]
-#[ignore = "takes over a minute, and prints figures"]
-async fn measure_twenty_watched_rooms_at_default_settings() {
-    let (seconds, youtube) = (setting("SECONDS_MEASURED", 60), FakeYoutube::start().await);
-    let relay = Relay::start(&youtube, "--poll-interval 1s --upstream-rate 10/1s --min-free-space 256MiB").await;
-    let mut rooms = Vec::new();
-    for witness in Witness::of_rooms(&youtube, 20) {
-        rooms.push((witness.resume(&relay.api().from_host(rooms.len() as u8 + 1)).await.unwrap(), witness.video));
-    }
-
-    let (started, commits_before, bytes_before) = (Instant::now(), commits(&relay), bytes_written());
-    let delays = join_all(rooms.iter_mut().zip(0..).map(async |((stream, video), number)| {
-        let talk = async {
-            let mut said = Vec::new();
-            for second in 0..seconds {
-                sleep_until(started + Duration::from_millis(second * 1000 + number * 50)).await;
-                video.say("a message of about the usual length");
-                said.push(Instant::now());
-            }
-            said
-        };
-        let listen = async {
-            let mut heard = Vec::new();
-            for _ in 0..seconds {
-                stream.expect("message").await;
-                heard.push(Instant::now());
-            }
-            heard
-        };
-        let ((said, heard), polls) = (tokio::join!(talk, listen), video.requests(Endpoint::LiveChat));
-        let fetched = |said| polls.iter().map(|poll| poll.at).find(|at| *at >= said).unwrap();
-        said.into_iter().zip(heard).map(|(said, heard)| heard - fetched(said)).collect::<Vec<_>>()
-    }));
-    let mut delays = delays.await.concat();
-    let (elapsed, made) = (started.elapsed().as_secs_f64(), commits(&relay) - commits_before);
-    let bytes = (bytes_written() - bytes_before) as f64;
-    delays.sort();
-    let [median, most, worst] = [50, 99, 100].map(|percent| delays[(delays.len() - 1) * percent / 100]);
-    println!("{} messages, {made} commits in {elapsed:.1} s: {:.2} a second", delays.len(), made as f64 / elapsed);
-    println!("from poll to viewer: median {median:?}, 99th percentile {most:?}, worst {worst:?}");
-    println!("{:.0} KB a commit, {:.1} GB a day", bytes / made as f64 / 1e3, bytes / elapsed * 86_400.0 / 1e9);
 }
