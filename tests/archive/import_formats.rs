@@ -151,3 +151,11 @@ async fn an_export_with_erased_messages_and_offsets_of_its_own_adds_nothing_to_i
     assert_eq!(stage.import(A, ARRAY).await.ok()["added"], 0);
     assert_eq!(stage.export(A, "").await, exported);
 }
+
+#[tokio::test]
+async fn a_file_does_not_wait_for_the_commit_that_watched_rooms_share() {
+    let stage = Stage::new("--poll-interval 10m").await;
+    let import = import_with(&stage, A, "title=Tea", YT_DLP);
+    tokio::time::timeout(harness::PATIENCE, import).await.unwrap().ok();
+    assert_eq!(stage.get(&format!("/v1/rooms/{A}")).await["title"], "Tea");
+}

@@ -114,17 +114,17 @@ impl Context {
 
     /// Stores a title, channel or time that has changed.
     pub fn describe(&self, video: &Video) {
-        self.amend(description(video).into());
+        self.amend(description(video).into(), Urgency::Soon);
     }
 
     /// Stores these edits of a stored room, if they change anything.
-    pub fn amend(&self, edits: Vec<Edit>) {
+    pub fn amend(&self, edits: Vec<Edit>, urgency: Urgency) {
         let change = Change { makes_room: false, ..Change::appending(self.video, Vec::new(), edits) };
         let stored = self.writer.record().clone();
         let mut described = stored.clone();
         change.edit(&mut described, stored.head);
         if described != stored {
-            self.writer.submit(change, Urgency::Soon);
+            self.writer.submit(change, urgency);
         }
     }
 

@@ -82,12 +82,12 @@ pub async fn import(room: &Context, upload: Upload) -> Result<ImportReport, Erro
 /// A file that adds no message may still tell what the room lacks.
 async fn describe(room: &Context, options: &ImportOptions, offsets: &Offsets) -> Result<(), Error> {
     let stored = room.writer.record().clone();
-    room.amend(offsets.start_for(&stored).into_iter().chain(options.edits_for(&stored)).collect());
+    room.amend(offsets.start_for(&stored).into_iter().chain(options.edits_for(&stored)).collect(), Urgency::Now);
     room.writer.flush().await?;
     let stored = room.writer.record().clone();
     // A live capture, or a file for a stream that is still on, does not show the end.
     let shows_end = offsets.start().is_some() && stored.ending.is_some() && options.airtime.ended_at.is_none();
-    room.amend(end_by_last_message(&stored).filter(|_| shows_end).into_iter().collect());
+    room.amend(end_by_last_message(&stored).filter(|_| shows_end).into_iter().collect(), Urgency::Now);
     Ok(room.writer.flush().await?)
 }
 

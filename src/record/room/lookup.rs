@@ -45,7 +45,7 @@ async fn date_complete_room(room: &Context, found: &Found) -> Result<(), Error> 
     // The chat is whole, so a fault here is no failure of the room's.
     let offsets =
         start_of_replay(&found.visit, token, || room.asker(Kind::ReplayPage, false)).await.unwrap_or_default();
-    room.amend(offsets.airtime_for(&stored).into_iter().collect());
+    room.amend(offsets.airtime_for(&stored).into_iter().collect(), Urgency::Now);
     Ok(room.writer.flush().await?)
 }
 

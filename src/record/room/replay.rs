@@ -4,7 +4,7 @@ use super::{context::Context, life::Finish, lookup::Found, replay_reader::Replay
 use crate::{
     model::{Ending, Error, RoomState},
     record::{airtime::end_by_last_message, dedup::Dedup, room_dedup::RoomDedup},
-    store::Edit,
+    store::{Edit, Urgency},
     youtube::Chat,
 };
 
@@ -63,7 +63,7 @@ pub async fn repair(room: &Context, found: Option<Found>) -> Result<Finish, Erro
     while let Some(events) = reader.next_page(&mut dedup).await? {
         let mut messages = dedup.admit(events);
         known.retain_new(&mut messages)?;
-        room.amend(reader.start().into_iter().collect());
+        room.amend(reader.start().into_iter().collect(), Urgency::Soon);
         if !messages.is_empty() {
             let payment = reader.pay(messages.len()).await?;
             room.store(messages, Vec::new(), payment);
