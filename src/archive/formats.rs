@@ -2,7 +2,7 @@
 
 use std::{io::Write, str::FromStr};
 
-use super::{pages::Row, text};
+use super::{row::Row, text};
 use crate::model::{Error, write_json};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -4,7 +4,7 @@ use std::{collections::VecDeque, ops::RangeInclusive, sync::Arc, time::Duration}
 
 use super::{
     formats::ListingFormat,
-    pages::{Row, rows_of},
+    row::{Row, rows_of},
     steps::{STEP_BYTES, step, whole_step},
 };
 use crate::{

@@ -6,6 +6,7 @@ mod formats;
 mod listing;
 mod pages;
 mod rooms;
+mod row;
 mod scope;
 mod stats;
 mod steps;
@@ -17,8 +18,9 @@ pub use self::{
     activity::{Activity, activity},
     export::Export,
     formats::Format,
-    pages::{Rooms, Row, Seek, page, page_by_time},
+    pages::{Rooms, Seek, page, page_by_time},
     rooms::{RoomInfo, RoomList, list_rooms, room_info},
+    row::Row,
     scope::{AsOf, Scope, Visibility},
     stats::{Stats, StatsRequest, TopAuthor, TopSupporter, stats},
     subtitles::{Shift, Timing},

@@ -2,16 +2,15 @@
 
 use std::{ops::RangeInclusive, sync::Arc};
 
-use schemars::JsonSchema;
-use serde::Serialize;
-
 use super::{
+    row::{Row, rows_of},
     scope::{AsOf, Scope, Visibility, visible_room},
+    steps::SCANNED_IN_STEP,
     time_order,
 };
 use crate::{
-    model::{Cursor, Error, Message, Position, Timestamp, VideoId, is_false},
-    store::{Filter, Log, Order, Priority, ScanLimits, Segment, Store, StoreError},
+    model::{Cursor, Error, Position, Timestamp, VideoId},
+    store::{Filter, Log, Order, Priority, ScanLimits, Store},
 };
 
 /// How many messages one request looks at.
@@ -19,27 +18,10 @@ const SCANNED_FOR_PAGE: u64 = 50_000;
 const SCANNED_FOR_SEARCH: u64 = 1_000_000;
 /// The first step is enough for a plain page. The others wait their turn among long scans.
 const SCANNED_IN_FIRST_STEP: u64 = 8192;
-pub(super) const SCANNED_IN_STEP: u64 = 131_072;
 /// It reads only each block's list of authors, so this takes about as long.
 const SCANNED_IN_STEP_BY_AUTHOR: u64 = 8 * SCANNED_IN_STEP;
 /// Starting on a room costs about as much as looking at this many messages.
 const COST_OF_ROOM: u64 = 200;
-
-/// A stored message as pages and exports show it.
-#[derive(Debug, Serialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-#[schemars(rename = "StoredMessage")]
-pub struct Row {
-    pub video_id: VideoId,
-    pub cursor: Cursor,
-    #[serde(flatten)]
-    pub message: Message,
-    #[serde(skip_serializing_if = "is_false")]
-    pub deleted: bool,
-    /// It is of a members-only chat. A room that imports it turns private.
-    #[serde(skip_serializing_if = "is_false")]
-    pub private: bool,
-}
 
 #[derive(Clone, Copy, Debug)]
 pub enum Rooms {
@@ -151,17 +133,6 @@ pub async fn page_by_time(store: &Store, seek: Seek, filter: Filter) -> Result<P
         rows.reverse();
     }
     Ok(Page { rows, next, as_of })
-}
-
-pub(super) fn rows_of(video: VideoId, segment: &Segment) -> Result<Vec<Row>, StoreError> {
-    let mut rows = Vec::with_capacity(segment.len());
-    for record in segment.records() {
-        let (cursor, record) = record?;
-        let message = record.message()?;
-        let private = message.private;
-        rows.push(Row { video_id: video, cursor, message, deleted: segment.is_deleted(cursor), private });
-    }
-    Ok(rows)
 }
 
 /// The rooms that a page may reach, oldest first, and the cursors wanted of each.

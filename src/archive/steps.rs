@@ -2,12 +2,12 @@
 
 use std::{ops::RangeInclusive, sync::Arc};
 
-use super::pages::SCANNED_IN_STEP;
 use crate::{
     model::{Cursor, Error, ErrorCode, VideoId},
     store::{Filter, Found, Order, Priority, ScanLimits, Store},
 };
 
+pub const SCANNED_IN_STEP: u64 = 131_072;
 pub const STEP_BYTES: usize = 128 << 10;
 
 /// The first messages of `cursors` that pass the filter.

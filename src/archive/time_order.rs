@@ -4,7 +4,7 @@
 use std::{collections::BTreeSet, sync::Arc};
 
 use super::{
-    pages::{Row, rows_of},
+    row::{Row, rows_of},
     steps::step,
 };
 use crate::{

@@ -5,10 +5,10 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 use super::{
-    Stretch,
     block::BlockCount,
     names,
     people::{People, Ranking, SHARDS},
+    stretch::Stretch,
 };
 use crate::{
     model::Tally,

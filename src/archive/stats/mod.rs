@@ -5,15 +5,16 @@ mod block;
 mod count;
 mod names;
 mod people;
+mod stretch;
 mod writers;
 
-use std::{collections::BTreeMap, ops::RangeInclusive};
+use std::collections::BTreeMap;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tokio::sync::Semaphore;
 
-use self::{count::Count, names::Name, people::Ranking};
+use self::{count::Count, names::Name, people::Ranking, stretch::Stretch};
 use super::scope::{Scope, Visibility, rank, visible_room};
 use crate::{
     model::{ChannelId, Coverage, Cursor, Error, VideoId},
@@ -77,13 +78,6 @@ pub struct TopSupporter {
     pub payments: u64,
     /// Millionths, by ISO 4217 code. YouTube gives no price for memberships and Jewels.
     pub paid: BTreeMap<String, u64>,
-}
-
-/// Some of a room's messages.
-#[derive(Clone, Debug)]
-struct Stretch {
-    video: VideoId,
-    cursors: RangeInclusive<Cursor>,
 }
 
 pub async fn stats(store: &Store, request: StatsRequest) -> Result<Stats, Error> {

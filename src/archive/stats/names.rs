@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use foldhash::{HashMap, HashSet};
 
-use super::Stretch;
+use super::stretch::Stretch;
 use crate::store::{
     Store, StoreError, Summary,
     block::{AuthorKey, Selection, Spellings},
