@@ -1,9 +1,9 @@
 //! Realistic chat, in the forms that the subjects take.
 
 use std::{
-    fs::{self, File},
+    fs::File,
     io::{BufWriter, Write},
-    path::{Path, PathBuf},
+    path::Path,
     rc::Rc,
 };
 
@@ -22,7 +22,7 @@ const WHOLE_ANSWER: usize = 100;
 const DUMP_START_USEC: u64 = 1_780_000_000_000_000;
 const DUMP_STEP_MS: u64 = 20;
 
-fn generator(lab: &Lab, room: usize) -> Generator {
+pub fn generator(lab: &Lab, room: usize) -> Generator {
     Generator::new(lab.options.seed + ((room as u64) << 32)).with_newcomers(lab.options.newcomers)
 }
 
@@ -40,7 +40,10 @@ pub type Chat = Box<dyn Iterator<Item = Result<Action>>>;
 /// A chat of this length for each of so many live rooms, from `--chat` if that is given.
 pub fn of_rooms(lab: &Lab, rooms: usize, length: usize) -> Result<Vec<Chat>> {
     if let Some(path) = &lab.options.chat {
-        return Ok(chat_file::parts(path, rooms, length)?.into_iter().map(|part| Box::new(part) as Chat).collect());
+        let mut whole = chat_file::open(path)?;
+        return (0..rooms)
+            .map(|_| Ok(Box::new(chat_file::next_part(&mut whole, length, &lab.folder)?) as Chat))
+            .collect();
     }
     let chat = |room| -> Chat { Box::new(generator(lab, room).filter(is_item).take(length).map(Ok)) };
     Ok((0..rooms).map(chat).collect())
@@ -75,24 +78,19 @@ impl Script {
 /// Writes a yt-dlp `live_chat.json`.
 pub fn write_dump(path: &Path, actions: impl Iterator<Item = Action>) -> Result<()> {
     let mut file = BufWriter::with_capacity(1 << 20, File::create(path)?);
-    for (action, offset_ms) in actions.zip((0..).step_by(DUMP_STEP_MS as usize)) {
-        for json in action.at(DUMP_START_USEC + offset_ms * 1000).to_json() {
-            let json = serde_json::to_string(&json)?;
-            writeln!(file, r#"{{"replayChatItemAction":{{"actions":[{json}],"videoOffsetTimeMsec":"{offset_ms}"}}}}"#)?;
-        }
-    }
+    write_dump_lines(actions.enumerate(), &mut file)?;
     // Or the kernel would be writing it back during a measurement.
     Ok(file.into_inner()?.sync_all()?)
 }
 
-/// A dump of the whole mix, kept for later runs, since making it takes longer than importing it.
-pub fn kept_dump(lab: &Lab, size: usize) -> Result<PathBuf> {
-    let path = lab.folder.join(format!("seed-{}-{}-{size}.live_chat.json", lab.options.seed, lab.options.newcomers));
-    if !path.exists() {
-        eprintln!("writing {}", path.display());
-        let partial = path.with_extension("part");
-        write_dump(&partial, generator(lab, 0).take(size))?;
-        fs::rename(partial, &path)?;
+/// Each action comes with its place in the chat.
+pub fn write_dump_lines(actions: impl Iterator<Item = (usize, Action)>, out: &mut impl Write) -> Result<()> {
+    for (index, action) in actions {
+        let offset_ms = index as u64 * DUMP_STEP_MS;
+        for json in action.at(DUMP_START_USEC + offset_ms * 1000).to_json() {
+            let json = serde_json::to_string(&json)?;
+            writeln!(out, r#"{{"replayChatItemAction":{{"actions":[{json}],"videoOffsetTimeMsec":"{offset_ms}"}}}}"#)?;
+        }
     }
-    Ok(path)
+    Ok(())
 }

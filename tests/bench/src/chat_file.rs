@@ -2,52 +2,50 @@
 
 use std::{
     fs::File,
-    io::{self, BufRead, BufReader, Read, Seek},
-    path::{Path, PathBuf},
+    io::{BufRead, BufReader, BufWriter, Read, Seek, Write},
+    path::Path,
 };
 
 use anyhow::{Context, Result, ensure};
 use fake_youtube::{Action, usec};
 use serde_json::{Value, json};
 
-/// The file itself if it has just so many lines, and otherwise a shorter copy in `folder`.
-pub fn first_lines(path: &Path, lines: usize, folder: &Path) -> Result<PathBuf> {
-    let mut file = open(path)?;
-    let length = skip(&mut file, lines)?;
-    if length == path.metadata()?.len() {
-        return Ok(path.into());
-    }
-    let shorter = folder.join("chat.jsonl");
-    let mut copy = File::create(&shorter)?;
-    io::copy(&mut File::open(path)?.take(length), &mut copy)?;
-    copy.sync_all()?;
-    Ok(shorter)
-}
+const LINE_START: &str = r#"{"videoId":""#;
 
-/// So many stretches of the file, one after another, each of `length` messages.
-pub fn parts(path: &Path, count: usize, length: usize) -> Result<Vec<impl Iterator<Item = Result<Action>> + use<>>> {
-    let mut whole = open(path)?;
-    let mut parts = Vec::new();
-    for _ in 0..count {
-        let mut part = open(path)?;
-        part.seek(io::SeekFrom::Start(whole.stream_position()?))?;
-        parts.push(part.lines().take(length).map(|line| action(&serde_json::from_str(&line?)?)));
-        skip(&mut whole, length)?;
-    }
-    Ok(parts)
-}
-
-pub fn open(path: &Path) -> Result<BufReader<File>> {
+pub fn open(path: &Path) -> Result<impl BufRead + use<>> {
     let file = File::open(path).with_context(|| format!("opening {}", path.display()))?;
-    Ok(BufReader::with_capacity(256 << 10, file))
+    let is_compressed = path.extension().is_some_and(|extension| extension == "zst");
+    let bytes: Box<dyn Read> = if is_compressed { Box::new(zstd::Decoder::new(file)?) } else { Box::new(file) };
+    Ok(BufReader::with_capacity(256 << 10, bytes))
 }
 
-/// Returns the position after these lines.
-fn skip(file: &mut BufReader<File>, lines: usize) -> Result<u64> {
+/// Copies the next lines as an export of this video.
+pub fn copy_lines(from: &mut dyn BufRead, lines: usize, video: &str, to: &mut impl Write) -> Result<()> {
+    let start = format!("{LINE_START}{video}");
+    let mut line = Vec::new();
     for _ in 0..lines {
-        ensure!(file.skip_until(b'\n')? > 0, "the --chat file has too few lines for this row");
+        line.clear();
+        ensure!(from.read_until(b'\n', &mut line)? > 0, "the --chat file has too few lines for this row");
+        let rest = line.get(start.len()..).filter(|_| line.starts_with(LINE_START.as_bytes()));
+        to.write_all(start.as_bytes())?;
+        to.write_all(rest.context("the --chat file is not a jsonl export")?)?;
     }
-    Ok(file.stream_position()?)
+    Ok(())
+}
+
+/// The next `length` messages. They wait in a compressed file in `folder`, so that many parts can be read at once.
+pub fn next_part(
+    whole: &mut dyn BufRead,
+    length: usize,
+    folder: &Path,
+) -> Result<impl Iterator<Item = Result<Action>> + use<>> {
+    let mut file = tempfile::tempfile_in(folder)?;
+    let mut lines = BufWriter::with_capacity(1 << 20, zstd::Encoder::new(&file, 1)?.auto_finish());
+    copy_lines(whole, length, "benchPart00", &mut lines)?;
+    lines.flush()?;
+    drop(lines);
+    file.rewind()?;
+    Ok(BufReader::new(zstd::Decoder::new(file)?).lines().map(|line| action(&serde_json::from_str(&line?)?)))
 }
 
 /// What YouTube would have sent: a Super Chat if it has an amount, and otherwise a text message.

@@ -3,12 +3,14 @@
 use std::{cell::Cell, rc::Rc};
 
 use anyhow::{Context, Result, bail, ensure};
+use fake_youtube::Video;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use tokio::{sync::Notify, task::JoinSet};
 
 use crate::{
-    chat::Script,
+    chat::{Chat, Script},
     lab::in_time,
+    subjects::chatspool::Api,
     viewer::{Message, Request, Viewer},
 };
 
@@ -55,6 +57,33 @@ pub struct Crowd {
 }
 
 impl Crowd {
+    /// So many viewers for each video, from its first message.
+    pub async fn watching(api: &Api, videos: &[Video], viewers: usize) -> Result<Self> {
+        let mut crowd = Self::default();
+        for video in videos {
+            crowd.gather(viewers, &api.stream(&format!("videoId={}&after=0", video.id())), &Expect::Cursors).await?;
+        }
+        Ok(crowd)
+    }
+
+    /// Each video gets a batch of its chat, and another once all have been delivered, until it has `each` messages.
+    pub async fn post_in_turn(
+        &mut self,
+        videos: &[Video],
+        chats: &mut [Chat],
+        batch: usize,
+        each: usize,
+    ) -> Result<()> {
+        videos.iter().for_each(|video| video.set(|video| video.keep = 4 * batch));
+        for said in (batch..=each).step_by(batch) {
+            for (video, chat) in videos.iter().zip(&mut *chats) {
+                video.post_all(chat.take(batch).collect::<Result<Vec<_>>>()?);
+            }
+            self.wait_for(said).await?;
+        }
+        Ok(())
+    }
+
     /// Connects viewers a few at a time, and returns when all their streams are open.
     pub async fn gather(&mut self, count: usize, request: &Request, expect: &Expect) -> Result<()> {
         let mut opened = stream::iter(0..count).map(|_| Viewer::open(request)).buffer_unordered(16);

@@ -17,7 +17,11 @@ use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tempfile::TempDir;
 use tokio::process::Command;
 
-use crate::{Options, report::Report, rows::stored::Stored};
+use crate::{
+    Options,
+    report::Report,
+    stored::{Layout, Stored},
+};
 
 pub struct Lab {
     pub options: Options,
@@ -25,8 +29,8 @@ pub struct Lab {
     pub client: Client,
     /// Beside the build, since `/tmp` may be in memory, where a commit costs nothing.
     pub folder: PathBuf,
-    /// Filled once for each size, by the binary under test.
-    pub stores: RefCell<HashMap<usize, Rc<Stored>>>,
+    /// Filled once for each layout and size, by the binary under test.
+    pub stores: RefCell<HashMap<(Layout, usize), Rc<Stored>>>,
 }
 
 impl Lab {

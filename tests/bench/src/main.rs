@@ -2,13 +2,17 @@
 
 mod chat;
 mod chat_file;
+mod collection;
+mod command;
 mod crowd;
 mod disk;
 mod flood;
 mod lab;
 mod process;
+mod receiver;
 mod report;
 mod rows;
+mod stored;
 mod subjects;
 mod viewer;
 mod witness;
@@ -39,7 +43,8 @@ pub struct Options {
     /// The share of messages whose authors write only once, from 0 to 1
     #[arg(long, default_value_t = 0.0)]
     newcomers: f64,
-    /// A `jsonl` export whose messages fill the stores, in place of made-up ones. It must have enough lines
+    /// A `jsonl` export whose messages fill the stores, in place of made-up ones. It must have enough lines,
+    /// and may end in `.zst`
     #[arg(long, value_name = "FILE")]
     chat: Option<PathBuf>,
     /// Which loads the `recording` row runs [default: all]
@@ -51,9 +56,9 @@ pub struct Options {
     /// Stored messages, for the rows that read a store
     #[arg(long, value_delimiter = ',', default_value = "10000,1000000")]
     sizes: Vec<usize>,
-    /// The messages of the `archive` row's channel
-    #[arg(long, default_value_t = 10_000_000)]
-    channel_messages: usize,
+    /// Only the jobs whose names have any of these texts in them. These then run at every size, even if they are long
+    #[arg(long, value_delimiter = ',', value_name = "TEXT")]
+    jobs: Vec<String>,
     /// The largest crowd. Half as many reconnect, and a tenth as many are used for gzip and system calls
     #[arg(long, default_value_t = 10_000, value_parser = clap::value_parser!(u16).range(10..))]
     viewers: u16,

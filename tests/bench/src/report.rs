@@ -2,6 +2,7 @@
 
 use std::{
     cell::RefCell,
+    collections::BTreeSet,
     fmt::{self, Display, Formatter},
 };
 
@@ -17,6 +18,7 @@ pub enum Target {
 }
 
 /// What one job on a store took.
+#[derive(Clone, Copy)]
 pub struct Cost {
     pub seconds: f64,
     pub peak_mib: f64,
@@ -39,13 +41,16 @@ struct Line {
     readings: Groups<&'static str, f64>,
 }
 
+/// Of the table of jobs: a store, and how many messages it holds.
+type Column = (&'static str, usize);
+
 /// Values by key, in the order in which the keys came.
 type Groups<K, V> = Vec<(K, Vec<V>)>;
 
 #[derive(Default)]
 pub struct Report {
     lines: RefCell<Vec<Line>>,
-    jobs: RefCell<Groups<(String, usize), Cost>>,
+    jobs: RefCell<Groups<String, (Column, Cost)>>,
     loads: RefCell<Groups<String, Check>>,
     notes: RefCell<Vec<String>>,
 }
@@ -64,8 +69,8 @@ impl Report {
         self.add(CHATSPOOL, work, value, unit, targets);
     }
 
-    pub fn job(&self, name: &str, size: usize, cost: Cost) {
-        push(&mut self.jobs.borrow_mut(), (name.into(), size), cost);
+    pub fn job(&self, name: &str, column: Column, cost: Cost) {
+        push(&mut self.jobs.borrow_mut(), name.into(), (column, cost));
     }
 
     pub fn load(&self, name: String, checks: Vec<Check>) {
@@ -116,7 +121,7 @@ impl Line {
 
 impl Display for Report {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
-        let (lines, jobs) = (self.lines.borrow(), self.jobs.borrow());
+        let lines = self.lines.borrow();
         if !lines.is_empty() {
             writeln!(f, "| work | chatspool | beside it | target | met |\n|---|--:|---|---|---|")?;
         }
@@ -128,22 +133,31 @@ impl Display for Report {
             let (ours, targets, verdicts) = (shown(CHATSPOOL), targets.join("; "), verdicts.join("; "));
             writeln!(f, "| {} | {ours} {} | {peers} | {targets} | {verdicts} |", line.work, line.unit)?;
         }
-        if !jobs.is_empty() {
-            writeln!(f, "\n| job | stored messages | time, ms | peak memory, MiB | worst live delay, ms |")?;
-            writeln!(f, "|---|--:|--:|--:|--:|")?;
-        }
-        let mut sorted: Vec<_> = jobs.iter().collect();
-        sorted.sort_by_key(|((name, size), _)| (jobs.iter().position(|((first, _), _)| first == name), *size));
-        for ((name, size), costs) in sorted {
-            let median = |of: fn(&Cost) -> Option<f64>| {
-                quantile(costs.iter().filter_map(of), 0.5).map(figure).unwrap_or_default()
-            };
-            let (time, peak) = (median(|cost| Some(cost.seconds * 1e3)), median(|cost| Some(cost.peak_mib)));
-            writeln!(f, "| {name} | {} | {time} | {peak} | {} |", count(*size), median(|cost| cost.delay_ms))?;
-        }
+        write_jobs(f, &self.jobs.borrow())?;
         write_loads(f, &self.loads.borrow())?;
         self.notes.borrow().iter().try_for_each(|note| writeln!(f, "\n{note}"))
     }
+}
+
+fn write_jobs(f: &mut Formatter, jobs: &Groups<String, (Column, Cost)>) -> fmt::Result {
+    let columns: BTreeSet<Column> = jobs.iter().flat_map(|(_, costs)| costs).map(|(column, _)| *column).collect();
+    if !columns.is_empty() {
+        let titles: String = columns.iter().map(|(store, size)| format!(" {store}, {} |", count(*size))).collect();
+        writeln!(f, "\n| job, in ms and MiB |{titles} worst live delay, ms |")?;
+        writeln!(f, "|---|{}", "--:|".repeat(columns.len() + 1))?;
+    }
+    for (name, costs) in jobs {
+        write!(f, "| {name} |")?;
+        for column in &columns {
+            match costs.iter().find(|(other, _)| other == column) {
+                Some((_, cost)) => write!(f, " {}; {:.0} |", figure(cost.seconds * 1e3), cost.peak_mib)?,
+                None => write!(f, " |")?,
+            }
+        }
+        let delay = quantile(costs.iter().filter_map(|(_, cost)| cost.delay_ms), 1.0);
+        writeln!(f, " {} |", delay.map(|delay| figure(delay.ceil())).unwrap_or_default())?;
+    }
+    Ok(())
 }
 
 fn write_loads(f: &mut Formatter, loads: &Groups<String, Check>) -> fmt::Result {

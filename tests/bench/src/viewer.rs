@@ -96,6 +96,21 @@ impl Viewer {
         .await
     }
 
+    pub async fn read_until(&mut self, is_wanted: impl Fn(&Message) -> bool) -> Result<()> {
+        let mut has_come = false;
+        in_time("a stream", async {
+            while !has_come {
+                let look = |message: Message| {
+                    has_come |= is_wanted(&message);
+                    Ok(())
+                };
+                self.read_some(look).await?;
+            }
+            Ok(())
+        })
+        .await
+    }
+
     /// Returns the number of bytes that came over the wire.
     pub async fn read_some(&mut self, mut visit: impl FnMut(Message) -> Result<()>) -> Result<usize> {
         let Self { tcp, early, chunks, gzip, events } = self;

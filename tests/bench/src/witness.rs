@@ -7,6 +7,7 @@ use std::{
 
 use anyhow::Result;
 use fake_youtube::Generator;
+use memchr::memmem::Finder;
 use tokio::time::sleep;
 
 use crate::{
@@ -18,14 +19,13 @@ use crate::{
 pub struct Witness {
     viewer: Viewer,
     chat: Generator,
-    seen: usize,
 }
 
 impl Witness {
     /// The room must have no messages yet.
     pub async fn join(lab: &Lab, room: &mut LiveRoom) -> Result<Self> {
         let viewer = Viewer::open(&room.stream()).await?;
-        let mut witness = Self { viewer, chat: Generator::new(lab.options.seed), seen: 0 };
+        let mut witness = Self { viewer, chat: Generator::new(lab.options.seed) };
         witness.delay_ms(room).await?;
         Ok(witness)
     }
@@ -48,9 +48,11 @@ impl Witness {
     /// Counts from the posting, so that a poller that is kept from polling shows too.
     async fn delay_ms(&mut self, room: &mut LiveRoom) -> Result<f64> {
         let start = Instant::now();
-        room.post([self.chat.text()]).await?;
-        self.seen += 1;
-        self.viewer.read(self.seen, |message| message.check_cursor()).await?;
+        let action = self.chat.text();
+        let id = Finder::new(action.id()).into_owned();
+        room.post([action]).await?;
+        // In a restored store, a gap may come before it.
+        self.viewer.read_until(|message| id.find(message.data).is_some()).await?;
         Ok(start.elapsed().as_secs_f64() * 1e3)
     }
 }

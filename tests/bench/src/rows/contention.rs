@@ -5,21 +5,19 @@ use std::time::Instant;
 use anyhow::{Context, Result};
 use fake_youtube::FakeYoutube;
 
-use super::{
-    scale::pages,
-    stored::{Stored, VIDEO},
-};
+use super::jobs::pages;
 use crate::{
     crowd::{Crowd, Expect},
     lab::Lab,
     report::{CHATSPOOL, Target::Under, quantile},
+    stored::{Layout, Stored, VIDEO},
     subjects::chatspool::{PROXIED, Server},
 };
 
 const STREAMS: usize = 32;
 
 pub async fn run(lab: &Lab) -> Result<()> {
-    let stored = Stored::of_size(lab, lab.largest_size()?).await?;
+    let stored = Stored::of(lab, Layout::Room, lab.largest_size()?).await?;
     let folder = stored.copy(lab)?;
     let youtube = FakeYoutube::start().await;
     let Server { process, api } = Server::start(lab, &youtube, folder.path(), PROXIED).await?;

@@ -9,7 +9,7 @@ use tokio::time::{interval, sleep};
 
 use crate::{
     chat,
-    crowd::{Crowd, Expect},
+    crowd::Crowd,
     disk,
     lab::Lab,
     process::MIB,
@@ -32,16 +32,10 @@ pub async fn store_size(lab: &Lab) -> Result<()> {
     let youtube = FakeYoutube::start().await;
     let folder = lab.scratch()?;
     let videos = videos(&youtube, ROOMS);
-    videos.iter().for_each(|video| video.set(|video| video.keep = 4 * BATCH));
     let mut chats = chat::of_rooms(lab, ROOMS, EACH)?;
     let server = Server::start(lab, &youtube, folder.path(), &format!("{EXEMPT} {UNPACED}")).await?;
-    let mut crowd = watch(&server, &videos, 1).await?;
-    for said in (BATCH..=EACH).step_by(BATCH) {
-        for (video, chat) in videos.iter().zip(&mut chats) {
-            video.post_all(chat.take(BATCH).collect::<Result<Vec<_>>>()?);
-        }
-        crowd.wait_for(said).await?;
-    }
+    let mut crowd = Crowd::watching(&server.api, &videos, 1).await?;
+    crowd.post_in_turn(&videos, &mut chats, BATCH, EACH).await?;
     let work = format!("disk per message, {ROOMS} live rooms, {} messages", count(ROOMS * EACH));
     lab.report.ours(&work, disk::used(folder.path())? / (ROOMS * EACH) as f64, "bytes", &[Under(57.0)]);
     crowd.leave().await;
@@ -63,14 +57,14 @@ pub async fn busy_rooms(lab: &Lab) -> Result<()> {
 
     // Looking up 50 videos within the default budget would take longer than the measurement.
     let mut server = Server::start(lab, &youtube, folder.path(), &format!("{EXEMPT} {UNPACED}")).await?;
-    let mut crowd = watch(&server, &videos, 1).await?;
+    let mut crowd = Crowd::watching(&server.api, &videos, 1).await?;
     post(&videos, &mut chat, 1);
     crowd.wait_for(1).await?;
     crowd.leave().await;
     server.process.end(Signal::TERM).await?;
 
     let server = Server::start(lab, &youtube, folder.path(), EXEMPT).await?;
-    let (mut crowd, mut ticks) = (watch(&server, &videos, 5).await?, interval(TICK));
+    let (mut crowd, mut ticks) = (Crowd::watching(&server.api, &videos, 5).await?, interval(TICK));
     let mut chat_for = async |count: usize| {
         for _ in 0..count {
             ticks.tick().await;
@@ -99,12 +93,4 @@ fn post(videos: &[Video], chat: &mut impl Iterator<Item = Action>, each: usize) 
     for video in videos {
         video.post_all(chat.by_ref().take(each));
     }
-}
-
-async fn watch(server: &Server, videos: &[Video], viewers: usize) -> Result<Crowd> {
-    let mut crowd = Crowd::default();
-    for video in videos {
-        crowd.gather(viewers, &server.api.stream(&format!("videoId={}&after=0", video.id())), &Expect::Cursors).await?;
-    }
-    Ok(crowd)
 }

@@ -2,17 +2,17 @@
 
 mod archive;
 mod cluster;
-mod commands;
+mod cold_search;
 mod contention;
+mod delay;
 mod fanout;
 mod footprint;
 mod ingest;
+mod jobs;
 mod limits;
 mod merged;
 mod reconnect;
 pub mod recording;
-mod scale;
-pub mod stored;
 mod stores;
 mod wear;
 
@@ -20,7 +20,6 @@ use anyhow::Result;
 use clap::ValueEnum;
 
 use crate::lab::Lab;
-use scale::Job;
 
 #[derive(Clone, Copy, Debug, ValueEnum)]
 pub enum Row {
@@ -50,12 +49,14 @@ pub enum Row {
     Ingest,
     /// Disk, search and catching up at a million messages, beside Parquet, DuckDB and ClickHouse
     Stores,
-    /// Figures and a search of a channel with 500 rooms, beside DuckDB, and a search among 5,000 titles
+    /// Figures and a search of a channel with the largest of --sizes, beside DuckDB, and a search among 5,000 titles
     Archive,
     /// Disk per message with 20 live rooms
     StoreSize,
     /// Bytes written for each commit, beside SQLite, in real time
     Wear,
+    /// The delay from YouTube's answer to the viewer with 20 watched rooms, and the bytes written, in real time
+    Delay,
     /// Memory with nothing to do
     Idle,
     /// CPU and memory with 50 busy rooms
@@ -68,22 +69,8 @@ pub enum Row {
     Contention,
     /// A search from each end of the largest of --sizes, with a cold cache
     ColdSearch,
-    /// Start-up, and recovery after SIGKILL. This row and those below run at each of --sizes
-    Start,
-    /// One viewer reading the whole store
-    CatchUp,
-    /// Streams with `types` and with `channel`
-    Streams,
-    Pages,
-    Search,
-    Activity,
-    Export,
-    Backup,
-    Delete,
-    Import,
-    Repair,
-    /// The command line, with no server running
-    Commands,
+    /// Time and memory of each route and command, at each of --sizes, in a file and in PostgreSQL
+    Jobs,
 }
 
 impl Row {
@@ -98,6 +85,8 @@ impl Row {
                 | Self::Archive
                 | Self::StoreSize
                 | Self::Wear
+                | Self::Delay
+                | Self::Jobs
         )
     }
 
@@ -120,23 +109,13 @@ impl Row {
             Self::Stores => stores::run(lab).await,
             Self::Archive => archive::run(lab).await,
             Self::Wear => wear::run(lab).await,
-            Self::ColdSearch => scale::cold_search(lab).await,
+            Self::ColdSearch => cold_search::run(lab).await,
             Self::Idle => footprint::idle(lab).await,
             Self::BusyRooms => footprint::busy_rooms(lab).await,
             Self::Refusal => limits::refusal(lab).await,
             Self::Addresses => limits::addresses(lab).await,
-            Self::Start => scale::start(lab).await,
-            Self::CatchUp => scale::run(lab, &[Job::CatchUp]).await,
-            Self::Streams => scale::run(lab, &[Job::Types, Job::Channel]).await,
-            Self::Pages => scale::run(lab, &[Job::Pages]).await,
-            Self::Search => scale::run(lab, &[Job::Search]).await,
-            Self::Activity => scale::run(lab, &[Job::Activity]).await,
-            Self::Export => scale::run(lab, &["jsonl", "csv", "txt"].map(Job::Export)).await,
-            Self::Backup => scale::run(lab, &[Job::Backup]).await,
-            Self::Delete => scale::run(lab, &[Job::Delete]).await,
-            Self::Import => scale::run(lab, &[Job::Import]).await,
-            Self::Repair => scale::run(lab, &[Job::Repair]).await,
-            Self::Commands => commands::run(lab).await,
+            Self::Delay => delay::run(lab).await,
+            Self::Jobs => jobs::run(lab).await,
         }
     }
 }

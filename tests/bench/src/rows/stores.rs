@@ -6,10 +6,7 @@ use anyhow::{Context, Result, ensure};
 use fake_youtube::FakeYoutube;
 use serde_json::json;
 
-use super::{
-    scale::Job,
-    stored::{Stored, VIDEO},
-};
+use super::jobs::catch_up;
 use crate::{
     lab::Lab,
     report::{
@@ -17,6 +14,7 @@ use crate::{
         Target::{self, *},
         quantile,
     },
+    stored::{Layout, Stored, VIDEO},
     subjects::{
         chatspool::{EXEMPT, Server},
         stores::{CLICKHOUSE, CLICKHOUSE_LZ4, DUCKDB, PARQUET},
@@ -48,7 +46,7 @@ const CATCH_UP: Query =
     Query { key: "json", work: "one viewer catching up on all of them", targets: &[Beats(DUCKDB.name, 2.0)] };
 
 pub async fn run(lab: &Lab) -> Result<()> {
-    let stored = Stored::of_size(lab, MESSAGES).await?;
+    let stored = Stored::of(lab, Layout::Room, MESSAGES).await?;
     let add_disk = |subject, bytes: f64| {
         let work = "disk per message, a million imported, without `compact`";
         lab.report.add(subject, work, bytes / stored.messages as f64, "bytes", &[Within(PARQUET.name, 1.0)]);
@@ -59,17 +57,17 @@ pub async fn run(lab: &Lab) -> Result<()> {
     let youtube = FakeYoutube::start().await;
     let server = Server::start(lab, &youtube, folder.path(), EXEMPT).await?;
     let search = async |filter: &str| server.api.count_messages(&format!("videoId={VIDEO}&{filter}")).await;
-    let catch_up = async || Job::CatchUp.time(&server.api, &stored).await.map(|_| stored.messages);
+    let read_all = async || catch_up(&server.api, stored.messages).await.map(|()| stored.messages);
     let found = [
-        WORD.time(lab, async || search(&format!("q={}", stored.rare_word)).await).await?,
-        AUTHOR.time(lab, async || search(&format!("author={}", stored.author_id)).await).await?,
-        CATCH_UP.time(lab, catch_up).await?,
+        WORD.time(lab, async || search(&format!("q={}", stored.sample.rare_word)).await).await?,
+        AUTHOR.time(lab, async || search(&format!("author={}", stored.sample.author_id)).await).await?,
+        CATCH_UP.time(lab, read_all).await?,
     ];
     lab.report.note(format!("Messages found: {} by the rare word, and {} by the author.", found[0], found[1]));
     server.api.export(VIDEO, &folder.path().join("chat.jsonl")).await?;
     drop(server);
 
-    let task = json!({"word": stored.rare_word, "author": stored.author_id, "repeats": REPEATS});
+    let task = json!({"word": stored.sample.rare_word, "author": stored.sample.author_id, "repeats": REPEATS});
     for peer in [PARQUET, DUCKDB, CLICKHOUSE, CLICKHOUSE_LZ4] {
         let Some(figures) = peer.measure(lab, folder.path(), &task).await? else { continue };
         add_disk(peer.name, figures["bytes"].as_f64().context("a peer gave no size")?);

@@ -8,26 +8,20 @@ use futures_util::future::try_join_all;
 use serde_json::json;
 use tokio::time::interval;
 
-use super::{
-    stored::{Stored, VIDEO},
-    stores::MESSAGES,
-};
+use super::stores::MESSAGES;
 use crate::{
     chat,
     crowd::{Crowd, Expect},
-    disk,
     lab::Lab,
     report::{CHATSPOOL, Target::*},
-    subjects::{
-        chatspool::{Api, Server},
-        stores::SQLITE,
-    },
+    stored::{Layout, Stored, VIDEO},
+    subjects::{chatspool::Server, stores::SQLITE},
 };
 
 /// Messages a second.
 const RATES: [usize; 2] = [2, 20];
 /// Long enough to hold a checkpoint, which comes every five minutes at the latest.
-const SECONDS: usize = 310;
+pub const SECONDS: usize = 310;
 const LIVE_VIDEO: &str = "benchWear00";
 
 struct Written {
@@ -36,7 +30,7 @@ struct Written {
 }
 
 pub async fn run(lab: &Lab) -> Result<()> {
-    let stored = Stored::of_size(lab, MESSAGES).await?;
+    let stored = Stored::of(lab, Layout::Room, MESSAGES).await?;
     let exports = lab.scratch()?;
     let ours = try_join_all(RATES.map(|rate| record(lab, &stored, rate, exports.path()))).await?;
     let add = |subject, rate: usize, bytes: f64, commits: u64| {
@@ -64,9 +58,7 @@ pub async fn run(lab: &Lab) -> Result<()> {
 
 /// Leaves an export of the live room in `exports`, and for the first rate one of the stored room.
 async fn record(lab: &Lab, stored: &Stored, rate: usize, exports: &Path) -> Result<Written> {
-    let folder = stored.copy(lab)?;
-    // The kernel caches a copied file in large pieces, and counts a whole piece as written for any change in it.
-    disk::evict(folder.path())?;
+    let folder = stored.uncached_copy(lab)?;
     let youtube = FakeYoutube::start().await;
     let video = youtube.live(LIVE_VIDEO);
     let chat = chat::of_rooms(lab, 1, rate * SECONDS)?.remove(0);
@@ -74,7 +66,7 @@ async fn record(lab: &Lab, stored: &Stored, rate: usize, exports: &Path) -> Resu
     let mut crowd = Crowd::default();
     crowd.gather(1, &api.stream(&format!("videoId={LIVE_VIDEO}&after=0")), &Expect::Cursors).await?;
 
-    let before = Written { bytes: process.bytes_written()?, commits: commits(&api).await? };
+    let before = Written { bytes: process.bytes_written()?, commits: api.commits().await? };
     let mut ticks = interval(Duration::from_secs(1) / rate as u32);
     for action in chat {
         ticks.tick().await;
@@ -82,7 +74,7 @@ async fn record(lab: &Lab, stored: &Stored, rate: usize, exports: &Path) -> Resu
     }
     crowd.wait_for(rate * SECONDS).await?;
     let written =
-        Written { bytes: process.bytes_written()? - before.bytes, commits: commits(&api).await? - before.commits };
+        Written { bytes: process.bytes_written()? - before.bytes, commits: api.commits().await? - before.commits };
     crowd.leave().await;
 
     api.export(LIVE_VIDEO, &exports.join(export_name(rate))).await?;
@@ -94,10 +86,4 @@ async fn record(lab: &Lab, stored: &Stored, rate: usize, exports: &Path) -> Resu
 
 fn export_name(rate: usize) -> String {
     format!("live-{rate}.jsonl")
-}
-
-async fn commits(api: &Api) -> Result<u64> {
-    let metrics = api.text("/metrics").await?;
-    let count = metrics.lines().find_map(|line| line.strip_prefix("chatspool_commit_seconds_count "));
-    Ok(count.context("/metrics does not count commits")?.parse()?)
 }

@@ -26,7 +26,7 @@ pub const EXEMPT: &str = "--exempt 127.0.0.1";
 pub const UNPACED: &str = "--poll-interval 10ms --upstream-rate 100000/1s";
 /// Lets the bench be many clients; see [`Api::stranger`].
 pub const PROXIED: &str = "--trusted-proxy 127.0.0.1";
-const TOKEN: &str = "the-admin-token-of-the-benchmark";
+pub const TOKEN: &str = "the-admin-token-of-the-benchmark";
 const LIVE_VIDEO: &str = "benchLive00";
 
 pub struct Server {
@@ -72,6 +72,10 @@ impl Api {
         }
     }
 
+    pub fn admins_stream(&self, query: &str) -> Request {
+        self.stream(query).with("Authorization", &format!("Bearer {TOKEN}"))
+    }
+
     pub fn request(&self, method: Method, path: &str) -> RequestBuilder {
         let request = self.client.request(method, format!("http://{}{path}", self.address));
         match self.stranger {
@@ -96,7 +100,8 @@ impl Api {
 
     /// Reads a download to its end, and counts its bytes and lines.
     pub async fn download(&self, path: &str) -> Result<(usize, usize)> {
-        let mut response = send(self.request(Method::GET, path)).await?;
+        // The server closes a stream's connection, so it must not be used again.
+        let mut response = send(self.request(Method::GET, path).header("connection", "close")).await?;
         let (mut bytes, mut lines) = (0, 0);
         while let Some(chunk) = response.chunk().await? {
             bytes += chunk.len();
@@ -107,6 +112,18 @@ impl Api {
 
     pub async fn text(&self, path: &str) -> Result<String> {
         Ok(send(self.request(Method::GET, path)).await?.text().await?)
+    }
+
+    pub async fn put(&self, path: &str, body: &Value) -> Result<()> {
+        let request = self.request(Method::PUT, path).header("content-type", "application/json");
+        send(request.body(body.to_string())).await.map(drop)
+    }
+
+    /// Since the server started.
+    pub async fn commits(&self) -> Result<u64> {
+        let metrics = self.text("/metrics").await?;
+        let count = metrics.lines().find_map(|line| line.strip_prefix("chatspool_commit_seconds_count "));
+        Ok(count.context("/metrics does not count commits")?.parse()?)
     }
 
     /// Writes a room's `jsonl` export to a file.
@@ -134,6 +151,10 @@ impl Api {
     /// Returns how many messages were added.
     pub async fn import(&self, video: &str, dump: &Path) -> Result<usize> {
         let body = Body::wrap_stream(ReaderStream::with_capacity(tokio::fs::File::open(dump).await?, 256 << 10));
+        self.import_body(video, body).await
+    }
+
+    pub async fn import_body(&self, video: &str, body: Body) -> Result<usize> {
         let response = send(self.request(Method::POST, &format!("/v1/rooms/{video}/import")).body(body)).await?;
         let report: Value = serde_json::from_slice(&response.bytes().await?)?;
         ensure!(report["unreadable"] == 0, "the import said {report}");
@@ -178,6 +199,12 @@ impl LiveRoom {
         Ok(())
     }
 
+    /// Leaves the live video for one that has no messages yet.
+    pub fn change_video(&mut self, id: &str) {
+        self.video = self.youtube.live(id);
+        self.gate = None;
+    }
+
     /// The room must have a viewer, or there is no poll to answer.
     pub async fn post(&mut self, actions: impl IntoIterator<Item = Action>) -> Result<()> {
         self.ready().await?;
@@ -196,7 +223,7 @@ impl Relay for LiveRoom {
     }
 
     fn stream(&self) -> Request {
-        self.server.api.stream(&format!("videoId={LIVE_VIDEO}&after=0"))
+        self.server.api.stream(&format!("videoId={}&after=0", self.video.id()))
     }
 
     async fn ready(&mut self) -> Result<()> {
