@@ -1,10 +1,13 @@
 //! Changes as data, so that every store applies them by the same rules.
 
 use super::{
-    Erasures, RoomRecord, Row, Sequence,
+    Erasures, RoomRecord, Row,
     rows::{QuotaRow, decode_row, encode_row},
 };
 use crate::model::{ChannelId, Cursor, Ending, Message, Timestamp, VideoId};
+
+/// Counts changes from 1, and leaps after a restore.
+pub type Sequence = u64;
 
 /// One change to a room. All of it is stored, or none.
 #[derive(Debug)]

@@ -1,5 +1,7 @@
 //! The handle that the rest of the server holds, whichever store is behind it: the [`Log`], and the reads that the archive needs beyond it.
 
+mod read_ahead;
+
 use std::{
     num::NonZero,
     ops::RangeInclusive,
@@ -246,6 +248,23 @@ impl Store {
         outcome
     }
 
+    async fn read_segment(
+        &self,
+        video: VideoId,
+        cursors: RangeInclusive<Cursor>,
+        order: Order,
+        most: usize,
+    ) -> Result<Segment, StoreError> {
+        let limits = ScanLimits { messages: most, bytes: SEGMENT_BYTES, scanned: u64::MAX };
+        let read = move |snapshot: &Snapshot| {
+            let mut segment =
+                snapshot.scan(video, cursors.clone(), order, &Filter::default(), limits, Encoding::Record)?.segment;
+            snapshot.add_removals(video, &mut segment, OLD_ROWS_FOR_BACKFILL)?;
+            Ok(segment)
+        };
+        self.read(Priority::Interactive, read).await
+    }
+
     fn enqueue(&self, job: Job, urgency: Urgency) {
         self.shared.backend.enqueue(Queued { job, lease: self.lease.clone() }, urgency);
     }
@@ -343,7 +362,7 @@ impl Log for Store {
     }
 
     async fn runs(&self, video: VideoId, from: Sequence, most: usize) -> Result<Vec<Run>, StoreError> {
-        self.read(Priority::Interactive, move |snapshot| snapshot.runs(video, from, most)).await
+        self.runs_ahead(video, from, most).await
     }
 
     async fn run_of(&self, video: VideoId, cursor: Cursor) -> Result<Option<Run>, StoreError> {
@@ -357,14 +376,12 @@ impl Log for Store {
         order: Order,
         most: usize,
     ) -> Result<Segment, StoreError> {
-        let limits = ScanLimits { messages: most, bytes: SEGMENT_BYTES, scanned: u64::MAX };
-        let read = move |snapshot: &Snapshot| {
-            let mut segment =
-                snapshot.scan(video, cursors.clone(), order, &Filter::default(), limits, Encoding::Record)?.segment;
-            snapshot.add_removals(video, &mut segment, OLD_ROWS_FOR_BACKFILL)?;
-            Ok(segment)
-        };
-        self.read(Priority::Interactive, read).await
+        if order == Order::OldestFirst
+            && let Some(ahead) = self.messages_ahead(video, &cursors).await?
+        {
+            return Ok(ahead.part(&cursors, most));
+        }
+        self.read_segment(video, cursors, order, most).await
     }
 
     async fn json_segment(
@@ -374,6 +391,9 @@ impl Log for Store {
         filter: Filter,
         bytes: usize,
     ) -> Result<JsonSegment, StoreError> {
+        if let Some(ahead) = self.messages_ahead(video, &cursors).await? {
+            return ahead.json(&cursors, &filter, bytes);
+        }
         let limits = ScanLimits { messages: usize::MAX, bytes, scanned: SCANNED_FOR_JSON };
         let read = move |snapshot: &Snapshot| {
             let found = snapshot.scan(video, cursors.clone(), Order::OldestFirst, &filter, limits, Encoding::Json)?;

@@ -82,7 +82,7 @@ pub trait Log: Send + Sync + 'static {
 
     async fn overview(&self) -> Result<Overview, StoreError>;
 
-    /// A room's first `most` runs from this number on.
+    /// A room's first `most` runs from this number on. It may lack those that the feed of commits has yet to bring.
     async fn runs(&self, video: VideoId, from: Sequence, most: usize) -> Result<Vec<Run>, StoreError>;
 
     /// A room's first run that reaches the cursor.

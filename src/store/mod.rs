@@ -7,6 +7,7 @@ mod change;
 mod damaged_rooms;
 mod directory;
 mod embedded;
+mod eraser;
 mod erasure;
 mod error;
 mod filter;
@@ -27,10 +28,11 @@ mod tables;
 
 pub use self::{
     catalogue::{CatalogueRow, ProgressRow, VideoProgress},
-    change::{Change, Edit, RowAction, RowChange, add_to_row},
+    change::{Change, Edit, RowAction, RowChange, Sequence, add_to_row},
     directory::{Directory, Entry, Moves},
     embedded::*,
-    erasure::{Erased, Eraser, ErasureFile, Erasures, Screen, Screening},
+    eraser::{Erased, Eraser},
+    erasure::{ErasureFile, Erasures, Screen, Screening},
     error::StoreError,
     filter::Filter,
     format::FORMAT,
@@ -43,7 +45,7 @@ pub use self::{
     record::Record,
     removals::{Removal, RemovalFinder, Removals},
     rows::*,
-    runs::{Overview, RoomSummary, Run, Sequence},
+    runs::{Overview, RoomSummary, Run},
     segment::{JsonSegment, Segment},
     tables::{
         scan::{Found, ScanLimits},

@@ -7,11 +7,8 @@ use std::ops::RangeInclusive;
 
 use bincode::{Decode, Encode};
 
-use super::{Change, RoomRecord, StoreError};
+use super::{Change, RoomRecord, Sequence, StoreError};
 use crate::model::{ChannelId, Cursor, VideoId};
-
-/// Counts changes from 1, and leaps after a restore.
-pub type Sequence = u64;
 
 /// What one change added to a room.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Encode, Decode)]

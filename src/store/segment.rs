@@ -6,7 +6,7 @@ use std::{
     sync::Arc,
 };
 
-use super::{Record, Removals, StoreError, record};
+use super::{Filter, Record, Removals, StoreError, record};
 use crate::model::{Cursor, Message};
 
 #[derive(Debug, Default)]
@@ -55,6 +55,41 @@ impl Segment {
     /// With room for the message that goes over.
     pub(super) fn reserve(&mut self, bytes: usize) {
         self.bytes.reserve(bytes + bytes / 8);
+    }
+
+    pub(super) fn shrink_to_fit(&mut self) {
+        self.bytes.shrink_to_fit();
+    }
+
+    /// The first `most` of its records that have these cursors.
+    pub(super) fn part(&self, cursors: &RangeInclusive<Cursor>, most: usize) -> Self {
+        let mut part = Self { removed: self.removed, removals: self.removals.clone(), ..Self::default() };
+        for (cursor, record) in self.encoded().filter(|(cursor, _)| cursors.contains(cursor)).take(most) {
+            part.push(cursor, record);
+        }
+        part
+    }
+
+    /// Its first messages of these cursors that the filter wants, as about `bytes` of JSON or less.
+    /// It must have all the cursors.
+    pub(super) fn json(
+        &self,
+        cursors: &RangeInclusive<Cursor>,
+        filter: &Filter,
+        bytes: usize,
+    ) -> Result<JsonSegment, StoreError> {
+        let mut json = JsonSegment::new(self.removed, *cursors.end());
+        let mut writer = record::JsonWriter::default();
+        for (cursor, record) in self.encoded().filter(|(cursor, _)| cursors.contains(cursor)) {
+            if filter.takes_all() || filter.matches(&Record::read(record)?)? {
+                json.messages.try_push_with(cursor, |out| writer.write_record(record, out))?;
+            }
+            if json.size() >= bytes {
+                json.reached = cursor;
+                break;
+            }
+        }
+        Ok(json)
     }
 
     pub(super) fn reverse(&mut self) {

@@ -7,5 +7,6 @@ mod failover;
 mod load;
 mod outages;
 mod proxy;
+mod reads;
 mod sharing;
 mod support;

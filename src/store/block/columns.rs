@@ -19,6 +19,11 @@ const MOST_BYTES: u64 = 64 << 20;
 pub trait Source {
     /// Appends that range of the block to `out`.
     fn read(&self, range: Range<usize>, out: &mut Vec<u8>) -> Result<(), StoreError>;
+
+    /// Says that these ranges are about to be read.
+    fn read_ahead(&self, _ranges: &[Range<usize>]) -> Result<(), StoreError> {
+        Ok(())
+    }
 }
 
 impl Source for &[u8] {
@@ -130,6 +135,17 @@ impl<S: Source> Reader<S> {
             end += part.stored_len as usize;
             (part.column == column as u8).then_some((start..end, part.len as usize))
         })
+    }
+
+    pub(super) fn read_ahead(&self, columns: &[Column]) -> Result<(), StoreError> {
+        let parts = columns.iter().flat_map(|column| self.parts(*column));
+        self.source.read_ahead(&parts.map(|(stored, _)| stored).collect::<Vec<_>>())
+    }
+
+    pub(super) fn read_all_ahead(&self) -> Result<(), StoreError> {
+        let len: usize = self.directory.parts.iter().map(|part| part.stored_len as usize).sum();
+        let data = self.data_start..self.data_start + len;
+        self.source.read_ahead(&[data])
     }
 
     fn read_part(&self, stored: Range<usize>, len: usize, out: &mut Vec<u8>) -> Result<(), StoreError> {

@@ -43,6 +43,7 @@ enum AuthorId {
 
 impl<S: Source> Reader<S> {
     pub fn decode(&self) -> Result<Block, StoreError> {
+        self.read_all_ahead()?;
         let rows = self.rows();
         let names = self.strings(Column::AuthorNames, self.authors())?;
         let (author_ids, other_author_ids) = self.author_ids()?;

@@ -92,6 +92,10 @@ impl Source for &dyn Source {
     fn read(&self, range: Range<usize>, out: &mut Vec<u8>) -> Result<(), StoreError> {
         (**self).read(range, out)
     }
+
+    fn read_ahead(&self, ranges: &[Range<usize>]) -> Result<(), StoreError> {
+        (**self).read_ahead(ranges)
+    }
 }
 
 impl<'a> Selection<'a> {
@@ -159,6 +163,7 @@ impl<'a> Selection<'a> {
 
     /// Of the whole block.
     pub fn identities(&self) -> Result<Vec<Identity>, StoreError> {
+        self.reader.read_ahead(&[Column::ChannelIds, Column::AuthorIdForms, Column::Authors, Column::Tallies])?;
         let forms = self.reader.codes(Column::AuthorIdForms, self.reader.authors())?;
         let channel_ids = self.reader.bytes(Column::ChannelIds)?;
         let mut channels = channel_ids.as_chunks::<CHANNEL_BYTES>().0.iter();

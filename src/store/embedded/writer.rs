@@ -196,6 +196,7 @@ impl Writer {
             self.awaiting_purge.clear();
         }
         self.engine.readers().expire_caches();
+        self.publisher.read_ahead.expire();
     }
 
     fn enter_fault(&mut self, error: StoreError) {

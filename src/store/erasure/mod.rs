@@ -4,15 +4,12 @@
 //! a block at a time, and last the list notes that this is done. So an erasure that is cut short can be taken up again.
 //! The data folder keeps a copy of the list, by which they are erased again from a backup that is restored there.
 
-mod eraser;
 mod file;
 mod list;
 mod screen;
-mod survey;
 
-pub(super) use self::screen::erased;
+pub(super) use self::screen::{erased, id_hash};
 pub use self::{
-    eraser::{Erased, Eraser},
     file::ErasureFile,
     list::Erasures,
     screen::{Screen, Screening},

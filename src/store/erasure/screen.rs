@@ -61,7 +61,7 @@ impl Screen {
     }
 }
 
-pub(super) fn id_hash(id: &str) -> u64 {
+pub fn id_hash(id: &str) -> u64 {
     xxh3_64(id.as_bytes())
 }
 

@@ -47,7 +47,7 @@ pub fn draft<T>(
     snapshot: &Snapshot,
     write: impl FnOnce(&mut Transaction) -> Result<T, StoreError>,
 ) -> Result<(T, Option<Proposal>), StoreError> {
-    let read = snapshot.state;
+    let read = snapshot.state()?;
     let mut draft = Draft::over(snapshot);
     // Values bear this serial number, which the commit's own may exceed. It still grows with each change to a room.
     let mut transaction = Transaction::begin(&mut draft, State { serial: read.serial + 1, ..read });

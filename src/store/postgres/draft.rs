@@ -14,7 +14,7 @@ use super::{
 use crate::store::{
     Order, StoreError,
     tables::{
-        table::{KeyBounds, Layout, Pairs, ReadTables, Shape},
+        table::{KeyBounds, Layout, Pairs, PieceKey, ReadTables, Shape},
         writing::WriteTables,
     },
 };
@@ -108,6 +108,10 @@ impl ReadTables for Draft<'_> {
 
     fn range(&self, table: Layout, keys: KeyBounds, order: Order) -> Result<Pairs<'_>, StoreError> {
         Ok(encode_keys(table, self.rows(table, decode_bounds(table, keys), order)?))
+    }
+
+    fn read_pieces_ahead(&self, keys: &[PieceKey]) -> Result<(), StoreError> {
+        self.snapshot.read_pieces_ahead(keys)
     }
 }
 

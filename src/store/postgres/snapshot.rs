@@ -1,15 +1,15 @@
 //! The tables as of one commit. Each query is a round trip, so it reads ahead where the next read can be foreseen.
 
 use std::{
-    cell::RefCell,
+    cell::{Cell, RefCell},
     collections::{BTreeMap, VecDeque},
     ops::{Bound, RangeBounds},
     rc::Rc,
     sync::atomic::Ordering::SeqCst,
 };
 
-use futures_util::{FutureExt, future::try_join};
-use tokio_postgres::types::ToSql;
+use futures_util::{FutureExt, future::try_join3};
+use tokio_postgres::{Row, types::ToSql};
 
 use super::{
     connect::Pooled,
@@ -23,7 +23,7 @@ use crate::store::{
     tables::{
         envelope::Envelope,
         schema::{BLOCKS, RUNS, STATE, State, TAIL},
-        table::{KeyBounds, Layout, Pairs, ReadTables},
+        table::{KeyBounds, Layout, Pairs, PieceKey, ReadTables},
     },
 };
 
@@ -44,7 +44,6 @@ const ANSWER_WITHIN_SECONDS: u32 = 10;
 const PAGE_GROWTH: usize = 8;
 /// About 4 MB, if they are pieces of blocks.
 const LARGEST_PAGE: usize = 256;
-const PIECES_READ_AHEAD: usize = 8;
 
 pub type Bounds = (Bound<Key>, Bound<Key>);
 pub type Rows<'a> = Box<dyn Iterator<Item = Result<(Key, Vec<u8>), StoreError>> + 'a>;
@@ -55,34 +54,51 @@ type Loaded = Rc<[(Key, Vec<u8>)]>;
 pub struct Snapshot<'a> {
     link: &'a Link,
     client: Pooled,
-    pub state: State,
+    /// `None` until its transaction has begun.
+    state: Cell<Option<State>>,
     single_rows: RefCell<RowsByKey>,
+    /// Of one block.
     pieces: RefCell<BTreeMap<Key, Vec<u8>>>,
     /// Of one room, as its entries are small and are asked for one by one.
     tail: RefCell<Option<(String, Loaded)>>,
 }
 
 impl<'a> Snapshot<'a> {
+    /// Its transaction begins in the round trip of its first query.
     pub fn begin(link: &'a Link) -> Result<Self, StoreError> {
-        let reached = link.reached.load(SeqCst);
-        let mut snapshot = Self {
+        Ok(Self {
             link,
             client: link.runtime.block_on(link.database.client())?,
-            state: State::default(),
+            state: Cell::default(),
             single_rows: RefCell::default(),
             pieces: RefCell::default(),
             tail: RefCell::default(),
-        };
-        let client = &snapshot.client;
-        let (_, state) = snapshot.wait_for(async {
-            let select = client.prepare_cached("select * from state").await?;
-            try_join(client.batch_execute(BEGIN), client.query_one(&select, &[])).await
+        })
+    }
+
+    pub fn state(&self) -> Result<State, StoreError> {
+        match self.state.get() {
+            Some(state) => Ok(state),
+            None => Ok(self.begin_with(async { Ok(()) })?.0),
+        }
+    }
+
+    /// `query` must be prepared already, so that it is sent right behind the transaction's start.
+    fn begin_with<T>(
+        &self,
+        query: impl Future<Output = Result<T, tokio_postgres::Error>>,
+    ) -> Result<(State, T), StoreError> {
+        let reached = self.link.reached.load(SeqCst);
+        let ((), state, answer) = self.wait_for(async {
+            let select = self.client.prepare_cached("select * from state").await?;
+            try_join3(self.client.batch_execute(BEGIN), self.client.query_one(&select, &[]), query).await
         })?;
-        snapshot.state = read_state(&state)?;
-        if snapshot.state.epoch != link.opened.epoch || snapshot.state.serial < reached {
+        let state = read_state(&state)?;
+        if state.epoch != self.link.opened.epoch || state.serial < reached {
             return Err(history_in_doubt());
         }
-        Ok(snapshot)
+        self.state.set(Some(state));
+        Ok((state, answer))
     }
 
     fn wait_for<T>(&self, answer: impl Future<Output = Result<T, tokio_postgres::Error>>) -> Result<T, StoreError> {
@@ -96,20 +112,22 @@ impl<'a> Snapshot<'a> {
         sql: &str,
         values: &[&(dyn ToSql + Sync)],
     ) -> Result<Vec<(Key, Vec<u8>)>, StoreError> {
-        let query = async { self.client.query(&self.client.prepare_cached(sql).await?, values).await };
-        let read = |row: &tokio_postgres::Row| {
+        let statement = self.wait_for(self.client.prepare_cached(sql))?;
+        let query = self.client.query(&statement, values);
+        let rows = if self.state.get().is_some() { self.wait_for(query)? } else { self.begin_with(query)?.1 };
+        let read = |row: &Row| {
             let key = Key::read(table.shape, row)?;
             let value = row.try_get("value")?;
             let value = if table.id == RUNS.id { with_key(value, &key.encode(table.shape)?) } else { value };
             Ok((key, value))
         };
-        self.wait_for(query)?.iter().map(read).collect()
+        rows.iter().map(read).collect()
     }
 
-    /// Reads these rows in one round trip, for [`Self::row`] to find.
-    pub fn prefetch(&self, table: Layout, keys: Vec<Key>) -> Result<(), StoreError> {
+    /// Those of these rows that there are, in one round trip.
+    fn fetch(&self, table: Layout, keys: &[Key]) -> Result<Vec<(Key, Vec<u8>)>, StoreError> {
         if keys.is_empty() {
-            return Ok(());
+            return Ok(Vec::new());
         }
         let sql = format!(
             "select {0}.* from unnest($1::text[], $2::bigint[], $3::bigint[], $4::text[])
@@ -118,7 +136,12 @@ impl<'a> Snapshot<'a> {
             layout::matches_asked(table)
         );
         let asked: KeyArrays = keys.iter().collect();
-        let found = self.query(table, &sql, &[&asked.owners, &asked.numbers, &asked.pieces, &asked.names])?;
+        self.query(table, &sql, &[&asked.owners, &asked.numbers, &asked.pieces, &asked.names])
+    }
+
+    /// Reads these rows for [`Self::row`] to find.
+    pub fn prefetch(&self, table: Layout, keys: Vec<Key>) -> Result<(), StoreError> {
+        let found = self.fetch(table, &keys)?;
         let mut rows = self.single_rows.borrow_mut();
         rows.extend(keys.into_iter().map(|key| ((table.id, key), None)));
         rows.extend(found.into_iter().map(|(key, value)| ((table.id, key), Some(value))));
@@ -127,11 +150,13 @@ impl<'a> Snapshot<'a> {
 
     pub fn row(&self, table: Layout, key: &Key) -> Result<Option<Vec<u8>>, StoreError> {
         if table.id == STATE.id {
-            let value = &encode_row(&self.state);
-            return Ok(Some(Envelope { table: table.id, serial: self.state.serial, key: &[], value }.encode()));
+            let state = self.state()?;
+            let value = &encode_row(&state);
+            return Ok(Some(Envelope { table: table.id, serial: state.serial, key: &[], value }.encode()));
         }
         if table.id == BLOCKS.id {
-            return self.piece(key);
+            self.prefetch_pieces(vec![key.clone()])?;
+            return Ok(self.pieces.borrow().get(key).cloned());
         }
         let place = (table.id, key.clone());
         if layout::has_rows(table) && !self.single_rows.borrow().contains_key(&place) {
@@ -140,13 +165,15 @@ impl<'a> Snapshot<'a> {
         Ok(self.single_rows.borrow().get(&place).cloned().flatten())
     }
 
-    fn piece(&self, key: &Key) -> Result<Option<Vec<u8>>, StoreError> {
-        if !self.pieces.borrow().contains_key(key) {
-            let rest = (Bound::Included(key.clone()), Bound::Included(Key { piece: i64::MAX, ..key.clone() }));
-            let pieces = self.page(BLOCKS.layout, &rest, Order::OldestFirst, PIECES_READ_AHEAD)?;
-            self.pieces.replace(pieces.into_iter().collect());
+    /// They must be of one block.
+    fn prefetch_pieces(&self, mut keys: Vec<Key>) -> Result<(), StoreError> {
+        let mut pieces = self.pieces.borrow_mut();
+        keys.retain(|key| !pieces.contains_key(key));
+        if let Some(first) = keys.first() {
+            pieces.retain(|key, _| key.owner == first.owner && key.number == first.number);
+            pieces.extend(self.fetch(BLOCKS.layout, &keys)?);
         }
-        Ok(self.pieces.borrow().get(key).cloned())
+        Ok(())
     }
 
     pub fn rows(&self, table: Layout, keys: Bounds, order: Order) -> Result<Rows<'_>, StoreError> {
@@ -253,6 +280,11 @@ impl ReadTables for Snapshot<'_> {
 
     fn range(&self, table: Layout, keys: KeyBounds, order: Order) -> Result<Pairs<'_>, StoreError> {
         Ok(encode_keys(table, self.rows(table, decode_bounds(table, keys), order)?))
+    }
+
+    fn read_pieces_ahead(&self, keys: &[PieceKey]) -> Result<(), StoreError> {
+        let key = |(video, last, piece): &PieceKey| Key { piece: (*piece).into(), ..Key::of_room(*video, *last) };
+        self.prefetch_pieces(keys.iter().map(key).collect())
     }
 }
 

@@ -216,7 +216,7 @@ impl Writer {
             let drafted = commit::draft(&snapshot, |transaction| {
                 batch.iter().try_for_each(|queued| queued.job.apply(transaction).map(|done| applied.push(done)))
             });
-            let read_at = snapshot.state.serial;
+            let read_at = snapshot.state()?.serial;
             drop(snapshot);
 
             let proposal = match drafted {
@@ -301,5 +301,6 @@ impl Writer {
             self.awaiting_purge.clear();
         }
         self.sender.link.readers.expire_caches();
+        self.publisher.read_ahead.expire();
     }
 }

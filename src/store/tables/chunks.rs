@@ -4,6 +4,7 @@
 use std::{
     cell::RefCell,
     ops::{Range, RangeInclusive},
+    slice,
 };
 
 use bincode::{Decode, Encode};
@@ -11,7 +12,7 @@ use bincode::{Decode, Encode};
 use super::{
     contain::contain,
     schema::{BLOCKS, OLD_ROWS, StoredRoom, TAIL},
-    table::{ReadTables, VideoKey},
+    table::{PieceKey, ReadTables, VideoKey},
 };
 use crate::{
     model::{Cursor, VideoId},
@@ -152,8 +153,16 @@ fn missing_piece() -> StoreError {
 }
 
 impl StoredBlock<'_> {
+    fn piece_key(&self, number: usize) -> Result<PieceKey, StoreError> {
+        Ok((self.video, self.last, u16::try_from(number).map_err(|_| missing_piece())?))
+    }
+
+    fn piece_at(&self, offset: usize) -> Result<usize, StoreError> {
+        offset.checked_div(self.piece_len).ok_or_else(missing_piece)
+    }
+
     fn read_piece(&self, number: usize) -> Result<Piece, StoreError> {
-        let key = (self.video, self.last, u16::try_from(number).map_err(|_| missing_piece())?);
+        let key = self.piece_key(number)?;
         let stored = BLOCKS.stored(self.tables, key)?.ok_or_else(missing_piece)?;
         let envelope = Some(BLOCKS.verify(&key, &stored)?).filter(|piece| piece.serial == self.serial);
         let len = Span::split_from(envelope.ok_or_else(missing_piece)?.value)?.1.len();
@@ -163,9 +172,10 @@ impl StoredBlock<'_> {
 
 impl Source for &StoredBlock<'_> {
     fn read(&self, mut range: Range<usize>, out: &mut Vec<u8>) -> Result<(), StoreError> {
+        self.read_ahead(slice::from_ref(&range))?;
         let mut piece = self.piece.borrow_mut();
         while !range.is_empty() {
-            let number = range.start.checked_div(self.piece_len).ok_or_else(missing_piece)?;
+            let number = self.piece_at(range.start)?;
             if piece.number != number {
                 *piece = self.read_piece(number)?;
             }
@@ -175,6 +185,20 @@ impl Source for &StoredBlock<'_> {
             range.start += len;
         }
         Ok(())
+    }
+
+    fn read_ahead(&self, ranges: &[Range<usize>]) -> Result<(), StoreError> {
+        let mut numbers = Vec::new();
+        for range in ranges.iter().filter(|range| !range.is_empty()) {
+            numbers.extend(self.piece_at(range.start)?..=self.piece_at(range.end - 1)?);
+        }
+        numbers.sort_unstable();
+        numbers.dedup();
+        if numbers.iter().all(|number| *number == self.piece.borrow().number) {
+            return Ok(());
+        }
+        let keys = numbers.into_iter().map(|number| self.piece_key(number)).collect::<Result<Vec<_>, _>>()?;
+        self.tables.read_pieces_ahead(&keys)
     }
 }
 

@@ -14,6 +14,7 @@ use tokio::sync::{mpsc, oneshot, watch};
 
 use super::{
     contain::contain,
+    read_ahead::ReadAhead,
     transaction::{Applied, Transaction},
 };
 use crate::{
@@ -132,6 +133,7 @@ pub struct Publisher {
     pub stats: Stats,
     /// Grows whenever a room comes, goes or changes its channel.
     pub directory_version: AtomicU64,
+    pub read_ahead: ReadAhead,
     feeds: Mutex<Vec<mpsc::UnboundedSender<Arc<Committed>>>>,
     /// By kind.
     row_changes: Mutex<HashMap<String, watch::Sender<()>>>,
@@ -165,6 +167,7 @@ impl Publisher {
     /// The feeds hear of all its rooms at once.
     pub fn publish(&self, news: News) {
         self.stats.messages_of_all_nodes.inc_by(news.rooms.iter().map(|room| room.messages.len() as u64).sum());
+        news.rooms.iter().for_each(|commit| self.read_ahead.note_change(commit.video));
         if news.changes_directory {
             self.directory_version.fetch_add(1, Ordering::SeqCst);
         }

@@ -7,6 +7,7 @@ pub mod envelope;
 mod erasing;
 pub mod jobs;
 pub mod queue;
+pub mod read_ahead;
 pub mod readers;
 mod removal_index;
 mod removing;

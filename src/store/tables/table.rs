@@ -93,6 +93,11 @@ pub trait ReadTables {
 
     fn range(&self, table: Layout, keys: KeyBounds, order: Order) -> Result<Pairs<'_>, StoreError>;
 
+    /// Says that these pieces of one block are about to be read, so that a store over a network can fetch them at once.
+    fn read_pieces_ahead(&self, _keys: &[PieceKey]) -> Result<(), StoreError> {
+        Ok(())
+    }
+
     /// How many entries the table should have, where that is kept apart from them.
     fn recorded_len(&self, _table: Layout) -> Result<Option<u64>, StoreError> {
         Ok(None)

@@ -1,5 +1,7 @@
 //! Sees an erasure through, in steps that leave the writer to recording in between.
 
+mod survey;
+
 use std::{sync::Arc, time::Duration};
 
 use foldhash::HashSet;
@@ -9,15 +11,12 @@ use tokio::{
     time::{Instant, sleep_until},
 };
 
-use super::{
-    file::ErasureFile,
-    list::Erasures,
-    screen::id_hash,
-    survey::{self, Step},
-};
+use self::survey::Step;
 use crate::{
     model::{Cursor, Timestamp, VideoId},
-    store::{Change, Log, Priority, Row, RowAction, RowChange, Store, StoreError},
+    store::{
+        Change, ErasureFile, Erasures, Log, Priority, Row, RowAction, RowChange, Store, StoreError, erasure::id_hash,
+    },
 };
 
 const RESUME_EVERY: Duration = Duration::from_secs(60);

@@ -1,10 +1,9 @@
 //! Looks through a room for what an erasure may cover, about a block at a time.
 
-use super::list::Erasures;
 use crate::{
     model::{Cursor, Message, VideoId},
     store::{
-        StoreError,
+        Erasures, StoreError,
         block::{FULL_BYTES, FULL_ROWS},
         tables::snapshot::Snapshot,
     },
