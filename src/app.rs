@@ -181,7 +181,7 @@ async fn assemble(
         trusted_proxies: limits.trusted_proxy,
         exempt: limits.exempt,
     };
-    let limits = Limits::load(limit_settings, &admin_token, &store, tables, stop.clone()).await?;
+    let limits = Limits::load(limit_settings, &admin_token, &store, folder.revocations(), tables, stop.clone()).await?;
     let retention = retention::Settings {
         retain: archive.retain,
         max_store_size: archive.max_store_size.map(|size| size.as_u64()),

@@ -11,7 +11,7 @@ use std::{
 use anyhow::Context;
 
 use crate::{
-    access::new_token,
+    access::{Revocations, new_token},
     model::Error,
     store::{ErasureFile, FILE_NAME},
 };
@@ -29,6 +29,10 @@ impl Folder {
 
     pub fn erasure_file(&self) -> ErasureFile {
         ErasureFile::in_folder(&self.0)
+    }
+
+    pub fn revocations(&self) -> Revocations {
+        Revocations::in_folder(&self.0)
     }
 
     /// Locked by a command for as long as it runs a server of its own.

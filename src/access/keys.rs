@@ -1,6 +1,7 @@
 //! The admin token and the API keys. Of these, only hashes are stored.
 
 mod codes;
+mod revocations;
 
 use std::{
     collections::{BTreeMap, btree_map::Entry},
@@ -14,10 +15,11 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use subtle::ConstantTimeEq;
-use tokio::time::sleep;
+use tokio::{task::spawn_blocking, time::sleep};
 use tokio_util::sync::CancellationToken;
 
 use self::codes::Codes;
+pub use self::revocations::Revocations;
 use super::{Class, Client, rates::Limiter};
 use crate::{
     model::{Error, ErrorCode, Timestamp},
@@ -74,6 +76,7 @@ struct Shared {
     /// One change at a time, so that the store and `keys` agree.
     changing: tokio::sync::Mutex<()>,
     store: Store,
+    revocations: Revocations,
     /// Other nodes change the keys too.
     is_shared: bool,
     stop: CancellationToken,
@@ -99,6 +102,7 @@ impl Keyring {
     pub async fn load(
         admin_token: &str,
         store: Store,
+        revocations: Revocations,
         tables: Option<LimitTables>,
         stop: CancellationToken,
     ) -> Result<Self, StoreError> {
@@ -112,6 +116,7 @@ impl Keyring {
             keys: RwLock::default(),
             changing: Default::default(),
             store,
+            revocations,
             is_shared,
             stop: stop.clone(),
         }));
@@ -220,6 +225,10 @@ impl Keyring {
             ring.store.change_rows(vec![RowChange::new::<KeyRow>(&name, RowAction::Delete)]).await?;
             ring.keys.write().remove(&name);
             key.revoked.cancel();
+            let revocations = ring.revocations.clone();
+            if let Ok(Err(error)) = spawn_blocking(move || revocations.add(&key.row)).await {
+                tracing::warn!(%error, "cannot note the revocation in the data folder, so a restore would undo it");
+            }
             Ok(())
         })
         .await
@@ -250,7 +259,14 @@ impl Shared {
 
     /// A key that is no longer stored is revoked.
     async fn reload(&self) -> Result<(), StoreError> {
-        let rows: BTreeMap<_, _> = <dyn Log>::rows::<KeyRow>(&self.store).await?.into_iter().collect();
+        let mut rows: BTreeMap<_, _> = <dyn Log>::rows::<KeyRow>(&self.store).await?.into_iter().collect();
+        let restored = rows.extract_if(.., |_, row| self.revocations.contains(row));
+        let deletions: Vec<_> = restored.map(|(name, _)| RowChange::new::<KeyRow>(&name, RowAction::Delete)).collect();
+        if !deletions.is_empty() {
+            tracing::info!(keys = deletions.len(), "revoking keys again that a restore has brought back");
+            // They are refused even if the store takes no changes.
+            let _ = self.store.change_rows(deletions).await;
+        }
         let mut keys = self.keys.write();
         keys.extract_if(.., |name, key| rows.get(name) != Some(&key.row)).for_each(|(_, key)| key.revoked.cancel());
         for (name, row) in rows {

@@ -23,7 +23,7 @@ use self::{
 };
 pub use self::{
     address::{Client, parse_range},
-    keys::{KeyInfo, KeySettings, Keyring, new_token},
+    keys::{KeyInfo, KeySettings, Keyring, Revocations, new_token},
     rates::{Class, Limit, Standing, Verdict},
     refusals::{Refusals, Sample},
     slots::Slot,
@@ -118,6 +118,7 @@ impl Limits {
         settings: Settings,
         admin_token: &str,
         store: &Store,
+        revocations: Revocations,
         tables: Option<LimitTables>,
         stop: CancellationToken,
     ) -> Result<Self, StoreError> {
@@ -130,7 +131,7 @@ impl Limits {
             heavy: Arc::default(),
             replays: Arc::new(Replays { quota: quota.clone(), tables: tables.clone(), allowed: settings.replay_quota }),
             quota,
-            keys: Keyring::load(admin_token, store.clone(), tables.clone(), stop.clone()).await?,
+            keys: Keyring::load(admin_token, store.clone(), revocations, tables.clone(), stop.clone()).await?,
             shared: tables.map(|tables| Shared::start(tables, &stop)),
             refusals: Refusals::default(),
             settings,

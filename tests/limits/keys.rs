@@ -3,7 +3,7 @@
 use std::{fs, os::unix::fs::PermissionsExt};
 
 use fake_youtube::FakeYoutube;
-use harness::{Process, in_time};
+use harness::{Process, Relay, in_time};
 use serde_json::json;
 use tokio::process::Command;
 
@@ -67,6 +67,27 @@ async fn revoking_a_key_closes_its_streams_and_no_others_for_good() {
     relay.restart("--private").await;
     relay.api().refused(&in_url).await.assert_error(401, "UNAUTHORIZED");
     relay.admin().send("DELETE", "/v1/keys/Jos%C3%A9%20s", "").await.assert_error(404, "NOT_FOUND");
+}
+
+#[tokio::test]
+async fn a_restore_brings_no_revoked_key_back_and_its_name_stays_free() {
+    let youtube = FakeYoutube::start().await;
+    let mut relay = Relay::embedded(&youtube);
+    relay.restart("").await;
+    let gone = new_key(&relay.admin(), json!({ "name": "gone" })).await;
+    let kept = new_key(&relay.admin(), json!({ "name": "kept" })).await;
+    let backup = relay.admin().get("/v1/backup").await.body;
+    relay.admin().send("DELETE", "/v1/keys/gone", "").await.ok();
+    relay.stop().await;
+    fs::write(relay.folder().join("chatspool.redb"), backup).unwrap();
+
+    relay.restart("").await;
+    relay.api().bearer(&gone).get("/v1/rooms").await.assert_error(401, "UNAUTHORIZED");
+    let successor = new_key(&relay.admin(), json!({ "name": "gone" })).await;
+    relay.restart("").await;
+    for token in [kept, successor] {
+        relay.api().bearer(&token).get("/v1/rooms").await.ok();
+    }
 }
 
 #[tokio::test]
