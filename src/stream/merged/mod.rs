@@ -147,6 +147,8 @@ impl MergedViewer {
             announcer.place = self.place;
             announcer.mark(*video, RoomState::Ended);
             self.pieces.extend(announcer.take_frames());
+            self.targets.forget_told(room.channel_id);
+            self.listener.set_news(true);
         }
     }
 

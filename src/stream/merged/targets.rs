@@ -157,6 +157,11 @@ impl Targets {
         self.channels.iter().find(|channel| id.is_some() && channel.id == id)
     }
 
+    /// A room of this channel has ended, perhaps before it could be held. So the channel's state is to be told again.
+    pub fn forget_told(&mut self, id: Option<ChannelId>) {
+        self.channels.iter_mut().filter(|channel| id.is_some() && channel.id == id).for_each(|it| it.told = None);
+    }
+
     pub fn topics(&self) -> Topics {
         let everything = if self.all.is_some() { Topics::ALL } else { Topics::default() };
         let members = self.members.iter().filter(|member| member.origin != Origin::Passing || !member.is_released());
@@ -220,8 +225,9 @@ impl Targets {
         };
         member.failures = 0;
         // The streams tab can lag behind a stream's end.
-        member.stage =
-            if is_over && member.origin != Origin::Named { Stage::Released } else { Stage::Held { feed, _interest } };
+        let is_past = is_over && member.origin != Origin::Named;
+        let is_end_owed = member.told.is_some_and(|told| told != RoomState::Ended);
+        member.stage = if is_past && !is_end_owed { Stage::Released } else { Stage::Held { feed, _interest } };
     }
 
     /// Notes a room's failure, and tries again if that can help. A channel's next check tries its rooms anyway.
