@@ -16,6 +16,7 @@ mod handle;
 mod health;
 mod lease;
 mod log;
+mod moves;
 mod output_rows;
 pub mod postgres;
 mod record;
@@ -29,7 +30,7 @@ mod tables;
 pub use self::{
     catalogue::{CatalogueRow, ProgressRow, VideoProgress},
     change::{Change, Edit, RowAction, RowChange, Sequence, add_to_row},
-    directory::{Directory, Entry, Moves},
+    directory::{Directory, Entry},
     embedded::*,
     eraser::{Erased, Eraser},
     erasure::{ErasureFile, Erasures, Screen, Screening},
@@ -40,6 +41,7 @@ pub use self::{
     health::{Health, Pacing, Stats, Urgency},
     lease::{Lease, LeaseTable, NodeId, PeerUpdate, Renewal, Roster},
     log::{Committed, Log, Order, Receipt},
+    moves::Moves,
     output_rows::*,
     postgres::{Database, DatabaseUrl, LimitTables, PostgresLeases, Spent, StreamCount},
     record::Record,
