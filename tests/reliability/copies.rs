@@ -59,3 +59,23 @@ async fn so_does_a_copy_that_takes_the_place_of_a_store_that_was_killed() {
     let next = add_one(&mut killed, "new").await;
     assert!(next.0 != lost.0 && next.1 > lost.1, "{next:?} after {lost:?}");
 }
+
+#[tokio::test]
+async fn a_store_that_has_replaced_another_is_not_taken_for_a_copy_if_its_first_stop_is_cut_short() {
+    let mut relay = Relay::embedded(&FakeYoutube::start().await);
+    let note = relay.folder().join(format!("{FILE_NAME}-closed"));
+    add_one(&mut relay, "of the store before").await;
+    for replacement in [Some(fixture("1")), None] {
+        relay.stop().await;
+        let file = relay.folder().join(FILE_NAME);
+        fs::remove_file(&file).unwrap();
+        replacement.into_iter().for_each(|store| fs::write(&file, store).unwrap());
+        let (epoch, cursor) = add_one(&mut relay, "first").await;
+
+        // The note is the last thing that a stop writes.
+        let before_the_stop = fs::read(&note).unwrap();
+        relay.stop().await;
+        fs::write(&note, before_the_stop).unwrap();
+        assert_eq!(add_one(&mut relay, "second").await, (epoch, cursor + 1));
+    }
+}

@@ -15,7 +15,8 @@ pub trait Disk: StorageBackend {
     /// Makes later reads show what is really on the medium. After a failed sync the page cache may hold more.
     fn drop_cache(&self) {}
 
-    /// Of the last store that was closed in this place. It is kept apart from that store's file.
+    /// Of the last store in this place, as it was when it was last closed or took the place. It is kept apart from
+    /// that store's file.
     fn last_close(&self) -> Option<Version> {
         None
     }

@@ -142,7 +142,17 @@ impl Engine {
         self.needs_checkpoint = false;
         self.last_checkpoint = Instant::now();
         self.used_at_checkpoint = self.state.used;
+        // The note of an earlier store must not outlive it: after a crash, this one would look like a copy.
+        if self.disk.last_close().is_some_and(|last| last.epoch != self.state.epoch) {
+            self.note_version();
+        }
         Ok(())
+    }
+
+    fn note_version(&self) {
+        if let Err(error) = self.disk.set_last_close(Version { epoch: self.state.epoch, serial: self.state.serial }) {
+            tracing::warn!(%error, "cannot note beside the store where it has got to");
+        }
     }
 
     pub fn checkpoint_if_due(&mut self) -> Result<(), StoreError> {
@@ -214,11 +224,8 @@ impl Engine {
     /// Releases the file, whatever else happens.
     pub fn close(mut self) -> Result<(), StoreError> {
         let finished = self.finish_journal();
-        let version = Version { epoch: self.state.epoch, serial: self.state.serial };
-        if finished.is_ok()
-            && let Err(error) = self.disk.set_last_close(version)
-        {
-            tracing::warn!(%error, "cannot note beside the store where it has got to");
+        if finished.is_ok() {
+            self.note_version();
         }
         finished.and(self.snapshots.close())
     }
