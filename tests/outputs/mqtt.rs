@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use bytes::BytesMut;
-use fake_youtube::FakeYoutube;
+use fake_youtube::{ALWAYS, Endpoint, FakeYoutube, Fault};
 use harness::{Relay, in_time, jump};
 use rumqttc::Packet;
 use serde_json::json;
@@ -91,6 +91,25 @@ async fn a_channel_is_a_device_for_as_long_as_it_is_followed() {
         let time = time_until(&mut live, "").await;
         assert!(time >= Duration::from_secs(120), "cleared after {time:?}");
     }
+}
+
+#[tokio::test]
+async fn a_followed_channel_stays_a_device_if_youtube_is_away_after_a_restart() {
+    let youtube = FakeYoutube::start().await;
+    youtube.channel("@ann");
+    let (mut relay, _, mut live) = start(&youtube).await;
+    relay.admin().send("PUT", "/v1/follows/@ann", "").await.ok();
+    time_until(&mut live, "OFF").await;
+    youtube.fail(Endpoint::Any, ALWAYS, Fault::Status(500));
+    relay.restart("").await;
+    for _ in 0..100 {
+        let cleared = timeout(Duration::from_millis(20), live.wait_for(|live| live.contains(&String::new()))).await;
+        assert!(cleared.is_err(), "its topics were cleared");
+        drop(cleared);
+        jump(Duration::from_secs(4)).await;
+    }
+    relay.admin().send("DELETE", "/v1/follows/@ann", "").await.ok();
+    time_until(&mut live, "").await;
 }
 
 #[tokio::test]

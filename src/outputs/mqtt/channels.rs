@@ -11,14 +11,14 @@ use std::{
 use tokio::time::Instant;
 
 use crate::{
-    model::{ChannelId, Error, RoomState, VideoId},
+    model::{ChannelId, Error, RoomState, Target, VideoId},
     outputs::{
         context::Context,
         event::{Event, Kind},
         selection::Selection,
         settings::Output,
     },
-    store::{ChannelRow, OutputChannelsRow, RoomRecord, RowChange},
+    store::{ChannelRow, FollowRow, OutputChannelsRow, PastStreamsRow, RoomRecord, RowChange},
 };
 
 /// Long enough for a restart, so that a stream does not seem to end and begin again.
@@ -103,22 +103,40 @@ impl Survey {
                 set_live(channel, video, &room);
             }
         }
-        self.drop_unwatched(channels, |id| watched.contains(&id) || selection.names_channel(id));
+        let now = Instant::now();
+        if self.unwatched_since.values().any(|since| now - *since >= UNRECORDED_FOR) {
+            watched.extend(stored_follows(context).await?);
+        }
+        self.drop_unwatched(channels, now, |id| watched.contains(&id) || selection.names_channel(id));
         Ok(())
     }
 
     /// Nothing checks such a channel, so it would say for ever that it is not live.
-    fn drop_unwatched(&mut self, channels: &mut Vec<ChannelRow>, is_watched: impl Fn(ChannelId) -> bool) {
+    fn drop_unwatched(&mut self, channels: &mut Vec<ChannelRow>, now: Instant, is_watched: impl Fn(ChannelId) -> bool) {
         let earlier = std::mem::take(&mut self.unwatched_since);
         channels.retain(|channel| {
             if is_watched(channel.id) || !channel.live.is_empty() {
                 return true;
             }
-            let since = earlier.get(&channel.id).copied().unwrap_or_else(Instant::now);
+            let since = earlier.get(&channel.id).copied().unwrap_or(now);
             self.unwatched_since.insert(channel.id, since);
-            since.elapsed() < UNRECORDED_FOR
+            now - since < UNRECORDED_FOR
         });
     }
+}
+
+/// Those too that YouTube has not confirmed since the start, which takes long in an outage or with many follows.
+async fn stored_follows(Context { log, demand, .. }: &Context) -> Result<Vec<ChannelId>, Error> {
+    let mut names: HashSet<_> = log.rows::<FollowRow>().await?.into_iter().map(|(name, _)| name).collect();
+    // A channel of `--follow`, or of an output, has only this row.
+    names.extend(log.rows::<PastStreamsRow>().await?.into_iter().map(|(name, _)| name));
+    let mut ids = Vec::new();
+    for name in names {
+        if let Ok(Target::Channel(channel)) = name.parse() {
+            ids.extend(demand.known_channel(&channel).await?);
+        }
+    }
+    Ok(ids)
 }
 
 fn of_room<'a>(channels: &'a mut Vec<ChannelRow>, room: &RoomRecord) -> Option<&'a mut ChannelRow> {
