@@ -2,18 +2,14 @@
 
 use std::collections::HashSet;
 
-use super::{guard::Access, request::Request, route::Route, services::Services};
+use super::{request::Request, services::Services};
 use crate::{
     model::{Error, VideoId},
     store::Log,
 };
 
-/// The rooms that a request names, in its path or its query. A stream hides them itself, as it may have to later.
-pub fn named(route: &Route, request: &Request, segment: &str) -> Vec<VideoId> {
-    if route.policy.access != Access::Room || route.is_stream() {
-        return Vec::new();
-    }
-    let in_path = route.path.contains("{videoId}").then_some(segment);
+/// The rooms that a request names, in its path or its query.
+pub fn named(request: &Request, in_path: Option<&str>) -> Vec<VideoId> {
     let in_query: Vec<_> = request.given_params().filter(|(name, _)| name == "videoId").map(|(_, list)| list).collect();
     // A link can have a comma in it, so a list is read both ways.
     let in_query = in_query.iter().flat_map(|list| list.split(',').chain([&**list]));

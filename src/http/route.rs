@@ -2,7 +2,11 @@
 
 use http::Method;
 
-use super::{endpoint::Endpoint, guard::Policy, request::Request};
+use super::{
+    endpoint::Endpoint,
+    guard::{Access, Policy},
+    request::Request,
+};
 use crate::access::Class;
 
 pub struct Route {
@@ -52,6 +56,11 @@ impl Route {
 
     pub(super) fn is_stream(&self) -> bool {
         self.policy.class == Some(Class::Stream)
+    }
+
+    /// A stream hides private rooms itself, as it may have to later.
+    pub(super) fn needs_rooms_guarded(&self) -> bool {
+        self.policy.access == Access::Room && !self.is_stream()
     }
 
     pub(super) fn is_api(&self) -> bool {

@@ -131,8 +131,13 @@ async fn dispatch(
     };
     let route = route?;
     let segment = percent_encoding::percent_decode_str(segment).decode_utf8_lossy().into_owned();
+    let guarded_rooms = if route.needs_rooms_guarded() && !admitted.has_token() {
+        private_rooms::named(request, route.path.contains("{videoId}").then_some(&*segment))
+    } else {
+        Vec::new()
+    };
     let input = Input {
-        guarded_rooms: if admitted.has_token() { Vec::new() } else { private_rooms::named(route, request, &segment) },
+        guarded_rooms,
         admitted,
         services: services.clone(),
         request: request.clone(),

@@ -11,7 +11,7 @@ use reqwest::{
 use tokio::{sync::OnceCell, time::timeout};
 use url::Url;
 
-use super::sink::Failure;
+use super::failure::Failure;
 use crate::model::retry_after;
 
 const DEADLINE: Duration = Duration::from_secs(15);

@@ -4,6 +4,7 @@
 mod context;
 mod destination;
 mod event;
+mod failure;
 mod http;
 mod list;
 mod mqtt;

@@ -9,12 +9,13 @@ use super::{
     context::Context,
     destination::Destination,
     event::{Event, Kind},
+    failure::Failure,
     mqtt::Mqtt,
     people::{Discord, Ntfy, People},
     progress::{self, Latest, Progress},
     reader::{Reader, pass},
     settings::Output,
-    sink::{Failure, Sent, Sink},
+    sink::{Sent, Sink},
     webhook::Webhook,
 };
 use crate::{merged::Place, model::Backoff, store::FailureRow};

@@ -4,8 +4,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 
-use super::{event::Event, progress::Progress, reader::Reach};
-use crate::model::Error;
+use super::{event::Event, failure::Failure, progress::Progress, reader::Reach};
 
 #[async_trait]
 pub trait Sink: Send {
@@ -37,25 +36,4 @@ pub enum Sent {
     Events(usize),
     /// Nothing yet, though all is well.
     NotBefore(Duration),
-}
-
-pub struct Failure {
-    /// For the admin. It quotes neither the URL nor the receiver, whose answer might.
-    pub message: String,
-    /// The receiver has asked for this much rest.
-    pub retry_after: Option<Duration>,
-    /// The receiver has said that it is gone for good.
-    pub is_final: bool,
-}
-
-impl Failure {
-    pub fn new(message: impl Into<String>) -> Self {
-        Self { message: message.into(), retry_after: None, is_final: false }
-    }
-}
-
-impl From<Error> for Failure {
-    fn from(error: Error) -> Self {
-        Self::new(error.message)
-    }
 }

@@ -17,11 +17,12 @@ use url::Url;
 use super::{
     context::Context,
     event::{Event, Kind, SentMessage},
+    failure::Failure,
     http::{Request, post},
     progress::Progress,
     reader::Reach,
     settings::Output,
-    sink::{Failure, Sent, Sink},
+    sink::{Sent, Sink},
 };
 use crate::{
     model::{StableHash, Timestamp, write_json},

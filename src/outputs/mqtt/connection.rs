@@ -11,7 +11,7 @@ use rustls_platform_verifier::BuilderVerifierExt;
 use tokio::{sync::mpsc, time::timeout};
 use tokio_util::task::AbortOnDropHandle;
 
-use crate::outputs::{destination::Broker, sink::Failure};
+use crate::outputs::{destination::Broker, failure::Failure};
 
 const DEADLINE: Duration = Duration::from_secs(15);
 /// The broker publishes the will of a client that has been silent for one and a half times this.

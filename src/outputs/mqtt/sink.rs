@@ -17,9 +17,10 @@ use crate::{
         context::Context,
         destination::Broker,
         event::{Event, link},
+        failure::Failure,
         progress::Progress,
         settings::Output,
-        sink::{Failure, Sent, Sink},
+        sink::{Sent, Sink},
     },
     store::{ChannelRow, OutputRow},
 };

@@ -17,8 +17,8 @@ use super::{
 use crate::{
     model::retry_after,
     outputs::{
+        failure::Failure,
         http::{Answer, Http, Request, post},
-        sink::Failure,
     },
 };
 

@@ -12,8 +12,8 @@ use super::{
     wording::{Note, Section, Subject},
 };
 use crate::outputs::{
+    failure::Failure,
     http::{Http, Request, post},
-    sink::Failure,
 };
 
 /// ntfy takes a message of 4,096 bytes, in a body of twice that. JSON's escapes can double the message.

@@ -5,7 +5,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 
 use super::wording::Note;
-use crate::outputs::sink::Failure;
+use crate::outputs::failure::Failure;
 
 #[async_trait]
 pub trait Service: Send {

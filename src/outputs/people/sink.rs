@@ -13,9 +13,10 @@ use crate::{
     model::MessageType,
     outputs::{
         event::Event,
+        failure::Failure,
         progress::Progress,
         reader::MOST_IN_BATCH,
-        sink::{Failure, Sent, Sink},
+        sink::{Sent, Sink},
     },
 };
 
