@@ -3,12 +3,14 @@
 //! It reads the last checkpoint, by the file format in redb's design document. A page's checksum covers those of its
 //! children, so a subtree that was found sound is known again by its checksum, whatever was written between steps.
 
-use std::{collections::HashSet, ops::Range};
+use std::collections::HashSet;
 
 use redb::{Key, StorageBackend, TableDefinition, TableHandle, Value};
 use xxhash_rust::xxh3::xxh3_128;
 
-use super::pointers::{BRANCH, HEADER, LEAF, ROOT_IN_DEFINITION, bytes_at, count, target};
+use super::layout::{
+    BRANCH, HEADER, LEAF, Link, Regions, branch_end, children, key_count, leaf_entries, offset_at, primary_slot,
+};
 use crate::store::StoreError;
 
 /// A step ends at the first branch after this many bytes.
@@ -32,51 +34,18 @@ impl Tree {
 
     /// The part of a page that its checksum covers.
     fn contents<'p>(&self, page: &'p [u8]) -> Option<&'p [u8]> {
-        let count = count(page);
+        let count = key_count(page)?;
         let last = 4 * count.checked_sub(1)?;
         let end = match (page[0], self.key_len, self.value_len) {
-            (BRANCH, Some(key), _) => 8 + 24 * (count + 1) + key * count,
-            (BRANCH, None, _) => offset(page, 8 + 24 * (count + 1) + last)?,
+            (BRANCH, key_len, _) => branch_end(page, key_len)?,
             (LEAF, Some(key), Some(value)) => 4 + (key + value) * count,
-            (LEAF, None, Some(value)) => offset(page, 4 + last)?.checked_add(value * count)?,
-            (LEAF, Some(_), None) => offset(page, 4 + last)?,
-            (LEAF, None, None) => offset(page, 4 + 4 * count + last)?,
+            (LEAF, None, Some(value)) => offset_at(page, 4 + last)?.checked_add(value * count)?,
+            (LEAF, Some(_), None) => offset_at(page, 4 + last)?,
+            (LEAF, None, None) => offset_at(page, 4 + 4 * count + last)?,
             _ => return None,
         };
         page.get(..end)
     }
-}
-
-/// Where a page is, unless its pointer makes no sense, and its checksum.
-struct Link {
-    place: Option<Range<u64>>,
-    checksum: u128,
-}
-
-impl Link {
-    fn read(bytes: &[u8], page_at: usize, checksum_at: usize) -> Option<Self> {
-        Some(Self { place: target(bytes, page_at), checksum: u128::from_le_bytes(bytes_at(bytes, checksum_at)?) })
-    }
-}
-
-fn offset(bytes: &[u8], at: usize) -> Option<usize> {
-    bytes_at(bytes, at).map(|offset| u32::from_le_bytes(offset) as usize)
-}
-
-fn children(branch: &[u8]) -> impl Iterator<Item = Link> {
-    let children = count(branch) + 1;
-    (0..children).filter_map(move |index| Link::read(branch, 8 + 16 * children + 8 * index, 8 + 16 * index))
-}
-
-/// The definition of a table, if this leaf of the list of tables has it.
-fn definition<'p>(leaf: &'p [u8], name: &str) -> Option<&'p [u8]> {
-    let count = count(leaf);
-    // The keys, and then the values.
-    let item = |index: usize| {
-        let start = if index == 0 { 4 + 8 * count } else { offset(leaf, 4 * index)? };
-        leaf.get(start..offset(leaf, 4 + 4 * index)?)
-    };
-    item(count + (0..count).find(|index| item(*index) == Some(name.as_bytes()))?)
 }
 
 pub struct Verification {
@@ -125,15 +94,13 @@ impl Step<'_> {
     /// `None` for a table that is empty.
     fn root_of(&self, tree: &Tree) -> Result<Option<Link>, StoreError> {
         let list = Tree { name: "tables".into(), key_len: None, value_len: None };
-        let slot = 128 * usize::from(self.header[9] & 1);
-        let mut waiting = Vec::from_iter(Link::read(&self.header, 72 + slot, 80 + slot));
+        let mut waiting = Vec::from_iter(Link::to_table_list(&self.header, primary_slot(&self.header)));
         while let Some(link) = waiting.pop() {
             let page = self.read(&list, &link)?;
             if page[0] == BRANCH {
                 waiting.extend(children(&page));
             } else if let Some(definition) = definition(&page, &tree.name) {
-                let root = Link::read(definition, ROOT_IN_DEFINITION, ROOT_IN_DEFINITION + 8);
-                return Ok(root.filter(|_| definition[ROOT_IN_DEFINITION - 1] != 0));
+                return Ok(Link::to_root(definition));
             }
         }
         Ok(None)
@@ -163,10 +130,17 @@ impl Step<'_> {
 
     /// Gives only a sound page.
     fn read(&self, tree: &Tree, link: &Link) -> Result<Vec<u8>, StoreError> {
-        let place = link.place.as_ref().filter(|place| place.end <= self.file_len).ok_or_else(|| tree.damaged())?;
+        let place = Regions::DEFAULT.locate(link.pointer);
+        let place = place.filter(|place| place.end <= self.file_len).ok_or_else(|| tree.damaged())?;
         let mut page = vec![0; (place.end - place.start) as usize];
         self.file.read(place.start, &mut page)?;
         let is_sound = tree.contents(&page).is_some_and(|contents| xxh3_128(contents) == link.checksum);
         if is_sound { Ok(page) } else { Err(tree.damaged()) }
     }
+}
+
+/// The definition of a table, if this leaf of the list of tables has it.
+fn definition<'p>(leaf: &'p [u8], name: &str) -> Option<&'p [u8]> {
+    let (entries, _) = leaf_entries(leaf, None)?;
+    entries.into_iter().find(|(key, _)| *key == name.as_bytes()).map(|(_, definition)| definition)
 }

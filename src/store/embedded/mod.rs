@@ -11,6 +11,7 @@ mod engine;
 mod file_disk;
 mod heartbeat;
 mod journal;
+mod layout;
 mod lost_rooms;
 mod maintenance;
 mod overlay;

@@ -1,47 +1,25 @@
 //! Guards against damaged page pointers. redb follows one unverified: it first allocates what the pointer says, up to
-//! 4 GiB, and refuses all further work if the read then fails. The layouts are those of its design document.
+//! 4 GiB, and refuses all further work if the read then fails.
 
 use std::ops::Range;
 
-use super::Disk;
-use crate::store::{StoreError, tables::writing::PAGE};
+use super::{
+    Disk,
+    layout::{BRANCH, HEADER, LEAF, ROOT_IN_DEFINITION, Regions, bytes_at, key_count, offset_at, primary_slot},
+};
+use crate::store::StoreError;
 
-pub const LEAF: u8 = 1;
-pub const BRANCH: u8 = 2;
-const PAGES_IN_REGION: u64 = 1 << 20;
-/// 128 MiB, which is far above any value that a store writes.
-const LARGEST_ORDER: u64 = 15;
 /// redb reports a pointer of this order as corruption, and neither allocates nor reads.
 const INVALID: u64 = 31 << 59;
 
-pub const HEADER: usize = 320;
-/// A table's definition starts with its kind and length, then says whether it has a root, and then points to that.
 const ORDINARY_TABLE: u8 = 3;
-pub const ROOT_IN_DEFINITION: usize = 10;
-
-pub fn bytes_at<const N: usize>(page: &[u8], at: usize) -> Option<[u8; N]> {
-    page.get(at..)?.first_chunk().copied()
-}
-
-pub fn count(page: &[u8]) -> usize {
-    bytes_at(page, 2).map_or(0, |count| u16::from_le_bytes(count).into())
-}
-
-/// Where in the file the pointer at that position leads, or `None` if to a page that is too large.
-pub fn target(page: &[u8], at: usize) -> Option<Range<u64>> {
-    let pointer = u64::from_le_bytes(bytes_at(page, at)?);
-    let order = Some(pointer >> 59).filter(|order| *order <= LARGEST_ORDER)?;
-    let region = (pointer >> 20) & 0xF_FFFF;
-    let first = 1 + region * PAGES_IN_REGION + ((pointer << order) % PAGES_IN_REGION);
-    Some(first * PAGE as u64..(first + (1 << order)) * PAGE as u64)
-}
 
 /// If the page is a branch, replaces each pointer that cannot be right. Then only what lay behind it is lost.
 pub fn invalidate_impossible(page: &mut [u8], file_len: u64) {
     if page.first() != Some(&BRANCH) {
         return;
     }
-    let children = count(page) + 1;
+    let children = key_count(page).unwrap_or(0) + 1;
     for at in (8 + 16 * children..).step_by(8).take(children) {
         if target(page, at).is_none_or(|place| place.end > file_len)
             && let Some(pointer) = page.get_mut(at..at + 8)
@@ -68,7 +46,7 @@ pub fn verify_roots(disk: &dyn Disk) -> Result<(), StoreError> {
     if !header.starts_with(b"redb") {
         return Ok(());
     }
-    let commit = &header[64 + 128 * usize::from(header[9] & 1)..];
+    let commit = &header[64 + 128 * primary_slot(&header)..];
     for (is_present, at) in [(commit[1], 8), (commit[2], 40)] {
         if is_present != 0 {
             let list = read(target(commit, at).ok_or_else(damaged)?)?;
@@ -82,12 +60,16 @@ pub fn verify_roots(disk: &dyn Disk) -> Result<(), StoreError> {
 
 /// The positions of the pointers in a list of tables. Ours fit one leaf.
 fn table_roots(list: &[u8]) -> impl Iterator<Item = usize> {
-    let tables = if list.first() == Some(&LEAF) { count(list) } else { 0 };
+    let tables = if list.first() == Some(&LEAF) { key_count(list).unwrap_or(0) } else { 0 };
     // A leaf lists where each key ends and then where each value ends, so a value starts at the end before its own.
     (tables..2 * tables).filter_map(|end| {
-        let start = u32::from_le_bytes(bytes_at(list, 4 * end)?) as usize;
+        let start = offset_at(list, 4 * end)?;
         let definition: [u8; ROOT_IN_DEFINITION + 8] = bytes_at(list, start)?;
         let has_root = definition[0] == ORDINARY_TABLE && definition[ROOT_IN_DEFINITION - 1] == 1;
         has_root.then_some(start + ROOT_IN_DEFINITION)
     })
+}
+
+fn target(page: &[u8], pointer_at: usize) -> Option<Range<u64>> {
+    Regions::DEFAULT.locate(u64::from_le_bytes(bytes_at(page, pointer_at)?))
 }

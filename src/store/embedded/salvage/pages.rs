@@ -7,45 +7,23 @@ use redb::TableHandle;
 use xxhash_rust::xxh3::xxh3_128;
 
 use crate::store::{
-    embedded::{Disk, tables::META},
+    embedded::{
+        Disk,
+        layout::{
+            BRANCH, Entries, HEADER, LEAF, Link, Regions, branch_end, bytes_at, children, key_count, leaf_entries,
+            primary_slot,
+        },
+        tables::META,
+    },
     tables::writing::PAGE,
 };
 
-const LEAF: u8 = 1;
-const BRANCH: u8 = 2;
-/// Pages of up to 64 MiB.
-const LARGEST_ORDER: u64 = 14;
+const LARGEST_PAGE: u64 = 64 << 20;
 /// A branch has a checksum and a page number for each.
 const MOST_CHILDREN: usize = PAGE / 24;
 const SCANNED_AT_ONCE: u64 = 16 << 20;
 /// More than the largest envelope or leaf, which holds one message.
 const OVERLAP: u64 = 4 << 20;
-
-/// A page number and the checksum of that page.
-#[derive(Clone, Copy, PartialEq)]
-pub struct Link {
-    page: u64,
-    checksum: u128,
-}
-
-impl Link {
-    fn read(bytes: &[u8], page_at: usize, checksum_at: usize) -> Option<Self> {
-        let page = u64::from_le_bytes(array(bytes, page_at)?);
-        Some(Self { page, checksum: u128::from_le_bytes(array(bytes, checksum_at)?) })
-    }
-}
-
-fn array<const N: usize>(bytes: &[u8], at: usize) -> Option<[u8; N]> {
-    bytes.get(at..)?.first_chunk().copied()
-}
-
-fn offset(bytes: &[u8], at: usize) -> Option<usize> {
-    array(bytes, at).map(|offset| u32::from_le_bytes(offset) as usize)
-}
-
-fn count(page: &[u8]) -> Option<usize> {
-    array(page, 2).map(|count| usize::from(u16::from_le_bytes(count)))
-}
 
 /// What cannot be read, as on a card with bad sectors, comes back as zeros.
 pub fn read(disk: &dyn Disk, range: Range<u64>) -> Vec<u8> {
@@ -73,40 +51,11 @@ pub fn scan(disk: &dyn Disk, file_len: u64, mut visit: impl FnMut(u64, &[u8], us
 /// count may be what is damaged.
 pub fn checksums_in(page: &[u8]) -> Vec<u128> {
     if let Some((entries, _)) = leaf_entries(page, None) {
-        return entries.into_iter().filter_map(|(_, definition)| Some(root_of(definition)?.checksum)).collect();
+        return entries.into_iter().filter_map(|(_, definition)| Some(Link::to_root(definition)?.checksum)).collect();
     }
-    let has_count_of_branch = count(page).is_some_and(|keys| (1..MOST_CHILDREN).contains(&keys));
+    let has_count_of_branch = key_count(page).is_some_and(|keys| (1..MOST_CHILDREN).contains(&keys));
     let children = if page[0] == BRANCH || (page[0] != LEAF && has_count_of_branch) { MOST_CHILDREN } else { 0 };
-    (0..children).filter_map(|index| array(page, 8 + 16 * index)).map(u128::from_le_bytes).collect()
-}
-
-fn root_of(definition: &[u8]) -> Option<Link> {
-    Link::read(definition, 10, 18).filter(|_| definition[9] != 0)
-}
-
-/// Where the last key of a branch ends.
-fn branch_end(page: &[u8], key_len: Option<usize>) -> Option<usize> {
-    let keys = count(page)?;
-    let links_end = 8 + 24 * (keys + 1);
-    key_len.map(|len| links_end + len * keys).or_else(|| offset(page, links_end + 4 * keys.checked_sub(1)?))
-}
-
-pub type Entries<'a> = Vec<(&'a [u8], &'a [u8])>;
-
-/// The keys and values of a leaf whose values vary in length, and where they end.
-pub fn leaf_entries(page: &[u8], key_len: Option<usize>) -> Option<(Entries<'_>, usize)> {
-    let count = count(page).filter(|_| page[0] == LEAF)?;
-    let value_ends = if key_len.is_some() { 4 } else { 4 + 4 * count };
-    let mut start = value_ends + 4 * count;
-    let mut take_until = |end: usize| page.get(std::mem::replace(&mut start, end)..end);
-
-    let first_key = value_ends + 4 * count;
-    let key_end =
-        |index: usize| key_len.map(|len| first_key + len * (index + 1)).or_else(|| offset(page, 4 + 4 * index));
-    let keys: Vec<_> = (0..count).map(|index| take_until(key_end(index)?)).collect::<Option<_>>()?;
-    let values = (0..count).map(|index| take_until(offset(page, value_ends + 4 * index)?));
-    let entries = keys.into_iter().zip(values).map(|(key, value)| Some((key, value?))).collect::<Option<_>>()?;
-    Some((entries, start))
+    (0..children).filter_map(|index| bytes_at(page, 8 + 16 * index)).map(u128::from_le_bytes).collect()
 }
 
 pub struct Leaf<'a> {
@@ -121,8 +70,7 @@ pub struct Leaf<'a> {
 pub struct Trees<'a> {
     disk: &'a dyn Disk,
     file_len: u64,
-    region_header_pages: u64,
-    region_pages: u64,
+    regions: Regions,
     /// By name, each table's root, if it has one, and its number of entries.
     tables: Vec<(Vec<u8>, Option<Link>, u64)>,
     /// Otherwise the header knows of a later commit than the one that these are of.
@@ -132,15 +80,13 @@ pub struct Trees<'a> {
 impl<'a> Trees<'a> {
     /// From the newest commit whose list of tables is sound, or failing that from the newest.
     pub fn open(disk: &'a dyn Disk, file_len: u64) -> Option<Self> {
-        let header = read(disk, 0..320);
-        let region_header_pages = offset(&header, 16)? as u64;
-        let region_pages = region_header_pages + offset(&header, 20)? as u64;
-        let mut trees =
-            Self { disk, file_len, region_header_pages, region_pages, tables: Vec::new(), are_newest: false };
+        let header = read(disk, 0..HEADER as u64);
+        let regions = Regions::of(&header)?;
+        let mut trees = Self { disk, file_len, regions, tables: Vec::new(), are_newest: false };
 
-        let primary = usize::from(header[9] & 1);
-        let root = |slot: usize| Link::read(&header, 72 + 128 * slot, 80 + 128 * slot);
-        let id = |slot: usize| array(&header, 168 + 128 * slot).map(u64::from_le_bytes);
+        let primary = primary_slot(&header);
+        let root = |slot: usize| Link::to_table_list(&header, slot);
+        let id = |slot: usize| bytes_at(&header, 168 + 128 * slot).map(u64::from_le_bytes);
         let newest = if id(1 - primary) > id(primary) { 1 - primary } else { primary };
         let mut commits = [primary, 1 - primary].map(|slot| {
             let mut tables = Vec::new();
@@ -148,7 +94,7 @@ impl<'a> Trees<'a> {
             trees.walk(root(slot), None, |leaf| {
                 is_sound = leaf.is_sound;
                 tables.extend(leaf.entries.into_iter().filter_map(|(name, definition)| {
-                    Some((name.to_vec(), root_of(definition), u64::from_le_bytes(array(definition, 1)?)))
+                    Some((name.to_vec(), Link::to_root(definition), u64::from_le_bytes(bytes_at(definition, 1)?)))
                 }));
             });
             (!is_sound, tables, slot)
@@ -180,14 +126,12 @@ impl<'a> Trees<'a> {
         // A damaged link may lead back up the tree.
         let mut branches = HashSet::new();
         while let Some((link, is_current)) = waiting.pop() {
-            let Some(place) = self.place_of(link.page) else { continue };
+            let Some(place) = self.place_of(link.pointer) else { continue };
             let page = read(self.disk, place.clone());
             let is_sound_to = |end| page.get(..end).is_some_and(|used| xxh3_128(used) == link.checksum);
             if page[0] == BRANCH && branches.insert(place.start) {
-                let children = count(&page).map_or(0, |keys| keys + 1);
-                let child = |index| Link::read(&page, 8 + 16 * children + 8 * index, 8 + 16 * index);
                 let is_current = is_current && branch_end(&page, key_len).is_some_and(is_sound_to);
-                waiting.extend((0..children).rev().filter_map(child).map(|child| (child, is_current)));
+                waiting.extend(children(&page).rev().map(|child| (child, is_current)));
             } else if let Some((entries, end)) = leaf_entries(&page, key_len) {
                 let is_sound = is_sound_to(end);
                 visit(Leaf { place, entries, is_sound, is_current: is_current && is_sound });
@@ -195,12 +139,8 @@ impl<'a> Trees<'a> {
         }
     }
 
-    fn place_of(&self, page: u64) -> Option<Range<u64>> {
-        let order = Some(page >> 59).filter(|order| *order <= LARGEST_ORDER)?;
-        let region = page >> 20 & 0xF_FFFF;
-        let index = page & 0xF_FFFF >> order;
-        let first = 1 + region * self.region_pages + self.region_header_pages + (index << order);
-        let start = first.checked_mul(PAGE as u64)?;
-        Some(start..start.checked_add((PAGE as u64) << order)?).filter(|place| place.end <= self.file_len)
+    fn place_of(&self, pointer: u64) -> Option<Range<u64>> {
+        let place = self.regions.locate(pointer)?;
+        (place.end <= self.file_len && place.end - place.start <= LARGEST_PAGE).then_some(place)
     }
 }

@@ -11,7 +11,7 @@ use redb::{TableHandle, Value};
 
 use super::{
     commits::Commits,
-    pages::{self, Entries, Trees},
+    pages::{self, Trees},
     sweep::{self, OldLeaf},
 };
 use crate::{
@@ -20,6 +20,7 @@ use crate::{
         Erasures, FollowRow, KeyRow, OutputRow, Row, Run, Segment, Sequence, StoreError,
         embedded::{
             Disk,
+            layout::{Entries, leaf_entries},
             tables::{Operation, operations},
         },
         rows::decode_row,
@@ -344,7 +345,7 @@ impl Candidate {
             Location::OldRows(place) => {
                 let page = pages::read(disk, place.clone());
                 let mut records = Segment::default();
-                for (key, record) in pages::leaf_entries(&page, RoomKey::fixed_width()).unwrap_or_default().0 {
+                for (key, record) in leaf_entries(&page, RoomKey::fixed_width()).unwrap_or_default().0 {
                     let (room, cursor) = RoomKey::from_bytes(key);
                     if room == video.bytes() && self.span.cursors().contains(&cursor) {
                         records.push(cursor, record);

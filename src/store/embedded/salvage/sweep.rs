@@ -6,12 +6,15 @@ use std::ops::Range;
 use redb::Value;
 use xxhash_rust::xxh3::xxh3_128;
 
-use super::pages::{self, Entries};
+use super::pages;
 use crate::{
     model::VideoId,
     store::{
         FollowRow, Record, RoomRecord, Row,
-        embedded::Disk,
+        embedded::{
+            Disk,
+            layout::{Entries, leaf_entries},
+        },
         rows::{decode_row, encode_row},
         tables::{
             schema::StoredRoom,
@@ -42,7 +45,7 @@ pub fn old_leaves(disk: &dyn Disk, file_len: u64, mut visit: impl FnMut(OldLeaf)
             let page = &bytes[at..];
             let start = start + at as u64;
             let sound = |key_len| {
-                let (entries, end) = pages::leaf_entries(page, key_len)?;
+                let (entries, end) = leaf_entries(page, key_len)?;
                 checksums.binary_search(&(xxh3_128(page.get(..end)?) as u64)).ok()?;
                 Some((entries, start..start + end as u64))
             };
