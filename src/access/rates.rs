@@ -21,7 +21,7 @@ use tokio::time::Instant;
 
 use super::Client;
 use crate::{
-    model::{Error, ErrorCode, Rate},
+    model::{Error, ErrorCode, Rate, counted},
     store::{LimitTables, Spent},
 };
 
@@ -60,7 +60,6 @@ impl Class {
     }
 
     fn refusal(self, rate: Rate, wait: Duration) -> Error {
-        let counted = |count: u64, noun: &str| format!("{count} {noun}{}", if count == 1 { "" } else { "s" });
         let period = match rate.period.as_millis() {
             1_000 => "a second".into(),
             60_000 => "a minute".into(),
@@ -70,8 +69,7 @@ impl Class {
         };
         let (name, _, verb, noun) = self.row();
         let error = Error::new(ErrorCode::RateLimited, "").retry_after(wait);
-        let (allowed, wait) =
-            (counted(rate.count.get().into(), noun), counted(error.retry_after.unwrap_or(1), "second"));
+        let (allowed, wait) = (counted(rate.count.get(), noun), counted(error.retry_after.unwrap_or(1), "second"));
         Error {
             message: format!("You can {verb} {allowed} {period}. Try again in {wait}. (Set by --limit {name}.)"),
             ..error

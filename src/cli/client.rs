@@ -18,6 +18,7 @@ use super::{
     exit::Exit,
     link::{Connection, Link, Need, SERVER_PATIENCE},
     logging, output,
+    place::Place,
     signals::{self, StopSignals},
 };
 use crate::model::{Error, ErrorCode};
@@ -106,6 +107,15 @@ impl Client<'_> {
     /// Whether the server ends with a command, and so runs no stored follows.
     pub fn is_one_off(&self) -> bool {
         self.may_start.get()
+    }
+
+    /// Says that nothing is `done`, such as "recorded", if no server stays after this command.
+    pub fn warn_if_idle(&self, done: &str) {
+        if self.is_one_off()
+            && let Ok(place) = Place::find(&self.connection.folder)
+        {
+            output::note(format_args!("No server is running, so nothing is {done} until `{}`.", place.start_command()));
+        }
     }
 
     pub async fn with_link<T>(&self, read: impl FnOnce(&Link) -> T) -> anyhow::Result<T> {

@@ -2,6 +2,8 @@
 
 use clap::Args;
 
+use crate::model::Target;
+
 #[derive(Args)]
 pub struct Content {
     /// Only this author's messages, by name or channel id
@@ -43,4 +45,15 @@ impl Filters {
         let [author, roles, types] = self.content.parameters();
         [author, roles, types, ("since", self.since.clone()), ("until", self.until.clone())]
     }
+}
+
+pub fn text_parameters(texts: &[String]) -> impl Iterator<Item = (&'static str, Option<String>)> {
+    texts.iter().map(|text| ("q", Some(text.clone())))
+}
+
+pub fn target_parameters(targets: &[Target]) -> impl Iterator<Item = (&'static str, Option<String>)> {
+    targets.iter().map(|target| match target {
+        Target::Video(video) => ("videoId", Some(video.to_string())),
+        Target::Channel(channel) => ("channel", Some(channel.to_string())),
+    })
 }

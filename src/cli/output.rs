@@ -12,7 +12,10 @@ use anstyle::{AnsiColor, Style};
 use indicatif::{HumanCount, MultiProgress, ProgressBar, ProgressFinish, ProgressStyle};
 use jiff::tz::TimeZone;
 
-use crate::{archive::text::inert, model::Timestamp};
+use crate::{
+    archive::text::inert,
+    model::{Timestamp, to_json},
+};
 
 pub const DIM: Style = Style::new().dimmed();
 pub const BYTES_BAR: &str = "{prefix} {bar:30.cyan/dim} {bytes} of {total_bytes}, {eta} left";
@@ -126,7 +129,5 @@ pub fn count(number: u64, noun: &str) -> String {
 }
 
 pub fn as_json_line(value: &impl serde::Serialize) -> String {
-    let mut json = Vec::new();
-    crate::model::write_json(&mut json, value);
-    json_line(&String::from_utf8_lossy(&json))
+    json_line(&String::from_utf8_lossy(&to_json(value)))
 }

@@ -2,7 +2,10 @@
 
 use serde::Deserialize;
 
-use super::client::{Client, with_query};
+use super::{
+    client::{Client, with_query},
+    filters::text_parameters,
+};
 use crate::{
     archive::RoomInfo,
     model::{ChannelRef, Target},
@@ -20,7 +23,7 @@ pub struct RoomList {
 /// Newest first: those of the channel, if one is given, that have any of the texts in their title or channel.
 pub async fn list(client: &Client<'_>, channel: Option<&ChannelRef>, texts: &[String]) -> anyhow::Result<RoomList> {
     let own = [("limit", Some("1000".into())), ("channel", channel.map(ChannelRef::to_string))];
-    let texts = texts.iter().map(|text| ("q", Some(text.clone())));
+    let texts = text_parameters(texts);
     let mut list: RoomList = client.get(&with_query("/v1/rooms", own.into_iter().chain(texts))).await?;
     while let Some(path) = list.next.take() {
         let page: RoomList = client.get(&path).await?;

@@ -7,7 +7,7 @@ use clap::{
     error::{ContextKind, ContextValue},
 };
 
-use crate::folder::ADMIN_TOKEN_VARIABLE;
+use crate::{folder::ADMIN_TOKEN_VARIABLE, model::comma_separated};
 
 const PREFIX: &str = "CHATSPOOL_";
 /// An empty one is refused: a template whose value went missing must not open a server that was meant to be closed.
@@ -115,7 +115,7 @@ fn name_among(long: &str, words: &[OsString]) -> String {
 }
 
 pub fn normalize_list(list: &str) -> String {
-    list.split(',').map(str::trim).filter(|item| !item.is_empty()).collect::<Vec<_>>().join(",")
+    comma_separated(list).collect::<Vec<_>>().join(",")
 }
 
 /// A settings file may hold what a shell or an editor would put before a name. systemd skips such a line.

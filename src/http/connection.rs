@@ -45,10 +45,15 @@ const READ_BUFFER: usize = 64 << 10;
 const BACKLOG: u32 = 16_384;
 
 pub fn listen(address: SocketAddr) -> io::Result<TcpListener> {
+    bind(address)?.listen(BACKLOG)
+}
+
+/// It is bound for reuse, so until it listens, it leaves the port free for a server.
+pub fn bind(address: SocketAddr) -> io::Result<TcpSocket> {
     let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
     socket.set_reuseaddr(true)?;
     socket.bind(address)?;
-    socket.listen(BACKLOG)
+    Ok(socket)
 }
 
 /// Serves until `stop`. The tasks end once every connection is closed.

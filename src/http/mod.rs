@@ -26,7 +26,7 @@ mod stream;
 
 pub use self::{
     browsers::{Browsers, parse_host, parse_origin},
-    connection::{listen, serve},
+    connection::{bind, listen, serve},
     handlers::nodes::keep_telling_status,
     route::Route,
     routes::ROUTES,

@@ -24,6 +24,13 @@ pub fn write_json(out: &mut Vec<u8>, value: &impl Serialize) {
     }
 }
 
+/// As [`write_json`].
+pub fn to_json(value: &impl Serialize) -> Vec<u8> {
+    let mut json = Vec::new();
+    write_json(&mut json, value);
+    json
+}
+
 /// How the API spells a code, a state or a reason. Empty for anything that it does not write as a string.
 pub fn api_name(value: impl Serialize) -> String {
     serde_json::json!(value).as_str().unwrap_or_default().to_owned()

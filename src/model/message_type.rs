@@ -5,7 +5,7 @@ use std::str::FromStr;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::Error;
+use super::{Error, text::comma_separated};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
@@ -103,7 +103,7 @@ impl FromStr for TypeSet {
     /// Reads a comma-separated list. An empty one means every type.
     fn from_str(list: &str) -> Result<Self, Error> {
         let mut bits = 0;
-        for name in list.split(',').map(str::trim).filter(|name| !name.is_empty()) {
+        for name in comma_separated(list) {
             let Some((found, _)) = MessageType::NAMED.iter().find(|(_, known)| known.eq_ignore_ascii_case(name)) else {
                 let known = MessageType::NAMED.map(|(_, name)| name).join(", ");
                 return Err(Error::invalid(format!("{name:?} is not a message type. `types` takes any of: {known}.")));

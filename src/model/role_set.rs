@@ -2,7 +2,7 @@
 
 use std::str::FromStr;
 
-use super::{Error, Role};
+use super::{Error, Role, text::comma_separated};
 
 const NAMED: [(Role, &str); 4] =
     [(Role::Owner, "owner"), (Role::Moderator, "moderator"), (Role::Member, "member"), (Role::Verified, "verified")];
@@ -42,6 +42,6 @@ impl FromStr for RoleSet {
                 Error::invalid(format!("{name:?} is not a role. `roles` takes any of: {known}."))
             })
         };
-        list.split(',').map(str::trim).filter(|name| !name.is_empty()).map(role).collect()
+        comma_separated(list).map(role).collect()
     }
 }

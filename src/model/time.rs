@@ -31,6 +31,10 @@ impl Timestamp {
         Duration::from_millis(self.0.saturating_sub(earlier.0))
     }
 
+    pub fn abs_diff(self, other: Self) -> Duration {
+        Duration::from_millis(self.0.abs_diff(other.0))
+    }
+
     pub fn before(self, span: Duration) -> Self {
         Self(self.0.saturating_sub(span.as_millis().try_into().unwrap_or(u64::MAX)))
     }

@@ -8,7 +8,7 @@ use super::{
     selection::Selection,
 };
 use crate::{
-    model::{Error, Target, api_name},
+    model::{Error, Target, api_name, comma_separated},
     store::OutputRow,
 };
 
@@ -91,7 +91,7 @@ impl Output {
 /// Each once. As in a query, one item may hold several, with commas.
 fn names(lists: &[String], spell: impl Fn(&str) -> Result<String, Error>) -> Result<Vec<String>, Error> {
     let mut names = Vec::new();
-    for name in lists.iter().flat_map(|list| list.split(',')).map(str::trim).filter(|name| !name.is_empty()) {
+    for name in lists.iter().flat_map(|list| comma_separated(list)) {
         let name = spell(name)?;
         if !names.contains(&name) {
             names.push(name);

@@ -25,7 +25,7 @@ use super::{
     sink::{Sent, Sink},
 };
 use crate::{
-    model::{StableHash, Timestamp, write_json},
+    model::{StableHash, Timestamp, to_json},
     store::UnansweredRow,
 };
 
@@ -154,12 +154,6 @@ fn messages(events: &[Event]) -> Vec<u8> {
     let messages: Vec<_> = events.iter().filter_map(Event::message).collect();
     let timestamp = messages.iter().map(|sent| sent.message.timestamp).max().unwrap_or_default();
     to_json(&Body { r#type: "chat.messages", timestamp, data: Messages { messages } })
-}
-
-fn to_json(value: &impl Serialize) -> Vec<u8> {
-    let mut json = Vec::new();
-    write_json(&mut json, value);
-    json
 }
 
 fn signature(key: &[u8], id: &str, seconds: u64, body: &[u8]) -> String {

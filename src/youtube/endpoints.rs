@@ -24,10 +24,7 @@ const REPLAY: &str = "live_chat/get_live_chat_replay";
 impl Upstream for YouTube {
     async fn video(&self, asker: &Asker, video: VideoId, by: Surface, visitor: Option<&str>) -> Result<Video, Fault> {
         match by {
-            Surface::Api => {
-                let fields = json!({ "videoId": video, "contentCheckOk": true, "racyCheckOk": true });
-                self.ask(asker, Route::Api("next", fields), visitor, parse::next_answer).await
-            }
+            Surface::Api => self.ask(asker, about_video("next", video), visitor, parse::next_answer).await,
             Surface::Page => {
                 let page = Route::Page("watch".into(), vec![("v", video.to_string())]);
                 self.ask(asker, page, visitor, parse::watch_page).await
@@ -71,8 +68,7 @@ impl Upstream for YouTube {
     }
 
     async fn airtime(&self, asker: &Asker, video: VideoId) -> Result<Airtime, Fault> {
-        let fields = json!({ "videoId": video, "contentCheckOk": true, "racyCheckOk": true });
-        self.ask(asker, Route::Api("player", fields), None, parse::player_answer).await
+        self.ask(asker, about_video("player", video), None, parse::player_answer).await
     }
 
     async fn catalogue(
@@ -87,4 +83,8 @@ impl Upstream for YouTube {
     fn signed_in(&self) -> Option<Arc<dyn Upstream>> {
         Some(Arc::new(self.with_cookies()?))
     }
+}
+
+fn about_video(endpoint: &'static str, video: VideoId) -> Route {
+    Route::Api(endpoint, json!({ "videoId": video, "contentCheckOk": true, "racyCheckOk": true }))
 }

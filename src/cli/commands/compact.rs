@@ -1,13 +1,13 @@
 //! `chatspool compact`.
 
-use std::{os::unix::fs::MetadataExt, path::Path, sync::Arc};
+use std::{path::Path, sync::Arc};
 
 use anyhow::Context;
 use bytesize::ByteSize;
 use clap::Args;
 
-use crate::cli::{erasing, output, place::Place};
 use crate::{
+    cli::{erasing, output, place::Place},
     config::DataDir,
     store::{self, Erasures, FileDisk},
 };
@@ -31,8 +31,7 @@ impl Compact {
         let place = Place::find(&self.folder)?;
         let _as_owner = place.act_as_owner()?;
         let (disk, path) = (place.take_store(true)?, place.folder.store_file());
-        // The file is sparse, so its length says little.
-        let size = || path.metadata().map(|file| ByteSize(file.blocks() * 512));
+        let size = || path.metadata().map(|file| ByteSize(FileDisk::space_taken(&file)));
         let (before, spinner) = (size()?, output::progress("{spinner:.cyan} {prefix} {elapsed:.dim}", "Compacting"));
         let erased = erasing::known_in(&place.folder, None);
         compact(disk, &path, &erased).with_context(|| format!("cannot compact the store {}", path.display()))?;

@@ -22,21 +22,21 @@ use self::{
     folder::Folder,
 };
 use super::import::info;
-use crate::cli::{
-    client::{self, Client, with_query},
-    compression::Compression,
-    coverage::{check_damage, warn_if_partial},
-    destination::Destination,
-    exit::{self, Exit},
-    filters::Filters,
-    lines::Lines,
-    link::{Connection, Need},
-    output,
-    place::as_invoker,
-    room_list,
-};
 use crate::{
     archive::{Format, RoomInfo, Shift, Timing, text::inert},
+    cli::{
+        client::{self, Client, with_query},
+        compression::Compression,
+        coverage::{check_damage, warn_if_partial},
+        destination::Destination,
+        exit::{self, Exit},
+        filters::{Filters, text_parameters},
+        lines::Lines,
+        link::{Connection, Need},
+        output,
+        place::as_invoker,
+        room_list,
+    },
     model::{ChannelRef, Cursor, Timestamp, VideoId},
 };
 
@@ -227,7 +227,7 @@ impl Export {
             ("after", self.after.map(|cursor| cursor.to_string())),
             ("before", self.before.map(|cursor| cursor.to_string())),
         ];
-        let texts = self.query.iter().map(|text| ("q", Some(text.clone())));
+        let texts = text_parameters(&self.query);
         let path = with_query(&format!("/v1/rooms/{video}/export"), texts.chain(own).chain(self.filters.parameters()));
         // The other end of a pipe, such as a pager, may be drawing on the terminal too.
         let bar = match destination.is_file() {

@@ -5,17 +5,15 @@ use reqwest::Method;
 use serde::Deserialize;
 use serde_json::json;
 
-use crate::cli::{
-    client::{self, Client},
-    exit,
-    link::{Connection, Need},
-    output,
-    place::Place,
-};
 use crate::{
+    cli::{
+        client::{self, Client},
+        exit,
+        link::{Connection, Need},
+        output,
+    },
     config::Upstream,
-    model::Target,
-    model::api_name,
+    model::{Target, api_name},
     record::{CatalogueProgress, CatalogueState, FollowInfo},
 };
 
@@ -70,7 +68,7 @@ impl Follow {
                 Ok(())
             });
             let outcome = outcome.await;
-            warn_if_idle(client, &self.connection, &added);
+            warn_if_idle(client, &added);
             let printed = if self.json { output::print(json_lines(&added)).await } else { Ok(()) };
             outcome.and(printed)
         })
@@ -93,7 +91,7 @@ impl Follow {
             false => output::table(["TARGET", "STATE", "VIDEOS", "NOTE"], &follows.iter().map(row).collect::<Vec<_>>()),
         };
         output::print(text).await?;
-        warn_if_idle(client, &self.connection, &follows);
+        warn_if_idle(client, &follows);
         Ok(())
     }
 }
@@ -126,11 +124,8 @@ fn json_lines(follows: &[FollowInfo]) -> String {
     follows.iter().map(output::as_json_line).collect()
 }
 
-fn warn_if_idle(client: &Client, connection: &Connection, follows: &[FollowInfo]) {
-    if client.is_one_off()
-        && !follows.is_empty()
-        && let Ok(place) = Place::find(&connection.folder)
-    {
-        output::note(format_args!("No server is running, so nothing is recorded until `{}`.", place.start_command()));
+fn warn_if_idle(client: &Client, follows: &[FollowInfo]) {
+    if !follows.is_empty() {
+        client.warn_if_idle("recorded");
     }
 }

@@ -12,7 +12,6 @@ use crate::{
         client::{self, Client},
         link::{Connection, Need},
         output,
-        place::Place,
     },
     config::Upstream,
     model::api_name,
@@ -124,7 +123,7 @@ impl Outputs {
         let response = client.send(Method::PUT, &path(name), Some(serde_json::to_string(settings)?)).await?;
         let saved: serde_json::Value = client::json(response).await?;
         output::note(format_args!("Saved {name}. Try it with `chatspool outputs test {name}`."));
-        self.warn_if_idle(client);
+        client.warn_if_idle("sent");
         match saved["secret"].as_str() {
             _ if self.json => output::print(output::as_json_line(&saved)).await,
             Some(secret) => {
@@ -163,16 +162,8 @@ impl Outputs {
             false => output::table(header, &outputs.iter().map(row).collect::<Vec<_>>()),
         };
         output::print(text).await?;
-        self.warn_if_idle(client);
+        client.warn_if_idle("sent");
         Ok(())
-    }
-
-    fn warn_if_idle(&self, client: &Client) {
-        if client.is_one_off()
-            && let Ok(place) = Place::find(&self.connection.folder)
-        {
-            output::note(format_args!("No server is running, so nothing is sent until `{}`.", place.start_command()));
-        }
     }
 }
 

@@ -5,16 +5,18 @@ use clap::Args;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use crate::cli::{
-    chat,
-    client::{self, with_query},
-    coverage::{check_damage, warn_if_partial},
-    filters::Filters,
-    link::{Connection, Need},
-    output::{self, DIM},
-    room_list,
+use crate::{
+    cli::{
+        chat,
+        client::{self, with_query},
+        coverage::{check_damage, warn_if_partial},
+        filters::{Filters, text_parameters},
+        link::{Connection, Need},
+        output::{self, DIM},
+        room_list,
+    },
+    model::{ChannelRef, Target, VideoId},
 };
-use crate::model::{ChannelRef, Target, VideoId};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -74,7 +76,7 @@ impl Search {
             ("after", Some("0".into())),
             ("limit", Some(most.min(1000).to_string())),
         ];
-        let texts = self.texts.iter().map(|text| ("q", Some(text.clone())));
+        let texts = text_parameters(&self.texts);
         let mut next = Some(with_query("/v1/messages", texts.chain(own).chain(self.filters.parameters())));
         client::run(&self.connection, Need::Store, async |client| {
             let mut shown = 0;

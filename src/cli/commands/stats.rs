@@ -9,7 +9,7 @@ use crate::{
     cli::{
         client::{self, with_query},
         coverage::{check_damage, warn_if_partial},
-        filters::Filters,
+        filters::{Filters, target_parameters, text_parameters},
         link::{Connection, Need},
         output::{self, count},
         room_list,
@@ -60,11 +60,8 @@ pub struct Stats {
 impl Stats {
     pub fn run(mut self) -> anyhow::Result<()> {
         self.targets.extend(self.channel.drain(..).map(Target::Channel));
-        let targets = self.targets.iter().map(|target| match target {
-            Target::Video(video) => ("videoId", Some(video.to_string())),
-            Target::Channel(channel) => ("channel", Some(channel.to_string())),
-        });
-        let texts = self.texts.iter().map(|text| ("q", Some(text.clone())));
+        let targets = target_parameters(&self.targets);
+        let texts = text_parameters(&self.texts);
         let own = [("limit", self.limit.map(|limit| limit.to_string())), ("currency", self.currency.clone())];
         let path = with_query("/v1/stats", targets.chain(texts).chain(own).chain(self.filters.parameters()));
         client::run(&self.connection, Need::Store, async |client| {

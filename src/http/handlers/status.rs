@@ -1,6 +1,6 @@
 //! `/v1/status`: how the server is doing, for its owner.
 
-use std::{os::unix::fs::MetadataExt, path::Path, time::Duration};
+use std::{path::Path, time::Duration};
 
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -15,7 +15,7 @@ use crate::{
     http::{answer::Json, call::Call, services::Services},
     model::Error,
     record::{Needed, Pace},
-    store::{FILE_NAME, Log, Store},
+    store::{FILE_NAME, FileDisk, Log, Store},
 };
 
 /// Before this, a backlog or a replay would pass for the usual rate of growth.
@@ -103,10 +103,10 @@ async fn store_status(
     })
 }
 
-/// The disk space that the store takes. The file is sparse, so its length says little.
+/// The disk space that the store takes.
 pub async fn store_size(store: &Store, folder: &Path) -> Option<u64> {
     if let Some(size) = store.database_size().await {
         return size.ok();
     }
-    tokio::fs::metadata(folder.join(FILE_NAME)).await.ok().map(|file| file.blocks() * 512)
+    tokio::fs::metadata(folder.join(FILE_NAME)).await.ok().map(|file| FileDisk::space_taken(&file))
 }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use crate::{
     archive::text::{inert, line},
-    model::{Message, MessageType},
+    model::{Message, MessageType, counted},
     outputs::event::{Event, Kind, link},
 };
 
@@ -119,10 +119,6 @@ fn sentence(message: &Message) -> String {
         (MessageType::Gap, ..) if !text.is_empty() => text.clone(),
         _ => line(message),
     }
-}
-
-fn counted(count: u32, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
 /// On one line.

@@ -195,8 +195,7 @@ impl Given {
 
     /// Whether the two are the same gift, near enough in time for one combo.
     fn is_close_to(&self, other: &Self) -> bool {
-        let time = self.message.timestamp;
-        let pause = time.since(other.message.timestamp).max(other.message.timestamp.since(time));
+        let pause = self.message.timestamp.abs_diff(other.message.timestamp);
         pause <= LONGEST_PAUSE && is_same_gift(other.message.gift_name(), self.message.gift_name())
     }
 

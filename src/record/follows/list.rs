@@ -30,7 +30,7 @@ use crate::{
         scheduler::{Kind, Party},
         wants::Want,
     },
-    store::{FollowRow, OutputRow, PastStreamsRow, RowAction, RowChange},
+    store::{FollowRow, Log, OutputRow, PastStreamsRow, RowAction, RowChange},
     youtube::{Chat, Closed, Visit},
 };
 
@@ -98,13 +98,8 @@ impl Follows {
         from_flags: Vec<Target>,
         paused: bool,
     ) -> Result<Self, Error> {
-        let mut listed = BTreeMap::new();
-        for (name, FollowRow { created }) in rooms.0.log.rows().await? {
-            listed.insert(name.clone(), Follow::idle(name.parse()?, Some(created)));
-        }
-        for target in from_flags.clone() {
-            listed.entry(target.to_string()).or_insert_with(|| Follow::idle(target, None)).is_from_flag = true;
-        }
+        let mut listed = read_stored(&*rooms.0.log).await?;
+        add_from_flags(&mut listed, from_flags.clone());
         let follows = Self {
             rooms,
             channels,
@@ -367,5 +362,19 @@ impl Follow {
             info.channel = watched.on_air.as_ref().and_then(|on_air| on_air.listing.channel.clone());
         }
         info
+    }
+}
+
+async fn read_stored(log: &dyn Log) -> Result<BTreeMap<String, Follow>, Error> {
+    let mut follows = BTreeMap::new();
+    for (name, FollowRow { created }) in log.rows().await? {
+        follows.insert(name.clone(), Follow::idle(name.parse()?, Some(created)));
+    }
+    Ok(follows)
+}
+
+fn add_from_flags(follows: &mut BTreeMap<String, Follow>, targets: impl IntoIterator<Item = Target>) {
+    for target in targets {
+        follows.entry(target.to_string()).or_insert_with(|| Follow::idle(target, None)).is_from_flag = true;
     }
 }

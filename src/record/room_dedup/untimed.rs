@@ -154,7 +154,7 @@ impl Untimed {
 
 impl Held {
     fn distance(&self, message: &Message) -> Duration {
-        self.time.since(message.timestamp).max(message.timestamp.since(self.time))
+        self.time.abs_diff(message.timestamp)
     }
 }
 

@@ -1,7 +1,7 @@
 //! A store in a locked file, with its journal beside it.
 
 use std::{
-    fs::{self, DirBuilder, File, TryLockError},
+    fs::{self, DirBuilder, File, Metadata, TryLockError},
     io,
     os::unix::fs::{DirBuilderExt, FileExt, MetadataExt, OpenOptionsExt},
     path::{Path, PathBuf},
@@ -57,6 +57,11 @@ struct FileJournal {
 }
 
 impl FileDisk {
+    /// A store's file is sparse, so its length says little.
+    pub fn space_taken(file: &Metadata) -> u64 {
+        file.blocks() * 512
+    }
+
     /// Opens the store in `folder`, making the folder and an empty store if there is none.
     pub fn open_or_create(folder: &Path) -> Result<Arc<Self>, StoreError> {
         let path = folder.join(FILE_NAME);
@@ -117,7 +122,7 @@ impl Disk for FileDisk {
     }
 
     fn used_space(&self) -> io::Result<u64> {
-        Ok(self.file.metadata()?.blocks() * 512)
+        Ok(Self::space_taken(&self.file.metadata()?))
     }
 
     fn journal(&self) -> &dyn JournalFile {

@@ -40,7 +40,6 @@ pub fn is_copy(action: Json) -> bool {
 }
 
 fn understand(action: Json, offset_ms: Option<u64>) -> Option<Message> {
-    let blank = |r#type| Message { r#type, ..Message::default() };
     // An action that lacks the one thing it is about is not understood.
     let unknown = || Some(item::unknown(action));
     let inside = |path, read: &dyn Fn(Json) -> Option<Message>| match action.at(path).typed() {
@@ -66,14 +65,8 @@ fn understand(action: Json, offset_ms: Option<u64>) -> Option<Message> {
             Some(message)
         }
         b"replaceLiveChatRendererAction" => mode_change(action, offset_ms?),
-        b"removeChatItemAction" | b"markChatItemAsDeletedAction" => naming("targetItemId", &|id| Message {
-            id: format!("delete:{id}"),
-            target_id: Some(id.into()),
-            ..blank(MessageType::Delete)
-        }),
-        b"removeChatItemByAuthorAction" | b"markChatItemsByAuthorAsDeletedAction" => {
-            naming("externalChannelId", &|id| Message { target_author_id: Some(id.into()), ..blank(MessageType::Ban) })
-        }
+        b"removeChatItemAction" | b"markChatItemAsDeletedAction" => naming("targetItemId", &deletion),
+        b"removeChatItemByAuthorAction" | b"markChatItemsByAuthorAsDeletedAction" => naming("externalChannelId", &ban),
         b"addBannerToLiveChatCommand" => {
             let holder = action.at("bannerRenderer");
             if holder.is_object() && !holder.typed().exists() {
@@ -81,16 +74,15 @@ fn understand(action: Json, offset_ms: Option<u64>) -> Option<Message> {
             }
             inside("bannerRenderer", &banner)
         }
-        b"removeBannerForLiveChatCommand" => {
-            naming("targetActionId", &|id| Message { target_id: Some(id.into()), ..blank(MessageType::Unpin) })
-        }
+        b"removeBannerForLiveChatCommand" => naming("targetActionId", &unpin),
         b"showLiveChatActionPanelAction" => {
             inside("panelToShow", &|panel| Some(poll(panel.at("contents").typed().or(panel), panel.at("id"))))
         }
         b"updateLiveChatPollAction" => inside("pollToUpdate", &|it| Some(poll(it, Json::default()))),
         b"closeLiveChatActionPanelAction" => naming("targetPanelId", &|id| Message {
+            r#type: MessageType::Poll,
             poll: Some(Box::new(Poll { id, closed: true, ..Poll::default() })),
-            ..blank(MessageType::Poll)
+            ..Message::default()
         }),
         b"liveChatReportModerationStateCommand"
         | b"showLiveChatTooltipCommand"
@@ -103,6 +95,23 @@ fn understand(action: Json, offset_ms: Option<u64>) -> Option<Message> {
         | b"dimChatItemAction" => None,
         _ => unknown(),
     }
+}
+
+pub fn deletion(target: String) -> Message {
+    Message {
+        r#type: MessageType::Delete,
+        id: format!("delete:{target}"),
+        target_id: Some(target.into()),
+        ..Message::default()
+    }
+}
+
+pub fn ban(author: String) -> Message {
+    Message { r#type: MessageType::Ban, target_author_id: Some(author.into()), ..Message::default() }
+}
+
+pub fn unpin(banner: String) -> Message {
+    Message { r#type: MessageType::Unpin, target_id: Some(banner.into()), ..Message::default() }
 }
 
 /// A replay has no item for slow or subscribers-only mode, and says so where the input box would be. Live, that place

@@ -1,7 +1,7 @@
 //! chat-downloader's messages, which are YouTube's items under other names.
 
 use super::{
-    amount, item,
+    action, amount, item,
     json::Json,
     limit,
     link::{image_url, link_target},
@@ -30,25 +30,20 @@ pub fn is_message(json: Json) -> bool {
 impl Downloader {
     /// Gives nothing for what is no part of the chat's record. An event for which the file has no time has the default one.
     pub fn read(&mut self, json: Json) -> Result<Option<Event>, Unreadable> {
-        let blank = |r#type| Message { r#type, ..Message::default() };
         let (message, source) = match json.at("action_type").word() {
             b"add_chat_item" => (chat_item(json)?, Source::Item),
             b"replace_chat_item" => (chat_item(json)?, Source::Replacement),
             b"add_live_chat_ticker_item" => (chat_item(json)?, Source::Aside),
             b"mark_chat_item_as_deleted" | b"remove_chat_item" => {
                 let target = json.at("target_message_id").id().ok_or(Unreadable("it has no `target_message_id`"))?;
-                let id = format!("delete:{target}");
-                (Some(Message { id, target_id: Some(target.into()), ..blank(MessageType::Delete) }), Source::Aside)
+                (Some(action::deletion(target)), Source::Aside)
             }
             b"mark_chat_items_by_author_as_deleted" | b"remove_chat_item_by_author" => {
                 let author = json.at("author.id").id().ok_or(Unreadable("it has no `author.id`"))?;
-                (Some(Message { target_author_id: Some(author.into()), ..blank(MessageType::Ban) }), Source::Aside)
+                (Some(action::ban(author)), Source::Aside)
             }
             b"add_banner_to_live_chat" => (self.pin(json)?, Source::Aside),
-            b"remove_banner_for_live_chat" => {
-                let unpin = |pin: String| Message { target_id: Some(pin.into()), ..blank(MessageType::Unpin) };
-                (self.last_pin.take().map(unpin), Source::Aside)
-            }
+            b"remove_banner_for_live_chat" => (self.last_pin.take().map(action::unpin), Source::Aside),
             b"show_live_chat_tooltip" => (None, Source::Aside),
             _ => return Err(Unreadable("its `action_type` is none of YouTube's, so it may be another site's chat")),
         };

@@ -15,7 +15,6 @@ use bytesize::ByteSize;
 use reqwest::Method;
 use rustix::fs::{Access, AtFlags, CWD, accessat, statvfs};
 use serde_json::Value;
-use tokio::net::TcpSocket;
 
 use crate::{
     app::{cannot_open, connection_limits},
@@ -30,12 +29,15 @@ use crate::{
         variables::{Unknown, setting_name},
     },
     folder::is_locked,
+    http,
     model::Timestamp,
     store::{self, FileDisk, StoreError},
-    youtube::Account,
-    youtube::diagnose::{
-        Finding,
-        Verdict::{self, Failed, Warning},
+    youtube::{
+        Account,
+        diagnose::{
+            Finding,
+            Verdict::{self, Failed, Warning},
+        },
     },
 };
 
@@ -131,7 +133,7 @@ fn data_folder(place: &Place, nearest: &Path) -> Outcome {
         return Ok(format!("{} has no store yet", folder.0.display()));
     }
     accessat(CWD, &store, Access::WRITE_OK, AtFlags::EACCESS).map_err(|error| failed(&store, error.into()))?;
-    let size = ByteSize(store.metadata().map_err(|error| failed(&store, error))?.blocks() * 512);
+    let size = ByteSize(FileDisk::space_taken(&store.metadata().map_err(|error| failed(&store, error))?));
     try_store(&store).with_context(|| cannot_open(folder)).map_err(failure)?;
     Ok(format!("{}, with a store of {size}", folder.0.display()))
 }
@@ -187,7 +189,7 @@ async fn health(link: &Link) -> Outcome {
 
 /// Commands need no server, but the system service is meant to run.
 fn no_server(place: &Place, address: SocketAddr) -> (Verdict, String) {
-    let next = match try_binding(address) {
+    let next = match http::bind(address) {
         _ if is_locked(&place.folder.store_file()) => "A command or a server that is starting holds the store.".into(),
         Err(error) => format!("None can listen on {address}: {error}. Set CHATSPOOL_LISTEN to another port."),
         Ok(_) if place.is_services() => format!("See `journalctl -u chatspool`, and run `{}`.", place.start_command()),
@@ -195,13 +197,6 @@ fn no_server(place: &Place, address: SocketAddr) -> (Verdict, String) {
     };
     let verdict = if place.is_services() { Failed } else { Warning };
     (verdict, format!("None is serving this folder, so nothing is being recorded. {next}"))
-}
-
-/// A socket that is bound for reuse, and does not listen, leaves the port free for a server.
-fn try_binding(address: SocketAddr) -> io::Result<()> {
-    let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
-    socket.set_reuseaddr(true)?;
-    socket.bind(address)
 }
 
 /// `clocks` are ours and YouTube's.

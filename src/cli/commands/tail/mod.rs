@@ -16,7 +16,7 @@ use crate::{
         chat,
         client::{self, Client, with_query},
         exit::Exit,
-        filters::Content,
+        filters::{Content, target_parameters, text_parameters},
         lines::Lines,
         link::{Connection, Need},
         output,
@@ -145,12 +145,11 @@ impl Tail {
     }
 
     fn path(&self, position: &Position) -> String {
-        let kind = |target: &Target| if matches!(target, Target::Video(_)) { "videoId" } else { "channel" };
-        let targets = self.targets.iter().map(|target| (kind(target), Some(target.to_string())));
+        let targets = target_parameters(&self.targets);
         let after = position.after.as_deref().map(|id| id.trim_start_matches(&self.full_id("")).to_owned());
         let backfill = self.backfill.map(|count| count.to_string());
         let place = [("backfill", backfill), ("after", after), ("epoch", position.epoch.clone())];
-        let texts = self.text.iter().map(|text| ("q", Some(text.clone())));
+        let texts = text_parameters(&self.text);
         with_query("/v1/stream", targets.chain(place).chain(texts).chain(self.filters.parameters()))
     }
 

@@ -1,11 +1,11 @@
 //! In a cluster every node runs every follow, so that none ends with a node. Beneath them, only one node checks a
 //! channel or polls a room.
 
-use std::{collections::BTreeMap, sync::Arc, time::Duration};
+use std::{sync::Arc, time::Duration};
 
 use tokio::time::sleep;
 
-use super::{Follow, Follows};
+use super::{Follow, Follows, add_from_flags, read_stored};
 use crate::{
     cluster::{Haste, Node, Work},
     model::{Error, Target},
@@ -45,13 +45,8 @@ impl Follows {
 
     async fn reload_alone(&self) -> Result<(), Error> {
         let _alone = self.changing.lock().await;
-        let mut listed = BTreeMap::new();
-        for (name, FollowRow { created }) in self.rooms.0.log.rows().await? {
-            listed.insert(name.clone(), Follow::idle(name.parse()?, Some(created)));
-        }
-        for target in self.own_flags.iter().cloned().chain(self.flags_elsewhere()) {
-            listed.entry(target.to_string()).or_insert_with(|| Follow::idle(target, None)).is_from_flag = true;
-        }
+        let mut listed = read_stored(&*self.rooms.0.log).await?;
+        add_from_flags(&mut listed, self.own_flags.iter().cloned().chain(self.flags_elsewhere()));
 
         let is_gone = |(name, follow): &(&String, &Follow)| follow.is_listed() && !listed.contains_key(*name);
         let gone: Vec<_> = self.follows.lock().iter().filter(is_gone).map(|(name, _)| name.clone()).collect();
