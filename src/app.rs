@@ -1,16 +1,14 @@
 //! Wires a server together, and takes it apart in order.
 
+mod maintenance;
 mod node;
+pub(crate) mod open_files;
 
 use std::{fs::File, io, net::SocketAddr, sync::Arc, time::Duration};
 
 use anyhow::Context;
 use futures_util::future::OptionFuture;
-use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
-use tokio::{
-    net::TcpListener,
-    time::{Instant, MissedTickBehavior, interval},
-};
+use tokio::{net::TcpListener, time::Instant};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use crate::{
@@ -27,7 +25,6 @@ use crate::{
     youtube::YouTube,
 };
 
-const SWEEP_EVERY: Duration = Duration::from_secs(10);
 const LOCK_RETRIES: u32 = 20;
 const LOCK_RETRY_EVERY: Duration = Duration::from_millis(25);
 
@@ -171,7 +168,7 @@ async fn assemble(
     let youtube = YouTube::new(upstream.settings()).context("cannot set up requests to YouTube")?;
     let account = upstream.account()?.map(Arc::new);
     let youtube = youtube.with_account(account.clone());
-    let (max_connections, max_streams) = connection_limits(limits.max_streams);
+    let (max_connections, max_streams) = open_files::connection_limits(limits.max_streams);
     let limit_settings = access::Settings {
         rates: limits.limit.into_iter().collect(),
         max_streams,
@@ -225,8 +222,8 @@ async fn assemble(
     });
 
     http::serve(listener, services.clone(), &tasks, &stop).context("cannot set up the serving of streams")?;
-    tasks.spawn(stop.clone().run_until_cancelled_owned(run_maintenance(services.clone())));
-    tasks.spawn(stop.clone().run_until_cancelled_owned(resume_erasures(services.clone())));
+    tasks.spawn(stop.clone().run_until_cancelled_owned(maintenance::sweep_limits(services.clone())));
+    tasks.spawn(stop.clone().run_until_cancelled_owned(maintenance::resume_erasures(services.clone())));
     if let Some(account) = account {
         tasks.spawn(stop.clone().run_until_cancelled_owned(account.watch()));
     }
@@ -298,38 +295,5 @@ impl Server {
             OptionFuture::from(node.map(Node::leave)).await;
         };
         tokio::join!(store_what_is_pending, self.tasks.wait());
-    }
-}
-
-/// Raises the open-file limit as far as it goes, and gives the most connections and streams that it allows. What is
-/// left over keeps recording going, and keeps plain requests answered when streams are at their limit.
-pub(crate) fn connection_limits(wanted_streams: Option<u32>) -> (usize, u32) {
-    let limit = getrlimit(Resource::Nofile);
-    let raised = setrlimit(Resource::Nofile, Rlimit { current: limit.maximum, ..limit });
-    let files = if raised.is_ok() { limit.maximum } else { limit.current };
-    let files = files.and_then(|files| u32::try_from(files).ok()).unwrap_or(u32::MAX);
-    let connections = files - (files / 2).min(64);
-    let streams = connections - (connections / 4).min(256);
-    if wanted_streams.is_some_and(|wanted| wanted > streams) {
-        tracing::warn!(files, streams, "the open-file limit allows fewer streams than {}", setting_name("max-streams"));
-    }
-    (connections as usize, wanted_streams.unwrap_or(streams).min(streams))
-}
-
-async fn resume_erasures(services: Arc<Services>) {
-    services.eraser.keep_resuming(|| services.lock_erasure()).await;
-}
-
-async fn run_maintenance(services: Arc<Services>) {
-    let mut sweeps = interval(SWEEP_EVERY);
-    let mut minutes = interval(Duration::from_secs(60));
-    sweeps.set_missed_tick_behavior(MissedTickBehavior::Delay);
-    minutes.set_missed_tick_behavior(MissedTickBehavior::Delay);
-    minutes.reset();
-    loop {
-        tokio::select! {
-            _ = sweeps.tick() => services.limits.sweep(),
-            _ = minutes.tick() => services.limits.refusals.close_minute(services.youtube.stats().rate_limited.get()),
-        }
     }
 }

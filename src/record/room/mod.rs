@@ -8,6 +8,7 @@ mod lookup;
 mod replay;
 mod replay_reader;
 mod report;
+mod stage;
 mod task;
 mod writer;
 

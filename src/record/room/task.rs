@@ -1,29 +1,26 @@
 //! A room's task: it takes commands, does the work of the present stage, and moves the room's life on.
 
-use std::{future::pending, panic::AssertUnwindSafe, sync::Arc, time::Duration};
+use std::{future::pending, sync::Arc, time::Duration};
 
 use futures_util::{FutureExt, future::BoxFuture};
 use parking_lot::Mutex;
 use tokio::{
     sync::Notify,
-    time::{Instant, sleep, sleep_until, timeout, timeout_at},
+    time::{Instant, sleep_until, timeout},
 };
 
 use super::{
     context::Context,
-    import::import,
-    life::{Event, Facts, Finish, History, Job, Life, Reason},
-    live,
-    lookup::{Found, look_up},
-    replay, report,
+    life::{Event, Facts, History, Job, Life},
+    report,
+    stage::{self, Input, Outcome},
     writer::Writer,
 };
 use crate::{
     demand::Client,
     model::{Error, ErrorCode, VideoId, api_name},
     record::{
-        command::{Command, Reply, Upload, being_recorded},
-        import::ImportReport,
+        command::{Command, Reply, being_recorded},
         registry::Inbox,
         services::Services,
     },
@@ -34,34 +31,14 @@ use crate::{
 const RELOAD_AFTER: Duration = Duration::from_secs(5);
 /// For the lookup of an ended room, so that its stream opens as `replay` or `ended`. What is stored waits no longer.
 const OPENERS_WAIT: Duration = Duration::from_secs(2);
-/// In `--follow-interval`s. A queued stream may end or go live, which its channel's checks mostly tell sooner.
-const QUEUED_LOOKUP: u32 = 5;
 
 struct Task<'a> {
     room: &'a Context,
     life: Life,
     history: History,
-    /// The work of the present stage. It ends with the event that ends the stage.
     work: BoxFuture<'a, Outcome>,
     /// Viewers whose streams cannot open yet.
     openers: Vec<Reply<()>>,
-}
-
-struct Outcome {
-    event: Event,
-    found: Option<Box<Found>>,
-    /// Sent once the room's new state can be seen.
-    reply: Option<Box<dyn FnOnce() + Send>>,
-}
-
-/// What the next stage is given to work on.
-#[derive(Default)]
-enum Input {
-    #[default]
-    Nothing,
-    Found(Box<Found>),
-    File(Upload, Reply<ImportReport>),
-    Deletion(Reply<u64>),
 }
 
 pub async fn run(services: Arc<Services>, video: VideoId, Inbox { has_commands, wishes }: Inbox) {
@@ -274,140 +251,6 @@ impl<'a> Task<'a> {
     }
 
     fn work_of_stage(&self, input: Input) -> BoxFuture<'a, Outcome> {
-        let room = self.room;
-        let work = match (&self.life, input) {
-            (Life::Idle(_), _) => idle(room, self.history.matters_until()).boxed(),
-            (Life::LookingUp(reason), _) => while_wanted(room, find(room, *reason)).boxed(),
-            (Life::Running(job), Input::Found(found)) => while_wanted(room, work_on(room, *job, Some(*found))).boxed(),
-            (Life::Running(job), _) => while_wanted(room, work_on(room, *job, None)).boxed(),
-            (Life::Queued(job, _), _) => while_followed(room, queue(room, *job)).boxed(),
-            (Life::Waiting { until, .. } | Life::Retrying { until, .. }, _) => {
-                while_followed(room, sleep_until(*until).map(|()| Event::TimeUp)).boxed()
-            }
-            (Life::Importing, Input::File(file, reply)) => answer(room, import(room, file), reply).boxed(),
-            (Life::Deleting, Input::Deletion(reply)) => answer(room, delete(room), reply).boxed(),
-            (Life::GivingUp | Life::Importing | Life::Deleting, _) => give_up(room).boxed(),
-        };
-        let panicked = || Error::new(ErrorCode::Internal, "This room's poller failed. Reconnect to start it again.");
-        let work = AssertUnwindSafe(work).catch_unwind();
-        work.map(move |outcome| outcome.unwrap_or_else(|_| Event::Failed(panicked()).into())).boxed()
-    }
-}
-
-impl From<Event> for Outcome {
-    fn from(event: Event) -> Self {
-        Self { event, found: None, reply: None }
-    }
-}
-
-/// The next task reads the room from the store, so all must be there before this one leaves.
-async fn idle(room: &Context, until: Instant) -> Outcome {
-    room.writer.settle().await;
-    if until > Instant::now() {
-        sleep_until(until).await;
-    }
-    Event::TimeUp.into()
-}
-
-async fn find(room: &Context, reason: Reason) -> Outcome {
-    match look_up(room, reason).await {
-        Ok(found) => {
-            let event = Event::Found { chat: found.video.chat.clone(), starts_at: found.video.starts_at };
-            Outcome { found: Some(Box::new(found)), ..event.into() }
-        }
-        Err(error) => Event::Failed(error).into(),
-    }
-}
-
-async fn work_on(room: &Context, job: Job, found: Option<Found>) -> Outcome {
-    if let Some(kind) = job.place().filter(|kind| room.services.registry.claim(room.video, *kind).is_err()) {
-        return Event::NoPlace(kind).into();
-    }
-    let finish = match job {
-        Job::Resume | Job::Live | Job::WaitingRoom => Box::pin(live::record(room, found)).await,
-        Job::Replay => Box::pin(replay::read(room, found)).await.map_err(Event::Failed),
-        Job::Repair => Box::pin(replay::repair(room, found)).await.map_err(Event::Failed),
-    };
-    // Viewers get what has been read before they are told why there is no more.
-    let _ = room.services.log.unless_failing(room.writer.settle()).await;
-    finish.map_or_else(Outcome::from, |finish| Event::Finished(finish).into())
-}
-
-async fn queue(room: &Context, job: Job) -> Event {
-    let Services { registry, settings, .. } = &*room.services;
-    let mut vacancies = registry.vacancies();
-    let place = async {
-        while job.place().is_some_and(|kind| registry.claim(room.video, kind).is_err()) {
-            let _ = vacancies.changed().await;
-        }
-    };
-    let intervals = match job {
-        Job::Replay | Job::Repair => return place.map(|()| Event::Placed).await,
-        Job::WaitingRoom if room.wishes().is_followed_by_name => 1,
-        _ => QUEUED_LOOKUP,
-    };
-    tokio::select! {
-        biased;
-        () = place => Event::Placed,
-        () = sleep(settings.follow_interval * intervals) => Event::TimeUp,
-    }
-}
-
-async fn give_up(room: &Context) -> Outcome {
-    if !room.writer.record().deleted {
-        room.writer.submit(Change::editing(room.video, Edit::BeyondRepair), Urgency::Now);
-    }
-    room.writer
-        .flush()
-        .await
-        .map_or_else(|error| Event::Failed(error.into()), |()| Event::Finished(Finish::default()))
-        .into()
-}
-
-async fn delete(room: &Context) -> Result<u64, Error> {
-    room.writer.flush().await?;
-    let messages = room.writer.reload().await?.totals.messages;
-    room.services.log.delete_room(room.video).await?;
-    room.sign_in.reset();
-    tracing::info!(video = %room.video, messages, "deleted a room");
-    Ok(messages)
-}
-
-/// Does what a command asked for. However that ends, the room's life goes on from what is stored.
-async fn answer<T: Send + 'static>(
-    room: &Context,
-    work: impl Future<Output = Result<T, Error>>,
-    reply: Reply<T>,
-) -> Outcome {
-    let result = work.await;
-    if room.writer.flush().await.is_ok() {
-        let _ = room.writer.reload().await;
-    }
-    let reply = move || drop(reply.send(result));
-    Outcome { reply: Some(Box::new(reply)), ..Event::Finished(Finish::default()).into() }
-}
-
-/// Ends `work` once the room's grace period is over.
-async fn while_wanted(room: &Context, work: impl Future<Output = Outcome>) -> Outcome {
-    let mut wishes = room.wishes.clone();
-    let unwanted = async {
-        loop {
-            let unwanted_since = wishes.wait_for(|wishes| !wishes.is_any()).await.ok()?.unwanted_since?;
-            timeout_at(unwanted_since + room.services.settings.grace, wishes.changed()).await.ok()?.ok()?;
-        }
-    };
-    tokio::select! {
-        biased;
-        None::<()> = unwanted => Event::Unwanted.into(),
-        outcome = work => outcome,
-    }
-}
-
-async fn while_followed(room: &Context, work: impl Future<Output = Event>) -> Outcome {
-    let mut wishes = room.wishes.clone();
-    tokio::select! {
-        biased;
-        _ = wishes.wait_for(|wishes| !wishes.is_followed).map(drop) => Event::Unwanted.into(),
-        event = work => event.into(),
+        stage::work(self.room, &self.life, &self.history, input)
     }
 }

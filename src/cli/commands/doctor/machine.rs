@@ -17,7 +17,7 @@ use rustix::fs::{Access, AtFlags, CWD, accessat, statvfs};
 use serde_json::Value;
 
 use crate::{
-    app::{cannot_open, connection_limits},
+    app::{cannot_open, open_files::connection_limits},
     cli::{
         client,
         link::{Connection, Link},
