@@ -16,16 +16,18 @@ use tokio_util::sync::CancellationToken;
 use self::{
     address::Proxies,
     keys::Key,
+    keys::Keyring,
     quota::{Quota, Replays},
     rates::Limiter,
+    refusals::Refusals,
     shared::Shared,
     slots::{Full, Slots},
 };
 pub use self::{
     address::{Client, parse_range},
-    keys::{KeyInfo, KeySettings, Keyring, Revocations, new_token},
+    keys::{KeyInfo, KeySettings, Revocations, new_token},
     rates::{Class, Limit, Standing, Verdict},
-    refusals::{Refusals, Sample},
+    refusals::Sample,
     slots::Slot,
 };
 use crate::{

@@ -12,7 +12,7 @@ mod work;
 pub use self::{
     coordinator::{Alone, Coordinator, Turn},
     node::{Identity, JoinError, Node, Peer},
-    notes::{Heard, Load},
+    notes::Load,
     seat::Seat,
     state::{Bid, Haste, View},
     work::Work,

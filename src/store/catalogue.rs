@@ -9,7 +9,7 @@ use bincode::{
 };
 
 use super::rows::{Row, stored_as, stored_by_place};
-use crate::model::{Error, MissingReason, Timestamp, VideoId, write_json};
+use crate::model::{Error, MissingReason, Timestamp, VideoId, to_json};
 
 /// What was asked for. Named `follow CHANNEL` or `fetch CATALOGUE`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Encode, Decode)]
@@ -65,13 +65,4 @@ stored_by_place!(MissingReason, {
     [ReplayOff, NoReplayYet, MembersOnly, AgeRestricted, NotAStream, Unavailable, NotFinished, Deleted, Partial, Failed]
 });
 // As in the API, whose codes keep their names.
-stored_as!(
-    Error,
-    Vec<u8>,
-    |error| {
-        let mut json = Vec::new();
-        write_json(&mut json, error);
-        json
-    },
-    |json| serde_json::from_slice(&json).ok()
-);
+stored_as!(Error, Vec<u8>, |error| to_json(error), |json| serde_json::from_slice(&json).ok());

@@ -16,7 +16,7 @@ mod transport;
 mod upstream;
 mod visit;
 
-pub use account::{Account, AccountError};
+pub use account::Account;
 pub use answer::*;
 pub use asker::{Asker, Budget, LOOKUP_DEADLINE, Permit, Surface};
 pub use clock::ChatClock;

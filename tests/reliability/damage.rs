@@ -17,7 +17,7 @@ use fastrand::Rng;
 use crate::{
     disk::TestDisk,
     setting,
-    stores::{Contents, Messages, fixture, log, messages, open, read_room, room},
+    stores::{Contents, Messages, fixture, log, messages, open, plain_key, read_room, room},
 };
 
 /// A block takes whole entries of the tail until it has 8,192 messages.
@@ -164,13 +164,7 @@ async fn salvage_saves_a_store_whose_header_is_gone_or_that_is_cut_short() {
 
 #[tokio::test]
 async fn salvage_reads_the_journal_and_brings_back_nothing_that_was_deleted() {
-    let key = KeyRow {
-        token_sha256: [1; 32],
-        created: Default::default(),
-        limits: Default::default(),
-        room_quota: None,
-        max_streams: None,
-    };
+    let key = plain_key();
     let (disk, store, _) = sound_store(600).await;
     store.change_rows(vec![RowChange::put("revoked", &key), RowChange::put("kept", &key)]).await.unwrap();
     store.close().await;

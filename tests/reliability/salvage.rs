@@ -10,7 +10,7 @@ use fastrand::Rng;
 use crate::{
     BINARY,
     disk::TestDisk,
-    stores::{Contents, fixture, log, messages, open, room},
+    stores::{Contents, fixture, log, messages, open, plain_key, room},
 };
 
 const PAGE: usize = 4096;
@@ -48,14 +48,7 @@ async fn salvage(file: &[u8], journal: &[u8]) -> Saved {
 }
 
 async fn add_key(store: &Store, name: &str) {
-    let key = KeyRow {
-        token_sha256: [1; 32],
-        created: Default::default(),
-        limits: Default::default(),
-        room_quota: None,
-        max_streams: None,
-    };
-    store.change_rows(vec![RowChange::put(name, &key)]).await.unwrap();
+    store.change_rows(vec![RowChange::put(name, &plain_key())]).await.unwrap();
 }
 
 async fn revoke(store: &Store, name: &str) {

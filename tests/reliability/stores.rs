@@ -2,13 +2,23 @@
 
 use std::sync::Arc;
 
-use chatspool::store::{self, Disk, Log, Store};
+use chatspool::store::{self, Disk, KeyRow, Log, Store};
 
 pub use crate::contents::*;
 use crate::disk::TestDisk;
 
 pub fn open(disk: Arc<dyn Disk>) -> Store {
     Store::open(disk, PACING).unwrap()
+}
+
+pub fn plain_key() -> KeyRow {
+    KeyRow {
+        token_sha256: [1; 32],
+        created: Default::default(),
+        limits: Default::default(),
+        room_quota: None,
+        max_streams: None,
+    }
 }
 
 impl Contents {

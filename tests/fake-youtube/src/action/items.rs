@@ -88,8 +88,8 @@ impl Action {
                 ]}});
                 ("liveChatSponsorshipsGiftRedemptionAnnouncementRenderer", self.signed(owner, body))
             }
-            Item::Jewels { gift, jewels, combo } => {
-                return json!({"giftMessageViewModel": self.jewel_gift(gift, *jewels, *combo)});
+            Item::Jewels { gift, jewels } => {
+                return json!({"giftMessageViewModel": self.jewel_gift(gift, *jewels)});
             }
             Item::Placeholder => ("liveChatPlaceholderItemRenderer", json!({})),
             Item::ModeChange { icon, subtext } => {
@@ -131,13 +131,12 @@ impl Action {
         body
     }
 
-    fn jewel_gift(&self, gift: &str, jewels: Option<u32>, combo: Option<u32>) -> Value {
-        let verb = combo.map_or("sent".into(), |combo| format!("comboed x{combo}"));
+    fn jewel_gift(&self, gift: &str, jewels: Option<u32>) -> Value {
         let price = jewels.map(|count| format!(" for {count} Jewels")).unwrap_or_default();
         let image = format!("//www.gstatic.com/youtube/img/pdg/gift/assets/{}.png", ids::opaque(gift, 12));
         json!({
             "id": self.id,
-            "text": {"content": format!("{verb} {gift}{price}")},
+            "text": {"content": format!("sent {gift}{price}")},
             "authorName": {"content": format!("{} ", self.author.name)},
             "authorAvatar": {"avatarViewModel": {"image": {"sources": self.author.photo()["thumbnails"]}}},
             "giftImage": {"sources": thumbnails(&image, &[480, 640], "")["thumbnails"]},

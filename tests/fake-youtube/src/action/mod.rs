@@ -56,7 +56,7 @@ enum Item {
     Milestone { months: u32, level: String },
     GiftPurchase { count: u32 },
     GiftRedemption { giver: String },
-    Jewels { gift: String, jewels: Option<u32>, combo: Option<u32> },
+    Jewels { gift: String, jewels: Option<u32> },
     Placeholder,
     ModeChange { icon: String, subtext: String },
     Notice,
@@ -129,12 +129,7 @@ impl Action {
 
     /// A gift bought with Jewels. It has no channel id, and no time but that in its id.
     pub fn jewels(gift: &str, jewels: Option<u32>) -> Self {
-        Self::item(Item::Jewels { gift: gift.into(), jewels, combo: None }, "")
-    }
-
-    /// One gift of a combo, which reads "comboed x8 Heart for 80 Jewels". It may repeat the id of the combo's first.
-    pub fn jewels_combo(gift: &str, combo: u32, jewels: u32) -> Self {
-        Self::item(Item::Jewels { gift: gift.into(), jewels: Some(jewels), combo: Some(combo) }, "")
+        Self::item(Item::Jewels { gift: gift.into(), jewels }, "")
     }
 
     /// The card over the video for the gift with this id. Only it has the giver's channel id.
