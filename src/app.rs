@@ -228,7 +228,7 @@ async fn assemble(
         tasks.spawn(stop.clone().run_until_cancelled_owned(account.watch()));
     }
     if let Some(node) = node {
-        tasks.spawn(stop.clone().run_until_cancelled_owned(http::keep_telling_status(services.clone(), node)));
+        tasks.spawn(stop.clone().run_until_cancelled_owned(http::keep_publishing_status(services.clone(), node)));
     }
     if !paused {
         tasks.spawn(retention::run_in_turn(coordinator, store, retention, stop.clone()));

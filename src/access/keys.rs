@@ -126,7 +126,7 @@ impl Keyring {
             tokio::spawn(stop.run_until_cancelled_owned(async move {
                 while changes.changed().await.is_ok() {
                     // A revocation must not be missed.
-                    while ring.reload_alone().await.is_err() {
+                    while ring.lock_and_reload().await.is_err() {
                         sleep(RELOAD_AFTER).await;
                     }
                 }
@@ -137,7 +137,7 @@ impl Keyring {
 
     /// Takes in what other nodes have changed.
     pub async fn catch_up(&self) -> Result<(), StoreError> {
-        if self.0.is_shared { self.0.reload_alone().await } else { Ok(()) }
+        if self.0.is_shared { self.0.lock_and_reload().await } else { Ok(()) }
     }
 
     pub(super) fn is_admin(&self, token: &str) -> bool {
@@ -241,7 +241,7 @@ impl Keyring {
     ) -> Result<T, Error> {
         let ring = self.0.clone();
         let task = tokio::spawn(async move {
-            let _alone = ring.changing.lock().await;
+            let _guard = ring.changing.lock().await;
             if ring.is_shared {
                 ring.reload().await?;
             }
@@ -252,8 +252,8 @@ impl Keyring {
 }
 
 impl Shared {
-    async fn reload_alone(&self) -> Result<(), StoreError> {
-        let _alone = self.changing.lock().await;
+    async fn lock_and_reload(&self) -> Result<(), StoreError> {
+        let _guard = self.changing.lock().await;
         self.reload().await
     }
 

@@ -26,7 +26,7 @@ use self::{
 pub use self::{
     address::{Client, parse_range},
     keys::{KeyInfo, KeySettings, Revocations, new_token},
-    rates::{Class, Limit, Standing, Verdict},
+    rates::{Class, Limit, RateStatus, Verdict},
     refusals::Sample,
     slots::Slot,
 };
@@ -142,20 +142,20 @@ impl Limits {
     }
 
     /// The caller, known only by address. `forwarded` is each `X-Forwarded-For` header.
-    pub fn stranger<'a>(&self, peer: IpAddr, forwarded: impl DoubleEndedIterator<Item = &'a [u8]>) -> Caller {
+    pub fn anonymous<'a>(&self, peer: IpAddr, forwarded: impl DoubleEndedIterator<Item = &'a [u8]>) -> Caller {
         let address = self.proxies.real_address(peer, forwarded);
         let is_exempt = self.settings.exempt.iter().any(|range| range.contains(&address));
         Caller { role: Role::Anyone, client: address.into(), key: None, is_exempt }
     }
 
     /// The caller that a token makes of a stranger, if it is a right one.
-    pub fn sign_in(&self, stranger: &Caller, token: Token) -> Option<Caller> {
+    pub fn sign_in(&self, anonymous: &Caller, token: Token) -> Option<Caller> {
         let (role, text) = match token {
             Token::Bearer(text) if self.keys.is_admin(text) => return Some(Caller::ADMIN),
             Token::Bearer(text) => (Role::Key, text),
             Token::InUrl(text) => (Role::KeyInUrl, text),
         };
-        Some(stranger.with_key(role, self.keys.find(text)?))
+        Some(anonymous.with_key(role, self.keys.find(text)?))
     }
 
     /// Gives a code with which `url` can be fetched as this caller, once.
@@ -166,7 +166,7 @@ impl Limits {
     /// The caller who made the code, if it is good and their key still is.
     pub async fn redeem_download_code(
         &self,
-        stranger: &Caller,
+        anonymous: &Caller,
         code: &str,
         url: &str,
     ) -> Result<Option<Caller>, Error> {
@@ -175,23 +175,23 @@ impl Limits {
             return Ok(Some(Caller::ADMIN));
         }
         self.keys.catch_up().await?;
-        Ok(self.keys.find_client(client).map(|key| stranger.with_key(Role::Key, key)))
+        Ok(self.keys.find_client(client).map(|key| anonymous.with_key(Role::Key, key)))
     }
 
     /// As `sign_in`, for a key that another node may have made a moment ago. A node that cannot look must not call it
     /// wrong, since a client gives up on that.
-    pub async fn sign_in_anew(&self, stranger: &Caller, token: Token<'_>) -> Result<Option<Caller>, Error> {
+    pub async fn reload_and_sign_in(&self, anonymous: &Caller, token: Token<'_>) -> Result<Option<Caller>, Error> {
         if self.shared.as_ref().is_some_and(|shared| shared.tables.is_away()) {
             return Err(StoreError::away().into());
         }
         Box::pin(self.keys.catch_up()).await?;
-        Ok(self.sign_in(stranger, token))
+        Ok(self.sign_in(anonymous, token))
     }
 
     /// Spends one token of a rate.
     pub async fn spend(&self, caller: &Caller, class: Class) -> Verdict {
         if caller.is_exempt {
-            return Verdict { standing: None, outcome: Ok(()) };
+            return Verdict { rate_status: None, outcome: Ok(()) };
         }
         let own = caller.key.as_ref().and_then(|key| key.limiters.get(&class));
         let limiter = own.unwrap_or(&self.limiters[class as usize]);

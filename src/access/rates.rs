@@ -111,7 +111,7 @@ impl fmt::Display for Limit {
 
 /// Where a client stands with the bucket that it has least left of.
 #[derive(Clone, Copy, Debug)]
-pub struct Standing {
+pub struct RateStatus {
     pub limit: u32,
     pub remaining: u32,
     /// Until the bucket is full again.
@@ -120,25 +120,25 @@ pub struct Standing {
 
 /// A rate's answer: where the caller stands with it, and the refusal if it is one.
 pub struct Verdict {
-    pub standing: Option<Standing>,
+    pub rate_status: Option<RateStatus>,
     pub outcome: Result<(), Error>,
 }
 
 pub struct Limiter {
     class: Class,
-    clock: Elapsed,
+    clock: TokioClock,
     limit: Limit,
-    buckets: Vec<(Rate, RateLimiter<FullAt, Lent, Elapsed, StateInformationMiddleware>)>,
+    buckets: Vec<(Rate, RateLimiter<FullAt, CallerOwnedState, TokioClock, StateInformationMiddleware>)>,
     /// When each of a client's buckets is full again, in nanoseconds of `clock`.
     clients: Mutex<HashMap<Client, [u64; 2]>>,
 }
 
 impl Limiter {
     pub fn new(class: Class, limit: &Limit) -> Self {
-        let clock = Elapsed(Instant::now());
+        let clock = TokioClock(Instant::now());
         let bucket = |rate: &Rate| {
             let quota = Quota::with_period(rate.spacing()).expect("spacing is never zero").allow_burst(rate.count);
-            (*rate, RateLimiter::new(quota, Lent, clock))
+            (*rate, RateLimiter::new(quota, CallerOwnedState, clock))
         };
         Self {
             class,
@@ -153,30 +153,30 @@ impl Limiter {
         let mut clients = self.clients.lock();
         let now = self.clock.now();
         let mut full_at = clients.get(&client).copied().unwrap_or_default();
-        let (mut standing, mut refused) = (None::<Standing>, None::<(Duration, Rate)>);
+        let (mut rate_status, mut refused) = (None::<RateStatus>, None::<(Duration, Rate)>);
         for ((rate, bucket), full_at) in self.buckets.iter().zip(&mut full_at) {
             let state = FullAt(Cell::new(*full_at));
             let outcome = bucket.check_key(&state);
             *full_at = state.0.get();
             let reset = Duration::from_nanos(*full_at).saturating_sub(now.into());
-            let stands = |remaining| Some(Standing { limit: rate.count.get(), remaining, reset });
+            let status_with = |remaining| Some(RateStatus { limit: rate.count.get(), remaining, reset });
             match outcome.map(|left| left.remaining_burst_capacity()).map_err(|until| until.wait_time_from(now)) {
                 // The longest wait is the honest one.
                 Err(wait) if refused.is_none_or(|(longest, _)| wait > longest) => {
-                    (refused, standing) = (Some((wait, *rate)), stands(0))
+                    (refused, rate_status) = (Some((wait, *rate)), status_with(0))
                 }
-                Ok(left) if standing.is_none_or(|least| left < least.remaining) => standing = stands(left),
+                Ok(left) if rate_status.is_none_or(|least| left < least.remaining) => rate_status = status_with(left),
                 _ => {}
             }
         }
         if refused.is_none() && !self.buckets.is_empty() {
             if clients.len() >= MOST_CLIENTS {
-                forget_the_lightest(&mut clients);
+                evict_least_spent(&mut clients);
             }
             clients.insert(client, full_at);
         }
         drop(clients);
-        Verdict { standing, outcome: refused.map_or(Ok(()), |(wait, rate)| Err(self.class.refusal(rate, wait))) }
+        Verdict { rate_status, outcome: refused.map_or(Ok(()), |(wait, rate)| Err(self.class.refusal(rate, wait))) }
     }
 
     /// For what `spend` has allowed. `None` if the database does not say.
@@ -193,43 +193,47 @@ impl Limiter {
             *own = if is_allowed { shared.max(*own) } else { shared };
         }
 
-        let standings = rates.iter().zip(full_in).map(|(rate, reset)| {
+        let statuses = rates.iter().zip(full_in).map(|(rate, reset)| {
             let spent =
                 u32::try_from(reset.as_micros().div_ceil(rate.spacing().as_micros().max(1))).unwrap_or(u32::MAX);
             let wait = (reset + rate.spacing()).saturating_sub(rate.period);
-            (Standing { limit: rate.count.get(), remaining: rate.count.get().saturating_sub(spent), reset }, wait, rate)
+            (
+                RateStatus { limit: rate.count.get(), remaining: rate.count.get().saturating_sub(spent), reset },
+                wait,
+                rate,
+            )
         });
-        let (standing, wait, rate) =
-            standings.min_by_key(|(standing, wait, _)| (standing.remaining, Reverse(*wait)))?;
+        let (rate_status, wait, rate) =
+            statuses.min_by_key(|(rate_status, wait, _)| (rate_status.remaining, Reverse(*wait)))?;
         let outcome = if is_allowed { Ok(()) } else { Err(self.class.refusal(*rate, wait)) };
-        Some(Verdict { standing: Some(standing), outcome })
+        Some(Verdict { rate_status: Some(rate_status), outcome })
     }
 
     pub fn sweep(&self) {
         let (mut clients, now) = (self.clients.lock(), self.clock.now().as_u64());
-        clients.retain(|_, full_at| debt(full_at) > now);
+        clients.retain(|_, full_at| all_full_at(full_at) > now);
         if clients.len() < clients.capacity() / 4 {
             clients.shrink_to_fit();
         }
     }
 }
 
-fn debt(full_at: &[u64; 2]) -> u64 {
+fn all_full_at(full_at: &[u64; 2]) -> u64 {
     full_at[0].max(full_at[1])
 }
 
 /// A flood of addresses that each ask once must not wipe the record of a client that asks a lot.
-fn forget_the_lightest(clients: &mut HashMap<Client, [u64; 2]>) {
-    let mut sample: Vec<u64> = clients.values().take(1001).map(debt).collect();
+fn evict_least_spent(clients: &mut HashMap<Client, [u64; 2]>) {
+    let mut sample: Vec<u64> = clients.values().take(1001).map(all_full_at).collect();
     let median = *sample.select_nth_unstable(500).1;
-    clients.retain(|_, full_at| debt(full_at) > median);
+    clients.retain(|_, full_at| all_full_at(full_at) > median);
 }
 
 /// tokio's monotonic time, which tests can move.
 #[derive(Clone, Copy, Debug)]
-struct Elapsed(Instant);
+struct TokioClock(Instant);
 
-impl Clock for Elapsed {
+impl Clock for TokioClock {
     type Instant = Nanos;
 
     fn now(&self) -> Nanos {
@@ -247,9 +251,9 @@ impl Hash for FullAt {
     }
 }
 
-struct Lent;
+struct CallerOwnedState;
 
-impl StateStore for Lent {
+impl StateStore for CallerOwnedState {
     type Key = FullAt;
 
     fn measure_and_replace<T, F, E>(&self, state: &FullAt, decide: F) -> Result<T, E>

@@ -4,7 +4,7 @@ use std::{collections::HashMap, sync::Arc};
 
 use parking_lot::Mutex;
 
-use super::{Client, shared::Counted};
+use super::{Client, shared::ClusterPermit};
 
 #[derive(Default)]
 pub struct Slots(Mutex<Taken>);
@@ -25,7 +25,7 @@ pub struct Slot {
     slots: Arc<Slots>,
     client: Client,
     /// In a cluster.
-    pub(super) counted: Option<Counted>,
+    pub(super) counted: Option<ClusterPermit>,
 }
 
 impl Slots {

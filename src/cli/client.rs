@@ -17,8 +17,8 @@ use tracing_subscriber::filter::LevelFilter;
 use super::{
     exit::Exit,
     link::{Connection, Link, Need, SERVER_PATIENCE},
+    location::Location,
     logging, output,
-    place::Place,
     signals::{self, StopSignals},
 };
 use crate::model::{Error, ErrorCode};
@@ -112,9 +112,12 @@ impl Client<'_> {
     /// Says that nothing is `done`, such as "recorded", if no server stays after this command.
     pub fn warn_if_idle(&self, done: &str) {
         if self.is_one_off()
-            && let Ok(place) = Place::find(&self.connection.folder)
+            && let Ok(location) = Location::find(&self.connection.folder)
         {
-            output::note(format_args!("No server is running, so nothing is {done} until `{}`.", place.start_command()));
+            output::note(format_args!(
+                "No server is running, so nothing is {done} until `{}`.",
+                location.start_command()
+            ));
         }
     }
 

@@ -18,8 +18,8 @@ use super::{
     compression::Compression,
     exit::Exit,
     link::Connection,
+    location::{Location, as_invoker},
     output,
-    place::{Place, as_invoker},
 };
 use crate::folder::is_locked;
 
@@ -47,8 +47,9 @@ impl Destination {
             });
         }
         let path = path.canonicalize().or_else(|_| std::path::absolute(path)).with_context(cannot_write)?;
-        let store =
-            Place::find(&connection.folder).ok().and_then(|place| place.folder.store_file().canonicalize().ok());
+        let store = Location::find(&connection.folder)
+            .ok()
+            .and_then(|location| location.folder.store_file().canonicalize().ok());
         if store.as_ref() == Some(&path) || is_locked(&path) {
             return Err(Exit::Usage.because(format!("{} is a store in use. Name another file", path.display())));
         }

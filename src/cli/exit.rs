@@ -53,7 +53,7 @@ impl Exit {
 pub fn report(outcome: anyhow::Result<()>) -> ExitCode {
     let Err(error) = outcome else { return ExitCode::SUCCESS };
     if !error.root_cause().to_string().is_empty() {
-        output::complain(format_args!("{error:#}"));
+        output::print_error(format_args!("{error:#}"));
     }
     ExitCode::from(Exit::of(&error) as u8)
 }
@@ -70,7 +70,7 @@ pub async fn for_each<T: std::fmt::Display>(
             Exit::Done | Exit::Interrupted => return Err(error),
             exit => first = first.or(Some(exit)),
         }
-        output::complain(format_args!("{item}: {error:#}"));
+        output::print_error(format_args!("{item}: {error:#}"));
     }
     first.map_or(Ok(()), |exit| Err(exit.silently()))
 }

@@ -18,8 +18,8 @@ use url::{Host, Url};
 
 use super::{
     exit::Exit,
+    location::{AsOwner, Kind, Location},
     output,
-    place::{AsOwner, Kind, Place},
 };
 use crate::{
     app::{self, Server},
@@ -100,37 +100,37 @@ impl Link {
         if let Some(url) = &connection.server {
             return Self::to_named(url, connection);
         }
-        let mut place = Place::find(&connection.folder)?;
+        let mut location = Location::find(&connection.folder)?;
         // A store of their own would end the hints about the service's.
-        let scratch = (place.is_beside_service() && matches!(need, Need::Tail(_))).then(TempDir::new).transpose()?;
+        let scratch = (location.is_beside_service() && matches!(need, Need::Tail(_))).then(TempDir::new).transpose()?;
         if let Some(scratch) = &scratch {
-            output::aside("Nothing is kept. To go through the chatspool service, use sudo or --server.");
-            place = Place { folder: Folder(scratch.path().into()), kind: Kind::Named };
+            output::hint("Nothing is kept. To go through the chatspool service, use sudo or --server.");
+            location = Location { folder: Folder(scratch.path().into()), kind: Kind::Named };
         }
         let started = Instant::now();
         let mut spinner = None;
         loop {
-            if let Some(link) = Self::to_running(&place, connection, need)? {
+            if let Some(link) = Self::to_running(&location, connection, need)? {
                 return Ok(link);
             }
-            if may_start && !is_locked(&place.folder.store_file()) && !place.folder.has_node() {
-                let as_owner = place.act_as_owner()?;
+            if may_start && !is_locked(&location.folder.store_file()) && !location.folder.has_node() {
+                let as_owner = location.act_as_owner()?;
                 let disk = match need {
-                    Need::Server if place.is_beside_service() => return Err(place.no_store()),
-                    Need::Server => return Err(no_server(&place)),
-                    Need::Store => place.lock_store(true)?,
-                    _ => place.lock_or_create_store()?,
+                    Need::Server if location.is_beside_service() => return Err(location.no_store()),
+                    Need::Server => return Err(no_server(&location)),
+                    Need::Store => location.lock_store(true)?,
+                    _ => location.lock_or_create_store()?,
                 };
                 if let Some(disk) = disk {
-                    return Self::to_own(place.folder, disk, need, scratch, as_owner).await;
+                    return Self::to_own(location.folder, disk, need, scratch, as_owner).await;
                 }
             }
             if started.elapsed() > SERVER_PATIENCE {
-                let why = match is_locked(&place.folder.store_file()) {
+                let why = match is_locked(&location.folder.store_file()) {
                     true => "is held by a process that does not answer: a server that is recovering, check or compact",
                     false => "has lost its server",
                 };
-                return Err(Exit::Unavailable.because(format!("the store in {} {why}", place.folder.0.display())));
+                return Err(Exit::Unavailable.because(format!("the store in {} {why}", location.folder.0.display())));
             }
             spinner.get_or_insert_with(|| output::progress("{spinner:.cyan} {prefix}", "Waiting for the server"));
             sleep(POLL_EVERY).await;
@@ -138,15 +138,15 @@ impl Link {
     }
 
     /// The server that is named or that holds the folder, without waiting for one or starting one.
-    pub fn find(place: &Place, connection: &Connection) -> anyhow::Result<Option<Self>> {
+    pub fn find(location: &Location, connection: &Connection) -> anyhow::Result<Option<Self>> {
         match &connection.server {
             Some(url) => Self::to_named(url, connection).map(Some),
-            None => Self::to_running(place, connection, Need::Store),
+            None => Self::to_running(location, connection, Need::Store),
         }
     }
 
     fn to_named(url: &Url, connection: &Connection) -> anyhow::Result<Self> {
-        let folder = Place::find(&connection.folder).ok().map(|place| place.folder);
+        let folder = Location::find(&connection.folder).ok().map(|location| location.folder);
         match folder.and_then(|folder| Some((folder.server_address().filter(|at| names(url, *at))?, folder))) {
             // By address, since `localhost` could also be another program on the other IP version.
             Some((address, folder)) => Self::to_address(address, token_for(&folder, connection)?),
@@ -154,8 +154,8 @@ impl Link {
         }
     }
 
-    fn to_running(place: &Place, connection: &Connection, need: Need) -> anyhow::Result<Option<Self>> {
-        let folder = &place.folder;
+    fn to_running(location: &Location, connection: &Connection, need: Need) -> anyhow::Result<Option<Self>> {
+        let folder = &location.folder;
         let folder_lock = File::open(&folder.0).ok();
         if folder_lock
             .as_ref()
@@ -166,13 +166,13 @@ impl Link {
         let Some(address) = folder.server_address() else { return Ok(None) };
         let is_one_off = is_locked(&folder.one_off_file());
         if is_one_off && matches!(need, Need::Server) {
-            return Err(no_server(place));
+            return Err(no_server(location));
         }
         if let Need::Follow(upstream) | Need::Fetch(upstream) | Need::Tail(upstream) = need
             && upstream.cookies.is_some()
             && std::env::var_os("CHATSPOOL_COOKIES").is_none()
         {
-            output::aside("A server is running, so --cookies counts only if that server was started with it.");
+            output::hint("A server is running, so --cookies counts only if that server was started with it.");
         }
         // These two can take hours, and carry on by themselves.
         let folder_lock = folder_lock.filter(|_| is_one_off && !matches!(need, Need::Tail(_) | Need::Fetch(_)));
@@ -256,9 +256,9 @@ impl Link {
     }
 }
 
-fn no_server(place: &Place) -> anyhow::Error {
-    let folder = place.folder.0.display();
-    let command = place.start_command();
+fn no_server(location: &Location) -> anyhow::Error {
+    let folder = location.folder.0.display();
+    let command = location.start_command();
     Exit::Unavailable.because(format!("no server is running on {folder}. Start one with `{command}`"))
 }
 

@@ -69,7 +69,7 @@ pub fn note(text: impl Display) {
 }
 
 /// A note that only someone at a terminal needs.
-pub fn aside(text: impl Display) {
+pub fn hint(text: impl Display) {
     if io::stderr().is_terminal() {
         print_to_stderr(DIM, &inert(&text.to_string()), "");
     }
@@ -79,7 +79,7 @@ pub fn warn(text: impl Display) {
     print_to_stderr(AnsiColor::Yellow.on_default().bold(), "chatspool: warning: ", text);
 }
 
-pub fn complain(text: impl Display) {
+pub fn print_error(text: impl Display) {
     print_to_stderr(AnsiColor::Red.on_default().bold(), "chatspool: ", text);
 }
 

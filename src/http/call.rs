@@ -4,7 +4,7 @@ use std::sync::{Arc, Weak};
 
 use async_trait::async_trait;
 
-use super::{guard::SharedStanding, query::NoQuery, reply, request::Request, services::Services};
+use super::{guard::SharedRateStatus, query::NoQuery, reply, request::Request, services::Services};
 use crate::{
     access::{Caller, Class},
     demand::{Client, ClientId, Reservation},
@@ -17,7 +17,7 @@ pub struct Call<Path = (), Query = NoQuery, Body = ()> {
     pub services: Arc<Services>,
     pub request: Arc<Request>,
     pub caller: Caller,
-    pub standing: SharedStanding,
+    pub rate_status: SharedRateStatus,
     /// The segment that stands for the route's braces.
     pub path: Path,
     pub query: Query,
@@ -27,31 +27,31 @@ pub struct Call<Path = (), Query = NoQuery, Body = ()> {
 impl<Path, Query, Body> Call<Path, Query, Body> {
     /// Spends a rate other than the route's own.
     pub async fn spend(&self, class: Class) -> Result<(), Error> {
-        spend(&self.services, &self.caller, &self.standing, class).await
+        spend(&self.services, &self.caller, &self.rate_status, class).await
     }
 
     /// The caller as recording sees it. It borrows nothing, so that a room can keep it.
     pub fn client(&self) -> Arc<dyn Client> {
         let services = Arc::downgrade(&self.services);
-        Arc::new(Limited { services, caller: self.caller.clone(), standing: self.standing.clone() })
+        Arc::new(LimitedClient { services, caller: self.caller.clone(), rate_status: self.rate_status.clone() })
     }
 }
 
-struct Limited {
+struct LimitedClient {
     /// Weak, since the recorder that keeps this is one of them.
     services: Weak<Services>,
     caller: Caller,
-    standing: SharedStanding,
+    rate_status: SharedRateStatus,
 }
 
-impl Limited {
+impl LimitedClient {
     fn services(&self) -> Result<Arc<Services>, Error> {
         self.services.upgrade().ok_or_else(reply::internal_error)
     }
 }
 
 #[async_trait]
-impl Client for Limited {
+impl Client for LimitedClient {
     fn id(&self) -> ClientId {
         self.caller.id()
     }
@@ -65,7 +65,7 @@ impl Client for Limited {
     }
 
     async fn pay_for_lookup(&self) -> Result<(), Error> {
-        spend(&*self.services()?, &self.caller, &self.standing, Class::Start).await
+        spend(&*self.services()?, &self.caller, &self.rate_status, Class::Start).await
     }
 
     /// The quota first: it is given back if the rate refuses, while a token of the rate never is.
@@ -87,9 +87,14 @@ impl Client for Limited {
 }
 
 /// The answer's headers show this rate only if it refuses.
-async fn spend(services: &Services, caller: &Caller, standing: &SharedStanding, class: Class) -> Result<(), Error> {
+async fn spend(
+    services: &Services,
+    caller: &Caller,
+    rate_status: &SharedRateStatus,
+    class: Class,
+) -> Result<(), Error> {
     let verdict = services.limits.spend(caller, class).await;
-    verdict.outcome.inspect_err(|_| *standing.lock() = verdict.standing)
+    verdict.outcome.inspect_err(|_| *rate_status.lock() = verdict.rate_status)
 }
 
 /// Runs a change in a task of its own, so that a client that hangs up cannot leave it half made.

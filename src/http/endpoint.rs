@@ -12,7 +12,7 @@ use super::{
     answer::Answer,
     call::Call,
     extract::{FromBody, FromPath, PathDocs},
-    guard::{Admitted, SharedStanding},
+    guard::{Admitted, SharedRateStatus},
     private_rooms,
     query::{self, FromQuery},
     reply::Response,
@@ -49,7 +49,7 @@ pub struct Input {
     /// The rooms that it names, if private ones are to be hidden from the caller.
     pub guarded_rooms: Vec<VideoId>,
     pub body: Body,
-    pub standing: SharedStanding,
+    pub rate_status: SharedRateStatus,
 }
 
 /// One type can have two schemas: a field with a default may be left out of a request, yet is in every answer.
@@ -68,7 +68,7 @@ pub struct Signature {
 
 pub async fn call<P: FromPath, Q: FromQuery, B: FromBody, A: Answer, F: Future<Output = Result<A, Error>>>(
     handler: impl FnOnce(Call<P, Q, B>) -> F,
-    Input { admitted, services, request, segment, unsupported, guarded_rooms, body, standing }: Input,
+    Input { admitted, services, request, segment, unsupported, guarded_rooms, body, rate_status }: Input,
 ) -> Result<Response, Error> {
     let (caller, heavy_slot) = admitted.into_parts();
     let from_url = P::from_path(segment).and_then(|path| Ok((path, query::parse(&request, unsupported)?)));
@@ -81,7 +81,7 @@ pub async fn call<P: FromPath, Q: FromQuery, B: FromBody, A: Answer, F: Future<O
     };
     let body = B::from_body(body).await?;
     private_rooms::refuse(&services, &guarded_rooms).await?;
-    let answer = handler(Call { services: services.clone(), request, caller, standing, path, query, body }).await;
+    let answer = handler(Call { services: services.clone(), request, caller, rate_status, path, query, body }).await;
     let response = answer.map(Answer::into_response);
     // A room may have turned private meanwhile. A download goes no further than the head at which it began.
     private_rooms::refuse(&services, &guarded_rooms).await?;

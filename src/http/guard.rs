@@ -6,7 +6,7 @@ use http::HeaderValue;
 
 use super::{browsers, download, reply::Response, request::Request, services::Services};
 use crate::{
-    access::{Caller, Class, Limits, Role, Slot, Standing, Token, Verdict},
+    access::{Caller, Class, Limits, RateStatus, Role, Slot, Token, Verdict},
     model::{Error, ErrorCode},
 };
 
@@ -37,7 +37,7 @@ pub struct Policy {
 }
 
 /// Where the caller stands with the rate that matters most to this answer.
-pub type SharedStanding = Arc<parking_lot::Mutex<Option<Standing>>>;
+pub type SharedRateStatus = Arc<parking_lot::Mutex<Option<RateStatus>>>;
 
 pub enum Decision {
     /// A browser is to send the request itself next: this was its preflight, or lacked a cookie.
@@ -66,7 +66,7 @@ pub async fn check(
     Services { limits, browsers, settings, .. }: &Services,
     request: &Request,
     policy: Result<Policy, &Error>,
-    standing: &SharedStanding,
+    rate_status: &SharedRateStatus,
 ) -> Result<Decision, Error> {
     check_size(request)?;
     browsers.check_host(request)?;
@@ -78,22 +78,22 @@ pub async fn check(
     }
 
     let note = |verdict: Verdict| {
-        *standing.lock() = verdict.standing;
+        *rate_status.lock() = verdict.rate_status;
         verdict.outcome
     };
     let forwarded = request.headers.get_all("x-forwarded-for").iter().map(HeaderValue::as_bytes);
-    let stranger = limits.stranger(request.peer, forwarded);
+    let anonymous = limits.anonymous(request.peer, forwarded);
     let in_url = request.param("token");
     let access = policy.ok().map(|policy| policy.access);
     let caller = match request.bearer().map(Token::Bearer).or(in_url.as_deref().map(Token::InUrl)) {
-        _ if access == Some(Access::File) => stranger,
-        Some(Token::Bearer(_)) if access == Some(Access::SignInCode) => stranger,
-        Some(token) => match limits.sign_in(&stranger, token) {
+        _ if access == Some(Access::File) => anonymous,
+        Some(Token::Bearer(_)) if access == Some(Access::SignInCode) => anonymous,
+        Some(token) => match limits.sign_in(&anonymous, token) {
             Some(caller) => caller,
             None => {
-                note(limits.spend(&stranger, Class::Auth).await)?;
+                note(limits.spend(&anonymous, Class::Auth).await)?;
                 let wrong = "That token is wrong or revoked. The admin token works only as `Authorization: Bearer`.";
-                let caller = limits.sign_in_anew(&stranger, token).await?;
+                let caller = limits.reload_and_sign_in(&anonymous, token).await?;
                 caller.ok_or_else(|| Error::new(ErrorCode::Unauthorized, wrong))?
             }
         },
@@ -101,8 +101,8 @@ pub async fn check(
         None => match browsers.check_page(request)? {
             Some(redirect) => return Ok(Decision::Answered(redirect)),
             None => match request.param(download::CODE).filter(|_| download::is_path(request.path.as_str())) {
-                Some(code) => Box::pin(redeem_download_link(limits, request, &stranger, &code)).await?,
-                None => stranger,
+                Some(code) => Box::pin(redeem_download_link(limits, request, &anonymous, &code)).await?,
+                None => anonymous,
             },
         },
     };
@@ -128,13 +128,13 @@ pub async fn check(
 async fn redeem_download_link(
     limits: &Limits,
     request: &Request,
-    stranger: &Caller,
+    anonymous: &Caller,
     code: &str,
 ) -> Result<Caller, Error> {
-    if let Some(caller) = limits.redeem_download_code(stranger, code, &request.url_with(download::CODE, "")).await? {
+    if let Some(caller) = limits.redeem_download_code(anonymous, code, &request.url_with(download::CODE, "")).await? {
         return Ok(caller);
     }
-    limits.spend(stranger, Class::Auth).await.outcome?;
+    limits.spend(anonymous, Class::Auth).await.outcome?;
     let message = "That download link has been used, or is over a minute old. Start the download again.";
     Err(Error::new(ErrorCode::Unauthorized, message))
 }

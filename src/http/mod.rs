@@ -27,7 +27,7 @@ mod stream;
 pub use self::{
     browsers::{Browsers, parse_host, parse_origin},
     connection::{bind, listen, serve},
-    handlers::nodes::keep_telling_status,
+    handlers::nodes::keep_publishing_status,
     route::Route,
     routes::ROUTES,
     services::{Services, Settings},

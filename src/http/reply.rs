@@ -8,7 +8,7 @@ use serde::Serialize;
 pub use warp::reply::Response;
 
 use crate::{
-    access::Standing,
+    access::RateStatus,
     model::{Error, ErrorCode, write_json},
     stream::Piece,
 };
@@ -91,7 +91,7 @@ pub fn error(mut error: Error, inband: bool) -> Response {
     response
 }
 
-pub fn set_rate_limit_headers(response: &mut Response, Standing { limit, remaining, reset }: Standing) {
+pub fn set_rate_limit_headers(response: &mut Response, RateStatus { limit, remaining, reset }: RateStatus) {
     let reset = reset.as_secs_f64().ceil() as u64;
     let headers = response.headers_mut();
     headers.insert(HeaderName::from_static("x-ratelimit-limit"), limit.into());

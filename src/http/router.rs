@@ -10,7 +10,7 @@ use warp::{Filter, Rejection, filters::BoxedFilter};
 use super::{
     browsers,
     endpoint::Input,
-    guard::{self, Decision, SharedStanding},
+    guard::{self, Decision, SharedRateStatus},
     private_rooms, query,
     reply::{self, Response},
     request::{self, Body, Request},
@@ -87,8 +87,8 @@ async fn answer(services: Arc<Services>, resource: Resource, request: Arc<Reques
     let route = resource.route(&request);
     let inband =
         route.as_ref().is_ok_and(|route| route.is_stream()) && request.param("errors").as_deref() == Some("inband");
-    let standing = SharedStanding::default();
-    let dispatched = dispatch(&services, route, &resource.segment, &request, body, &standing);
+    let rate_status = SharedRateStatus::default();
+    let dispatched = dispatch(&services, route, &resource.segment, &request, body, &rate_status);
     let outcome = AssertUnwindSafe(dispatched).catch_unwind().await.unwrap_or_else(|_| Err(reply::internal_error()));
 
     let code = outcome.as_ref().err().map(|error| error.code);
@@ -101,8 +101,8 @@ async fn answer(services: Arc<Services>, resource: Resource, request: Arc<Reques
         }
         _ => {}
     }
-    if let Some(standing) = *standing.lock() {
-        reply::set_rate_limit_headers(&mut response, standing);
+    if let Some(rate_status) = *rate_status.lock() {
+        reply::set_rate_limit_headers(&mut response, rate_status);
     }
     if let Some(origin) = request.headers.get(header::ORIGIN).filter(|_| code != Some(ErrorCode::OriginNotAllowed)) {
         browsers::allow_reading(&mut response, origin.clone());
@@ -122,10 +122,10 @@ async fn dispatch(
     segment: &str,
     request: &Arc<Request>,
     body: Body,
-    standing: &SharedStanding,
+    rate_status: &SharedRateStatus,
 ) -> Result<Response, Error> {
     let policy = route.as_ref().map(|route| route.policy_for(request));
-    let admitted = match guard::check(services, request, policy, standing).await? {
+    let admitted = match guard::check(services, request, policy, rate_status).await? {
         Decision::Answered(response) => return Ok(response),
         Decision::Admitted(admitted) => admitted,
     };
@@ -145,7 +145,7 @@ async fn dispatch(
         // So a server that is only asked for its health never builds the table.
         unsupported: if request.query.is_empty() { &[] } else { &UNSUPPORTED[route.docs.id] },
         body,
-        standing: standing.clone(),
+        rate_status: rate_status.clone(),
     };
     (route.endpoint.call)(input).await
 }

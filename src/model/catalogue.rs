@@ -79,7 +79,7 @@ impl MissingReason {
     }
 
     /// Whether asking again later may bring its chat.
-    pub fn may_pass(self) -> bool {
+    pub fn is_transient(self) -> bool {
         matches!(self, Self::NoReplayYet | Self::NotFinished | Self::Failed)
     }
 }

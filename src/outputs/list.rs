@@ -91,7 +91,7 @@ impl Outputs {
         let new = Output::new(name.clone(), settings.clone().apply_to(self.new_row()?)?)?;
         try_join_all(new.selection.targets().map(async |target| self.verify(target).await)).await?;
 
-        let _alone = self.changing.lock().await;
+        let _guard = self.changing.lock().await;
         self.refuse_shared_topics(&new).await?;
         let output = match self.find(&name).await? {
             Some(old) => self.change(&old, settings).await?,
@@ -103,7 +103,7 @@ impl Outputs {
     }
 
     pub async fn remove(&self, name: &str) -> Result<(), Error> {
-        let _alone = self.changing.lock().await;
+        let _guard = self.changing.lock().await;
         let output = self.get(name).await?;
         self.store(vec![RowChange::new::<OutputRow>(name, RowAction::Delete)]).await?;
         tracing::info!(output = name, "removed an output");
@@ -120,7 +120,7 @@ impl Outputs {
     pub async fn test(&self, name: &str) -> Result<(), Error> {
         let tested = open_sink(&self.context, &self.get(name).await?.into()).test().await;
         tested.map_err(|failure| Error::new(ErrorCode::OutputFailed, failure.message))?;
-        let _alone = self.changing.lock().await;
+        let _guard = self.changing.lock().await;
         let output = self.get(name).await?;
         self.restart_if_failing(&output).await.map(drop)
     }

@@ -25,17 +25,17 @@ const SAVE_STATE_WITHIN: Duration = Duration::from_secs(5);
 
 /// The progress of each output that runs here, which is ahead of its row.
 #[derive(Clone, Default)]
-pub struct Latest(Arc<Mutex<HashMap<String, OutputProgressRow>>>);
+pub struct LatestProgress(Arc<Mutex<HashMap<String, OutputProgressRow>>>);
 
 pub struct Progress {
     log: Arc<dyn Log>,
     name: String,
     row: OutputProgressRow,
-    latest: Latest,
+    latest: LatestProgress,
     save_by: Option<Instant>,
 }
 
-impl Latest {
+impl LatestProgress {
     pub fn get(&self, name: &str) -> Option<OutputProgressRow> {
         self.0.lock().get(name).cloned()
     }
@@ -61,7 +61,7 @@ pub async fn first(context: &Context, output: &Output) -> Result<OutputProgressR
 }
 
 impl Progress {
-    pub fn new(log: Arc<dyn Log>, name: String, row: OutputProgressRow, latest: Latest) -> Self {
+    pub fn new(log: Arc<dyn Log>, name: String, row: OutputProgressRow, latest: LatestProgress) -> Self {
         latest.0.lock().insert(name.clone(), row.clone());
         Self { log, name, row, latest, save_by: None }
     }

@@ -23,7 +23,7 @@ const MOST_COUNTED: usize = 100_000;
 
 /// How far a batch may extend.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Reach {
+pub enum BatchLimit {
     /// Over what one commit stored in one room.
     OneChange,
     Until(Place),
@@ -50,7 +50,7 @@ pub struct Reader {
 /// One batch in the making.
 struct Search<'a> {
     progress: &'a OutputProgressRow,
-    reach: Reach,
+    batch_limit: BatchLimit,
     until: Place,
     rooms: HashMap<VideoId, Arc<RoomRecord>>,
     batch: Batch,
@@ -61,16 +61,16 @@ impl Reader {
         Self { context, output, backlogs: HashMap::new() }
     }
 
-    pub async fn read(&mut self, progress: &OutputProgressRow, reach: Reach) -> Result<Batch, Error> {
+    pub async fn read(&mut self, progress: &OutputProgressRow, batch_limit: BatchLimit) -> Result<Batch, Error> {
         // The end comes first: a channel is known by the time that it has a room, so none is passed over.
         let log_end = self.context.merged.end().await?;
         let output = self.output.clone();
         output.selection.resolve_channels(&*self.context.demand).await?;
         let take = |room: &RoomSummary| output.selection.takes_room(room).then_some(Take::LIVE);
 
-        let until = if let Reach::Until(until) = reach { until.min(log_end) } else { log_end };
+        let until = if let BatchLimit::Until(until) = batch_limit { until.min(log_end) } else { log_end };
         let batch = Batch { events: Vec::new(), end: progress.place.into(), is_last: false, reads: 0 };
-        let mut search = Search { progress, reach, until, rooms: HashMap::new(), batch };
+        let mut search = Search { progress, batch_limit, until, rooms: HashMap::new(), batch };
         'search: while search.batch.end < until && !search.is_done() {
             let step = self.context.merged.read_with_deleted(search.batch.end, CHANGES_IN_STEP, take).await?;
             search.batch.reads += 1;
@@ -89,13 +89,13 @@ impl Reader {
         let mut events = 0;
         let mut reads = 0;
         loop {
-            let batch = self.read(&progress, Reach::AllThatWaits).await?;
+            let batch = self.read(&progress, BatchLimit::AllThatWaits).await?;
             events += batch.events.len();
             reads += batch.reads;
             if batch.is_last || reads >= READS_FOR_COUNT || events >= MOST_COUNTED {
                 return Ok(events);
             }
-            pass(&mut progress, &batch.events, batch.end);
+            advance_past(&mut progress, &batch.events, batch.end);
         }
     }
 
@@ -229,8 +229,8 @@ impl Reader {
 impl Search<'_> {
     fn is_done(&self) -> bool {
         let Batch { events, reads, .. } = &self.batch;
-        let is_alone = |first: &Event| first.message().is_none() || self.reach == Reach::OneChange;
-        let is_bounded = matches!(self.reach, Reach::Until(_));
+        let is_alone = |first: &Event| first.message().is_none() || self.batch_limit == BatchLimit::OneChange;
+        let is_bounded = matches!(self.batch_limit, BatchLimit::Until(_));
         events.len() >= MOST_IN_BATCH
             || events.first().is_some_and(is_alone)
             || (*reads >= READS_FOR_BATCH && !is_bounded)
@@ -251,7 +251,7 @@ fn is_repeat(room: &RoomRecord, first_of_change: Cursor, message: &Message, sent
 }
 
 /// Moves an output past these events, to `place`.
-pub fn pass(progress: &mut OutputProgressRow, events: &[Event], place: Place) {
+pub fn advance_past(progress: &mut OutputProgressRow, events: &[Event], place: Place) {
     progress.place = place.into();
     for (video, through) in events.iter().filter_map(missed) {
         progress.missed.retain(|(other, _)| *other != video);

@@ -11,9 +11,9 @@ use super::{
     event::{Event, Kind},
     failure::Failure,
     mqtt::Mqtt,
-    people::{Discord, Ntfy, People},
-    progress::{self, Latest, Progress},
-    reader::{Reader, pass},
+    people::{Discord, NotificationSink, Ntfy},
+    progress::{self, LatestProgress, Progress},
+    reader::{Reader, advance_past},
     settings::Output,
     sink::{Sent, Sink},
     webhook::Webhook,
@@ -48,14 +48,16 @@ pub fn open_sink(context: &Context, output: &Arc<Output>) -> Box<dyn Sink> {
     let http = context.http.clone();
     match &output.destination {
         Destination::Webhook(url) => Box::new(Webhook::new(context.clone(), output.clone(), url.clone())),
-        Destination::Ntfy { server, topic } => Box::new(People::new(Ntfy::new(http, server.clone(), topic.clone()))),
-        Destination::Discord(url) => Box::new(People::new(Discord::new(http, url.clone()))),
+        Destination::Ntfy { server, topic } => {
+            Box::new(NotificationSink::new(Ntfy::new(http, server.clone(), topic.clone())))
+        }
+        Destination::Discord(url) => Box::new(NotificationSink::new(Discord::new(http, url.clone()))),
         Destination::Mqtt(broker) => Box::new(Mqtt::new(context.clone(), output.clone(), broker.clone())),
     }
 }
 
 /// It starts from the stored progress, so it may be dropped at any moment and run again, here or elsewhere.
-pub async fn run(context: Context, output: Arc<Output>, latest: Latest, stop: CancellationToken) {
+pub async fn run(context: Context, output: Arc<Output>, latest: LatestProgress, stop: CancellationToken) {
     let longest = if output.destination.is_for_people() { LONGEST_RETRY_FOR_PEOPLE } else { LONGEST_RETRY };
     let mut backoff = Backoff::new(FIRST_RETRY, longest);
     let load = async {
@@ -101,8 +103,8 @@ impl Runner {
     }
 
     async fn step(&mut self) -> Result<Wait, Failure> {
-        let reach = self.sink.reach(&mut self.progress).await;
-        let batch = self.reader.read(&self.progress, reach).await?;
+        let batch_limit = self.sink.batch_limit(&mut self.progress).await;
+        let batch = self.reader.read(&self.progress, batch_limit).await?;
         if batch.events.is_empty() {
             self.advance(&[], batch.end);
             if !batch.is_last {
@@ -131,7 +133,7 @@ impl Runner {
                 tracing::warn!(output = self.output.name, video = %event.video, "{}", gap.message);
             }
         }
-        pass(&mut self.progress, sent, place);
+        advance_past(&mut self.progress, sent, place);
         self.progress.unanswered = None;
     }
 

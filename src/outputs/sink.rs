@@ -4,12 +4,12 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 
-use super::{event::Event, failure::Failure, progress::Progress, reader::Reach};
+use super::{event::Event, failure::Failure, progress::Progress, reader::BatchLimit};
 
 #[async_trait]
 pub trait Sink: Send {
-    async fn reach(&mut self, _: &mut Progress) -> Reach {
-        Reach::AllThatWaits
+    async fn batch_limit(&mut self, _: &mut Progress) -> BatchLimit {
+        BatchLimit::AllThatWaits
     }
 
     /// Delivers the first events of a batch, which is never empty.

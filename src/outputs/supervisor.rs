@@ -9,7 +9,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::{
     context::Context,
-    progress::{self, Latest},
+    progress::{self, LatestProgress},
     runner,
     settings::Output,
 };
@@ -28,7 +28,7 @@ pub struct Supervisor {
     is_paused: bool,
     stop: CancellationToken,
     running: tokio::sync::Mutex<BTreeMap<String, Running>>,
-    latest: Latest,
+    latest: LatestProgress,
     /// Whether each output was failing at the last reload.
     was_failing: Mutex<BTreeMap<String, bool>>,
 }
@@ -46,7 +46,7 @@ impl Supervisor {
             is_paused,
             stop: CancellationToken::new(),
             running: Default::default(),
-            latest: Latest::default(),
+            latest: LatestProgress::default(),
             was_failing: Mutex::default(),
         });
         if let Err(error) = supervisor.reload().await {
@@ -82,7 +82,7 @@ impl Supervisor {
                 running.insert(name.clone(), self.run(Output::new(name, row)?.into()));
             }
         }
-        self.state_demand(running.values().map(|running| running.output.clone()).collect()).await
+        self.update_demand(running.values().map(|running| running.output.clone()).collect()).await
     }
 
     /// Stops an output. The first reload after the guard is dropped starts it again.
@@ -100,7 +100,7 @@ impl Supervisor {
         Running { output, stop, task }
     }
 
-    async fn state_demand(&self, outputs: Vec<Arc<Output>>) -> Result<(), Error> {
+    async fn update_demand(&self, outputs: Vec<Arc<Output>>) -> Result<(), Error> {
         let targets = outputs.iter().flat_map(|output| output.selection.targets()).collect();
         let mut was_failing = BTreeMap::new();
         let mut enabled = Vec::new();
@@ -143,7 +143,7 @@ impl Supervisor {
     }
 }
 
-async fn run_in_turn(context: Context, output: Arc<Output>, latest: Latest, stop: CancellationToken) {
+async fn run_in_turn(context: Context, output: Arc<Output>, latest: LatestProgress, stop: CancellationToken) {
     let run = |Turn { stop, lease }| {
         let log = lease.and_then(|lease| context.log.fenced(lease)).unwrap_or_else(|| context.log.clone());
         runner::run(Context { log, ..context.clone() }, output.clone(), latest.clone(), stop).boxed()

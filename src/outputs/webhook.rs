@@ -20,7 +20,7 @@ use super::{
     failure::Failure,
     http::{Request, post},
     progress::Progress,
-    reader::Reach,
+    reader::BatchLimit,
     settings::Output,
     sink::{Sent, Sink},
 };
@@ -95,14 +95,14 @@ impl Webhook {
 
 #[async_trait]
 impl Sink for Webhook {
-    async fn reach(&mut self, progress: &mut Progress) -> Reach {
+    async fn batch_limit(&mut self, progress: &mut Progress) -> BatchLimit {
         if std::mem::take(&mut self.was_caught_up) && self.singles > 0 && progress.is_saved().await {
             self.singles = 0;
         }
         match &progress.unanswered {
-            Some(unanswered) => Reach::Until(unanswered.end.into()),
-            None if self.singles < MOST_SINGLES => Reach::OneChange,
-            None => Reach::AllThatWaits,
+            Some(unanswered) => BatchLimit::Until(unanswered.end.into()),
+            None if self.singles < MOST_SINGLES => BatchLimit::OneChange,
+            None => BatchLimit::AllThatWaits,
         }
     }
 

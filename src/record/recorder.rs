@@ -75,14 +75,14 @@ impl Recorder {
             None => dating::start(&services, paused).await,
         }
         let host = cluster.map(|cluster| Host::start(cluster, &services));
-        let rooms = Rooms(services.clone(), host.clone());
+        let rooms = Rooms { services: services.clone(), host: host.clone() };
         let catalogues = Arc::new(Catalogues::start(rooms.clone(), paused).await?);
         let channels = Channels::new(services.clone(), host.clone());
         let follows = Follows::start(rooms.clone(), channels.clone(), catalogues.clone(), follows, paused).await?;
         let recorder = Arc::new(Self { services, rooms, channels, follows, catalogues });
         recorder.services.spawn(recorder.clone().log_problems());
         if let Some(host) = host {
-            recorder.services.spawn(recorder.catalogues.clone().keep_in_step());
+            recorder.services.spawn(recorder.catalogues.clone().keep_synced());
             recorder.services.spawn(recorder.clone().attend_to(host.node.clone()));
         }
         Ok(recorder)
@@ -131,7 +131,7 @@ impl Recorder {
 
     /// The registry of the rooms whose tasks run on this server.
     fn held_rooms(&self) -> &Registry {
-        self.rooms.1.as_ref().map_or(&self.services.registry, |host| &host.services.registry)
+        self.rooms.host.as_ref().map_or(&self.services.registry, |host| &host.services.registry)
     }
 
     /// The state of each room whose chat or replay this server reads.
@@ -153,7 +153,7 @@ impl Recorder {
     async fn attend_to(self: Arc<Self>, node: Arc<Node>) {
         let mut works = node.unattended_work();
         let mut commits = self.services.log.commits();
-        let mut follows = pin!(self.follows.keep_in_step(&node));
+        let mut follows = pin!(self.follows.keep_synced(&node));
         loop {
             tokio::select! {
                 () = &mut follows => {}

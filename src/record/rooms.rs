@@ -28,20 +28,24 @@ use crate::{
 /// A viewer's own lookup fails sooner. This is for one that waits for a follow's, or for an import.
 const OPEN_DEADLINE: Duration = LOOKUP_DEADLINE.saturating_add(Duration::from_secs(5));
 
-/// In a cluster it has the host of this node's rooms too.
 #[derive(Clone)]
-pub struct Rooms(pub Arc<Services>, pub Option<Arc<Host>>);
+pub struct Rooms {
+    pub services: Arc<Services>,
+    /// Only in a cluster.
+    pub host: Option<Arc<Host>>,
+}
 
 impl Rooms {
     pub async fn open(&self, video: VideoId, client: Arc<dyn Client>, repair: Repair) -> Result<Registration, Error> {
-        let registration = self.0.registry.register(video, Want::Viewer(client.id(), repair), Some(client.clone()));
+        let registration =
+            self.services.registry.register(video, Want::Viewer(client.id(), repair), Some(client.clone()));
         let opened = timeout(OPEN_DEADLINE, self.ask(video, |reply| Command::Open(client, reply))).await;
         opened.map_err(|_| Error::new(ErrorCode::ServerBusy, "The room is not ready yet. Try again shortly."))??;
         Ok(registration)
     }
 
     pub fn follow(&self, video: VideoId, want: Want, is_urgent: bool) -> Registration {
-        let registration = self.0.registry.register(video, want, None);
+        let registration = self.services.registry.register(video, want, None);
         self.send(video, Command::Follow { is_urgent });
         registration
     }
@@ -84,30 +88,32 @@ impl Rooms {
         let (reply, answer) = oneshot::channel();
         self.send(video, command(reply));
         let stopping = || Error::new(ErrorCode::ServerBusy, "The server is stopping. Try again shortly.");
-        self.0.stop.run_until_cancelled(answer).await.and_then(Result::ok).unwrap_or_else(|| Err(stopping()))
+        self.services.stop.run_until_cancelled(answer).await.and_then(Result::ok).unwrap_or_else(|| Err(stopping()))
     }
 
     fn send(&self, video: VideoId, command: Command) {
-        if let Some(inbox) = self.0.registry.send(video, command) {
+        if let Some(inbox) = self.services.registry.send(video, command) {
             self.start(video, inbox);
         }
     }
 
     pub fn coordinator(&self) -> Box<dyn Coordinator> {
-        self.1.as_ref().map_or(Box::new(Alone), |host| Box::new(host.node.clone()))
+        self.host.as_ref().map_or(Box::new(Alone), |host| Box::new(host.node.clone()))
     }
 
     /// For a room that another node wants.
     pub fn attend(&self, video: VideoId) {
-        if let Some(inbox) = self.0.registry.attend(video) {
+        if let Some(inbox) = self.services.registry.attend(video) {
             self.start(video, inbox);
         }
     }
 
     fn start(&self, video: VideoId, inbox: Inbox) {
-        match &self.1 {
-            None => self.0.spawn(room::run(self.0.clone(), video, inbox)),
-            Some(host) => self.0.spawn(Box::pin(run_agent(host.clone(), self.0.registry.clone(), video, inbox))),
+        match &self.host {
+            None => self.services.spawn(room::run(self.services.clone(), video, inbox)),
+            Some(host) => {
+                self.services.spawn(Box::pin(run_agent(host.clone(), self.services.registry.clone(), video, inbox)))
+            }
         }
     }
 }

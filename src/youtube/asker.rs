@@ -113,7 +113,7 @@ impl Asker {
             let pause = if let Fault::RateLimited(pause) = fault { *pause } else { Duration::ZERO };
             let wait = pause.max(backoff.fail());
             let in_time = self.deadline.map_or(wait < LOOKUP_DEADLINE, |deadline| Instant::now() + wait < deadline);
-            if !fault.is_passing() || !in_time || backoff.failures() == self.tries {
+            if !fault.is_transient() || !in_time || backoff.failures() == self.tries {
                 return outcome;
             }
             sleep(wait).await;

@@ -155,8 +155,8 @@ impl Diagnosis {
         };
         let verdict = if cause.is_some() { Verdict::Failed } else { Verdict::Ok };
         self.findings.push(Finding { step, verdict, cause, detail });
-        let stumble = exchanges.iter().find_map(|exchange| Some((&exchange.path, exchange.fault.as_ref()?)));
-        if let Some((path, fault)) = stumble.filter(|_| verdict == Verdict::Ok) {
+        let first_fault = exchanges.iter().find_map(|exchange| Some((&exchange.path, exchange.fault.as_ref()?)));
+        if let Some((path, fault)) = first_fault.filter(|_| verdict == Verdict::Ok) {
             self.warn(self::cause(fault, &exchanges), &format!("It took a retry or a fallback. At {path}: {fault}"));
         }
         self.exchanges.extend(exchanges.into_iter().map(|exchange| (step, exchange)));

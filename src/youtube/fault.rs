@@ -49,7 +49,7 @@ impl Fault {
     }
 
     /// Worth repeating the same request for, straight away.
-    pub fn is_passing(&self) -> bool {
+    pub fn is_transient(&self) -> bool {
         matches!(self, Self::Failed(_) | Self::RateLimited(_))
     }
 }

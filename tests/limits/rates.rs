@@ -38,8 +38,8 @@ async fn each_default_rate_refuses_one_client_in_one_class_until_retry_after() {
         }
         let refused = refusal(&api, class, first + 700).await.expect(class);
         refused.assert_error(429, "RATE_LIMITED");
-        let standing = ["retry-after", "x-ratelimit-limit", "x-ratelimit-remaining", "x-ratelimit-reset"];
-        assert_eq!(standing.map(|name| number(&refused, name)), [refill_ms.div_ceil(1000), count as u64, 0, 60]);
+        let rate_status = ["retry-after", "x-ratelimit-limit", "x-ratelimit-remaining", "x-ratelimit-reset"];
+        assert_eq!(rate_status.map(|name| number(&refused, name)), [refill_ms.div_ceil(1000), count as u64, 0, 60]);
         assert_says(&refused, &format!("--limit {class}"));
 
         assert!(refusal(&relay.api().from_host(99), class, first + 701).await.is_none(), "{class}: another client");

@@ -10,7 +10,7 @@ use std::{sync::Arc, time::Duration};
 use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 
-pub use self::streams::{Counted, StreamCounts};
+pub use self::streams::{ClusterPermit, StreamCounts};
 use super::quota::today;
 use crate::store::LimitTables;
 

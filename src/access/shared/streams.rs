@@ -41,17 +41,17 @@ struct Streams {
 }
 
 /// It is dropped to refuse.
-type Waiter = oneshot::Sender<Counted>;
+type Waiter = oneshot::Sender<ClusterPermit>;
 
 /// A stream counts for as long as this lives.
-pub struct Counted {
+pub struct ClusterPermit {
     counts: Arc<StreamCounts>,
     client: Client,
 }
 
 impl StreamCounts {
     /// `None` if the client has `most` streams already.
-    pub async fn open(&self, client: Client, most: u32) -> Option<Counted> {
+    pub async fn open(&self, client: Client, most: u32) -> Option<ClusterPermit> {
         let (waiter, counted) = oneshot::channel();
         self.change(client, |streams| {
             streams.most = most;
@@ -69,19 +69,19 @@ impl StreamCounts {
 
     pub(super) async fn keep_writing(self: Arc<Self>, tables: LimitTables) {
         let mut outages = tables.outages();
-        let mut is_in_step = true;
+        let mut is_synced = true;
         loop {
             let _ = timeout(RETRY_EVERY, self.changed.notified()).await;
             // The table is empty after a crash.
-            is_in_step &= replace(&mut outages, tables.outages()) == outages;
-            if !is_in_step && tables.forget_streams().await.is_ok() {
-                is_in_step = true;
+            is_synced &= replace(&mut outages, tables.outages()) == outages;
+            if !is_synced && tables.forget_streams().await.is_ok() {
+                is_synced = true;
                 let State { clients, unwritten } = &mut *self.state.lock();
                 unwritten.extend(clients.keys());
             }
             let unwritten: Vec<_> = take(&mut self.state.lock().unwritten).into_iter().collect();
             for clients in unwritten.chunks(MOST_AT_ONCE) {
-                is_in_step &= self.write(&tables, clients).await;
+                is_synced &= self.write(&tables, clients).await;
             }
         }
     }
@@ -96,7 +96,7 @@ impl StreamCounts {
             let granted = allowed.map_or(counts[index].wanted, |allowed| allowed - counts[index].open);
             self.add(client, granted);
             for waiter in waiters.into_iter().take(granted as usize) {
-                let _ = waiter.send(Counted { counts: self.clone(), client });
+                let _ = waiter.send(ClusterPermit { counts: self.clone(), client });
             }
         }
         allowed.is_some()
@@ -119,7 +119,7 @@ impl StreamCounts {
     }
 }
 
-impl Drop for Counted {
+impl Drop for ClusterPermit {
     fn drop(&mut self) {
         self.counts.change(self.client, |streams| streams.open -= 1);
     }

@@ -14,8 +14,8 @@ use crate::{
         exit::Exit,
         interruptible,
         link::{Connection, Need},
+        location::Location,
         output,
-        place::Place,
     },
     store,
 };
@@ -50,24 +50,24 @@ impl Backup {
             None => self.download(&destination)?,
         };
         destination.finish()?;
-        output::aside(format_args!("Backed up {}.", ByteSize(size)));
+        output::hint(format_args!("Backed up {}.", ByteSize(size)));
         Ok(())
     }
 
     /// Straight into the destination, if no server has the store. That needs no space in the data folder.
     fn copy_stopped_store(&self, destination: &Destination) -> anyhow::Result<Option<u64>> {
         let Some(file) = destination.new_file()?.filter(|_| self.connection.server.is_none()) else { return Ok(None) };
-        let place = Place::find(&self.connection.folder)?;
-        if place.is_of_a_cluster() {
+        let location = Location::find(&self.connection.folder)?;
+        if location.is_of_a_cluster() {
             return Ok(None);
         }
-        let Some(disk) = place.lock_store(false)? else { return Ok(None) };
+        let Some(disk) = location.lock_store(false)? else { return Ok(None) };
         let _spinner = output::progress(COPYING, "Saving");
         let size = interruptible::run(move || {
             store::back_up(disk, file.try_clone()?)?;
             Ok(file.metadata()?.len())
         });
-        size.map(Some).with_context(|| format!("cannot back up the store {}", place.folder.store_file().display()))
+        size.map(Some).with_context(|| format!("cannot back up the store {}", location.folder.store_file().display()))
     }
 
     fn download(&self, destination: &Destination) -> anyhow::Result<u64> {

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::{Context, ensure};
 use clap::Args;
 
-use crate::cli::{output, place::Place};
+use crate::cli::{location::Location, output};
 use crate::{
     app::cannot_open,
     archive::text::inert,
@@ -40,8 +40,8 @@ impl Check {
                 (FileDisk::open(path, false).context(cannot_open.clone())?, cannot_open)
             }
             None => {
-                let place = Place::find(&self.folder)?;
-                (place.take_store(false)?, cannot_open(&place.folder))
+                let location = Location::find(&self.folder)?;
+                (location.take_store(false)?, cannot_open(&location.folder))
             }
         };
         let bar = output::progress("{spinner:.cyan} {prefix} the store {elapsed:.dim}", "Checking");

@@ -7,7 +7,7 @@ use bytesize::ByteSize;
 use clap::Args;
 
 use crate::{
-    cli::{erasing, output, place::Place},
+    cli::{erasing, location::Location, output},
     config::DataDir,
     store::{self, Erasures, FileDisk},
 };
@@ -28,12 +28,12 @@ pub struct Compact {
 
 impl Compact {
     pub fn run(self) -> anyhow::Result<()> {
-        let place = Place::find(&self.folder)?;
-        let _as_owner = place.act_as_owner()?;
-        let (disk, path) = (place.take_store(true)?, place.folder.store_file());
+        let location = Location::find(&self.folder)?;
+        let _as_owner = location.act_as_owner()?;
+        let (disk, path) = (location.take_store(true)?, location.folder.store_file());
         let size = || path.metadata().map(|file| ByteSize(FileDisk::space_taken(&file)));
         let (before, spinner) = (size()?, output::progress("{spinner:.cyan} {prefix} {elapsed:.dim}", "Compacting"));
-        let erased = erasing::known_in(&place.folder, None);
+        let erased = erasing::known_in(&location.folder, None);
         compact(disk, &path, &erased).with_context(|| format!("cannot compact the store {}", path.display()))?;
         drop(spinner);
         output::note(format_args!("Compacted from {before} to {}.", size()?));

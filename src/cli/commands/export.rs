@@ -33,9 +33,8 @@ use crate::{
         filters::{Filters, text_parameters},
         lines::Lines,
         link::{Connection, Need},
-        output,
-        place::as_invoker,
-        room_list,
+        location::as_invoker,
+        output, room_list,
     },
     model::{ChannelRef, Cursor, Timestamp, VideoId},
 };
@@ -243,11 +242,11 @@ impl Export {
 }
 
 async fn show(mut response: Response, format: Format) -> anyhow::Result<()> {
-    let tame =
+    let escape =
         |line: &str| if format == Format::JSONL { output::json_line(line) } else { format!("{}\n", inert(line)) };
     let mut lines = Lines::default();
     while let Some(chunk) = client::next_chunk(&mut response).await? {
-        output::print(lines.complete(&chunk)?.lines().map(tame).collect::<String>()).await?;
+        output::print(lines.complete(&chunk)?.lines().map(escape).collect::<String>()).await?;
     }
     Ok(())
 }

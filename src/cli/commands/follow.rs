@@ -77,7 +77,7 @@ impl Follow {
     async fn show(&self, client: &Client<'_>) -> anyhow::Result<()> {
         let follows = list(client).await?;
         if follows.is_empty() {
-            output::aside("Nothing is followed. Add a channel with `chatspool follow @channel`.");
+            output::hint("Nothing is followed. Add a channel with `chatspool follow @channel`.");
         }
         let row = |follow: &FollowInfo| {
             let videos: Vec<_> = follow.videos.iter().map(|video| video.as_str()).collect();

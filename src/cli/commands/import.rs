@@ -152,7 +152,7 @@ impl Import {
         let mut exit = None;
         for (path, error) in files.into_iter().filter_map(|(path, chat)| Some((path, chat.err()?))) {
             exit.get_or_insert(Exit::of(&error));
-            output::complain(format_args!("{}: {error:#}", path.display()));
+            output::print_error(format_args!("{}: {error:#}", path.display()));
             if self.json {
                 let _ = output::print_now(json_line(&path, failure(&error)));
             }
@@ -236,7 +236,7 @@ impl<'a> Importer<'a> {
         if is_the_servers {
             return Err(error);
         }
-        output::complain(format_args!("{error:#}"));
+        output::print_error(format_args!("{error:#}"));
         self.failures.push(exit);
         Ok(())
     }

@@ -104,7 +104,7 @@ async fn list(client: &Client<'_>, json: bool) -> anyhow::Result<()> {
         return output::print(keys.iter().map(output::as_json_line).collect::<String>()).await;
     }
     if keys.is_empty() {
-        output::aside("There are no keys. Make one with `chatspool keys add NAME`.");
+        output::hint("There are no keys. Make one with `chatspool keys add NAME`.");
     }
     let row = |key: Key| {
         let mut limits: Vec<_> = key.limits.iter().map(|(name, rate)| format!("{name}={rate}")).collect();
@@ -119,7 +119,7 @@ async fn list(client: &Client<'_>, json: bool) -> anyhow::Result<()> {
 async fn add(client: &Client<'_>, settings: KeySettings, json: bool) -> anyhow::Result<()> {
     let response = client.send(Method::POST, "/v1/keys", Some(serde_json::to_string(&settings)?)).await?;
     let key: serde_json::Value = client::json(response).await?;
-    output::aside("Keep this token now. It cannot be shown again.");
+    output::hint("Keep this token now. It cannot be shown again.");
     let token = inert(key["token"].as_str().unwrap_or_default());
     output::print(if json { output::as_json_line(&key) } else { format!("{token}\n") }).await
 }

@@ -127,7 +127,7 @@ impl Outputs {
         match saved["secret"].as_str() {
             _ if self.json => output::print(output::as_json_line(&saved)).await,
             Some(secret) => {
-                output::aside("The receiver verifies each delivery with this secret:");
+                output::hint("The receiver verifies each delivery with this secret:");
                 output::print(format!("{}\n", inert(secret))).await
             }
             None => Ok(()),
@@ -142,7 +142,7 @@ impl Outputs {
 
         let List { outputs } = client.get("/v1/outputs").await?;
         if outputs.is_empty() {
-            output::aside("There are no outputs. Make one with `chatspool outputs add NAME URL`.");
+            output::hint("There are no outputs. Make one with `chatspool outputs add NAME URL`.");
             return Ok(());
         }
         let row = |OutputInfo { name, settings, state, behind, error, .. }: &OutputInfo| {

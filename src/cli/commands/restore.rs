@@ -14,7 +14,7 @@ use tempfile::NamedTempFile;
 
 use crate::{
     app::cannot_use,
-    cli::{erasing, exit::Exit, interruptible, output, place::Place},
+    cli::{erasing, exit::Exit, interruptible, location::Location, output},
     config::{DataDir, DatabaseUrlParser},
     store::{self, DatabaseUrl, Disk, Erasures, FileDisk, Report, journal_path, postgres},
 };
@@ -43,23 +43,23 @@ pub struct Restore {
 
 impl Restore {
     pub fn run(self) -> anyhow::Result<()> {
-        let place = Place::find(&self.folder);
+        let location = Location::find(&self.folder);
         if let Some(url) = self.database_url {
             // A node needs no data folder.
-            let place = place.ok().filter(|place| !place.is_beside_service());
-            let erased = place.map(|place| erasing::known_in(&place.folder, None)).unwrap_or_default();
+            let location = location.ok().filter(|location| !location.is_beside_service());
+            let erased = location.map(|location| erasing::known_in(&location.folder, None)).unwrap_or_default();
             return load_into(url, &self.file, erased);
         }
-        let place = place?;
-        if place.is_beside_service() {
-            return Err(place.no_store());
+        let location = location?;
+        if location.is_beside_service() {
+            return Err(location.no_store());
         }
-        if place.folder.has_node() {
+        if location.folder.has_node() {
             return Err(Exit::Usage
                 .because("a node of a cluster is running on the data folder. Give --database-url, or stop it"));
         }
         // The store may be a link to another disk, and is to stay there.
-        let store_file = place.folder.store_file();
+        let store_file = location.folder.store_file();
         let target = store_file.canonicalize().unwrap_or_else(|_| store_file.clone());
         if self.file.canonicalize().is_ok_and(|file| file == target) {
             return Err(Exit::Usage.because(format!("{} is the store itself. Name a backup", self.file.display())));
@@ -67,13 +67,13 @@ impl Restore {
         let cannot_read = format!("cannot restore {}", self.file.display());
         let backup = FileDisk::open(&self.file, false).context(cannot_read.clone())?;
 
-        let as_owner = place.act_as_owner()?;
-        let current = store_file.symlink_metadata().is_ok().then(|| place.take_store(false)).transpose()?;
+        let as_owner = location.act_as_owner()?;
+        let current = store_file.symlink_metadata().is_ok().then(|| location.take_store(false)).transpose()?;
         let folder = std::path::absolute(&target)?.with_file_name("");
         let cannot_write = || format!("cannot write in {}", folder.display());
         DirBuilder::new().recursive(true).mode(0o700).create(&folder).with_context(cannot_write)?;
         let new = NamedTempFile::new_in(&folder).with_context(cannot_write)?;
-        let erased = erasing::known_in(&place.folder, current.clone());
+        let erased = erasing::known_in(&location.folder, current.clone());
         drop(as_owner);
 
         let spinner = output::progress("{spinner:.cyan} {prefix} {elapsed:.dim}", "Restoring");
@@ -87,7 +87,7 @@ impl Restore {
         let report = report.context(cannot_read)?;
         drop(spinner);
 
-        let as_owner = place.act_as_owner()?;
+        let as_owner = location.act_as_owner()?;
         let replaced = put_in_place(new, &target, current.as_deref(), &folder).with_context(cannot_write)?;
         drop(as_owner);
         announce(&report);

@@ -48,7 +48,7 @@ impl Rooms {
         client::run(&self.connection, Need::Store, async |client| {
             let RoomList { rooms, damaged_rooms, .. } = self.read(client).await?;
             if rooms.is_empty() && damaged_rooms.is_empty() {
-                output::aside(match self.channel.is_some() || !self.texts.is_empty() {
+                output::hint(match self.channel.is_some() || !self.texts.is_empty() {
                     true => "No stored chat matches.",
                     false => "Nothing is stored yet. Tail, fetch or follow something first.",
                 });

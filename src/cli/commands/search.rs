@@ -89,7 +89,7 @@ impl Search {
                 next = page.next;
             }
             if shown == 0 {
-                output::aside("No message matches.");
+                output::hint("No message matches.");
             }
             let target = self.video.map(Target::Video).or(self.channel.clone().map(Target::Channel));
             let searched = room_list::of_targets(client, target.as_slice()).await;

@@ -6,8 +6,8 @@ use crate::{
     app,
     cli::{
         exit::Exit,
+        location::Location,
         logging,
-        place::Place,
         service_settings::is_under_systemd,
         signals::{self, StopSignals},
         systemd,
@@ -39,12 +39,12 @@ pub fn run(config: Config, unknown: &[Unknown]) -> anyhow::Result<()> {
 async fn serve(mut config: Config) -> anyhow::Result<()> {
     let mut stop = StopSignals::install()?;
     signals::log_hangups()?;
-    let place = Place::find(&config.folder)?;
-    let as_owner = place.act_as_owner()?;
+    let location = Location::find(&config.folder)?;
+    let as_owner = location.act_as_owner()?;
     if as_owner.is_some() {
-        tracing::info!(folder = %place.folder.0.display(), "acting as the folder's owner");
+        tracing::info!(folder = %location.folder.0.display(), "acting as the folder's owner");
     }
-    config.folder.data_dir = Some(place.folder.0);
+    config.folder.data_dir = Some(location.folder.0);
     let listener = app::listen(&config)?;
     if let Some(url) = config.database_url.clone() {
         // A token that each node made for itself would work on only that one.

@@ -10,7 +10,7 @@ use super::problems::{Problem, own_problems};
 use crate::{cluster::Node, http::services::Services};
 
 const TOPIC: &str = "status";
-const TELL_EVERY: Duration = Duration::from_millis(500);
+const PUBLISH_EVERY: Duration = Duration::from_millis(500);
 
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -55,13 +55,13 @@ pub fn others(services: &Services) -> Vec<NodeStatus> {
     services.node.iter().flat_map(|node| node.peers(TOPIC)).map(|peer| peer.told).collect()
 }
 
-pub async fn keep_telling_status(services: Arc<Services>, node: Arc<Node>) {
+pub async fn keep_publishing_status(services: Arc<Services>, node: Arc<Node>) {
     loop {
         node.tell(TOPIC, &NodeStatus::of(&services));
         // Lookups that fail leave no room that could say so.
         if services.youtube.is_failing() {
             node.note_blocked();
         }
-        sleep(TELL_EVERY).await;
+        sleep(PUBLISH_EVERY).await;
     }
 }

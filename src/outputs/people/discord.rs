@@ -10,7 +10,7 @@ use tokio::time::Instant;
 use url::Url;
 
 use super::{
-    pace::Pace,
+    bucket::TokenBucket,
     service::{Posted, Service},
     wording::{Note, Section, Subject},
 };
@@ -33,7 +33,7 @@ const MOST_LIMITS: u32 = 3;
 pub struct Discord {
     http: Arc<dyn Http>,
     url: Url,
-    pace: Pace,
+    bucket: TokenBucket,
     limited_until: Instant,
     limits_in_a_row: u32,
 }
@@ -48,14 +48,14 @@ struct Refusal {
 impl Discord {
     pub fn new(http: Arc<dyn Http>, url: Url) -> Self {
         // A channel takes about 30 a minute from webhooks, and no header tells of that limit.
-        let pace = Pace::new(4, Duration::from_millis(2500));
-        Self { http, url, pace, limited_until: Instant::now(), limits_in_a_row: 0 }
+        let bucket = TokenBucket::new(4, Duration::from_millis(2500));
+        Self { http, url, bucket, limited_until: Instant::now(), limits_in_a_row: 0 }
     }
 
     async fn post_content(&mut self, content: String, flags: u32) -> Result<(Answer, Refusal), Failure> {
         let body = json!({ "content": content, "allowed_mentions": { "parse": [] }, "flags": flags });
         let request = Request { url: self.url.clone(), headers: Vec::new(), body: body.to_string().into() };
-        self.pace.spend();
+        self.bucket.spend();
         let answer = post(&*self.http, request).await?;
         let number = |name| answer.headers.get(name)?.to_str().ok()?.parse::<f64>().ok();
         if number("x-ratelimit-remaining") == Some(0.0)
@@ -71,7 +71,7 @@ impl Discord {
 #[async_trait]
 impl Service for Discord {
     fn wait(&self) -> Duration {
-        self.pace.wait().max(self.limited_until.saturating_duration_since(Instant::now()))
+        self.bucket.wait().max(self.limited_until.saturating_duration_since(Instant::now()))
     }
 
     fn fits(&self, note: &Note) -> bool {

@@ -7,7 +7,7 @@ use serde_json::json;
 use url::Url;
 
 use super::{
-    pace::Pace,
+    bucket::TokenBucket,
     service::{Posted, Service},
     wording::{Note, Section, Subject},
 };
@@ -23,26 +23,26 @@ pub struct Ntfy {
     http: Arc<dyn Http>,
     server: Url,
     topic: String,
-    paces: Vec<Pace>,
+    buckets: Vec<TokenBucket>,
 }
 
 impl Ntfy {
     pub fn new(http: Arc<dyn Http>, server: Url, topic: String) -> Self {
         // A server allows an address 60 at once and then one in 5 s, which its other senders share.
-        let mut paces = vec![Pace::new(10, Duration::from_secs(6))];
+        let mut buckets = vec![TokenBucket::new(10, Duration::from_secs(6))];
         let has_account = server.password().is_some() || server.query_pairs().any(|(name, _)| name == "auth");
         if server.host_str() == Some("ntfy.sh") && !has_account {
             // It allows 250 a day. One busy stream must not use up those that would announce the next.
-            paces.push(Pace::new(100, Duration::from_secs(600)));
+            buckets.push(TokenBucket::new(100, Duration::from_secs(600)));
         }
-        Self { http, server, topic, paces }
+        Self { http, server, topic, buckets }
     }
 }
 
 #[async_trait]
 impl Service for Ntfy {
     fn wait(&self) -> Duration {
-        self.paces.iter().map(Pace::wait).max().unwrap_or_default()
+        self.buckets.iter().map(TokenBucket::wait).max().unwrap_or_default()
     }
 
     fn fits(&self, note: &Note) -> bool {
@@ -62,7 +62,7 @@ impl Service for Ntfy {
         }
         let request = Request { url: self.server.clone(), headers: Vec::new(), body: body.to_string().into() };
         post(&*self.http, request).await?.acknowledgement()?;
-        self.paces.iter_mut().for_each(Pace::spend);
+        self.buckets.iter_mut().for_each(TokenBucket::spend);
         Ok(Posted::Yes)
     }
 }

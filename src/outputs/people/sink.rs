@@ -24,13 +24,13 @@ use crate::{
 const COMBO_PAUSE: Duration = Duration::from_secs(8);
 const LONGEST_COMBO: Duration = Duration::from_secs(60);
 
-pub struct People<S> {
+pub struct NotificationSink<S> {
     service: S,
     /// Since when Jewels have been held back, and how many messages they were at the last look.
     combo: Option<(Instant, usize)>,
 }
 
-impl<S> People<S> {
+impl<S> NotificationSink<S> {
     pub fn new(service: S) -> Self {
         Self { service, combo: None }
     }
@@ -46,7 +46,7 @@ impl<S> People<S> {
 }
 
 #[async_trait]
-impl<S: Service> Sink for People<S> {
+impl<S: Service> Sink for NotificationSink<S> {
     async fn send(&mut self, events: &[Event], _: &mut Progress) -> Result<Sent, Failure> {
         if !self.service.wait().is_zero() {
             return Ok(Sent::NotBefore(self.service.wait()));

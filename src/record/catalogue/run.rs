@@ -39,9 +39,9 @@ impl Run {
         }
         loop {
             if let Some(retry_at) = progress.retry_at.take() {
-                sleep(retry_at.since(self.rooms.0.now().wall).min(self.retry_wait(RETRIES))).await;
+                sleep(retry_at.since(self.rooms.services.now().wall).min(self.retry_wait(RETRIES))).await;
                 progress.retries = progress.retries.saturating_add(1);
-                for (_, state) in progress.videos.iter_mut().filter(|(_, state)| may_pass(*state)) {
+                for (_, state) in progress.videos.iter_mut().filter(|(_, state)| is_transient(*state)) {
                     *state = VideoProgress::Pending;
                 }
             }
@@ -51,7 +51,7 @@ impl Run {
             progress = self.read_all(progress).await;
             progress.retry_at = self.is_retry_due(&progress).then(|| {
                 let wait = self.retry_wait(progress.retries);
-                self.rooms.0.now().wall.after(wait)
+                self.rooms.services.now().wall.after(wait)
             });
             self.save(&progress).await;
             let complete = progress.videos.iter().filter(|(_, state)| *state == VideoProgress::Complete).count();
@@ -61,14 +61,14 @@ impl Run {
 
     /// A row that cannot be read is begun afresh, which costs only the listing.
     async fn load(&self) -> ProgressRow {
-        let stored = self.rooms.0.log.row::<ProgressRow>(&self.name).await.ok().flatten();
+        let stored = self.rooms.services.log.row::<ProgressRow>(&self.name).await.ok().flatten();
         let stored = stored.filter(|stored| stored.request == self.request && stored.is_listed);
         stored.unwrap_or_else(|| ProgressRow { request: self.request, ..ProgressRow::default() })
     }
 
     /// It waits out a disk that fails, as the rooms do.
     async fn save(&self, progress: &ProgressRow) {
-        let services = &self.rooms.0;
+        let services = &self.rooms.services;
         while services.log.change_rows(vec![RowChange::put(&self.name, progress)]).await.is_err() {
             sleep(services.settings.poll_interval * 5).await;
         }
@@ -76,7 +76,7 @@ impl Run {
 
     /// Says `false` if it never can be listed.
     async fn list(&self, progress: &mut ProgressRow) -> bool {
-        let services = &self.rooms.0;
+        let services = &self.rooms.services;
         let mut listing = Listing::default();
         let mut backoff = Backoff::new(services.settings.poll_interval, services.settings.follow_interval * 15);
         let mut saved_at = None;
@@ -125,7 +125,7 @@ impl Run {
                 let mut current = progress.lock().clone();
                 let reading = current.videos.iter().filter(|(_, state)| *state == VideoProgress::Reading);
                 current.error =
-                    reading.filter_map(|(video, _)| self.rooms.0.registry.report(*video)?.follow_error).next();
+                    reading.filter_map(|(video, _)| self.rooms.services.registry.report(*video)?.follow_error).next();
                 if current != saved {
                     self.save(&current).await;
                     saved = current;
@@ -142,7 +142,7 @@ impl Run {
         let (video, state) = progress.lock().videos[index];
         let room = self.room(video).await;
         if let Some(since) = self.request.since.filter(|_| state == VideoProgress::Undated)
-            && video::began_before(&self.rooms.0, video, &room, since).await
+            && video::began_before(&self.rooms.services, video, &room, since).await
         {
             return conclude(&mut progress.lock(), index, VideoProgress::Older, &room);
         }
@@ -156,24 +156,24 @@ impl Run {
 
     /// If the record cannot be read, the room's own task says so.
     async fn room(&self, video: VideoId) -> RoomRecord {
-        self.rooms.0.log.room(video).await.unwrap_or_else(|_| RoomRecord::absent())
+        self.rooms.services.log.room(video).await.unwrap_or_else(|_| RoomRecord::absent())
     }
 
     /// A fault of YouTube's is never taken for the last word.
     fn is_retry_due(&self, progress: &ProgressRow) -> bool {
         let is_due = |state| match progress.retries < RETRIES {
-            true => may_pass(state),
+            true => is_transient(state),
             false => state == VideoProgress::Missing(MissingReason::Failed),
         };
         self.retries && progress.videos.iter().any(|(_, state)| is_due(*state))
     }
 
     fn retry_wait(&self, retries: u32) -> Duration {
-        self.rooms.0.settings.follow_interval * (FIRST_RETRY << retries.min(RETRIES - 1))
+        self.rooms.services.settings.follow_interval * (FIRST_RETRY << retries.min(RETRIES - 1))
     }
 
     fn save_interval(&self, progress: &ProgressRow) -> Duration {
-        self.rooms.0.settings.poll_interval * (1 + progress.videos.len() / VIDEOS_SAVED_EACH_POLL) as u32
+        self.rooms.services.settings.poll_interval * (1 + progress.videos.len() / VIDEOS_SAVED_EACH_POLL) as u32
     }
 }
 
@@ -184,6 +184,6 @@ fn conclude(progress: &mut ProgressRow, index: usize, outcome: VideoProgress, ro
     }
 }
 
-fn may_pass(state: VideoProgress) -> bool {
-    matches!(state, VideoProgress::Missing(reason) if reason.may_pass())
+fn is_transient(state: VideoProgress) -> bool {
+    matches!(state, VideoProgress::Missing(reason) if reason.is_transient())
 }

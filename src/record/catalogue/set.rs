@@ -65,7 +65,7 @@ impl Catalogues {
     /// Makes the tasks match the stored requests.
     pub async fn reload(&self) -> Result<(), Error> {
         let mut tasks = self.tasks.lock().await;
-        let requests: BTreeMap<String, CatalogueRow> = self.rooms.0.log.rows().await?.into_iter().collect();
+        let requests: BTreeMap<String, CatalogueRow> = self.rooms.services.log.rows().await?.into_iter().collect();
         tasks.retain(|name, (request, _)| requests.get(name) == Some(request));
         for (name, request) in requests {
             if let Some((purpose, catalogue)) = Purpose::parse(&name).filter(|_| !tasks.contains_key(&name)) {
@@ -76,8 +76,8 @@ impl Catalogues {
     }
 
     /// For a node of a cluster, whose other nodes take requests too.
-    pub(in crate::record) async fn keep_in_step(self: Arc<Self>) {
-        let services = &self.rooms.0;
+    pub(in crate::record) async fn keep_synced(self: Arc<Self>) {
+        let services = &self.rooms.services;
         let mut changes = services.log.row_changes(CatalogueRow::KIND);
         loop {
             while self.reload().await.is_err() {
@@ -94,7 +94,7 @@ impl Catalogues {
         catalogue: Catalogue,
         since: Option<Timestamp>,
     ) -> Result<CatalogueInfo, Error> {
-        let services = &self.rooms.0;
+        let services = &self.rooms.services;
         let name = purpose.name(&catalogue);
         let mut tasks = self.tasks.lock().await;
         if purpose == Purpose::Fetch {
@@ -107,14 +107,14 @@ impl Catalogues {
     }
 
     pub async fn get(&self, purpose: Purpose, catalogue: &Catalogue) -> Result<Option<CatalogueInfo>, Error> {
-        let log = &*self.rooms.0.log;
+        let log = &*self.rooms.services.log;
         let name = purpose.name(catalogue);
         let Some(request) = log.row(&name).await? else { return Ok(None) };
         Ok(Some(progress::read(log, &name, catalogue.clone(), request).await?))
     }
 
     pub async fn list(&self, wanted: Purpose) -> Result<Vec<CatalogueInfo>, Error> {
-        let log = &*self.rooms.0.log;
+        let log = &*self.rooms.services.log;
         let mut listed = Vec::new();
         for (name, request) in log.rows().await? {
             if let Some((_, catalogue)) = Purpose::parse(&name).filter(|(purpose, _)| *purpose == wanted) {
@@ -130,7 +130,7 @@ impl Catalogues {
     }
 
     async fn forget(&self, tasks: &mut Tasks, name: &str) -> Result<bool, Error> {
-        let log = &self.rooms.0.log;
+        let log = &self.rooms.services.log;
         if log.row::<CatalogueRow>(name).await?.is_none() {
             return Ok(false);
         }
@@ -159,7 +159,7 @@ impl Catalogues {
     }
 
     fn run(&self, tasks: &mut Tasks, purpose: Purpose, catalogue: Catalogue, request: CatalogueRow) {
-        let services = &self.rooms.0;
+        let services = &self.rooms.services;
         let name = purpose.name(&catalogue);
         tasks.remove(&name);
         let run = Run {

@@ -38,10 +38,10 @@ pub async fn began_before(services: &Services, video: VideoId, room: &RoomRecord
 
 /// Wants the room until its task has nothing more to do. Gives the room as it is left.
 pub async fn read(rooms: &Rooms, video: VideoId, mut room: RoomRecord) -> (VideoProgress, RoomRecord) {
-    let services = &rooms.0;
+    let services = &rooms.services;
     // Only an urgent wish makes a complete room ask YouTube.
     let _registration = rooms.follow(video, Want::Channel(None), room.complete);
-    let mut last_well = Instant::now();
+    let mut last_success = Instant::now();
     loop {
         sleep(services.settings.poll_interval / 4).await;
         // The report first, so that the record is no older than it.
@@ -49,9 +49,9 @@ pub async fn read(rooms: &Rooms, video: VideoId, mut room: RoomRecord) -> (Video
         let head_before = room.head;
         room = services.log.room(video).await.unwrap_or(room);
         if room.head > head_before || !report.follow_error.as_ref().is_some_and(may_be_this_videos) {
-            last_well = Instant::now();
+            last_success = Instant::now();
         }
-        let is_given_up = last_well.elapsed() > services.settings.patience;
+        let is_given_up = last_success.elapsed() > services.settings.patience;
         let reason = match (report.follow, report.status.state) {
             (_, RoomState::Live | RoomState::Upcoming) => MissingReason::NotFinished,
             (FollowState::Done | FollowState::Waiting, _) => why_missing(&report, &room),

@@ -21,11 +21,11 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(30);
 
 #[derive(Debug, Default)]
 pub struct Gifts {
-    recent: VecDeque<Given>,
+    recent: VecDeque<SeenGift>,
 }
 
 #[derive(Debug)]
-struct Given {
+struct SeenGift {
     /// After all replacements.
     message: Message,
     /// The highest count on its cards, or 0 if it had none.
@@ -63,7 +63,7 @@ impl Gifts {
             self.recent[place].take_in(message, index);
             self.recount(place, index);
         }
-        changed.extend(self.recent.iter_mut().filter_map(Given::take_change));
+        changed.extend(self.recent.iter_mut().filter_map(SeenGift::take_change));
         changed.sort_by_key(|(index, _)| *index);
         changed
     }
@@ -75,11 +75,11 @@ impl Gifts {
             self.push(message, None)
         });
         let count = message.gift.as_ref().and_then(|gift| gift.count);
-        let given = &mut self.recent[place];
-        given.message = Message { replaces: false, ..message.clone() };
-        given.begins_combo |= count == Some(1) || (count.is_some() && names_its_gift(message));
+        let seen = &mut self.recent[place];
+        seen.message = Message { replaces: false, ..message.clone() };
+        seen.begins_combo |= count == Some(1) || (count.is_some() && names_its_gift(message));
         // Only a card has the giver's id.
-        given.announced = count.unwrap_or(message.author_id.is_some().into());
+        seen.announced = count.unwrap_or(message.author_id.is_some().into());
         for combo in self.affected_combos(place) {
             let others = combo.len() as u32 - 1;
             let first = &mut self.recent[combo[0]];
@@ -90,11 +90,11 @@ impl Gifts {
     }
 
     fn find(&self, id: &str) -> Option<usize> {
-        self.recent.iter().rposition(|given| given.message.id == id)
+        self.recent.iter().rposition(|seen| seen.message.id == id)
     }
 
     fn push(&mut self, message: &Message, change: Option<Change>) -> usize {
-        self.recent.push_back(Given {
+        self.recent.push_back(SeenGift {
             message: message.clone(),
             announced: 0,
             begins_combo: false,
@@ -126,7 +126,7 @@ impl Gifts {
     /// The place of the same giver's gift before this one.
     fn previous(&self, place: usize) -> Option<usize> {
         let author = &self.recent[place].message.author;
-        self.recent.range(..place).rposition(|given| given.message.author == *author)
+        self.recent.range(..place).rposition(|seen| seen.message.author == *author)
     }
 
     /// The gift's combo, after the giver's combo before it, which the gift may just have left.
@@ -139,8 +139,8 @@ impl Gifts {
     fn recount(&mut self, place: usize, index: usize) {
         for combo in self.affected_combos(place) {
             let members = combo.iter().map(|place| &self.recent[*place]);
-            let announced = members.clone().map(|given| given.announced).max().unwrap_or(0);
-            let price = members.clone().find_map(|given| given.message.gift.as_ref()?.jewels);
+            let announced = members.clone().map(|seen| seen.announced).max().unwrap_or(0);
+            let price = members.clone().find_map(|seen| seen.message.gift.as_ref()?.jewels);
             let others = self.recent[combo[0]].forgotten.saturating_add(combo.len() as u32 - 1);
             let first = &self.recent[combo[0]];
             let is_close = |previous: usize| first.is_close_to(&self.recent[previous]);
@@ -148,9 +148,9 @@ impl Gifts {
             let first_count = Some(announced.saturating_sub(others).max(1)).filter(|n| *n > 1 || follows_another);
             for &place in &combo {
                 let count = first_count.filter(|_| place == combo[0]);
-                let given = &mut self.recent[place];
-                if given.message.gift.as_ref().is_some_and(|gift| gift.count != count || gift.jewels < price) {
-                    let gift = given.edit(index).gift.get_or_insert_default();
+                let seen = &mut self.recent[place];
+                if seen.message.gift.as_ref().is_some_and(|gift| gift.count != count || gift.jewels < price) {
+                    let gift = seen.edit(index).gift.get_or_insert_default();
                     gift.count = count;
                     gift.jewels = gift.jewels.or(price);
                 }
@@ -159,7 +159,7 @@ impl Gifts {
     }
 }
 
-impl Given {
+impl SeenGift {
     fn edit(&mut self, index: usize) -> &mut Message {
         self.change.get_or_insert_with(|| Change { index, stored: Some(self.message.clone()) });
         &mut self.message

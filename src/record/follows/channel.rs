@@ -59,8 +59,8 @@ impl Watcher {
     pub async fn run(self) {
         let channel = &self.channel;
         let mut has_found_unfinished = self.try_unfinished_rooms().await;
-        let mut missed = Missed::new(self.rooms.0.clone(), channel.to_string());
-        let services = &self.rooms.0;
+        let mut missed = Missed::new(self.rooms.services.clone(), channel.to_string());
+        let services = &self.rooms.services;
         let _need = services.scheduler.channels.add(services.settings.follow_interval.div_f64(REQUESTS_PER_CHECK));
         let mut checks = self.channels.watch(channel.clone(), Party::Owner);
         while let Some(checked) = checks.next().await {
@@ -97,7 +97,7 @@ impl Watcher {
     /// Those that a restart interrupted, or whose replay has not been read. YouTube may list none of them any more.
     async fn want_unfinished_rooms(&self) -> Result<(), Error> {
         let Some(id) = self.channels.known(&self.channel).await? else { return Ok(()) };
-        let log = &self.rooms.0.log;
+        let log = &self.rooms.services.log;
         for entry in log.directory().await?.iter().filter(|entry| entry.channel_id == Some(id)) {
             let room = log.room(entry.video).await?;
             let is_read_replay = room.replay && room.ending.is_some();
@@ -127,8 +127,8 @@ impl Watcher {
 
     /// Gives the videos that had nothing more to give.
     fn adjust_to(&self, on_air: &Arc<OnAir>) -> Vec<VideoId> {
-        let registry = &self.rooms.0.registry;
-        let worth_reading = on_air.worth_reading(self.rooms.0.has_cookies(), self.rooms.0.now().wall);
+        let registry = &self.rooms.services.registry;
+        let worth_reading = on_air.worth_reading(self.rooms.services.has_cookies(), self.rooms.services.now().wall);
         let mut watched = self.watched.lock();
         watched.on_air = Some(on_air.clone());
         watched.failure = None;

@@ -98,7 +98,7 @@ impl Follows {
         from_flags: Vec<Target>,
         paused: bool,
     ) -> Result<Self, Error> {
-        let mut listed = read_stored(&*rooms.0.log).await?;
+        let mut listed = read_stored(&*rooms.services.log).await?;
         add_from_flags(&mut listed, from_flags.clone());
         let follows = Self {
             rooms,
@@ -110,7 +110,7 @@ impl Follows {
             own_flags: from_flags,
         };
         if !paused {
-            let log = &*follows.rooms.0.log;
+            let log = &*follows.rooms.services.log;
             // Outputs start later, and then want their channels' missed streams too.
             let for_outputs = log.rows::<OutputRow>().await?.into_iter().flat_map(|(_, output)| output.targets);
             let elsewhere = follows.flags_elsewhere().into_iter().map(|target| target.to_string());
@@ -132,12 +132,16 @@ impl Follows {
     /// Without `past`, which takes a read of the store.
     pub fn list(&self) -> Vec<FollowInfo> {
         let follows = self.follows.lock();
-        follows.values().filter(|follow| follow.is_listed()).map(|follow| follow.info(&self.rooms.0.registry)).collect()
+        follows
+            .values()
+            .filter(|follow| follow.is_listed())
+            .map(|follow| follow.info(&self.rooms.services.registry))
+            .collect()
     }
 
     pub(in crate::record) fn channels(&self) -> Vec<(ChannelId, Option<String>)> {
         let confirmed = |follow: &Follow| {
-            let info = follow.info(&self.rooms.0.registry);
+            let info = follow.info(&self.rooms.services.registry);
             Some((ChannelId::exact(info.channel_id?)?, info.channel))
         };
         self.follows.lock().values().filter_map(confirmed).collect()
@@ -175,7 +179,7 @@ impl Follows {
             };
         };
         let follow = self.add(target).await?;
-        let _alone = self.changing.lock().await;
+        let _guard = self.changing.lock().await;
         let is_still_followed = self.follows.lock().contains_key(&follow.target.to_string());
         let catalogue = Catalogue::Channel(channel);
         let info = match past {
@@ -193,15 +197,15 @@ impl Follows {
     pub async fn add(&self, target: Target) -> Result<FollowInfo, Error> {
         let past_streams = self.verify(&target).await?;
         self.catch_up().await?;
-        let _alone = self.changing.lock().await;
-        let log = &self.rooms.0.log;
+        let _guard = self.changing.lock().await;
+        let log = &self.rooms.services.log;
         let name = target.to_string();
         let created = self.follows.lock().get(&name).map(|follow| follow.created);
         if created.is_none() && self.follows.lock().len() >= MOST_FOLLOWS {
             let message = format!("A server can have {MOST_FOLLOWS} follows. Remove those that are done.");
             return Err(Error::invalid(message));
         }
-        let created = created.flatten().unwrap_or_else(|| self.rooms.0.now().wall);
+        let created = created.flatten().unwrap_or_else(|| self.rooms.services.now().wall);
         let mut rows = vec![RowChange::put(&name, &FollowRow { created })];
         // With the follow itself, since a command's own server may end before the channel's first check.
         if let Some(past_streams) = past_streams
@@ -219,13 +223,13 @@ impl Follows {
             Some(Work::Channel { .. }) => follow.videos().into_iter().for_each(|video| self.rooms.look_again(video)),
             _ => self.run(follow, true),
         }
-        Ok(follow.info(&self.rooms.0.registry))
+        Ok(follow.info(&self.rooms.services.registry))
     }
 
     /// Says whether it was followed. A channel is found by any of its names.
     pub async fn remove(&self, target: &Target) -> Result<bool, Error> {
         self.catch_up().await?;
-        let _alone = self.changing.lock().await;
+        let _guard = self.changing.lock().await;
         let id = self.channel_id(target).await?;
         let listed = |follow: &Follow| follow.is_listed().then(|| (follow.target.clone(), follow.is_from_flag));
         let all: Vec<_> = self.follows.lock().values().filter_map(listed).collect();
@@ -246,7 +250,7 @@ impl Follows {
                 RowChange::new::<PastStreamsRow>(&name, RowAction::Delete),
                 RowChange::new::<FollowRow>(&name, RowAction::Delete),
             ];
-            self.rooms.0.log.change_rows(rows).await?;
+            self.rooms.services.log.change_rows(rows).await?;
             self.unlist(&name);
             tracing::info!(target = %followed, "no longer following");
             was_followed = true;
@@ -276,7 +280,7 @@ impl Follows {
 
     /// Gives a channel's past streams, if YouTube has listed them.
     pub(in crate::record) async fn verify(&self, target: &Target) -> Result<Option<PastStreamsRow>, Error> {
-        let services = &self.rooms.0;
+        let services = &self.rooms.services;
         match target {
             Target::Channel(channel) => match self.channels.on_air(channel, Party::Owner, async { Ok(()) }).await {
                 Err(error) if error.code == ErrorCode::ChannelNotFound => Err(error),

@@ -19,7 +19,7 @@ use crate::{
 };
 
 const PLACES: &str = "places";
-const TELL_EVERY: Duration = Duration::from_secs(1);
+const PUBLISH_EVERY: Duration = Duration::from_secs(1);
 const RECHECK_EVERY: Duration = Duration::from_millis(250);
 /// By then a room that was passed on has taken its place, and the other node has said so.
 const BOOKED_FOR: Duration = Duration::from_secs(3);
@@ -49,12 +49,12 @@ impl Host {
             ..services.clone()
         };
         let host = Arc::new(Self { node, accounts, services, bookings: Mutex::default() });
-        host.services.spawn(host.clone().keep_telling());
+        host.services.spawn(host.clone().keep_publishing_places());
         host.services.spawn(host.clone().watch_store());
         host
     }
 
-    async fn keep_telling(self: Arc<Self>) {
+    async fn keep_publishing_places(self: Arc<Self>) {
         let Services { registry, scheduler, .. } = &self.services;
         loop {
             self.node.tell(PLACES, &PlaceKind::ALL.map(|kind| registry.offer(kind)));
@@ -64,7 +64,7 @@ impl Host {
             if most_fail || scheduler.pace().paused_seconds > 0 {
                 self.node.note_blocked();
             }
-            sleep(TELL_EVERY).await;
+            sleep(PUBLISH_EVERY).await;
         }
     }
 
@@ -78,7 +78,7 @@ impl Host {
                 sleep(RECHECK_EVERY).await;
             }
             self.node.set_stalled(false);
-            sleep(TELL_EVERY).await;
+            sleep(PUBLISH_EVERY).await;
         }
     }
 

@@ -20,9 +20,9 @@ impl From<tokio_postgres::Error> for StoreError {
         let Some(refusal) = error.as_db_error() else {
             let io = error.source().and_then(|cause| cause.downcast_ref::<io::Error>());
             // That is how rustls refuses a certificate.
-            let is_passing = error.is_closed() || io.is_some_and(|io| io.kind() != io::ErrorKind::InvalidData);
+            let is_transient = error.is_closed() || io.is_some_and(|io| io.kind() != io::ErrorKind::InvalidData);
             let why = with_causes(&error);
-            return if is_passing { Self::Unreachable(why) } else { Self::Database(why) };
+            return if is_transient { Self::Unreachable(why) } else { Self::Database(why) };
         };
         let state = refusal.code();
         let why = refusal.message().to_owned();

@@ -21,7 +21,7 @@ pub fn read(action: Json, offset_ms: Option<u64>) -> Option<Event> {
         _ => Source::Aside,
     };
     let mut message =
-        if action.raw().len() > limit::ACTION { item::unknown(action) } else { understand(action, offset_ms)? };
+        if action.raw().len() > limit::ACTION { item::unknown(action) } else { read_known(action, offset_ms)? };
     if message.id.is_empty() && !matches!(message.r#type, MessageType::Ban | MessageType::Unpin | MessageType::Poll) {
         // An item's wrapper has a `clientId` that need not be the same in the next answer.
         let content = if action.raw().len() > limit::ACTION { action } else { action.at("item").or(action) };
@@ -39,7 +39,7 @@ pub fn is_copy(action: Json) -> bool {
     action.key() == b"addLiveChatTickerItemAction"
 }
 
-fn understand(action: Json, offset_ms: Option<u64>) -> Option<Message> {
+fn read_known(action: Json, offset_ms: Option<u64>) -> Option<Message> {
     // An action that lacks the one thing it is about is not understood.
     let unknown = || Some(item::unknown(action));
     let inside = |path, read: &dyn Fn(Json) -> Option<Message>| match action.at(path).typed() {

@@ -11,8 +11,8 @@ use crate::model::{Gift, Message, MessageType};
 pub fn item(message: &mut Message, item: Json) {
     let described = label(item.at("giftImageA11yLabel"));
     let line = label(item.at("text")).or(described.clone()).unwrap_or_default();
-    let mut gift = named_in(&line);
-    gift.name = gift.name.or_else(|| pictured(&described?));
+    let mut gift = gift_in_line(&line);
+    gift.name = gift.name.or_else(|| name_in_label(&described?));
     gift.url = image(item.at("giftImage"));
     fill(message, item, line, gift);
 }
@@ -24,8 +24,8 @@ pub fn card(message: &mut Message, card: Json, holder: Json) {
     message.author_id = options.at("liveChatAuthorExternalChannelId").id();
     let described = label(card.at("giftA11yLabel"));
     let line = label(card.at("detailText")).or(described.clone()).unwrap_or_default();
-    let mut gift = named_in(&line);
-    gift.name = gift.name.or_else(|| pictured(&described?));
+    let mut gift = gift_in_line(&line);
+    gift.name = gift.name.or_else(|| name_in_label(&described?));
     gift.url = image(card.at("attributionImage"));
     gift.count = Some(card.at("comboCount").number().unwrap_or(1).max(1));
     gift.jewels = gift.jewels.filter(|_| gift.count == Some(1));
@@ -41,7 +41,7 @@ fn fill(message: &mut Message, item: Json, line: String, gift: Gift) {
 }
 
 /// Reads "sent Rose", "sent Rose for 10 Jewels" or "comboed x8 Rose for 80 Jewels".
-fn named_in(line: &str) -> Gift {
+fn gift_in_line(line: &str) -> Gift {
     let (words, jewels) = match line.rsplit_once(" for ") {
         Some((words, price)) if price.contains("Jewel") => (words, count(price)),
         _ => (line, None),
@@ -56,6 +56,6 @@ fn named_in(line: &str) -> Gift {
 }
 
 /// Reads "@ann sent a gift, Rose". A handle has no comma.
-fn pictured(description: &str) -> Option<String> {
+fn name_in_label(description: &str) -> Option<String> {
     description.split_once(", ").map(|(_, name)| name.into())
 }

@@ -21,8 +21,8 @@ use crate::{
     cli::{
         client,
         link::{Connection, Link},
+        location::{AsOwner, Location},
         output,
-        place::{AsOwner, Place},
     },
     config::{
         Config, Upstream,
@@ -64,20 +64,20 @@ pub async fn examine(
     is_node: bool,
     unknown: &[Unknown],
 ) -> anyhow::Result<Vec<Finding>> {
-    let place = &Place::find(&connection.folder)?;
-    let mut server = match Link::find(place, connection) {
+    let location = &Location::find(&connection.folder)?;
+    let mut server = match Link::find(location, connection) {
         Ok(Some(link)) if !link.is_one_off => Some(health(&link).await),
         Ok(_) => None,
         Err(error) => Some(Err(failure(error))),
     };
-    let mut findings = match prepare(place) {
+    let mut findings = match prepare(location) {
         Err(obstacle) => vec![obstacle],
         Ok((config, _as_owner)) => {
-            let nearest = place.folder.0.ancestors().find(|path| path.exists()).unwrap_or(Path::new("."));
-            server.get_or_insert_with(|| Err(no_server(place, config.listen)));
+            let nearest = location.folder.0.ancestors().find(|path| path.exists()).unwrap_or(Path::new("."));
+            server.get_or_insert_with(|| Err(no_server(location, config.listen)));
             let mut findings = Vec::new();
-            if !is_node && !place.is_of_a_cluster() {
-                findings.push(finding("data folder", data_folder(place, nearest)));
+            if !is_node && !location.is_of_a_cluster() {
+                findings.push(finding("data folder", data_folder(location, nearest)));
                 findings.push(finding("free space", free_space(nearest, config.min_free_space)));
             }
             findings.push(finding("limits", limits(&config)));
@@ -91,13 +91,13 @@ pub async fn examine(
 }
 
 /// Takes on the server's settings and user, or says why that cannot be done.
-fn prepare(place: &Place) -> Result<(Config, Option<AsOwner>), Finding> {
-    if place.is_beside_service() {
+fn prepare(location: &Location) -> Result<(Config, Option<AsOwner>), Finding> {
+    if location.is_beside_service() {
         let advice = "The system service's data folder and settings can be checked only with sudo.";
         return Err(finding("data folder", Err((Warning, advice.into()))));
     }
     let config = Config::from_environment(&[]).map_err(|error| finding("settings", Err((Failed, error.message))))?;
-    let as_owner = place.act_as_owner().map_err(|error| finding("data folder", Err(failure(error))))?;
+    let as_owner = location.act_as_owner().map_err(|error| finding("data folder", Err(failure(error))))?;
     Ok((config, as_owner))
 }
 
@@ -111,8 +111,8 @@ fn cookies(account: anyhow::Result<Account>) -> Outcome {
 }
 
 /// `nearest` is the folder, or else the one that it would be made in.
-fn data_folder(place: &Place, nearest: &Path) -> Outcome {
-    let folder = &place.folder;
+fn data_folder(location: &Location, nearest: &Path) -> Outcome {
+    let folder = &location.folder;
     let failed = |path: &Path, error: io::Error| {
         (
             Failed,
@@ -188,14 +188,18 @@ async fn health(link: &Link) -> Outcome {
 }
 
 /// Commands need no server, but the system service is meant to run.
-fn no_server(place: &Place, address: SocketAddr) -> (Verdict, String) {
+fn no_server(location: &Location, address: SocketAddr) -> (Verdict, String) {
     let next = match http::bind(address) {
-        _ if is_locked(&place.folder.store_file()) => "A command or a server that is starting holds the store.".into(),
+        _ if is_locked(&location.folder.store_file()) => {
+            "A command or a server that is starting holds the store.".into()
+        }
         Err(error) => format!("None can listen on {address}: {error}. Set CHATSPOOL_LISTEN to another port."),
-        Ok(_) if place.is_services() => format!("See `journalctl -u chatspool`, and run `{}`.", place.start_command()),
-        Ok(_) => format!("Start one with `{}`.", place.start_command()),
+        Ok(_) if location.belongs_to_service() => {
+            format!("See `journalctl -u chatspool`, and run `{}`.", location.start_command())
+        }
+        Ok(_) => format!("Start one with `{}`.", location.start_command()),
     };
-    let verdict = if place.is_services() { Failed } else { Warning };
+    let verdict = if location.belongs_to_service() { Failed } else { Warning };
     (verdict, format!("None is serving this folder, so nothing is being recorded. {next}"))
 }
 

@@ -40,7 +40,7 @@ pub async fn fetch(
     let bar = output::progress(LISTING, format!("{tally}{catalogue}"));
     let outcome = watch(client, &path, &request, patience, &bar).await;
     if let Err(error) = found(client.send(Method::DELETE, &path, None).await) {
-        output::complain(format_args!("the server may go on fetching {catalogue}: {error:#}"));
+        output::print_error(format_args!("the server may go on fetching {catalogue}: {error:#}"));
     }
     outcome
 }
@@ -54,7 +54,7 @@ async fn watch(
 ) -> anyhow::Result<CatalogueInfo> {
     let mut link = client.links_opened();
     let mut pause = Duration::from_millis(10);
-    let mut last_well = Instant::now();
+    let mut last_success = Instant::now();
     let mut last_note = Instant::now();
     let mut furthest = (0, 0, 0);
     loop {
@@ -63,7 +63,7 @@ async fn watch(
             found(client.get::<CatalogueInfo>(path).await)
         });
         let info = match seen.await {
-            Err(error) if Exit::of(&error) == Exit::Unavailable && last_well.elapsed() <= patience => {
+            Err(error) if Exit::of(&error) == Exit::Unavailable && last_success.elapsed() <= patience => {
                 client.lose_server();
                 continue;
             }
@@ -81,14 +81,14 @@ async fn watch(
         let trouble = progress.error.as_ref().filter(|error| error.code != ErrorCode::ServerBusy);
         let reached = (progress.total, progress.complete, progress.messages);
         if trouble.is_none() || reached != furthest {
-            last_well = Instant::now();
+            last_success = Instant::now();
         }
         furthest = reached;
         match (progress.state, trouble) {
             (CatalogueState::Done, _) => return Ok(info),
             (CatalogueState::Failed, Some(error)) => return Err(error.clone().into()),
             // The server gives one video as long, and then goes on to the next.
-            (_, Some(error)) if last_well.elapsed() > patience * 2 => return Err(error.clone().into()),
+            (_, Some(error)) if last_success.elapsed() > patience * 2 => return Err(error.clone().into()),
             _ => show(bar, progress),
         }
         if !std::io::stderr().is_terminal() && last_note.elapsed() >= NOTE_EVERY {

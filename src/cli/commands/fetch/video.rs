@@ -34,7 +34,7 @@ pub async fn fetch(client: &Client<'_>, video: VideoId, patience: Duration, tall
     if download.is_added
         && let Err(error) = found(client.send(Method::DELETE, &follow_path(video), None).await)
     {
-        output::complain(format_args!("{video} is still followed; remove it with `chatspool unfollow`: {error:#}"));
+        output::print_error(format_args!("{video} is still followed; remove it with `chatspool unfollow`: {error:#}"));
     }
     outcome
 }
@@ -46,12 +46,12 @@ impl Download<'_> {
             "{spinner:.cyan} {prefix} {human_pos} messages {wide_msg:.dim}",
             format!("{tally}{video}"),
         );
-        let (mut asked, mut pause, mut last_well) = (None, Duration::from_millis(10), Instant::now());
+        let (mut asked, mut pause, mut last_success) = (None, Duration::from_millis(10), Instant::now());
         let mut was_stored = false;
         loop {
             let (follow, room) = match client.until_interrupted(self.look()).await {
                 Err(error) if asked.is_some() && Exit::of(&error) == Exit::Unavailable => {
-                    self.bear(error, last_well)?;
+                    self.check_patience(error, last_success)?;
                     client.lose_server();
                     sleep(Duration::from_millis(250)).await;
                     continue;
@@ -98,7 +98,7 @@ impl Download<'_> {
             let trouble = trouble.filter(|_| follow.state != FollowState::Queued);
             let stored = room.as_ref().map_or(0, |room| room.messages);
             if trouble.is_none() || stored > bar.position() {
-                last_well = Instant::now();
+                last_success = Instant::now();
             }
             let doing = match (&trouble, follow.state) {
                 (Some(trouble), _) => format!("retrying: {trouble}"),
@@ -107,7 +107,7 @@ impl Download<'_> {
             };
             bar.set_message(inert(&doing).into_owned());
             bar.set_position(stored);
-            trouble.map_or(Ok(()), |trouble| self.bear(trouble.into(), last_well))?;
+            trouble.map_or(Ok(()), |trouble| self.check_patience(trouble.into(), last_success))?;
             sleep(pause).await;
             pause = (pause * 2).min(Duration::from_millis(200));
         }
@@ -121,8 +121,8 @@ impl Download<'_> {
     }
 
     /// A follow never gives up, but a command must.
-    fn bear(&self, trouble: anyhow::Error, last_well: Instant) -> anyhow::Result<()> {
-        if last_well.elapsed() > self.patience { Err(trouble) } else { Ok(()) }
+    fn check_patience(&self, trouble: anyhow::Error, last_success: Instant) -> anyhow::Result<()> {
+        if last_success.elapsed() > self.patience { Err(trouble) } else { Ok(()) }
     }
 }
 

@@ -10,7 +10,7 @@ use tokio_util::io::ReaderStream;
 
 use crate::cli::{
     client::{self, Client},
-    place::as_invoker,
+    location::as_invoker,
 };
 use crate::{
     model::VideoId,

@@ -1,7 +1,7 @@
 //! `chatspool tail`.
 
-mod news;
 mod position;
+mod status;
 
 use std::{mem, path::PathBuf, time::Duration};
 
@@ -10,7 +10,7 @@ use clap::Args;
 use reqwest::{Method, Response};
 use tokio::time::sleep;
 
-use self::{news::Narrator, position::Position};
+use self::{position::Position, status::StatusPrinter};
 use crate::{
     cli::{
         chat,
@@ -74,7 +74,7 @@ pub struct Tail {
 struct Reading {
     position: Position,
     saved: Position,
-    narrator: Narrator,
+    status_printer: StatusPrinter,
 }
 
 #[derive(Default)]
@@ -88,8 +88,8 @@ impl Tail {
     pub fn run(self) -> anyhow::Result<()> {
         let saved = self.position.as_deref().map(Position::read).transpose()?.flatten();
         let position = self.start(saved)?;
-        let narrator = Narrator::new(self.targets.len() > 1);
-        let mut reading = Reading { saved: position.clone(), position, narrator };
+        let status_printer = StatusPrinter::new(self.targets.len() > 1);
+        let mut reading = Reading { saved: position.clone(), position, status_printer };
         client::run(&self.connection, Need::Tail(&self.upstream), async |client| self.watch(client, &mut reading).await)
     }
 
@@ -124,7 +124,7 @@ impl Tail {
     async fn watch(&self, client: &Client<'_>, reading: &mut Reading) -> anyhow::Result<()> {
         let mut response = client.send(Method::GET, &self.path(&reading.position), None).await?;
         while !self.read(response, reading).await? {
-            output::aside("The connection was lost. Reconnecting…");
+            output::hint("The connection was lost. Reconnecting…");
             let mut backoff = Backoff::new(Duration::from_millis(100), Duration::from_secs(5));
             let mut has_complained = false;
             response = loop {
@@ -139,7 +139,7 @@ impl Tail {
                     Ok(response) => break response,
                 }
             };
-            output::aside("Reconnected.");
+            output::hint("Reconnected.");
         }
         Ok(())
     }
@@ -175,7 +175,7 @@ impl Tail {
                             continue;
                         }
                         self.print(mem::take(&mut text), reading).await?;
-                        let epoch = reading.narrator.hear(&event, &data)?;
+                        let epoch = reading.status_printer.print_event(&event, &data)?;
                         reading.position.epoch = epoch.or(reading.position.epoch.take());
                         if event == "end" {
                             return Ok(true);
@@ -203,7 +203,7 @@ impl Tail {
     fn line(&self, data: &str, reading: &Reading) -> anyhow::Result<String> {
         let (video, cursor) = message_id(&reading.position).context("cannot read a message")?;
         if !self.json {
-            let name = reading.narrator.names_rooms.then(|| reading.narrator.name_of(video));
+            let name = reading.status_printer.names_rooms.then(|| reading.status_printer.name_of(video));
             let name = name.map(|name| output::paint(output::DIM, name) + " ").unwrap_or_default();
             return Ok(name + &chat::line(data, "%H:%M:%S").context("cannot read a message")?);
         }

@@ -22,16 +22,16 @@ fn flags() -> Work {
 impl Follows {
     /// The targets of the other nodes' `--follow`.
     pub(super) fn flags_elsewhere(&self) -> Vec<Target> {
-        let notes = self.rooms.1.iter().flat_map(|host| host.node.seat(flags()).view().others);
+        let notes = self.rooms.host.iter().flat_map(|host| host.node.seat(flags()).view().others);
         notes.filter_map(|heard| heard.read::<Vec<Target>>()).flatten().collect()
     }
 
-    pub(in crate::record) async fn keep_in_step(&self, node: &Arc<Node>) {
-        let mut rows = self.rooms.0.log.row_changes(FollowRow::KIND);
+    pub(in crate::record) async fn keep_synced(&self, node: &Arc<Node>) {
+        let mut rows = self.rooms.services.log.row_changes(FollowRow::KIND);
         let mut seat = node.seat(flags());
         seat.say(Some(&self.own_flags), Haste::Now);
         loop {
-            while self.reload_alone().await.is_err() {
+            while self.lock_and_reload().await.is_err() {
                 sleep(RELOAD_AFTER).await;
             }
             tokio::select! { Ok(()) = rows.changed() => {}, () = seat.changed() => {} }
@@ -40,12 +40,12 @@ impl Follows {
 
     /// Takes in what other nodes have changed.
     pub async fn catch_up(&self) -> Result<(), Error> {
-        if self.rooms.1.is_some() { self.reload_alone().await } else { Ok(()) }
+        if self.rooms.host.is_some() { self.lock_and_reload().await } else { Ok(()) }
     }
 
-    async fn reload_alone(&self) -> Result<(), Error> {
-        let _alone = self.changing.lock().await;
-        let mut listed = read_stored(&*self.rooms.0.log).await?;
+    async fn lock_and_reload(&self) -> Result<(), Error> {
+        let _guard = self.changing.lock().await;
+        let mut listed = read_stored(&*self.rooms.services.log).await?;
         add_from_flags(&mut listed, self.own_flags.iter().cloned().chain(self.flags_elsewhere()));
 
         let is_gone = |(name, follow): &(&String, &Follow)| follow.is_listed() && !listed.contains_key(*name);

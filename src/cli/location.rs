@@ -24,7 +24,7 @@ const NEEDS_NODE: &str = "Start a node here, or name one with --server and --tok
 const NEEDS_FILE: &str = "This command works only on a store's file, such as `chatspool backup` writes";
 
 #[derive(Clone)]
-pub struct Place {
+pub struct Location {
     pub folder: Folder,
     pub kind: Kind,
 }
@@ -41,7 +41,7 @@ pub enum Kind {
     BesideService,
 }
 
-impl Place {
+impl Location {
     pub fn find(flag: &DataDir) -> anyhow::Result<Self> {
         let path = flag.path()?;
         let service = Path::new(SERVICE_FOLDER);
@@ -66,7 +66,7 @@ impl Place {
         }
     }
 
-    pub fn is_services(&self) -> bool {
+    pub fn belongs_to_service(&self) -> bool {
         matches!(self.kind, Kind::Service | Kind::MovedService)
     }
 
@@ -208,8 +208,8 @@ mod tests {
         let own = tempfile::tempdir().unwrap();
         let service = tempfile::tempdir().unwrap();
         let choose = |service: &Path, user| {
-            let place = Place::choose(own.path().into(), service, Uid::from_raw(user));
-            (place.folder.0, place.kind)
+            let location = Location::choose(own.path().into(), service, Uid::from_raw(user));
+            (location.folder.0, location.kind)
         };
         let owner = geteuid().as_raw();
         let stranger = owner + 1;
@@ -225,9 +225,9 @@ mod tests {
     #[test]
     fn root_makes_no_store_in_a_folder_that_the_service_could_not_open() {
         let parent = tempfile::tempdir().unwrap();
-        let place = |kind| Place { folder: Folder(parent.path().join("absent")), kind };
-        let refusal = place(Kind::MovedService).act_as_owner().err().unwrap();
+        let location = |kind| Location { folder: Folder(parent.path().join("absent")), kind };
+        let refusal = location(Kind::MovedService).act_as_owner().err().unwrap();
         assert!(refusal.to_string().contains("install -d -m 700 -o chatspool"), "{refusal}");
-        assert!(place(Kind::Named).act_as_owner().unwrap().is_none());
+        assert!(location(Kind::Named).act_as_owner().unwrap().is_none());
     }
 }

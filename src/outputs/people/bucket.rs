@@ -4,14 +4,14 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
-pub struct Pace {
+pub struct TokenBucket {
     burst: u32,
     every: Duration,
     /// When the bucket is full again.
     full_at: Instant,
 }
 
-impl Pace {
+impl TokenBucket {
     /// `burst` posts at once, and then one for each `every`.
     pub fn new(burst: u32, every: Duration) -> Self {
         Self { burst, every, full_at: Instant::now() }
