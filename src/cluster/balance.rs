@@ -35,7 +35,7 @@ pub fn assign(candidates: &mut [Candidate], successor: Option<NodeId>) -> Option
 }
 
 /// The least loaded of the others that have a place, and that YouTube does not refuse.
-pub fn refuge(candidates: &[Candidate], from: NodeId) -> Option<&Candidate> {
+pub fn least_loaded_other(candidates: &[Candidate], from: NodeId) -> Option<&Candidate> {
     candidates
         .iter()
         .filter(|other| other.node != from && !other.is_avoided && !other.is_full)
@@ -43,9 +43,9 @@ pub fn refuge(candidates: &[Candidate], from: NodeId) -> Option<&Candidate> {
 }
 
 /// The node to which `from` should give one piece, so that the two are more even.
-pub fn relief(candidates: &[Candidate], from: NodeId) -> Option<&Candidate> {
+pub fn rebalance_target(candidates: &[Candidate], from: NodeId) -> Option<&Candidate> {
     let own = candidates.iter().find(|candidate| candidate.node == from)?;
-    refuge(candidates, from).filter(|other| other.fullness(1, own, -1).is_le())
+    least_loaded_other(candidates, from).filter(|other| other.fullness(1, own, -1).is_le())
 }
 
 /// Whether it has more than its share. Nodes that each gave until they were even with a third would overload that one.
@@ -88,10 +88,11 @@ mod tests {
 
     #[test]
     fn work_moves_only_if_it_would_not_move_back() {
-        let relief = |candidates: &[Candidate], from| relief(candidates, from).map(|other| other.node);
-        assert_eq!(relief(&nodes([(5, 50), (4, 50)]), 0), None);
-        assert_eq!(relief(&nodes([(5, 50), (4, 50), (3, 50)]), 0), Some(2));
-        assert_eq!(relief(&nodes([(20, 100), (9, 50)]), 0), None);
-        assert_eq!(relief(&nodes([(1, 50), (0, 500)]), 0), None);
+        let rebalance_target =
+            |candidates: &[Candidate], from| rebalance_target(candidates, from).map(|other| other.node);
+        assert_eq!(rebalance_target(&nodes([(5, 50), (4, 50)]), 0), None);
+        assert_eq!(rebalance_target(&nodes([(5, 50), (4, 50), (3, 50)]), 0), Some(2));
+        assert_eq!(rebalance_target(&nodes([(20, 100), (9, 50)]), 0), None);
+        assert_eq!(rebalance_target(&nodes([(1, 50), (0, 500)]), 0), None);
     }
 }

@@ -12,13 +12,13 @@ const MOVE_EVERY: Duration = Duration::from_secs(5);
 const REMEMBERED_FOR: Duration = Duration::from_secs(5 * 60);
 
 #[derive(Default)]
-pub struct Block {
+pub struct UpstreamBlock {
     noted_at: Option<Instant>,
     /// Or when the block began.
     moved_at: Option<Instant>,
 }
 
-impl Block {
+impl UpstreamBlock {
     pub fn note(&mut self, now: Instant) {
         if !self.lasts(now) {
             self.moved_at = Some(now);

@@ -3,17 +3,17 @@
 mod balance;
 mod block;
 mod coordinator;
+mod handle;
 mod node;
 mod notes;
-mod seat;
 mod state;
 mod work;
 
 pub use self::{
     coordinator::{Alone, Coordinator, Turn},
+    handle::WorkHandle,
     node::{Identity, JoinError, Node, Peer},
     notes::Load,
-    seat::Seat,
-    state::{Bid, Haste, View},
+    state::{Bid, NoteUrgency, View},
     work::Work,
 };

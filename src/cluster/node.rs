@@ -43,7 +43,7 @@ pub struct Peer<T> {
     pub node: NodeId,
     /// It is not stopping, and YouTube has not refused it lately.
     pub takes_work: bool,
-    pub told: T,
+    pub value: T,
 }
 
 pub struct Node {
@@ -57,8 +57,8 @@ pub struct Node {
 
 pub(super) struct Inner {
     pub state: State,
-    pub seats_made: u64,
-    /// For the work that has seats: marked when its view changes.
+    pub handles_made: u64,
+    /// For the work that has handles: marked when its view changes.
     pub watchers: BTreeMap<Work, watch::Sender<()>>,
     listeners: Vec<mpsc::UnboundedSender<Work>>,
 }
@@ -79,7 +79,7 @@ impl Node {
         let state = State::new(id, profile, Instant::now());
         let node = Arc::new(Self {
             id,
-            inner: Mutex::new(Inner { state, seats_made: 0, watchers: BTreeMap::new(), listeners: Vec::new() }),
+            inner: Mutex::new(Inner { state, handles_made: 0, watchers: BTreeMap::new(), listeners: Vec::new() }),
             wake: Notify::new(),
             is_away: watch::Sender::new(false),
             has_left: CancellationToken::new(),
@@ -207,7 +207,7 @@ impl Node {
         self.inner.lock().state.profile.is_stalled = is_stalled;
     }
 
-    /// The work that other nodes write of, while this one has no seat at it.
+    /// The work that other nodes write of, while this one has no handle on it.
     pub fn unattended_work(&self) -> mpsc::UnboundedReceiver<Work> {
         let (listener, works) = mpsc::unbounded_channel();
         let mut inner = self.inner.lock();
@@ -217,14 +217,14 @@ impl Node {
     }
 
     /// The other nodes hear it with the next renewal.
-    pub fn tell(&self, topic: &str, fact: &impl Serialize) {
+    pub fn publish(&self, topic: &str, fact: &impl Serialize) {
         self.inner.lock().state.profile.facts.insert(topic.into(), Json::of(fact));
     }
 
     pub fn peers<T: DeserializeOwned>(&self, topic: &str) -> Vec<Peer<T>> {
         let peer = |(node, profile): (&NodeId, &Profile)| {
             let takes_work = profile.stage == Stage::Ready && !profile.is_avoided;
-            Some(Peer { node: *node, takes_work, told: profile.facts.get(topic)?.read()? })
+            Some(Peer { node: *node, takes_work, value: profile.facts.get(topic)?.read()? })
         };
         self.inner.lock().state.others.profiles.iter().filter_map(peer).collect()
     }

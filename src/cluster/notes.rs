@@ -91,14 +91,14 @@ pub enum Load {
 
 /// Another node's note.
 #[derive(Clone, Debug)]
-pub struct Heard {
+pub struct PeerNote {
     pub node: NodeId,
     /// When its present body arrived.
     pub since: Instant,
     pub(super) note: Note,
 }
 
-impl Heard {
+impl PeerNote {
     pub fn read<T: DeserializeOwned>(&self) -> Option<T> {
         self.note.body.as_ref()?.read()
     }
@@ -110,7 +110,7 @@ pub struct Others {
     pub profiles: BTreeMap<NodeId, Profile>,
     /// The version up to which each one's notes are here.
     pub seen: BTreeMap<NodeId, i64>,
-    pub notes: BTreeMap<Work, Vec<Heard>>,
+    pub notes: BTreeMap<Work, Vec<PeerNote>>,
 }
 
 impl Others {
@@ -142,7 +142,7 @@ impl Others {
     }
 
     fn withdrawals_of(&self, node: NodeId) -> BTreeMap<Work, Option<Note>> {
-        let written = self.notes.iter().filter(|(_, notes)| notes.iter().any(|heard| heard.node == node));
+        let written = self.notes.iter().filter(|(_, notes)| notes.iter().any(|peer_note| peer_note.node == node));
         written.map(|(work, _)| (work.clone(), None)).collect()
     }
 
@@ -151,11 +151,11 @@ impl Others {
         let mut changed = Vec::new();
         for (work, note) in new {
             let notes = self.notes.entry(work.clone()).or_default();
-            let old = notes.iter().position(|heard| heard.node == node).map(|index| notes.swap_remove(index));
+            let old = notes.iter().position(|peer_note| peer_note.node == node).map(|index| notes.swap_remove(index));
             let is_changed = old.as_ref().map(|old| &old.note) != note.as_ref();
             if let Some(note) = note {
                 let since = old.filter(|old| old.note.body == note.body).map_or(now, |old| old.since);
-                notes.push(Heard { node, since, note });
+                notes.push(PeerNote { node, since, note });
             }
             if notes.is_empty() {
                 self.notes.remove(&work);
@@ -165,11 +165,11 @@ impl Others {
         changed
     }
 
-    pub fn about(&self, work: &Work) -> &[Heard] {
+    pub fn about(&self, work: &Work) -> &[PeerNote] {
         self.notes.get(work).map_or(&[], Vec::as_slice)
     }
 
     pub fn is_held(&self, work: &Work) -> bool {
-        self.about(work).iter().any(|heard| heard.note.held.is_some())
+        self.about(work).iter().any(|peer_note| peer_note.note.held.is_some())
     }
 }

@@ -13,8 +13,8 @@ use tokio::time::Instant;
 
 use super::{
     Work,
-    block::Block,
-    notes::{Heard, Json, Load, Note, Others, Profile, Stage},
+    block::UpstreamBlock,
+    notes::{Json, Load, Note, Others, PeerNote, Profile, Stage},
 };
 use crate::store::{Lease, NodeId, Renewal, Roster};
 
@@ -41,7 +41,7 @@ pub enum Bid {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Haste {
+pub enum NoteUrgency {
     Now,
     WithNextRenewal,
 }
@@ -54,13 +54,13 @@ pub struct View {
     pub move_to: Option<NodeId>,
     /// The database does not answer, so all of this may be out of date.
     pub is_away: bool,
-    pub others: Vec<Heard>,
+    pub others: Vec<PeerNote>,
 }
 
 /// This node's part in one piece of work.
 #[derive(Default)]
 struct Part {
-    /// One for each seat, by its number.
+    /// One for each handle, by its number.
     bids: BTreeMap<u64, Bid>,
     lease: Option<Lease>,
     load: Load,
@@ -100,7 +100,7 @@ pub struct State {
     stalled_since: Option<Instant>,
     /// It lets its leases expire, as if it were cut off, and renews only to hear of the others.
     is_withdrawn: bool,
-    pub block: Block,
+    pub block: UpstreamBlock,
     moves_considered_at: Option<Instant>,
     /// By kind.
     uneven_since: BTreeMap<String, Instant>,
@@ -137,7 +137,7 @@ impl State {
             is_away: false,
             stalled_since: None,
             is_withdrawn: false,
-            block: Block::default(),
+            block: UpstreamBlock::default(),
             moves_considered_at: None,
             uneven_since: BTreeMap::new(),
         }
@@ -157,21 +157,21 @@ impl State {
         }
     }
 
-    /// `None` ends the seat. With the last one, the lease and the note go too.
-    pub fn bid(&mut self, work: &Work, seat: u64, bid: Option<Bid>) {
-        self.change(work, Haste::Now, |part| match bid {
-            Some(bid) => drop(part.bids.insert(seat, bid)),
-            None if part.bids.len() > 1 => drop(part.bids.remove(&seat)),
+    /// `None` ends the handle. With the last one, the lease and the note go too.
+    pub fn bid(&mut self, work: &Work, handle: u64, bid: Option<Bid>) {
+        self.change(work, NoteUrgency::Now, |part| match bid {
+            Some(bid) => drop(part.bids.insert(handle, bid)),
+            None if part.bids.len() > 1 => drop(part.bids.remove(&handle)),
             None => *part = Part::default(),
         });
     }
 
-    pub fn say(&mut self, work: &Work, body: Option<Json>, haste: Haste) {
-        self.change(work, haste, |part| part.body = body);
+    pub fn say(&mut self, work: &Work, body: Option<Json>, urgency: NoteUrgency) {
+        self.change(work, urgency, |part| part.body = body);
     }
 
     pub fn set_load(&mut self, work: &Work, load: Load) {
-        self.change(work, Haste::WithNextRenewal, |part| {
+        self.change(work, NoteUrgency::WithNextRenewal, |part| {
             if replace(&mut part.load, load) != load {
                 part.move_to = None;
             }
@@ -179,7 +179,7 @@ impl State {
     }
 
     pub fn release(&mut self, work: &Work, successor: Option<NodeId>) {
-        self.change(work, Haste::Now, |part| {
+        self.change(work, NoteUrgency::Now, |part| {
             if part.lease.take().is_some() {
                 part.successor = successor;
                 part.move_to = None;
@@ -188,7 +188,7 @@ impl State {
     }
 
     /// A node that is leaving keeps all as it is, until what it has read is stored.
-    fn change(&mut self, work: &Work, haste: Haste, change: impl FnOnce(&mut Part)) {
+    fn change(&mut self, work: &Work, urgency: NoteUrgency, change: impl FnOnce(&mut Part)) {
         if matches!(self.profile.stage, Stage::Leaving | Stage::Left) {
             return;
         }
@@ -199,7 +199,7 @@ impl State {
         self.has_new_bid |= part.bid() > bid_before;
         if part.note() != before {
             self.unsent.insert(work.clone());
-            self.is_urgent |= haste == Haste::Now;
+            self.is_urgent |= urgency == NoteUrgency::Now;
         }
         if part.lease.is_some() {
             self.held.insert(work.clone());
@@ -308,7 +308,7 @@ impl State {
                 wanted.claimed_at = None;
             }
             if self.parts.contains_key(work) && self.others.is_held(work) {
-                self.change(work, Haste::WithNextRenewal, |part| part.successor = None);
+                self.change(work, NoteUrgency::WithNextRenewal, |part| part.successor = None);
             }
         }
         changed.extend(self.take_leases(roster.leases));
@@ -340,7 +340,7 @@ impl State {
                 continue;
             }
             if is_held || self.wanted.contains_key(&work) {
-                self.change(&work, Haste::Now, |part| {
+                self.change(&work, NoteUrgency::Now, |part| {
                     part.lease = Some(lease);
                     part.successor = None;
                 });

@@ -28,7 +28,7 @@ impl Work {
     }
 
     /// One of a kind, such as retention.
-    pub fn chore(name: &str) -> Self {
+    pub fn singleton(name: &str) -> Self {
         Self::new("chore", name)
     }
 

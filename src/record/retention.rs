@@ -33,7 +33,7 @@ pub async fn run_in_turn(coordinator: Arc<dyn Coordinator>, store: Store, settin
     }
     let run =
         |turn: Turn| turn.stop.run_until_cancelled_owned(keep_within_limits(store.clone(), settings)).map(drop).boxed();
-    coordinator.run(Work::chore("retention"), &stop, &run).await;
+    coordinator.run(Work::singleton("retention"), &stop, &run).await;
 }
 
 pub async fn keep_within_limits(store: Store, settings: Settings) {

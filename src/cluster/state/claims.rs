@@ -22,8 +22,8 @@ impl State {
     pub(super) fn candidates(&self, kind: &str) -> Vec<Candidate> {
         let mut loads = BTreeMap::<NodeId, u32>::new();
         let counts = |load: Option<Load>| u32::from(load.is_some_and(|load| load != Load::Resting));
-        for heard in self.others.notes.iter().filter(|(work, _)| work.kind() == kind).flat_map(|(_, notes)| notes) {
-            *loads.entry(heard.node).or_default() += counts(heard.note.held);
+        for peer_note in self.others.notes.iter().filter(|(work, _)| work.kind() == kind).flat_map(|(_, notes)| notes) {
+            *loads.entry(peer_note.node).or_default() += counts(peer_note.note.held);
         }
         for work in self.held.iter().filter(|work| work.kind() == kind) {
             *loads.entry(self.node).or_default() += counts(self.parts.get(work).map(|part| part.load));
@@ -52,7 +52,8 @@ impl State {
         let mut claims = Vec::new();
         for (work, wanted) in &self.wanted {
             let (Some(free_since), Some(part)) = (wanted.free_since, self.parts.get(work)) else { continue };
-            let successor = self.others.about(work).iter().find_map(|heard| heard.note.successor).or(part.successor);
+            let successor =
+                self.others.about(work).iter().find_map(|peer_note| peer_note.note.successor).or(part.successor);
             let candidates = candidates.entry(work.kind()).or_insert_with(|| self.candidates(work.kind()));
             let is_own_turn = assign(candidates, successor) == Some(self.node);
             let may_claim = is_own_turn || part.bid() == Bid::AtOnce || now - free_since >= TURN;

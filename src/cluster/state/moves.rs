@@ -7,7 +7,7 @@ use tokio::time::Instant;
 use super::{RENEW_EVERY, RETRY_EVERY, State};
 use crate::{
     cluster::{
-        balance::{Candidate, has_surplus, refuge, relief, transfer},
+        balance::{Candidate, has_surplus, least_loaded_other, rebalance_target, transfer},
         notes::Load,
         work::{ROOM, Work},
     },
@@ -25,7 +25,7 @@ impl State {
         }
         self.moves_considered_at = Some(now);
         let is_settled = self.is_settled(now);
-        let flees = is_settled && self.block.take_move(now);
+        let moves_for_block = is_settled && self.block.take_move(now);
 
         let kinds: BTreeSet<String> = self.held.iter().map(|work| work.kind().into()).collect();
         self.uneven_since.retain(|kind, _| kinds.contains(kind));
@@ -35,9 +35,9 @@ impl State {
             if !self.block.lasts(now) {
                 moves.extend(self.spread_pending(&kind, &mut candidates));
             }
-            let successor = match flees {
-                true => refuge(&candidates, self.node).map(|refuge| refuge.node),
-                false => self.lasting_relief(&kind, &candidates, now).filter(|_| is_settled),
+            let successor = match moves_for_block {
+                true => least_loaded_other(&candidates, self.node).map(|least_loaded_other| least_loaded_other.node),
+                false => self.lasting_rebalance_target(&kind, &candidates, now).filter(|_| is_settled),
             };
             moves.extend(self.staying(&kind, Load::Movable).next().cloned().zip(successor));
         }
@@ -69,7 +69,8 @@ impl State {
     /// The first node to start claims all work, and its budget alone would then have to begin all of it.
     fn spread_pending(&self, kind: &str, candidates: &mut [Candidate]) -> Vec<(Work, NodeId)> {
         let give_away = |work: &Work| {
-            let successor = relief(candidates, self.node).filter(|_| has_surplus(candidates, self.node))?.node;
+            let successor =
+                rebalance_target(candidates, self.node).filter(|_| has_surplus(candidates, self.node))?.node;
             transfer(candidates, Some(self.node), successor);
             Some((work.clone(), successor))
         };
@@ -77,14 +78,16 @@ impl State {
         self.staying(kind, Load::Pending).rev().map_while(give_away).collect()
     }
 
-    fn lasting_relief(&mut self, kind: &str, candidates: &[Candidate], now: Instant) -> Option<NodeId> {
+    fn lasting_rebalance_target(&mut self, kind: &str, candidates: &[Candidate], now: Instant) -> Option<NodeId> {
         // A chat that is being recorded must not go where its place may be taken.
         let has_place = |other: &&Candidate| kind != ROOM || other.load < other.capacity;
-        let Some(relief) = relief(candidates, self.node).filter(has_place).filter(|_| !self.block.lasts(now)) else {
+        let Some(rebalance_target) =
+            rebalance_target(candidates, self.node).filter(has_place).filter(|_| !self.block.lasts(now))
+        else {
             self.uneven_since.remove(kind);
             return None;
         };
         let since = *self.uneven_since.entry(kind.into()).or_insert(now);
-        (now - since >= UNEVEN_FOR).then_some(relief.node)
+        (now - since >= UNEVEN_FOR).then_some(rebalance_target.node)
     }
 }

@@ -52,12 +52,12 @@ pub fn all(services: &Services) -> Vec<NodeStatus> {
 }
 
 pub fn others(services: &Services) -> Vec<NodeStatus> {
-    services.node.iter().flat_map(|node| node.peers(TOPIC)).map(|peer| peer.told).collect()
+    services.node.iter().flat_map(|node| node.peers(TOPIC)).map(|peer| peer.value).collect()
 }
 
 pub async fn keep_publishing_status(services: Arc<Services>, node: Arc<Node>) {
     loop {
-        node.tell(TOPIC, &NodeStatus::of(&services));
+        node.publish(TOPIC, &NodeStatus::of(&services));
         // Lookups that fail leave no room that could say so.
         if services.youtube.is_failing() {
             node.note_blocked();

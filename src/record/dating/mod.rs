@@ -28,7 +28,7 @@ pub async fn start(services: &Arc<Services>, paused: bool) {
 /// One node at a time dates the rooms of all, so that YouTube is asked about each only once.
 pub async fn run_in_turn(services: Arc<Services>, node: Arc<Node>, paused: bool) {
     let run = |turn: Turn| turn.stop.run_until_cancelled_owned(date_all(services.clone(), paused)).map(drop).boxed();
-    node.run(Work::chore("dating"), &services.stop, &run).await;
+    node.run(Work::singleton("dating"), &services.stop, &run).await;
 }
 
 async fn date_all(services: Arc<Services>, paused: bool) {

@@ -12,12 +12,12 @@ use tokio::{
 
 use super::{
     asks::Asks,
+    held_room::HeldRoom,
     host::Host,
     note::{Answer, Ask, AskId, Held, NodeWishes, RoomNote},
-    tenure::Tenure,
 };
 use crate::{
-    cluster::{Bid, Haste, Seat, View, Work},
+    cluster::{Bid, NoteUrgency, View, Work, WorkHandle},
     demand::RoomStatus,
     model::{Error, RoomState, VideoId},
     record::{
@@ -38,7 +38,7 @@ struct Agent {
     /// That of this node's viewers and follows.
     registry: Arc<Registry>,
     video: VideoId,
-    seat: Seat,
+    handle: WorkHandle,
     changed: Arc<Notify>,
     asks: Asks,
     /// Every node's. This one's may be ahead of `written`.
@@ -56,8 +56,8 @@ struct Agent {
 }
 
 enum Role {
-    Onlooker,
-    Holder(Box<Tenure>),
+    Standby,
+    Holder(Box<HeldRoom>),
     /// The lease goes to this successor once all is stored.
     Ending(BoxFuture<'static, ()>, Option<NodeId>),
 }
@@ -65,7 +65,7 @@ enum Role {
 pub async fn run(host: Arc<Host>, registry: Arc<Registry>, video: VideoId, Inbox { has_commands, .. }: Inbox) {
     registry.observe(video, has_commands.clone());
     let mut agent = Agent {
-        seat: host.node.seat(Work::room(video)),
+        handle: host.node.handle(Work::room(video)),
         host,
         registry,
         video,
@@ -73,7 +73,7 @@ pub async fn run(host: Arc<Host>, registry: Arc<Registry>, video: VideoId, Inbox
         asks: Asks::default(),
         notes: BTreeMap::new(),
         written: RoomNote::default(),
-        role: Role::Onlooker,
+        role: Role::Standby,
         held: None,
         shown: None,
         was_watched: false,
@@ -81,7 +81,7 @@ pub async fn run(host: Arc<Host>, registry: Arc<Registry>, video: VideoId, Inbox
         passed_on_at: None,
     };
     loop {
-        let view = agent.seat.view();
+        let view = agent.handle.view();
         agent.read(&view);
         agent.hold(&view).await;
         let has_answered = agent.show(&view).await;
@@ -220,16 +220,16 @@ impl Agent {
         } else {
             Bid::No
         };
-        self.seat.bid(bid);
+        self.handle.bid(bid);
 
         let is_superseded = self.held.as_ref().is_some_and(|held| held.has_lease);
-        if matches!(self.role, Role::Onlooker) && (is_superseded || !self.is_of_interest()) {
+        if matches!(self.role, Role::Standby) && (is_superseded || !self.is_of_interest()) {
             self.own().held = None;
         }
         let own = self.own().clone();
         if own != self.written {
-            let haste = if own.is_like(&self.written) { Haste::WithNextRenewal } else { Haste::Now };
-            self.seat.say(Some(&own).filter(|own| **own != RoomNote::default()), haste);
+            let urgency = if own.is_like(&self.written) { NoteUrgency::WithNextRenewal } else { NoteUrgency::Now };
+            self.handle.say(Some(&own).filter(|own| **own != RoomNote::default()), urgency);
             self.written = own;
         }
     }
@@ -240,11 +240,11 @@ impl Agent {
 
     fn is_done(&self) -> bool {
         let is_held = self.notes.values().any(|note| note.held.as_ref().is_some_and(|held| held.has_lease));
-        matches!(self.role, Role::Onlooker) && !is_held && !self.is_of_interest()
+        matches!(self.role, Role::Standby) && !is_held && !self.is_of_interest()
     }
 
     async fn wait(&mut self, view: &View) {
-        let has_yet_to_begin = view.lease.is_some() && matches!(self.role, Role::Onlooker);
+        let has_yet_to_begin = view.lease.is_some() && matches!(self.role, Role::Standby);
         let looks_again = has_yet_to_begin
             || self.written.viewers > 0
             || self.unwanted_since.is_some()
@@ -252,8 +252,8 @@ impl Agent {
             || self.lacking_place().is_some();
         let role = async {
             match &mut self.role {
-                Role::Onlooker => pending().await,
-                Role::Holder(tenure) => Some(tenure.next_answer().await),
+                Role::Standby => pending().await,
+                Role::Holder(held_room) => Some(held_room.next_answer().await),
                 Role::Ending(ending, _) => {
                     ending.await;
                     None
@@ -263,7 +263,7 @@ impl Agent {
         let answer = tokio::select! {
             biased;
             answer = role => answer,
-            () = self.seat.changed() => return,
+            () = self.handle.changed() => return,
             () = self.changed.notified() => return,
             () = sleep(LOOK_EVERY), if looks_again => return,
         };

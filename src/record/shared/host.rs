@@ -57,7 +57,7 @@ impl Host {
     async fn keep_publishing_places(self: Arc<Self>) {
         let Services { registry, scheduler, .. } = &self.services;
         loop {
-            self.node.tell(PLACES, &PlaceKind::ALL.map(|kind| registry.offer(kind)));
+            self.node.publish(PLACES, &PlaceKind::ALL.map(|kind| registry.offer(kind)));
             self.node.set_full(registry.offer(PlaceKind::Live).obtainable[Rank::Followed as usize] == 0);
             // One room that fails may be the video's fault.
             let most_fail = 2 * registry.count_problems(Problem::UpstreamFailing) > registry.polled_states().len();
@@ -95,7 +95,7 @@ impl Host {
         let peers = self.node.peers::<[Offer; PlaceKind::ALL.len()]>(PLACES).into_iter().filter(|peer| peer.takes_work);
         let offers = peers.map(|peer| {
             let booked = bookings.iter().filter(|booking| booking.0 == peer.node && booking.1 == kind).count();
-            let offer = peer.told[kind as usize];
+            let offer = peer.value[kind as usize];
             (offer.free.saturating_sub(booked), offer.obtainable[rank as usize].saturating_sub(booked), peer.node)
         });
         let (.., node) = offers.filter(|(_, obtainable, _)| *obtainable > 0).max()?;

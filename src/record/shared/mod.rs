@@ -7,10 +7,10 @@
 mod agent;
 mod asks;
 mod checks;
-mod guest;
+mod held_room;
 mod host;
 mod note;
-mod tenure;
+mod remote_client;
 
 pub use self::{
     agent::run as run_agent,

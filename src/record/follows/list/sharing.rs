@@ -7,7 +7,7 @@ use tokio::time::sleep;
 
 use super::{Follow, Follows, add_from_flags, read_stored};
 use crate::{
-    cluster::{Haste, Node, Work},
+    cluster::{Node, NoteUrgency, Work},
     model::{Error, Target},
     store::{FollowRow, Row},
 };
@@ -16,25 +16,25 @@ const RELOAD_AFTER: Duration = Duration::from_secs(1);
 
 /// Each node's note on it lists its `--follow`.
 fn flags() -> Work {
-    Work::chore("flags")
+    Work::singleton("flags")
 }
 
 impl Follows {
     /// The targets of the other nodes' `--follow`.
     pub(super) fn flags_elsewhere(&self) -> Vec<Target> {
-        let notes = self.rooms.host.iter().flat_map(|host| host.node.seat(flags()).view().others);
+        let notes = self.rooms.host.iter().flat_map(|host| host.node.handle(flags()).view().others);
         notes.filter_map(|heard| heard.read::<Vec<Target>>()).flatten().collect()
     }
 
     pub(in crate::record) async fn keep_synced(&self, node: &Arc<Node>) {
         let mut rows = self.rooms.services.log.row_changes(FollowRow::KIND);
-        let mut seat = node.seat(flags());
-        seat.say(Some(&self.own_flags), Haste::Now);
+        let mut handle = node.handle(flags());
+        handle.say(Some(&self.own_flags), NoteUrgency::Now);
         loop {
             while self.lock_and_reload().await.is_err() {
                 sleep(RELOAD_AFTER).await;
             }
-            tokio::select! { Ok(()) = rows.changed() => {}, () = seat.changed() => {} }
+            tokio::select! { Ok(()) = rows.changed() => {}, () = handle.changed() => {} }
         }
     }
 

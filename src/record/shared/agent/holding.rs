@@ -14,8 +14,8 @@ use crate::{
         places::PlaceKind,
         report::Report,
         shared::{
+            held_room::HeldRoom,
             note::{Answer, Ask, AskId, Held},
-            tenure::Tenure,
         },
     },
     store::{Lease, NodeId, StoreError},
@@ -26,10 +26,10 @@ const PASS_ON_EVERY: Duration = Duration::from_secs(10);
 
 impl Agent {
     pub(super) async fn hold(&mut self, view: &View) {
-        if matches!(&self.role, Role::Holder(tenure) if view.lease.as_ref() != Some(&tenure.lease)) {
+        if matches!(&self.role, Role::Holder(held_room) if view.lease.as_ref() != Some(&held_room.lease)) {
             self.end(None);
         }
-        let new_lease = view.lease.clone().filter(|_| matches!(self.role, Role::Onlooker));
+        let new_lease = view.lease.clone().filter(|_| matches!(self.role, Role::Standby));
         if let Some(lease) = new_lease
             && self.host.catch_up().await
         {
@@ -49,31 +49,31 @@ impl Agent {
         let place = report.as_ref().and_then(|report| PlaceKind::of_chat(report.status.state));
         let is_followed = self.notes.values().any(|note| !note.wishes.follows.is_empty());
         self.own().held = Some(Held { has_lease: true, fence: lease.fence, is_running: true, report });
-        self.role = Role::Holder(Box::new(Tenure::begin(&self.host, self.video, lease, self.changed.clone())));
+        self.role = Role::Holder(Box::new(HeldRoom::begin(&self.host, self.video, lease, self.changed.clone())));
         // An import must come before the room runs again.
         self.feed_task();
-        let (Role::Holder(tenure), true) = (&mut self.role, is_unfinished) else { return };
+        let (Role::Holder(held_room), true) = (&mut self.role, is_unfinished) else { return };
         if let Some(kind) = place {
             // Now, or a room that was not being recorded could take it first. The task finds out if there is none.
             let _ = self.host.services.registry.claim(self.video, kind);
         }
         if was_open && (self.was_watched || self.unwanted_since.is_some()) {
-            tenure.resume_watching(self.unwanted_since);
+            held_room.resume_watching(self.unwanted_since);
         }
         if is_followed {
-            tenure.resume_following();
+            held_room.resume_following();
         }
     }
 
     /// Gives the task all nodes' wishes, and then their asks.
     fn feed_task(&mut self) {
         let asks = self.open_asks();
-        let Role::Holder(tenure) = &mut self.role else { return };
-        tenure.want(&self.notes);
-        tenure.forget_asks(|id| asks.iter().any(|(asked, _)| asked == id));
+        let Role::Holder(held_room) = &mut self.role else { return };
+        held_room.want(&self.notes);
+        held_room.forget_asks(|id| asks.iter().any(|(asked, _)| asked == id));
         for (id, ask) in asks {
             if ask != Ask::Import || id.0 == self.host.node.id() {
-                tenure.take(id, ask, || self.asks.take_file(id.1));
+                held_room.take(id, ask, || self.asks.take_file(id.1));
             }
         }
     }
@@ -91,10 +91,10 @@ impl Agent {
     }
 
     fn consider_ending(&mut self, view: &View) {
-        let Role::Holder(tenure) = &self.role else { return };
-        let is_running = tenure.is_running();
-        let is_free = !tenure.owes_answers();
-        let report = tenure.report().unwrap_or_default();
+        let Role::Holder(held_room) = &self.role else { return };
+        let is_running = held_room.is_running();
+        let is_free = !held_room.owes_answers();
+        let report = held_room.report().unwrap_or_default();
         let is_import = |(id, ask): &(AskId, Ask)| *ask == Ask::Import && id.0 != self.host.node.id();
         let import = self.open_asks().into_iter().find(is_import).map(|(id, _)| id);
 
@@ -115,13 +115,13 @@ impl Agent {
     }
 
     fn note_report(&mut self) {
-        let Role::Holder(tenure) = &self.role else { return };
+        let Role::Holder(held_room) = &self.role else { return };
         // In this order: a task that has retired has made its last report.
-        let is_running = tenure.is_running();
-        let report = tenure.report();
-        let is_steady = !tenure.owes_answers() && self.is_wanted();
-        let load = |report| load_of(report, is_steady, tenure.is_urgent);
-        self.seat.set_load(report.as_ref().map_or(Load::Fixed, load));
+        let is_running = held_room.is_running();
+        let report = held_room.report();
+        let is_steady = !held_room.owes_answers() && self.is_wanted();
+        let load = |report| load_of(report, is_steady, held_room.is_urgent);
+        self.handle.set_load(report.as_ref().map_or(Load::Fixed, load));
         // The task reports beside this agent, so it may have been refused since the agent last looked.
         if report.as_ref().and_then(|report| report.status.error.as_ref()).is_some_and(is_fenced) {
             return;
@@ -142,8 +142,8 @@ impl Agent {
 
     /// The kind of place that this node has refused the room.
     pub(super) fn lacking_place(&self) -> Option<PlaceKind> {
-        let Role::Holder(tenure) = &self.role else { return None };
-        let report = tenure.report().filter(|_| self.is_wanted())?;
+        let Role::Holder(held_room) = &self.role else { return None };
+        let report = held_room.report().filter(|_| self.is_wanted())?;
         let error = report.status.error.or(report.follow_error)?;
         PlaceKind::ALL.into_iter().find(|kind| kind.all_taken(self.host.services.settings.max_rooms) == error)
     }
@@ -157,22 +157,22 @@ impl Agent {
     }
 
     fn end(&mut self, successor: Option<NodeId>) {
-        self.role = match replace(&mut self.role, Role::Onlooker) {
-            Role::Holder(tenure) => Role::Ending(tenure.end().boxed(), successor),
+        self.role = match replace(&mut self.role, Role::Standby) {
+            Role::Holder(held_room) => Role::Ending(held_room.end().boxed(), successor),
             other => other,
         };
     }
 
     pub(super) fn release(&mut self) {
-        let Role::Ending(_, successor) = replace(&mut self.role, Role::Onlooker) else { return };
+        let Role::Ending(_, successor) = replace(&mut self.role, Role::Standby) else { return };
         if let Some(held) = &mut self.own().held {
             held.has_lease = false;
         }
         self.find_holder();
         // The note first, or another node could take the room over and not know how it stands.
         self.write();
-        self.seat.release(successor);
-        self.seat.set_load(Load::Fixed);
+        self.handle.release(successor);
+        self.handle.set_load(Load::Fixed);
     }
 }
 

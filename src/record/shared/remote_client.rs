@@ -14,7 +14,7 @@ use crate::{
     store::RowChange,
 };
 
-pub struct Guest {
+pub struct RemoteClient {
     pub viewer: Viewer,
     pub accounts: Arc<dyn Accounts>,
     pub payment: Arc<Payment>,
@@ -29,7 +29,7 @@ pub struct Payment {
 }
 
 #[async_trait]
-impl Client for Guest {
+impl Client for RemoteClient {
     fn id(&self) -> ClientId {
         self.viewer.id
     }

@@ -18,9 +18,9 @@ use tokio::{
 use tokio_util::task::AbortOnDropHandle;
 
 use super::{
-    guest::{Guest, Payment},
     host::Host,
     note::{Answer, Ask, AskId, NodeWishes, RoomNote, Viewer},
+    remote_client::{Payment, RemoteClient},
 };
 use crate::{
     demand::{Accounts, Repair},
@@ -36,7 +36,7 @@ use crate::{
     store::{Change, Lease, NodeId, StoreError, Urgency},
 };
 
-pub struct Tenure {
+pub struct HeldRoom {
     pub lease: Lease,
     /// A follow has asked for an urgent lookup.
     pub is_urgent: bool,
@@ -50,7 +50,7 @@ pub struct Tenure {
     answers: FuturesUnordered<BoxFuture<'static, (AskId, Result<Answer, Error>)>>,
 }
 
-impl Tenure {
+impl HeldRoom {
     /// `changed` is notified whenever the task reports.
     pub fn begin(host: &Host, video: VideoId, lease: Lease, changed: Arc<Notify>) -> Self {
         let log = host.services.log.fenced(lease.clone()).unwrap_or_else(|| host.services.log.clone());
@@ -98,14 +98,14 @@ impl Tenure {
         }
         let repair = if wishes.wants_repair { Repair::Wanted } else { Repair::Unwanted };
         let viewers = wishes.clients.iter().map(|viewer| {
-            let guest = self.guest(viewer.clone(), Arc::default());
-            registry.register(self.video, Want::Viewer(viewer.id, repair), Some(guest))
+            let remote_client = self.remote_client(viewer.clone(), Arc::default());
+            registry.register(self.video, Want::Viewer(viewer.id, repair), Some(remote_client))
         });
         wishes.follows.iter().map(|want| registry.register(self.video, *want, None)).chain(viewers).collect()
     }
 
-    fn guest(&self, viewer: Viewer, payment: Arc<Payment>) -> Arc<Guest> {
-        Arc::new(Guest { viewer, accounts: self.accounts.clone(), payment })
+    fn remote_client(&self, viewer: Viewer, payment: Arc<Payment>) -> Arc<RemoteClient> {
+        Arc::new(RemoteClient { viewer, accounts: self.accounts.clone(), payment })
     }
 
     /// Carries on for viewers of the last holder, or for the rest of their grace period.
@@ -113,7 +113,7 @@ impl Tenure {
         if let Some(since) = unwanted_since {
             self.services.registry.begin_grace(self.video, since);
         }
-        self.send(Command::Open(self.guest(Viewer::default(), Arc::default()), oneshot::channel().0));
+        self.send(Command::Open(self.remote_client(Viewer::default(), Arc::default()), oneshot::channel().0));
     }
 
     pub fn resume_following(&mut self) {
@@ -128,8 +128,8 @@ impl Tenure {
         let answer = match ask {
             Ask::Open { is_paid } => {
                 let payment = Arc::new(Payment { is_made: is_paid, ..Payment::default() });
-                let guest = self.guest(Viewer::default(), payment.clone());
-                let opened = self.ask(|reply| Command::Open(guest, reply));
+                let remote_client = self.remote_client(Viewer::default(), payment.clone());
+                let opened = self.ask(|reply| Command::Open(remote_client, reply));
                 let answer = move |opened: Result<(), Error>| match opened {
                     Err(_) if payment.was_missed.load(Relaxed) => Ok(Answer::Unpaid),
                     opened => {

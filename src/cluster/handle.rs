@@ -5,11 +5,11 @@ use std::sync::Arc;
 use serde::Serialize;
 use tokio::sync::watch;
 
-use super::{Bid, Haste, Load, Node, View, Work, notes::Json, state::State};
+use super::{Bid, Load, Node, NoteUrgency, View, Work, notes::Json, state::State};
 use crate::store::NodeId;
 
-/// A node's seats at the same work share one lease and one note, which go with the last of them.
-pub struct Seat {
+/// A node's handles on the same work share one lease and one note, which go with the last of them.
+pub struct WorkHandle {
     node: Arc<Node>,
     work: Work,
     number: u64,
@@ -17,25 +17,25 @@ pub struct Seat {
 }
 
 impl Node {
-    pub fn seat(self: &Arc<Self>, work: Work) -> Seat {
+    pub fn handle(self: &Arc<Self>, work: Work) -> WorkHandle {
         let mut inner = self.inner.lock();
-        inner.seats_made += 1;
-        let number = inner.seats_made;
+        inner.handles_made += 1;
+        let number = inner.handles_made;
         inner.state.bid(&work, number, Some(Bid::No));
         let changes = inner.watchers.entry(work.clone()).or_default().subscribe();
-        Seat { node: self.clone(), work, number, changes }
+        WorkHandle { node: self.clone(), work, number, changes }
     }
 
-    /// Waits for the lease, and holds it for as long as the seat lives. Gives `None` while the database is away.
-    pub async fn lock(self: &Arc<Self>, work: Work) -> Option<Seat> {
-        let mut seat = self.seat(work);
-        seat.bid(Bid::AtOnce);
-        self.unless_away(seat.wait_for(|view| view.lease.is_some())).await?;
-        Some(seat)
+    /// Waits for the lease, and holds it for as long as the handle lives. Gives `None` while the database is away.
+    pub async fn lock(self: &Arc<Self>, work: Work) -> Option<WorkHandle> {
+        let mut handle = self.handle(work);
+        handle.bid(Bid::AtOnce);
+        self.unless_away(handle.wait_for(|view| view.lease.is_some())).await?;
+        Some(handle)
     }
 }
 
-impl Seat {
+impl WorkHandle {
     pub fn view(&mut self) -> View {
         let inner = self.node.inner.lock();
         self.changes.mark_unchanged();
@@ -44,7 +44,7 @@ impl Seat {
 
     /// Waits until the view may differ from the last one.
     pub async fn changed(&mut self) {
-        // The sender lives as long as any seat.
+        // The sender lives as long as any handle.
         let _ = self.changes.changed().await;
     }
 
@@ -63,9 +63,9 @@ impl Seat {
         self.change(|state, work| state.bid(work, self.number, Some(bid)));
     }
 
-    pub fn say(&self, body: Option<&impl Serialize>, haste: Haste) {
+    pub fn say(&self, body: Option<&impl Serialize>, urgency: NoteUrgency) {
         let body = body.map(Json::of);
-        self.change(|state, work| state.say(work, body, haste));
+        self.change(|state, work| state.say(work, body, urgency));
     }
 
     pub fn set_load(&self, load: Load) {
@@ -86,12 +86,12 @@ impl Seat {
     }
 }
 
-impl Drop for Seat {
+impl Drop for WorkHandle {
     fn drop(&mut self) {
         let mut inner = self.node.inner.lock();
         inner.state.bid(&self.work, self.number, None);
         let has_news = self.changes.has_changed().unwrap_or(false);
-        // Under the lock, so that of two seats that go together, the second knows that it is the last.
+        // Under the lock, so that of two handles that go together, the second knows that it is the last.
         self.changes = watch::channel(()).1;
         if inner.watchers.get(&self.work).is_some_and(watch::Sender::is_closed) {
             inner.watchers.remove(&self.work);
