@@ -13,7 +13,8 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let is_json = input.starts_with(b"{");
     let page = if is_json { [b"<script>var ytInitialData = ", input, b";</script>"].concat() } else { input.into() };
 
-    let (from_json, from_page) = (parse::next_answer(input), parse::watch_page(&page));
+    let from_json = parse::next_answer(input);
+    let from_page = parse::watch_page(&page);
     from_json.iter().chain(&from_page).for_each(assert_sound_video);
     let has_player = ["ytInitialPlayerResponse", "yt-initial-player-response"]
         .iter()

@@ -69,7 +69,8 @@ impl Class {
         };
         let (name, _, verb, noun) = self.row();
         let error = Error::new(ErrorCode::RateLimited, "").retry_after(wait);
-        let (allowed, wait) = (counted(rate.count.get(), noun), counted(error.retry_after.unwrap_or(1), "second"));
+        let allowed = counted(rate.count.get(), noun);
+        let wait = counted(error.retry_after.unwrap_or(1), "second");
         Error {
             message: format!("You can {verb} {allowed} {period}. Try again in {wait}. (Set by --limit {name}.)"),
             ..error
@@ -153,7 +154,8 @@ impl Limiter {
         let mut clients = self.clients.lock();
         let now = self.clock.now();
         let mut full_at = clients.get(&client).copied().unwrap_or_default();
-        let (mut rate_status, mut refused) = (None::<RateStatus>, None::<(Duration, Rate)>);
+        let mut rate_status = None::<RateStatus>;
+        let mut refused = None::<(Duration, Rate)>;
         for ((rate, bucket), full_at) in self.buckets.iter().zip(&mut full_at) {
             let state = FullAt(Cell::new(*full_at));
             let outcome = bucket.check_key(&state);
@@ -163,7 +165,8 @@ impl Limiter {
             match outcome.map(|left| left.remaining_burst_capacity()).map_err(|until| until.wait_time_from(now)) {
                 // The longest wait is the honest one.
                 Err(wait) if refused.is_none_or(|(longest, _)| wait > longest) => {
-                    (refused, rate_status) = (Some((wait, *rate)), status_with(0))
+                    refused = Some((wait, *rate));
+                    rate_status = status_with(0);
                 }
                 Ok(left) if rate_status.is_none_or(|least| left < least.remaining) => rate_status = status_with(left),
                 _ => {}
@@ -210,7 +213,8 @@ impl Limiter {
     }
 
     pub fn sweep(&self) {
-        let (mut clients, now) = (self.clients.lock(), self.clock.now().as_u64());
+        let mut clients = self.clients.lock();
+        let now = self.clock.now().as_u64();
         clients.retain(|_, full_at| all_full_at(full_at) > now);
         if clients.len() < clients.capacity() / 4 {
             clients.shrink_to_fit();

@@ -41,7 +41,8 @@ impl Refusals {
         if sample.sent + sample.received > 0 {
             tracing::warn!(sent = sample.sent, received = sample.received, "429 answers in the last minute");
         }
-        (past.sent, past.received) = (past.sent + sample.sent, received);
+        past.sent += sample.sent;
+        past.received = received;
         if past.minutes.len() == KEPT_MINUTES {
             past.minutes.pop_front();
         }

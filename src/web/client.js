@@ -316,7 +316,8 @@ export class Chat {
       }
       health.openedAt = performance.now();
       await this.#emit("open", undefined);
-      const [reader, parse] = [response.body.getReader(), frameParser()];
+      const reader = response.body.getReader();
+      const parse = frameParser();
       for (;;) {
         while (this.#queue.length >= (pace || delay ? MOST_HELD : MOST_QUEUED)) await this.#sleep();
         const { value } = await watch(reader.read());

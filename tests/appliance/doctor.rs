@@ -118,7 +118,8 @@ async fn it_walks_every_kind_of_video_and_needs_none() {
 
 #[tokio::test]
 async fn it_finds_what_is_wrong_on_this_machine() {
-    let (youtube, folder) = (FakeYoutube::start().await, tempfile::tempdir().unwrap());
+    let youtube = FakeYoutube::start().await;
+    let folder = tempfile::tempdir().unwrap();
     let finds = async |variables, expected: &str| {
         let Diagnosis { exit, findings, text } = doctor_on(&youtube.url(), folder.path(), &[], variables).await;
         assert!(findings.iter().any(|finding| finding == expected), "{text}");
@@ -135,11 +136,14 @@ async fn it_finds_what_is_wrong_on_this_machine() {
 
 #[tokio::test]
 async fn it_says_why_a_server_could_not_start_and_leaves_the_store_as_it_was() {
-    let (youtube, folder) = (FakeYoutube::start().await, tempfile::tempdir().unwrap());
+    let youtube = FakeYoutube::start().await;
+    let folder = tempfile::tempdir().unwrap();
     let store = folder.path().join("chatspool.redb");
     drop(FileDisk::open_or_create(folder.path()).unwrap());
-    let (whole, squatter) = (std::fs::read(&store).unwrap(), std::net::TcpListener::bind("127.0.0.1:0").unwrap());
-    let (taken, left_behind) = (squatter.local_addr().unwrap().to_string(), folder.path().join("server-address"));
+    let whole = std::fs::read(&store).unwrap();
+    let squatter = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let taken = squatter.local_addr().unwrap().to_string();
+    let left_behind = folder.path().join("server-address");
     std::fs::write(&left_behind, &taken).unwrap();
     let Diagnosis { findings, text, .. } =
         doctor_on(&youtube.url(), folder.path(), &[], &[("CHATSPOOL_LISTEN", &taken)]).await;
@@ -154,7 +158,8 @@ async fn it_says_why_a_server_could_not_start_and_leaves_the_store_as_it_was() {
 
 #[tokio::test]
 async fn it_checks_a_named_server_and_the_token_for_it() {
-    let (youtube, folder) = (FakeYoutube::start().await, tempfile::tempdir().unwrap());
+    let youtube = FakeYoutube::start().await;
+    let folder = tempfile::tempdir().unwrap();
     let relay = Relay::start(&youtube, "").await;
     let server = relay.server().address().to_string();
     for (token, expected) in [("", "ok server"), ("wrong", "failed server")] {
@@ -166,7 +171,8 @@ async fn it_checks_a_named_server_and_the_token_for_it() {
 
 #[tokio::test]
 async fn a_report_has_the_page_of_a_429_and_one_that_cannot_be_saved_loses_no_finding() {
-    let (youtube, folder) = (FakeYoutube::start().await, tempfile::tempdir().unwrap());
+    let youtube = FakeYoutube::start().await;
+    let folder = tempfile::tempdir().unwrap();
     youtube.fail(Endpoint::Any, ALWAYS, Fault::RetryAfter(600));
     let [file, nowhere] = ["report.json", "absent/report.json"].map(|name| folder.path().join(name));
     for path in [&file, &nowhere] {
@@ -180,7 +186,8 @@ async fn a_report_has_the_page_of_a_429_and_one_that_cannot_be_saved_loses_no_fi
 
 #[tokio::test]
 async fn a_saved_report_has_the_answers_and_none_of_their_tokens() {
-    let (youtube, folder) = (FakeYoutube::start().await, tempfile::tempdir().unwrap());
+    let youtube = FakeYoutube::start().await;
+    let folder = tempfile::tempdir().unwrap();
     youtube.live(VIDEO).say("hello");
     youtube.fail(Endpoint::Next, 1, Fault::html("Your address is 203.0.113.7"));
     let file = folder.path().join("report.json");
@@ -206,7 +213,9 @@ async fn a_saved_report_has_the_answers_and_none_of_their_tokens() {
 #[test]
 fn recorded_answers_lose_their_secrets_and_still_parse_the_same() {
     let Some(corpus) = harness::corpus() else { return };
-    let (mut scrubber, mut secrets, mut messages) = (Scrubber::default(), 0, 0);
+    let mut scrubber = Scrubber::default();
+    let mut secrets = 0;
+    let mut messages = 0;
     for file in ["live", "replay", "next", "pages"].iter().flat_map(|kind| corpus.join(kind).read_dir().unwrap()) {
         let path = file.unwrap().path();
         let answer = String::from_utf8_lossy(&std::fs::read(&path).unwrap()).into_owned();

@@ -92,8 +92,11 @@ impl Auditor {
 }
 
 fn every_kind_of_event() -> Vec<Action> {
-    let (chat, pin) = (Action::rich("hi :wave: https://example.com/").rank(1), Action::pin(Action::text("pinned")));
-    let (delete, unpin, poll) = (Action::delete(chat.id()), Action::unpin(pin.id()), Poll::new("Why?", &["a", "b"]));
+    let chat = Action::rich("hi :wave: https://example.com/").rank(1);
+    let pin = Action::pin(Action::text("pinned"));
+    let delete = Action::delete(chat.id());
+    let unpin = Action::unpin(pin.id());
+    let poll = Poll::new("Why?", &["a", "b"]);
     vec![
         chat.by(Author::new("@ada").member(6).moderator()),
         Action::super_chat("$5.00", "thanks"),
@@ -120,7 +123,8 @@ async fn every_route_is_described_and_answers_as_described() {
     let youtube = FakeYoutube::start().await;
     let video = youtube.live(VIDEO);
     let relay = Relay::start(&youtube, "").await;
-    let (audit, admin) = (Auditor::new(&relay).await, relay.admin());
+    let audit = Auditor::new(&relay).await;
+    let admin = relay.admin();
     let routes: BTreeSet<_> = ROUTES.iter().map(|route| format!("{} {}", route.method, route.path)).collect();
     assert_eq!(audit.operations(), routes);
 
@@ -215,7 +219,9 @@ async fn refusals_are_as_described() {
     youtube.live("blocked0000").fail(Endpoint::Any, ALWAYS, Fault::Blocked);
     youtube.live("throttled00").fail(Endpoint::Any, ALWAYS, Fault::RetryAfter(600));
     let relay = Relay::start(&youtube, "--limit heavy=1/1h").await;
-    let (audit, api, admin) = (Auditor::new(&relay).await, relay.api(), relay.admin());
+    let audit = Auditor::new(&relay).await;
+    let api = relay.api();
+    let admin = relay.admin();
     for (api, request, segment, status) in [
         (&api, "GET /v1/stream", "", 400),
         (&api, "GET /v1/stream?videoId=members0000", "", 403),

@@ -19,10 +19,12 @@ fn settings() -> Vec<(&'static str, &'static str, bool)> {
 
 #[test]
 fn the_settings_file_has_every_flag_with_its_default_or_a_valid_example() {
-    let (command, settings) = (Config::command(), settings());
+    let command = Config::command();
+    let settings = settings();
     let mut known = BTreeSet::from([ADMIN_TOKEN_VARIABLE]);
     for flag in command.get_arguments() {
-        let (long, variable) = (flag.get_long().unwrap(), flag.get_env().unwrap().to_str().unwrap());
+        let long = flag.get_long().unwrap();
+        let variable = flag.get_env().unwrap().to_str().unwrap();
         assert_eq!(variable, format!("CHATSPOOL_{}", long.to_uppercase().replace('-', "_")));
         known.insert(variable);
         let Some(&(_, value, is_example)) = settings.iter().find(|(name, ..)| *name == variable) else { continue };

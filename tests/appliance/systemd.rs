@@ -28,7 +28,8 @@ use crate::{BINARY, ROOM, VIDEO};
 
 #[tokio::test]
 async fn the_binary_says_ready_feeds_the_watchdog_without_writing_and_says_stopping() {
-    let (youtube, folder) = (FakeYoutube::start().await, tempfile::tempdir().unwrap());
+    let youtube = FakeYoutube::start().await;
+    let folder = tempfile::tempdir().unwrap();
     youtube.live(VIDEO).say("hello");
     let socket = UnixDatagram::bind(folder.path().join("notify")).unwrap();
     let hear = async |wanted: &str| {
@@ -170,8 +171,10 @@ async fn supervised(youtube: &FakeYoutube, folder: &Path, disk: Arc<Sluggish>, t
 
 #[tokio::test]
 async fn the_watchdog_starves_while_the_writer_hangs_although_requests_are_answered() {
-    let (youtube, folder) = (FakeYoutube::start().await, tempfile::tempdir().unwrap());
-    let (video, disk) = (youtube.live(VIDEO), Sluggish::new(folder.path()));
+    let youtube = FakeYoutube::start().await;
+    let folder = tempfile::tempdir().unwrap();
+    let video = youtube.live(VIDEO);
+    let disk = Sluggish::new(folder.path());
     supervised(&youtube, folder.path(), disk.clone(), async |mut notices| {
         notices.until("WATCHDOG=1").await;
         let api = Api::new(Folder(folder.path().into()).server_address().unwrap());
@@ -198,7 +201,8 @@ async fn the_watchdog_starves_while_the_writer_hangs_although_requests_are_answe
 
 #[tokio::test]
 async fn a_slow_recovery_extends_the_start_until_it_is_ready() {
-    let (youtube, folder) = (FakeYoutube::start().await, tempfile::tempdir().unwrap());
+    let youtube = FakeYoutube::start().await;
+    let folder = tempfile::tempdir().unwrap();
     youtube.live(VIDEO).say("hello");
     let mut crashed = Process::start(BINARY, &youtube.url(), folder.path(), "").await;
     crashed.api().stream(ROOM).await.messages(1).await;
@@ -219,7 +223,8 @@ async fn a_slow_recovery_extends_the_start_until_it_is_ready() {
 
 /// The log of a server that cannot listen. `journal` is what JOURNAL_STREAM says, given the log's own identity.
 async fn log_of_a_failed_start(flags: &[&str], journal: fn(String) -> String) -> String {
-    let (youtube, folder) = (FakeYoutube::start().await, tempfile::tempdir().unwrap());
+    let youtube = FakeYoutube::start().await;
+    let folder = tempfile::tempdir().unwrap();
     let log = tempfile::NamedTempFile::new().unwrap();
     let identity = log.path().metadata().map(|file| format!("{}:{}", file.dev(), file.ino())).unwrap();
     let mut command = Command::new(BINARY);

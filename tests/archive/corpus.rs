@@ -11,7 +11,8 @@ use crate::support::*;
 async fn recorded_channel_pages_give_the_right_videos() {
     let Some(corpus) = harness::corpus() else { return };
     let stage = Stage::new("").await;
-    let (free_chat, members) = (Some("VoWHIX4tp5k"), Some("qS50yDHZOx4"));
+    let free_chat = Some("VoWHIX4tp5k");
+    let members = Some("qS50yDHZOx4");
     for (index, (name, live, upcoming)) in [
         ("next/browse-streams-lockup-2026.json", None, None),
         ("pages/streams-lockup-de-2026.html", None, Some("197OEpjj8RI")),

@@ -175,7 +175,8 @@ async fn streams_that_came_and_went_while_the_server_was_down_are_read_from_thei
         stage.relay.stop().await;
 
         hidden.finish();
-        let (slow, ready) = (stage.ann.add(A, State::Processing), stage.ann.add(B, State::Replay));
+        let slow = stage.ann.add(A, State::Processing);
+        let ready = stage.ann.add(B, State::Replay);
         slow.post_all(numbered(1..=60));
         ready.post_all(numbered(1..=3));
         stage.restart("").await;

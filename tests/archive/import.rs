@@ -19,7 +19,8 @@ fn bad_lines(report: &Value) -> Vec<u64> {
 #[tokio::test]
 async fn a_live_capture_is_read_like_live_chat_and_importing_twice_adds_nothing() {
     let stage = Stage::new("").await;
-    let (hello, poll) = (Action::text("hello"), Poll::new("Tea?", &["yes", "no"]));
+    let hello = Action::text("hello");
+    let poll = Poll::new("Tea?", &["yes", "no"]);
     let file = live_capture([
         hello.clone(),
         Action::super_chat("$5.00", "thanks"),
@@ -197,7 +198,8 @@ async fn a_room_that_is_being_recorded_takes_no_import() {
 #[tokio::test]
 async fn an_import_ends_a_half_read_replay_and_a_follow_then_repeats_nothing() {
     let mut stage = Stage::new("").await;
-    let (video, actions) = (stage.ann.add(A, State::Replay), numbered(1..=120).collect::<Vec<_>>());
+    let video = stage.ann.add(A, State::Replay);
+    let actions = numbered(1..=120).collect::<Vec<_>>();
     video.post_all(actions.clone());
     video.fail(Endpoint::Replay, 1, Fault::Delay(Default::default()));
     video.fail(Endpoint::Replay, fake_youtube::ALWAYS, Fault::Hang);

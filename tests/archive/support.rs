@@ -104,7 +104,8 @@ impl Stage {
 
     /// The texts of each page, by way of `next`.
     pub async fn pages(&self, query: &str) -> Vec<Vec<String>> {
-        let (mut pages, mut next) = (Vec::new(), Some(format!("/v1/messages?{query}")));
+        let mut pages = Vec::new();
+        let mut next = Some(format!("/v1/messages?{query}"));
         while let Some(path) = next {
             let page = self.get(&path).await;
             pages.push(texts(page["messages"].as_array().unwrap()));

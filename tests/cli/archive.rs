@@ -82,7 +82,8 @@ async fn a_closed_pipe_ends_every_command_quietly() {
     let desk = Desk::new().await;
     desk.replay(VIDEO, 700);
     desk.ok(&format!("fetch {VIDEO}")).await;
-    let (export, tail) = (format!("export {VIDEO}"), format!("tail {VIDEO}"));
+    let export = format!("export {VIDEO}");
+    let tail = format!("tail {VIDEO}");
     for words in [&export, &tail, "search message", "rooms", "backup -", "check", "completions bash", "keys add k"] {
         let mut command = desk.start(words);
         command.close_output();

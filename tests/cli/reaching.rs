@@ -54,7 +54,8 @@ async fn the_admin_token_goes_to_the_folders_own_server_and_no_other() {
 
 #[tokio::test]
 async fn a_download_that_is_cut_short_fails_and_leaves_no_file() {
-    let (desk, server) = (Desk::new().await, TcpListener::bind("127.0.0.1:0").await.unwrap());
+    let desk = Desk::new().await;
+    let server = TcpListener::bind("127.0.0.1:0").await.unwrap();
     for words in [&format!("export {VIDEO}"), &format!("export {VIDEO} -o chat.jsonl"), "backup copy.redb"] {
         let command = desk.start(&format!("{words} --server {}", server.local_addr().unwrap()));
         answer(&server, "HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n3\r\n{}\n\r\n").await;

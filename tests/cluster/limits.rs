@@ -88,7 +88,8 @@ async fn a_flood_on_one_node_does_not_reach_the_database() {
         }
     };
     flood(5).await;
-    let (before, began) = (statements(), std::time::Instant::now());
+    let before = statements();
+    let began = std::time::Instant::now();
     flood(500).await;
     // Three idle nodes renew and look for news a few times a second.
     let idle = 30 * (began.elapsed().as_secs() as usize + 1);

@@ -47,7 +47,8 @@ async fn exempt_ranges_and_the_admin_have_no_limits_of_their_own() {
 
 #[tokio::test]
 async fn the_log_names_the_flag_to_set_once() {
-    let (youtube, folder) = (fake_youtube::FakeYoutube::start().await, tempfile::tempdir().unwrap());
+    let youtube = fake_youtube::FakeYoutube::start().await;
+    let folder = tempfile::tempdir().unwrap();
     let mut server = Process::start(env!("CARGO_BIN_EXE_chatspool"), &youtube.url(), folder.path(), "").await;
     for nth in 0..5 {
         server.api().header("x-forwarded-for", &format!("192.0.2.{nth}")).get("/v1/keys").await;

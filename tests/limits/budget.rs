@@ -84,7 +84,8 @@ async fn requests_are_evenly_paced_and_a_replay_keeps_a_fifth() {
     replay.set(|video| video.replay_page = 1);
     replay.post_all((0..500).map(|_| Action::text("hi")));
     let _streams = open_rooms(&relay, 0..6).await;
-    let (pages, started) = (replay.count(Endpoint::Replay), Instant::now());
+    let pages = replay.count(Endpoint::Replay);
+    let started = Instant::now();
     chat(&youtube, &videos, 1, 10).await;
     assert!((18..=22).contains(&(replay.count(Endpoint::Replay) - pages)));
     let arrivals: Vec<Instant> =

@@ -23,7 +23,8 @@ async fn ask(api: &Api, path: &str) -> TcpStream {
 }
 
 async fn opened(api: &Api, path: &str) -> TcpStream {
-    let (mut socket, mut status) = (ask(api, path).await, [0; 12]);
+    let mut socket = ask(api, path).await;
+    let mut status = [0; 12];
     socket.read_exact(&mut status).await.unwrap();
     assert_eq!(str::from_utf8(&status), Ok("HTTP/1.1 200"));
     socket
@@ -32,7 +33,8 @@ async fn opened(api: &Api, path: &str) -> TcpStream {
 #[tokio::test]
 async fn a_client_has_32_streams_and_the_server_its_max_streams() {
     let (_youtube, _, relay) = serve(1, "--max-streams 34").await;
-    let (api, other) = (relay.api(), relay.api().from_host(2));
+    let api = relay.api();
+    let other = relay.api().from_host(2);
     let mut streams = Vec::new();
     for _ in 0..32 {
         streams.push(api.stream(ROOM).await);
@@ -52,7 +54,8 @@ async fn a_slot_comes_back_however_its_connection_ends() {
     for ending in ["closed", "reset", "half closed", "gone during the lookup", "failed lookup", "chat over", "stalled"]
     {
         let (_youtube, videos, relay) = serve(2, "--max-client-streams 1 --limit stream=off --stall-timeout 1h").await;
-        let (api, path) = (relay.api(), format!("/v1/stream?{}", room(1)));
+        let api = relay.api();
+        let path = format!("/v1/stream?{}", room(1));
         let _keeps_the_room = relay.admin().stream(ROOM).await;
         let gate = videos[1].hold(Endpoint::Next);
         let mut socket = ask(&api, &path).await;
@@ -94,7 +97,8 @@ async fn a_slot_comes_back_however_its_connection_ends() {
 async fn at_max_rooms_only_a_poller_in_its_grace_gives_way() {
     let (_youtube, videos, relay) = serve(3, "--max-rooms 2 --room-quota 3 --limit stream=off").await;
     let api = relay.api();
-    let (mut watched, leaving) = (api.stream(ROOM).await, opened(&api, &format!("/v1/stream?{}", room(1))).await);
+    let mut watched = api.stream(ROOM).await;
+    let leaving = opened(&api, &format!("/v1/stream?{}", room(1))).await;
     assert_says(api.refused(&room(2)).await.assert_error(503, "SERVER_BUSY"), "--max-rooms");
     assert_eq!(videos[2].count(Endpoint::LiveChat), 0);
     api.stream(ROOM).await;
@@ -117,12 +121,14 @@ async fn the_streams_of_the_admin_and_of_keys_do_not_count_against_their_address
 #[tokio::test]
 async fn a_client_runs_two_heavy_requests_until_their_bodies_are_sent() {
     let (_youtube, videos, relay) = serve(1, "--limit heavy=off").await;
-    let (api, mut stream) = (relay.api(), relay.api().stream(ROOM).await);
+    let api = relay.api();
+    let mut stream = relay.api().stream(ROOM).await;
     // Far more than the buffers between the two ends hold.
     videos[0].post_all((0..1500).map(|_| fake_youtube::Action::text(&"long ".repeat(400))));
     stream.messages(1500).await;
     let [export, activity] = ["export", "activity"].map(|route| format!("/v1/rooms/{}/{route}", id(0)));
-    let (_stalled, abandoned) = (opened(&api, &export).await, opened(&api, &export).await);
+    let _stalled = opened(&api, &export).await;
+    let abandoned = opened(&api, &export).await;
     api.get(&activity).await.assert_error(429, "RATE_LIMITED");
     api.get(&format!("/v1/messages?{ROOM}")).await.ok();
     api.from_host(2).get(&activity).await.ok();

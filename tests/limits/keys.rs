@@ -14,7 +14,8 @@ async fn a_key_is_one_client_wherever_it_calls_from_and_keeps_its_own_limits() {
     let flags = "--room-quota 0 --max-client-streams 1 --limit stream=1/1h";
     let (_youtube, _, mut relay) = serve(3, flags).await;
     let own = json!({ "name": "own", "limits": { "stream": "6/1h" }, "roomQuota": 2, "maxStreams": 3 });
-    let (own, plain) = (new_key(&relay.admin(), own).await, new_key(&relay.admin(), json!({ "name": "plain" })).await);
+    let own = new_key(&relay.admin(), own).await;
+    let plain = new_key(&relay.admin(), json!({ "name": "plain" })).await;
     relay.restart(flags).await;
     let from = |host, key: &str| relay.api().from_host(host).bearer(key);
 
@@ -130,13 +131,15 @@ async fn the_admin_token_is_made_once_for_its_owners_eyes() {
 
 #[tokio::test]
 async fn an_admin_token_from_the_environment_has_at_least_24_characters() {
-    let (youtube, folder) = (FakeYoutube::start().await, tempfile::tempdir().unwrap());
+    let youtube = FakeYoutube::start().await;
+    let folder = tempfile::tempdir().unwrap();
     let with_token = |token: &str| {
         let mut command = Command::new(env!("CARGO_BIN_EXE_chatspool"));
         command.env("CHATSPOOL_ADMIN_TOKEN", token).kill_on_drop(true);
         command
     };
-    let (short, long) = ("s".repeat(23), "l".repeat(24));
+    let short = "s".repeat(23);
+    let long = "l".repeat(24);
     let mut refusing = with_token(&short);
     refusing
         .args(["serve", "--listen", "127.0.0.1:0", "--upstream-url", &youtube.url(), "--data-dir"])

@@ -37,7 +37,8 @@ async fn a_lookup_that_fails_in_any_way_gives_the_slot_back() {
 #[tokio::test]
 async fn a_double_click_and_a_second_client_spend_one_slot_between_them() {
     let (youtube, _, relay) = serve(4, "--room-quota 2").await;
-    let (first, second) = (relay.api().from_host(2), relay.api().from_host(3));
+    let first = relay.api().from_host(2);
+    let second = relay.api().from_host(3);
     let gate = youtube.hold(Endpoint::Next);
     let join_the_lookup = async {
         gate.wait_held(1).await;
@@ -60,7 +61,8 @@ async fn a_double_click_and_a_second_client_spend_one_slot_between_them() {
 #[tokio::test]
 async fn hanging_up_during_the_lookup_wins_no_free_room() {
     let (youtube, videos, relay) = serve(2, ONE_SLOT).await;
-    let (api, gate) = (relay.api(), youtube.hold(Endpoint::Next));
+    let api = relay.api();
+    let gate = youtube.hold(Endpoint::Next);
     tokio::select! { _ = api.stream(ROOM) => unreachable!(), () = gate.wait_held(1) => gate.open() }
     videos[0].wait_count(Endpoint::LiveChat, 2).await;
     api.refused(&room(1)).await.assert_error(429, "QUOTA_EXCEEDED");
@@ -76,7 +78,8 @@ async fn the_quota_survives_a_restart_and_lasts_until_midnight_utc() {
     relay.restart("--room-quota 2").await;
 
     let to_midnight = || 86_400 - SystemTime::UNIX_EPOCH.elapsed().unwrap().as_secs() % 86_400;
-    let (at_most, refused) = (to_midnight(), relay.api().refused(&room(2)).await);
+    let at_most = to_midnight();
+    let refused = relay.api().refused(&room(2)).await;
     assert_says(refused.assert_error(429, "QUOTA_EXCEEDED"), "--room-quota");
     assert!((to_midnight()..=at_most).contains(&number(&refused, "retry-after")));
     relay.api().stream(ROOM).await;
@@ -87,7 +90,8 @@ async fn the_quota_survives_a_restart_and_lasts_until_midnight_utc() {
 async fn a_refused_request_writes_nothing() {
     let flags = "--room-quota 1 --limit start=2/1h,stream=6/1h,auth=1/1h --max-client-streams 1";
     let (_youtube, _, relay) = serve(2, flags).await;
-    let (spent, api) = (relay.api().from_host(2), relay.api());
+    let spent = relay.api().from_host(2);
+    let api = relay.api();
     let _only_stream = api.from_host(3).stream(ROOM).await;
     spent.stream(&room(1)).await;
     let files = || {

@@ -32,7 +32,8 @@ async fn each_default_rate_refuses_one_client_in_one_class_until_retry_after() {
     let _keeps_the_room = relay.admin().stream(ROOM).await;
     let _frozen = freeze().await;
     for (host, (class, count, refill_ms)) in (2..).zip(CLASSES) {
-        let (api, first) = (relay.api().from_host(host), usize::from(host) * 1000);
+        let api = relay.api().from_host(host);
+        let first = usize::from(host) * 1000;
         for nth in 0..count {
             assert!(refusal(&api, class, first + nth).await.is_none(), "{class} refused request {nth}");
         }
@@ -77,7 +78,8 @@ async fn a_success_shows_what_is_left_and_a_refusal_what_to_do() {
 #[tokio::test]
 async fn refusals_of_the_short_limit_never_spend_the_long_one() {
     let (_youtube, _, relay) = serve_alone(0, "--limit read=2/10s+4/1h,auth=off").await;
-    let (api, _frozen) = (relay.api(), freeze().await);
+    let api = relay.api();
+    let _frozen = freeze().await;
     let wait = async || refusal(&api, "read", 0).await.map(|refused| number(&refused, "retry-after"));
     assert_eq!([wait().await, wait().await], [None, None]);
     for _ in 0..20 {
@@ -115,7 +117,8 @@ async fn inband_errors_keep_an_event_source_alive_only_where_waiting_helps() {
     for (video, code, waits) in [(1, "UPSTREAM_BLOCKED", 1..=60), (0, "RATE_LIMITED", 3540..=3600)] {
         let mut stream = api.stream(&format!("{}&errors=inband", room(video))).await;
         assert_eq!(stream.headers()["content-type"], "text/event-stream");
-        let (retry, error) = (stream.frame().await.unwrap().retry.unwrap(), stream.expect("error").await.data);
+        let retry = stream.frame().await.unwrap().retry.unwrap();
+        let error = stream.expect("error").await.data;
         assert_eq!((error["code"].as_str(), error["retryAfter"].as_u64()), (Some(code), Some(retry / 1000)));
         assert!(waits.contains(&(retry / 1000)), "{retry}");
         assert_eq!(stream.frame().await, None);
@@ -125,7 +128,8 @@ async fn inband_errors_keep_an_event_source_alive_only_where_waiting_helps() {
 #[tokio::test]
 async fn a_flood_from_one_address_costs_another_nothing() {
     let (_youtube, videos, relay) = serve(1, "--limit stream=5/1h,read=5/1h").await;
-    let (flooder, viewer) = (relay.api().from_host(2), relay.api().from_host(3));
+    let flooder = relay.api().from_host(2);
+    let viewer = relay.api().from_host(3);
     let mut stream = viewer.stream(ROOM).await;
     let flood = (0..16).map(async |worker| {
         let mut refused = 0;
@@ -168,7 +172,8 @@ async fn refusals_are_logged_as_one_line_a_minute() {
 async fn searches_activity_and_exports_are_heavy_and_a_day_holds_a_thousand() {
     let (_youtube, _, relay) = serve_alone(1, "").await;
     relay.api().stream(ROOM).await;
-    let (messages, room) = (format!("/v1/messages?{ROOM}"), format!("/v1/rooms/{}", id(0)));
+    let messages = format!("/v1/messages?{ROOM}");
+    let room = format!("/v1/rooms/{}", id(0));
     for (path, rest, limit) in [
         (&messages, "", 600),
         (&messages, "&q=a", 30),
@@ -185,7 +190,9 @@ async fn searches_activity_and_exports_are_heavy_and_a_day_holds_a_thousand() {
     relay.admin().send("DELETE", &room, "").await.ok();
 
     // One every 2 s keeps to the short limit, while the long one gives a token back every 86.4 s.
-    let (api, _frozen, mut granted) = (relay.api().from_host(2), freeze().await, 0);
+    let api = relay.api().from_host(2);
+    let _frozen = freeze().await;
+    let mut granted = 0;
     while granted < 1100 && refusal(&api, "heavy", 0).await.is_none() {
         granted += 1;
         advance(seconds(2)).await;

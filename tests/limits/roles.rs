@@ -56,13 +56,16 @@ fn refusals(needs: Needs, private: bool) -> [Option<u16>; 3] {
 }
 
 async fn walk(private: bool) {
-    let (youtube, folder) = (FakeYoutube::start().await, tempfile::tempdir().unwrap());
+    let youtube = FakeYoutube::start().await;
+    let folder = tempfile::tempdir().unwrap();
     youtube.live(&id(0)).say("hello");
     let mut command = Command::new(env!("CARGO_BIN_EXE_chatspool"));
     command.env("RUST_LOG", "trace");
     let flags = format!("--limit auth=off,heavy=off {}", if private { "--private" } else { "" });
     let mut server = Process::start_with(command, &youtube.url(), folder.path(), &flags).await;
-    let (api, admin, wrong) = (server.api(), server.admin_token(), "csp_a-wrong-token-with-a-typo");
+    let api = server.api();
+    let admin = server.admin_token();
+    let wrong = "csp_a-wrong-token-with-a-typo";
     let key = new_key(&server.admin(), json!({ "name": "walker" })).await;
 
     for route in ROUTES {

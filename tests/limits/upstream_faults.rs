@@ -32,7 +32,8 @@ async fn a_block_a_consent_wall_and_a_new_format_are_told_apart() {
 async fn a_failed_lookup_is_remembered_for_ten_seconds() {
     let (youtube, _, relay) = serve(0, "").await;
     relay.api().refused(ROOM).await.assert_error(404, "VIDEO_NOT_FOUND");
-    let (asked, _on_air_now) = (youtube.count(Endpoint::Any), youtube.live(&id(0)));
+    let asked = youtube.count(Endpoint::Any);
+    let _on_air_now = youtube.live(&id(0));
     relay.api().from_host(2).refused(ROOM).await.assert_error(404, "VIDEO_NOT_FOUND");
     assert_eq!(youtube.count(Endpoint::Any), asked);
     jump(seconds(10)).await;
@@ -119,7 +120,8 @@ async fn every_request_goes_through_the_upstream_proxy() {
 async fn no_redirect_leaves_the_upstream_host() {
     let elsewhere = FakeYoutube::start().await;
     let (youtube, videos, relay) = serve_alone(5, "").await;
-    let (there, here) = (elsewhere.address(), youtube.address());
+    let there = elsewhere.address();
+    let here = youtube.address();
     let circle = format!("/watch?v={}", id(4));
     let targets = [
         format!("http://{there}/watch"),

@@ -89,7 +89,8 @@ describe("reconnecting", { timeout: 30_000 }, () => {
 
   test("backs off with jitter, then gives up with a typed error", async (t) => {
     const { options, requests } = await scripted(t, refuse(502));
-    const [chat, delays] = [connect({ ...options, retries: 4, retryDelay: 8 }), []];
+    const chat = connect({ ...options, retries: 4, retryDelay: 8 });
+    const delays = [];
     chat.on("retry", ({ delay }) => delays.push(delay));
     await assert.rejects(cursors(chat), { name: "ChatError", code: "BAD_RESPONSE", status: 502, retryable: true });
     assert.equal(requests.length, 5);
@@ -118,7 +119,8 @@ describe("reconnecting", { timeout: 30_000 }, () => {
       refuse(200),
       stream(init(0), END),
     );
-    const [chat, codes] = [connect({ ...options, silence: 700 }), []];
+    const chat = connect({ ...options, silence: 700 });
+    const codes = [];
     chat.on("retry", ({ error }) => codes.push(error.code));
     await chat.done;
     assert.deepEqual(codes, ["SILENT", "SILENT", "BAD_RESPONSE"]);
@@ -165,7 +167,8 @@ describe("handing over", { timeout: 30_000 }, () => {
       stream(init(0), said(1)),
       stream(init(8, { reset: true, missed: 7 }), said(9, { type: "gap" }), END),
     );
-    const [chat, events] = [connect(options), []];
+    const chat = connect(options);
+    const events = [];
     for (const name of ["init", "message", "reset", "missed", "gap", "end"]) chat.on(name, () => events.push(name));
     const missed = next(chat, "missed");
     await chat.done;
@@ -186,7 +189,8 @@ describe("handing over", { timeout: 30_000 }, () => {
 
   test("a slow consumer stops the reading, and is not taken for a silent server", async (t) => {
     const most = 50_000;
-    let [written, blocked] = [0, undefined];
+    let written = 0;
+    let blocked = undefined;
     const isBlocked = new Promise((resolve) => (blocked = resolve));
     const { options, requests } = await scripted(t, async (response) => {
       open(response).write(init(0));
@@ -222,7 +226,8 @@ describe("handing over", { timeout: 30_000 }, () => {
         }, afterOpening);
       });
     });
-    const [chat, times] = [connect({ ...options, ...more }), []];
+    const chat = connect({ ...options, ...more });
+    const times = [];
     chat.on("message", () => times.push(performance.now() - sentAt));
     await chat.done;
     return times;
@@ -251,7 +256,8 @@ describe("handing over", { timeout: 30_000 }, () => {
   });
 
   test("what is removed while it waits is withheld, even if removals were not asked for", async (t) => {
-    const [ada, bob] = [{ authorId: "ada" }, { authorId: "bob" }];
+    const ada = { authorId: "ada" };
+    const bob = { authorId: "bob" };
     const removals = [said(4, { type: "delete", targetId: "id1" }), said(5, { type: "ban", targetAuthorId: "bob" })];
     const { options, requests } = await scripted(
       t,

@@ -36,8 +36,10 @@ async fn a_replay_keeps_its_spam_however_it_is_entered() {
         for (seek, page) in [(false, false), (true, false), (false, true)] {
             let stage = Stage::new("--poll-interval 5ms").await;
             stage.video.set(|video| {
-                (video.rewrite, video.replay_page) = (rewrite, 7);
-                (video.replay_starts_with_seek, video.replay_needs_page) = (seek, page);
+                video.rewrite = rewrite;
+                video.replay_page = 7;
+                video.replay_starts_with_seek = seek;
+                video.replay_needs_page = page;
             });
             stage.video.post_all(mixed(1..=20));
             stage.video.finish();

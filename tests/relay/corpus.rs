@@ -89,7 +89,8 @@ async fn every_recorded_chat_is_served_with_nothing_unknown_lost_or_paid_twice()
 
     let serve = async |(number, name): (usize, &String)| {
         let text = fs::read_to_string(corpus.join(name)).unwrap();
-        let (values, is_replay) = (values(&text), name.contains("replay"));
+        let values = values(&text);
+        let is_replay = name.contains("replay");
         let mut census = Census::default();
         values.iter().for_each(|value| census.take(value));
 
@@ -117,7 +118,8 @@ async fn every_recorded_chat_is_served_with_nothing_unknown_lost_or_paid_twice()
             video.finish();
             gate.open();
         };
-        let (client, query) = (stage.api(), format!("videoId={}&after=0", video.id()));
+        let client = stage.api();
+        let query = format!("videoId={}&after=0", video.id());
         let (mut stream, ()) = tokio::join!(client.stream(&query), finish);
         let (messages, _) = until_end(&mut stream).await;
         census.check(name, &messages);
@@ -177,7 +179,8 @@ async fn every_recorded_lookup_gives_its_state_or_its_error() {
     assert_eq!(recorded, expected.map(|(name, _)| name));
 
     for (name, outcome) in expected {
-        let (stage, body) = (Stage::new("").await, fs::read(corpus.join(name)).unwrap());
+        let stage = Stage::new("").await;
+        let body = fs::read(corpus.join(name)).unwrap();
         if name.ends_with("html") {
             stage.youtube.fail(Endpoint::Next, 1, Fault::Blocked);
             stage.youtube.fail(Endpoint::WatchPage, 1, Fault::html(body));

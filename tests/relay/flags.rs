@@ -4,7 +4,8 @@ use tokio::process::Command;
 
 #[tokio::test]
 async fn a_bad_value_in_a_flag_or_a_variable_names_the_flag() {
-    let (youtube, folder) = (fake_youtube::FakeYoutube::start().await, tempfile::tempdir().unwrap());
+    let youtube = fake_youtube::FakeYoutube::start().await;
+    let folder = tempfile::tempdir().unwrap();
     for (flag, value) in [
         ("listen", "nowhere"),
         ("upstream-url", "ftp://127.0.0.1"),

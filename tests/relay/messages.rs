@@ -24,8 +24,10 @@ fn has(actual: Option<&Value>, expected: &Value) -> bool {
 async fn every_type_has_its_fields_live_and_from_the_store() {
     const LINK: &str = "https://example.com/a/path/long/enough/to/be/cut?x=1&y=2";
     let ada = Author::new("@ada").moderator().verified().member(6);
-    let (plain, placeholder) = (Action::text("hi").at(1_771_329_600_123_456), Action::placeholder());
-    let (pin, poll) = (Action::pin(plain.clone()), Poll::new("Tea?", &["yes", "no"]));
+    let plain = Action::text("hi").at(1_771_329_600_123_456);
+    let placeholder = Action::placeholder();
+    let pin = Action::pin(plain.clone());
+    let poll = Poll::new("Tea?", &["yes", "no"]);
     let choices = json!([{"text": "yes", "ratio": 0.75}, {"text": "no", "ratio": 0.25}]);
     let cases = [
         (

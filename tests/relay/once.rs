@@ -38,7 +38,8 @@ async fn skip_chat(stream: &mut Events, mut count: usize) {
 async fn no_kind_of_event_is_repeated_by_a_backlog() {
     let mut stage = Stage::new("--poll-interval 5ms").await;
     let mut stream = stage.watch("").await;
-    let (first, poll) = (Action::text("first"), Poll::new("Tea?", &["yes", "no"]));
+    let first = Action::text("first");
+    let poll = Poll::new("Tea?", &["yes", "no"]);
     let actions = [
         first.clone(),
         Action::super_chat("$5.00", "paid"),

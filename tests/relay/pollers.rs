@@ -11,7 +11,8 @@ use crate::support::*;
 async fn two_hundred_first_viewers_cause_one_lookup_and_one_poller() {
     let stage = Stage::new("").await;
     stage.video.post_all(numbered(1..=3));
-    let (gate, api) = (stage.video.hold(Endpoint::Next), stage.api());
+    let gate = stage.video.hold(Endpoint::Next);
+    let api = stage.api();
     let all_have_come = async {
         harness::eventually("200 waiting viewers", async || (stage.relay.viewers(ID) == 200).then_some(())).await;
         gate.open();

@@ -23,7 +23,8 @@ fn flood(rng: &mut Rng) -> impl Iterator<Item = String> {
 async fn a_lagging_viewer_falls_out_of_the_window_and_rejoins_without_a_gap() {
     let stage = Stage::new("--poll-interval 5ms").await;
     stage.video.set_state(State::upcoming_in(Duration::from_secs(60)));
-    let (mut slow, mut quick) = (stage.watch("").await, stage.watch("").await);
+    let mut slow = stage.watch("").await;
+    let mut quick = stage.watch("").await;
     let mut said = Vec::new();
     for text in flood(&mut Rng::with_seed(1)).collect::<Vec<_>>().chunks(8) {
         stage.video.post_all(text.iter().map(|text| Action::text(text)));
@@ -82,9 +83,11 @@ impl Reader {
 }
 
 async fn play(seed: u64) {
-    let (mut rng, mut stage) = (Rng::with_seed(seed), Stage::new("--poll-interval 2ms").await);
+    let mut rng = Rng::with_seed(seed);
+    let mut stage = Stage::new("--poll-interval 2ms").await;
     let mut readers = vec![Reader::open(&stage, "", false, "", None).await];
-    let (mut model, flood_at) = (Model::new(), rng.usize(30..90));
+    let mut model = Model::new();
+    let flood_at = rng.usize(30..90);
     for step in 0..150 {
         let pick = rng.usize(..readers.len());
         match rng.u8(..100) {
@@ -98,7 +101,8 @@ async fn play(seed: u64) {
             }
             0..35 => {
                 for _ in 0..rng.usize(1..12) {
-                    let (text, is_paid) = (format!("message {}", model.len() + 1), rng.u8(..5) == 0);
+                    let text = format!("message {}", model.len() + 1);
+                    let is_paid = rng.u8(..5) == 0;
                     stage.video.post(if is_paid { Action::super_chat("$5.00", &text) } else { Action::text(&text) });
                     model.push((if is_paid { "superchat" } else { "chat" }, text));
                 }

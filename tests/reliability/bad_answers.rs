@@ -10,7 +10,9 @@ use crate::{OTHER, VIDEO};
 #[tokio::test]
 async fn a_bad_answer_is_retried_and_touches_no_other_room() {
     let youtube = FakeYoutube::start().await;
-    let (troubled, healthy, relay) = (youtube.live(VIDEO), youtube.live(OTHER), Relay::start(&youtube, "").await);
+    let troubled = youtube.live(VIDEO);
+    let healthy = youtube.live(OTHER);
+    let relay = Relay::start(&youtube, "").await;
     let mut troubled_stream = relay.api().stream(&format!("videoId={VIDEO}")).await;
     let mut healthy_stream = relay.api().stream(&format!("videoId={OTHER}")).await;
     for (fault, code) in [
@@ -43,7 +45,8 @@ async fn a_bad_answer_is_retried_and_touches_no_other_room() {
 #[tokio::test]
 async fn deep_nesting_overflows_no_stack_and_costs_no_message() {
     let youtube = FakeYoutube::start().await;
-    let (video, relay) = (youtube.live(VIDEO), Relay::start(&youtube, "").await);
+    let video = youtube.live(VIDEO);
+    let relay = Relay::start(&youtube, "").await;
     let mut stream = relay.api().stream(&format!("videoId={VIDEO}&types=chat")).await;
     for depth in [100, 200_000] {
         video.say("before");
@@ -57,7 +60,8 @@ async fn deep_nesting_overflows_no_stack_and_costs_no_message() {
 #[tokio::test]
 async fn a_replay_page_that_repeats_for_ever_ends_the_room_with_a_gap() {
     let youtube = FakeYoutube::start().await;
-    let (video, relay) = (youtube.add(VIDEO, State::Replay), Relay::start(&youtube, "").await);
+    let video = youtube.add(VIDEO, State::Replay);
+    let relay = Relay::start(&youtube, "").await;
     video.set(|video| (video.replay_page, video.replay_repeats_page) = (2, Some(1)));
     video.post_all(["a", "b", "c", "d", "e", "f"].map(Action::text));
     let mut stream = relay.api().stream(&format!("videoId={VIDEO}")).await;

@@ -37,7 +37,8 @@ async fn wait_for_viewers(relay: &Relay, count: usize) {
 #[tokio::test]
 async fn a_stalled_viewer_delays_nobody_and_is_dropped_after_the_stall_timeout() {
     let youtube = FakeYoutube::start().await;
-    let (video, relay) = (youtube.live(VIDEO), Relay::start(&youtube, "--stall-timeout 10m").await);
+    let video = youtube.live(VIDEO);
+    let relay = Relay::start(&youtube, "--stall-timeout 10m").await;
     let mut stalled = send(relay.server().address(), STREAM).await;
     let mut healthy = relay.api().stream(&format!("videoId={VIDEO}")).await;
     wait_for_viewers(&relay, 2).await;
@@ -120,8 +121,10 @@ async fn an_oversized_or_senseless_request_is_refused() {
 
 #[tokio::test]
 async fn more_viewers_than_the_open_file_limit_allows_stop_neither_recording_nor_requests() {
-    let (youtube, folder) = (FakeYoutube::start().await, tempfile::tempdir().unwrap());
-    let (video, _other) = (youtube.live(VIDEO), youtube.live(OTHER));
+    let youtube = FakeYoutube::start().await;
+    let folder = tempfile::tempdir().unwrap();
+    let video = youtube.live(VIDEO);
+    let _other = youtube.live(OTHER);
     let mut limited = Command::new("sh");
     limited.args(["-c", r#"ulimit -Sn 32 && ulimit -Hn 128 && exec "$0" "$@""#, BINARY]);
     let server = Process::start_with(limited, &youtube.url(), folder.path(), EXEMPT).await;

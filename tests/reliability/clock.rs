@@ -19,7 +19,8 @@ struct Scene {
 impl Scene {
     async fn new() -> Option<Self> {
         let library = harness::libfaketime()?;
-        let (youtube, folder) = (FakeYoutube::start().await, tempfile::tempdir().unwrap());
+        let youtube = FakeYoutube::start().await;
+        let folder = tempfile::tempdir().unwrap();
         fs::write(folder.path().join("clock"), "+0").unwrap();
         let mut command = Command::new(BINARY);
         command.env("LD_PRELOAD", library).env("FAKETIME_TIMESTAMP_FILE", folder.path().join("clock"));

@@ -19,7 +19,8 @@ struct Scene {
 impl Scene {
     async fn new() -> Self {
         let youtube = FakeYoutube::start().await;
-        let (video, relay) = (youtube.live(VIDEO), Relay::start(&youtube, "").await);
+        let video = youtube.live(VIDEO);
+        let relay = Relay::start(&youtube, "").await;
         video.set(|video| video.reach = 150);
         video.say("first");
         let mut stream = relay.api().stream(&format!("videoId={VIDEO}")).await;
@@ -215,7 +216,8 @@ async fn a_chat_that_only_ever_asks_for_a_reload_is_a_fault_that_is_backed_off_f
 #[tokio::test]
 async fn a_restart_before_anyone_has_written_leaves_no_gap() {
     let youtube = FakeYoutube::start().await;
-    let (video, mut relay) = (youtube.live(VIDEO), Relay::start(&youtube, "").await);
+    let video = youtube.live(VIDEO);
+    let mut relay = Relay::start(&youtube, "").await;
     video.post(Action::pin(Action::text("starting soon")));
     assert_eq!(relay.api().stream(&format!("videoId={VIDEO}")).await.texts(1).await, ["<pin>"]);
     relay.stop().await;

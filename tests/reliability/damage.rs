@@ -102,7 +102,8 @@ async fn with_any_one_bit_flipped_nothing_altered_is_served_and_salvage_keeps_al
     let mut with_loss = 0;
 
     for _ in 0..flips {
-        let (at, bit) = (random.usize(..bytes.len()), random.u8(..8));
+        let at = random.usize(..bytes.len());
+        let bit = random.u8(..8);
         let when = format!("bit {bit} of byte {at}");
         let mut flipped = bytes.clone();
         flipped[at] ^= 1 << bit;

@@ -18,9 +18,11 @@ use crate::{
 /// Makes a room, records, restarts and records more, while `count` operations fail from the `nth` on. Says whether
 /// the run got that far.
 async fn run_failing(nth: u64, count: u64, failed_sync: FailedSync) -> bool {
-    let (youtube, folder) = (FakeYoutube::start().await, tempfile::tempdir().unwrap());
+    let youtube = FakeYoutube::start().await;
+    let folder = tempfile::tempdir().unwrap();
     let config = config(&youtube.url(), folder.path(), "127.0.0.1:0", &format!("{EXEMPT} --poll-interval 5ms"));
-    let (disk, mut witness) = (TestDisk::formatted(), Witness::of(youtube.live(VIDEO)));
+    let disk = TestDisk::formatted();
+    let mut witness = Witness::of(youtube.live(VIDEO));
     disk.state().reads_count = true;
     disk.state().failed_sync = failed_sync;
     disk.fail(nth, count);
@@ -66,8 +68,11 @@ async fn while_writes_fail_for_good_what_is_stored_is_served_and_no_more() {
     let youtube = FakeYoutube::start().await;
     youtube.live(OTHER);
     for nth in 0.. {
-        let (disk, mut relay, video) = (TestDisk::formatted(), Relay::stopped(&youtube), format!("room{nth:07}"));
-        let (from_start, video) = (format!("videoId={video}&after=0"), youtube.live(&video));
+        let disk = TestDisk::formatted();
+        let mut relay = Relay::stopped(&youtube);
+        let video = format!("room{nth:07}");
+        let from_start = format!("videoId={video}&after=0");
+        let video = youtube.live(&video);
         video.say("before");
         relay.restart_on(disk.clone(), "").await;
         let mut stream = relay.api().stream(&from_start).await;
@@ -102,12 +107,14 @@ async fn while_writes_fail_for_good_what_is_stored_is_served_and_no_more() {
 
 #[tokio::test]
 async fn the_binary_lives_through_a_real_write_error() {
-    let (youtube, folder) = (FakeYoutube::start().await, tempfile::tempdir().unwrap());
+    let youtube = FakeYoutube::start().await;
+    let folder = tempfile::tempdir().unwrap();
     let video = youtube.live(VIDEO);
     let mut server = Process::start(BINARY, &youtube.url(), folder.path(), "").await;
     let mut stream = server.api().stream(&format!("videoId={VIDEO}")).await;
 
-    let (pid, usual) = (Pid::from_raw(server.id() as i32), getrlimit(Resource::Fsize));
+    let pid = Pid::from_raw(server.id() as i32);
+    let usual = getrlimit(Resource::Fsize);
     prlimit(pid, Resource::Fsize, Rlimit { current: Some(4096), ..usual }).unwrap();
     video.say("during");
     assert_eq!(stream.state("paused").await["code"], "STORAGE_FULL");

@@ -40,7 +40,8 @@ fn channel() -> ChannelId {
 }
 
 fn rows() -> (KeyRow, QuotaRow, FollowRow, HandleRow) {
-    let (created, token_sha256) = (Timestamp::from_millis(1_771_329_600_000).unwrap(), Sha256::digest(TOKEN).into());
+    let created = Timestamp::from_millis(1_771_329_600_000).unwrap();
+    let token_sha256 = Sha256::digest(TOKEN).into();
     let limits = [("stream".into(), "7/1m".into())].into();
     let key = KeyRow { token_sha256, created, limits, room_quota: Some(5), max_streams: Some(2) };
     (key, QuotaRow(3), FollowRow { created }, HandleRow(channel()))

@@ -8,8 +8,11 @@ use crate::{OTHER, VIDEO, disk::TestDisk, id};
 #[tokio::test]
 async fn unfollowed_rooms_pause_at_twice_the_figure_and_followed_ones_at_it_and_both_resume() {
     let youtube = FakeYoutube::start().await;
-    let (plain, followed, new) = (youtube.live(VIDEO), youtube.live(OTHER), youtube.live("ccccccccccc"));
-    let (disk, mut relay) = (TestDisk::formatted(), Relay::stopped(&youtube));
+    let plain = youtube.live(VIDEO);
+    let followed = youtube.live(OTHER);
+    let new = youtube.live("ccccccccccc");
+    let disk = TestDisk::formatted();
+    let mut relay = Relay::stopped(&youtube);
     plain.say("before");
     relay.restart_on(disk.clone(), "--min-free-space 1000B").await;
     let api = relay.api();

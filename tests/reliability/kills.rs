@@ -18,9 +18,13 @@ use crate::{
 
 #[tokio::test]
 async fn a_kill_loses_repeats_and_renumbers_nothing_that_was_delivered() {
-    let (kills, mut random) = (setting("KILLS", 6), Rng::with_seed(setting("SEED", 1)));
-    let (youtube, folder) = (FakeYoutube::start().await, tempfile::tempdir().unwrap());
-    let (upstream, folder, flags) = (youtube.url(), folder.path(), format!("{EXEMPT} --poll-interval 5ms"));
+    let kills = setting("KILLS", 6);
+    let mut random = Rng::with_seed(setting("SEED", 1));
+    let youtube = FakeYoutube::start().await;
+    let folder = tempfile::tempdir().unwrap();
+    let upstream = youtube.url();
+    let folder = folder.path();
+    let flags = format!("{EXEMPT} --poll-interval 5ms");
     let mut witnesses = Witness::of_rooms(&youtube, 3);
     let videos: Vec<_> = witnesses.iter().map(|witness| witness.video.clone()).collect();
 

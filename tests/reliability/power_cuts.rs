@@ -19,7 +19,8 @@ const CUTS_PER_STORE: u64 = 20;
 
 #[tokio::test]
 async fn a_power_cut_loses_repeats_and_renumbers_nothing_that_was_delivered() {
-    let (cuts, first_seed) = (setting("POWER_CUTS", 40), setting("SEED", 1));
+    let cuts = setting("POWER_CUTS", 40);
+    let first_seed = setting("SEED", 1);
     let mut delivered = 0;
     for (seed, done) in (first_seed..).zip((0..cuts).step_by(CUTS_PER_STORE as usize)) {
         delivered += cut_one_store(seed, CUTS_PER_STORE.min(cuts - done)).await;
@@ -31,7 +32,9 @@ async fn cut_one_store(seed: u64, cuts: u64) -> usize {
     let youtube = FakeYoutube::start().await;
     let mut witnesses = Witness::of_rooms(&youtube, 3);
     let videos: Vec<_> = witnesses.iter().map(|witness| witness.video.clone()).collect();
-    let (mut random, mut disk, mut relay) = (Rng::with_seed(seed), TestDisk::formatted(), Relay::stopped(&youtube));
+    let mut random = Rng::with_seed(seed);
+    let mut disk = TestDisk::formatted();
+    let mut relay = Relay::stopped(&youtube);
     let flags = format!("{EXEMPT} --poll-interval 5ms");
 
     for cut in 0..cuts {

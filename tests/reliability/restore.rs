@@ -47,7 +47,8 @@ async fn assert_nothing_is_skipped(relay: &Relay, video: &Video, last_id: u64, w
 #[tokio::test]
 async fn each_restore_has_its_own_epoch_and_an_id_from_any_lost_history_skips_nothing() {
     let youtube = FakeYoutube::start().await;
-    let (video, unknown_to_backup) = (youtube.live(VIDEO), youtube.live(OTHER));
+    let video = youtube.live(VIDEO);
+    let unknown_to_backup = youtube.live(OTHER);
     let mut relay = Relay::start(&youtube, EXEMPT).await;
     let mut stream = watch(&relay, &video).await;
     let mut epochs = vec![stream.init().await["epoch"].clone()];

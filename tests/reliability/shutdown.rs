@@ -18,8 +18,10 @@ async fn sigterm_stores_what_is_pending_and_closes_every_stream() {
     let streams = setting("STREAMS", 100);
     let files = getrlimit(Resource::Nofile);
     setrlimit(Resource::Nofile, Rlimit { current: files.maximum, ..files }).unwrap();
-    let (youtube, folder) = (FakeYoutube::start().await, tempfile::tempdir().unwrap());
-    let (unwatched, watched) = (youtube.live(VIDEO), youtube.live(OTHER));
+    let youtube = FakeYoutube::start().await;
+    let folder = tempfile::tempdir().unwrap();
+    let unwatched = youtube.live(VIDEO);
+    let watched = youtube.live(OTHER);
     let flags = format!("{EXEMPT} --poll-interval 300ms --grace 10m");
     let mut server = Process::start(BINARY, &youtube.url(), folder.path(), &flags).await;
     let on_disk =

@@ -62,7 +62,9 @@ impl Witness {
 
     /// What was seen is in the order it was said, each once, and has a `gap` wherever something is missing.
     pub fn assert_faithful(&self) {
-        let (said, mut next, mut may_skip) = (self.video.ids(), 0, true);
+        let said = self.video.ids();
+        let mut next = 0;
+        let mut may_skip = true;
         for message in &self.seen {
             if message["type"] != "gap" {
                 let skipped = said[next..].iter().position(|id| message["id"] == **id);

@@ -10,8 +10,8 @@ use redb::{Database, TableDefinition};
 use crate::{VIDEO, disk::TestDisk, run};
 
 async fn assert_refused(youtube: &FakeYoutube, folder: &Path, words: &str) {
-    let (file, serve) =
-        (folder.join(FILE_NAME), format!("serve --listen 127.0.0.1:0 --upstream-url {}", youtube.url()));
+    let file = folder.join(FILE_NAME);
+    let serve = format!("serve --listen 127.0.0.1:0 --upstream-url {}", youtube.url());
     let contents = || (fs::read(&file).ok(), file.symlink_metadata().unwrap().modified().unwrap());
     let before = contents();
     for command in [&serve, "check"] {
@@ -40,7 +40,8 @@ async fn a_wrong_store_is_named_and_left_untouched() {
     let youtube = FakeYoutube::start().await;
     youtube.live(VIDEO).post_all(Generator::new(1).take(60));
     let mut relay = Relay::start(&youtube, "").await;
-    let (folder, file) = (&relay.folder().to_owned(), &relay.folder().join(FILE_NAME));
+    let folder = &relay.folder().to_owned();
+    let file = &relay.folder().join(FILE_NAME);
     relay.api().stream(&format!("videoId={VIDEO}")).await.messages(1).await;
     let open = fs::read(file).unwrap();
     relay.stop().await;
@@ -74,7 +75,8 @@ async fn a_wrong_store_is_named_and_left_untouched() {
 #[tokio::test]
 async fn a_second_server_is_refused_and_the_first_goes_on() {
     let youtube = FakeYoutube::start().await;
-    let (video, relay) = (youtube.live(VIDEO), Relay::start(&youtube, "").await);
+    let video = youtube.live(VIDEO);
+    let relay = Relay::start(&youtube, "").await;
     assert_refused(&youtube, relay.folder(), "another process has it open").await;
     assert!(relay.folder().join("server-address").exists());
     video.say("still here");
@@ -83,7 +85,8 @@ async fn a_second_server_is_refused_and_the_first_goes_on() {
 
 #[tokio::test]
 async fn a_store_that_cannot_be_read_stops_the_start_and_is_not_written_to() {
-    let (relay, disk) = (Relay::stopped(&FakeYoutube::start().await), TestDisk::formatted());
+    let relay = Relay::stopped(&FakeYoutube::start().await);
+    let disk = TestDisk::formatted();
     disk.state().reads_count = true;
     disk.fail(0, u64::MAX);
     let error = chatspool::start_on(relay.config(""), disk.clone()).await.err().unwrap();

@@ -87,7 +87,8 @@ describe("the chat view", { timeout: 120_000 }, async () => {
     const [{ origin, importRoom }, page] = await Promise.all([stage(t, { rate: 0 }), newPage(t, browser)]);
     const body = '<svg xmlns="http://www.w3.org/2000/svg" width="9" height="9"/>';
     await page.route("https://images.test/good", (route) => route.fulfill({ contentType: "image/svg+xml", body }));
-    const [good, bad] = ["https://images.test/good", "https://images.test/bad"];
+    const good = "https://images.test/good";
+    const bad = "https://images.test/bad";
     const special = {
       1: { type: "pin", message: "pinned long ago", targetId: "elsewhere" },
       2: {

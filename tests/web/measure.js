@@ -41,7 +41,9 @@ async function busyRoom() {
     const note = (now) => globalThis.frameTimes.push(now) && requestAnimationFrame(note);
     requestAnimationFrame(note);
   });
-  const [first, start, keys] = [(await cursors(page)).at(-1), performance.now(), []];
+  const first = (await cursors(page)).at(-1);
+  const start = performance.now();
+  const keys = [];
   let nodes = 0;
   while (performance.now() - start < SECONDS * 1000) {
     keys.push(...(await time(1, () => page.keyboard.press("a").then(() => painted(page)))));

@@ -30,9 +30,11 @@ impl Compact {
     pub fn run(self) -> anyhow::Result<()> {
         let location = Location::find(&self.folder)?;
         let _as_owner = location.act_as_owner()?;
-        let (disk, path) = (location.take_store(true)?, location.folder.store_file());
+        let disk = location.take_store(true)?;
+        let path = location.folder.store_file();
         let size = || path.metadata().map(|file| ByteSize(FileDisk::space_taken(&file)));
-        let (before, spinner) = (size()?, output::progress("{spinner:.cyan} {prefix} {elapsed:.dim}", "Compacting"));
+        let before = size()?;
+        let spinner = output::progress("{spinner:.cyan} {prefix} {elapsed:.dim}", "Compacting");
         let erased = erasing::known_in(&location.folder, None);
         compact(disk, &path, &erased).with_context(|| format!("cannot compact the store {}", path.display()))?;
         drop(spinner);

@@ -45,7 +45,8 @@ fn spell(message: &Message) -> String {
 /// The same must be stored whether or not the server restarts between answers.
 fn assert_stored(answers: &[&str], expected: &str) {
     for restarts in [false, true] {
-        let (mut dedup, mut stored) = (Dedup::default(), Vec::<Message>::new());
+        let mut dedup = Dedup::default();
+        let mut stored = Vec::<Message>::new();
         for answer in answers {
             if restarts {
                 dedup = Dedup::default();

@@ -48,7 +48,8 @@ export function duration(seconds) {
 /** @param {number} seconds Every one of them shows, so that a countdown moves. */
 export function timeLeft(seconds) {
   const left = Math.ceil(seconds);
-  const [hours, minutes] = [Math.floor(left / 3600), Math.floor(left / 60) % 60];
+  const hours = Math.floor(left / 3600);
+  const minutes = Math.floor(left / 60) % 60;
   return [hours && `${hours} h`, left >= 60 && `${minutes} min`, `${left % 60} s`].filter(Boolean).join(" ");
 }
 

@@ -142,7 +142,8 @@ function cover(url) {
  * @param {string} label
  */
 function image(name, url, label) {
-  const [src, standIn] = [httpsOnly(url), () => (label ? h("span", `${name}-label`, label) : "")];
+  const src = httpsOnly(url);
+  const standIn = () => (label ? h("span", `${name}-label`, label) : "");
   if (!src) return standIn();
   const element = h("img", { class: name, src, alt: label, title: label });
   element.onerror = () => element.replaceWith(standIn());

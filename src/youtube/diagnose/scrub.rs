@@ -61,8 +61,9 @@ fn replace(pattern: &Regex, text: &str, mut stand_in: impl FnMut(&str) -> String
 /// Such as `liveChatTextMessageRenderer`, `BADGE_STYLE_TYPE_MEMBERS_ONLY` and `yt-initial-player-response`.
 fn is_name_or_number(word: &str) -> bool {
     let count = |class: fn(&u8) -> bool| word.bytes().filter(class).count();
-    let (upper, lower, digits) =
-        (count(u8::is_ascii_uppercase), count(u8::is_ascii_lowercase), count(u8::is_ascii_digit));
+    let upper = count(u8::is_ascii_uppercase);
+    let lower = count(u8::is_ascii_lowercase);
+    let digits = count(u8::is_ascii_digit);
     let is_camel_case = upper * 3 < lower;
     upper + lower == 0 || (digits <= 1 && !word.contains('%') && (lower == 0 || is_camel_case))
 }

@@ -130,7 +130,8 @@ fn author(message: &mut Message, item: Json) {
             b"MODERATOR" => Role::Moderator,
             b"VERIFIED" => Role::Verified,
             _ if badge.at("customThumbnail").exists() => {
-                let (label, url) = (label(badge.at("tooltip")), image(badge.at("customThumbnail")));
+                let label = label(badge.at("tooltip"));
+                let url = image(badge.at("customThumbnail"));
                 message.badge = Some(Box::new(Image { label, url }));
                 Role::Member
             }
@@ -159,7 +160,8 @@ fn paid(message: &mut Message, r#type: MessageType, item: Json) {
 }
 
 fn membership(message: &mut Message, item: Json) {
-    let (tenure, subtext) = (item.at("headerPrimaryText"), item.at("headerSubtext"));
+    let tenure = item.at("headerPrimaryText");
+    let subtext = item.at("headerSubtext");
     let membership = if let Some(words) = label(tenure) {
         message.r#type = MessageType::Milestone;
         Membership { tier: label(subtext), months: months(&words, figure(tenure)), upgrade: false }

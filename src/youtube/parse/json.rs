@@ -77,7 +77,8 @@ impl Scanner<'_> {
         if self.at > self.index_until {
             return self.skip();
         }
-        let (index, start) = (self.nodes.len(), self.at as u32);
+        let index = self.nodes.len();
+        let start = self.at as u32;
         if index == limit::VALUES {
             return None;
         }

@@ -7,7 +7,8 @@ use crate::model::Part;
 
 /// A message's text, with links in full, and its parts if it has links or custom emoji.
 pub fn rich(text: Json) -> (String, Vec<Part>) {
-    let (mut whole, mut parts) = (String::new(), Vec::new());
+    let mut whole = String::new();
+    let mut parts = Vec::new();
     let plain = |text: &str| (!text.is_empty()).then(|| Part { text: text.to_owned(), ..Part::default() });
     let mut plain_from = 0;
     for run in runs(text) {

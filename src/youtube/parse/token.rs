@@ -63,7 +63,8 @@ fn decode(token: &str) -> Option<(Vec<u8>, &str)> {
 /// Where the value at the end of a path of field numbers lies.
 fn field(message: &[u8], path: &[u64]) -> Option<Range<usize>> {
     path.iter().try_fold(0..message.len(), |within, &number| {
-        let (message, mut at) = (&message[..within.end], within.start);
+        let message = &message[..within.end];
+        let mut at = within.start;
         loop {
             let tag = varint(message, &mut at)?;
             let length = match tag & 7 {
@@ -123,7 +124,8 @@ mod tests {
 
     #[test]
     fn a_token_of_another_shape_is_not_rewritten() {
-        let (cut_short, other_type) = ("0ofMyAMSGgAwAYIBCAgE", "0ofMyAMSGgAwAYIBCAgCGAAgACgBqAEB");
+        let cut_short = "0ofMyAMSGgAwAYIBCAgE";
+        let other_type = "0ofMyAMSGgAwAYIBCAgCGAAgACgBqAEB";
         for token in ["", "not a token", "CAQ", cut_short, other_type] {
             assert_eq!(all_chat_token(token), None, "{token}");
         }

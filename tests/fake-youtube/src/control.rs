@@ -59,7 +59,8 @@ impl Control {
 
     /// Waits for `more` answers, faulty ones included, counted from this call rather than from the `await`.
     pub fn wait_answers(&self, endpoint: Endpoint, more: u64) -> impl Future<Output = ()> + use<> {
-        let (shared, scope) = (self.shared.clone(), self.scope(endpoint));
+        let shared = self.shared.clone();
+        let scope = self.scope(endpoint);
         let total = shared.world.lock().traffic.count(&scope).answered + more;
         let what = format!("{more} more answers to {scope:?}");
         async move { shared.wait(what, |world| world.traffic.count(&scope).answered >= total).await }

@@ -84,7 +84,8 @@ impl Demo {
     /// Adds the videos. `rate` is the number of ordinary messages a second, which come on top of the scenes.
     pub fn new(youtube: &FakeYoutube, rate: f64, seed: u64) -> Self {
         let script: Script = serde_json::from_str(SCRIPT).expect("the demo's script is valid");
-        let (channel, mut rng) = (youtube.channel(CHANNEL), Rng::with_seed(seed));
+        let channel = youtube.channel(CHANNEL);
+        let mut rng = Rng::with_seed(seed);
 
         let replay = channel.live(REPLAY_VIDEO);
         let started = SystemTime::now() - ROUND * REPLAY_ROUNDS;
@@ -145,7 +146,8 @@ impl Script {
 
     fn play(&self) -> Vec<Action> {
         let mut actions: Vec<Action> = Vec::new();
-        let (mut pin, mut poll) = (String::new(), Poll::new("", &[]));
+        let mut pin = String::new();
+        let mut poll = Poll::new("", &[]);
         for scene in &self.scenes {
             let author = self.author(scene.by.as_deref().unwrap_or(CHANNEL));
             let previous = actions.last().map_or("", Action::id);

@@ -81,7 +81,8 @@ impl Proto {
 }
 
 fn take_field<'a>(rest: &mut &'a [u8]) -> Option<(u64, Field<'a>)> {
-    let (key, value) = (take_varint(rest)?, take_varint(rest)?);
+    let key = take_varint(rest)?;
+    let value = take_varint(rest)?;
     let field = match key & 7 {
         0 => Field::Number(value),
         2 => Field::Bytes(rest.split_off(..usize::try_from(value).ok()?)?),

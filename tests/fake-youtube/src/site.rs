@@ -39,7 +39,8 @@ impl FakeYoutube {
 
     pub async fn bind(address: SocketAddr) -> io::Result<Self> {
         let listener = TcpListener::bind(address).await?;
-        let (address, shared) = (listener.local_addr()?, Arc::<Shared>::default());
+        let address = listener.local_addr()?;
+        let shared = Arc::<Shared>::default();
         let mut server = JoinSet::new();
         server.spawn(server::serve(listener, shared.clone()));
         Ok(Self { control: Control { shared, video: None }, address, _server: Arc::new(server) })

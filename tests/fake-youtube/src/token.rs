@@ -134,7 +134,8 @@ impl Token {
 
     /// A selector token of `next`: it names no video.
     pub(crate) fn stub(replay: bool, view: View) -> String {
-        let (body, options) = (Proto::new().bytes(3, ""), options(view, 0, 1));
+        let body = Proto::new().bytes(3, "");
+        let options = options(view, 0, 1);
         to_base64(if replay {
             Proto::new().bytes(REPLAY, body.varint(8, 1).bytes(14, options))
         } else {

@@ -87,7 +87,8 @@ impl Api {
 
 impl Answer {
     async fn read(response: Response) -> Self {
-        let (status, headers) = (response.status().as_u16(), response.headers().clone());
+        let status = response.status().as_u16();
+        let headers = response.headers().clone();
         Self { status, headers, body: in_time("a whole answer", response.bytes()).await.unwrap().into() }
     }
 

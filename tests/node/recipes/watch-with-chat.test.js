@@ -31,7 +31,8 @@ test("a fetched chat plays in mpv, and is burnt in beside the picture", async (t
 
   await page.run("ffmpeg -i");
   const burnt = await frame(page.folder, "-ss 6 -i with-chat.mp4");
-  const [picture, text] = [burnt(near(BLUE)), burnt(near(0xffffff))];
+  const picture = burnt(near(BLUE));
+  const text = burnt(near(0xffffff));
   assert.ok(picture.count > 1_000_000 && text.count > 500, JSON.stringify({ picture, text }));
   assert.ok(burnt((red, green) => red > 200 && green > 200).left > 1400, "no text covers the picture");
   page.done();

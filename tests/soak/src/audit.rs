@@ -68,7 +68,8 @@ impl Audit {
         if !visit.wants(field("type")) {
             return Err(format!("cursor {cursor} got past the filter of {visit:?}"));
         }
-        (visit.cursor, visit.received) = (cursor, visit.received + 1);
+        visit.cursor = cursor;
+        visit.received += 1;
 
         let mut hasher = DefaultHasher::new();
         message.hash(&mut hasher);
@@ -106,10 +107,12 @@ impl Audit {
         let places: HashMap<&str, usize> = self.said.iter().zip(0..).map(|(line, place)| (&*line.id, place)).collect();
         let mut is_stored = vec![false; self.said.len()];
         let mut verdict = Verdict { stored: self.seen.len(), ..Verdict::default() };
-        let (mut next, mut after_gap) = (0, false);
+        let mut next = 0;
+        let mut after_gap = false;
         for (&cursor, (line, _)) in &self.seen {
             if line.kind == "gap" {
-                (after_gap, verdict.gaps) = (true, verdict.gaps + 1);
+                after_gap = true;
+                verdict.gaps += 1;
                 continue;
             }
             // The item of a deeply nested answer.
@@ -124,7 +127,8 @@ impl Audit {
                 verdict.problems.push(format!("cursor {cursor} repeats message {place}"));
             } else if place >= next {
                 verdict.skip(place - next, after_gap, &format!("cursor {cursor}"));
-                (next, after_gap) = (place + 1, false);
+                next = place + 1;
+                after_gap = false;
             } else if (line.kind == "superchat" || self.recovered.contains(&cursor)) && verdict.missing > 0 {
                 // Its ticker outlived the outage that hid it, or the replay has filled a gap.
                 verdict.missing -= 1;
@@ -208,7 +212,8 @@ mod tests {
         for (only, cursor, id, saw_end, is_sound) in
             [("chat", 2, 'b', false, true), ("chat", 4, 'c', false, false), ("chat", 2, 'b', true, false)]
         {
-            let (mut audit, mut visit) = (read_whole("ab1cd"), Visit::new(Some(only), 1));
+            let mut audit = read_whole("ab1cd");
+            let mut visit = Visit::new(Some(only), 1);
             audit.receive(&mut visit, cursor, &message(id)).unwrap();
             audit.leave(Visit { saw_end, ..visit });
             assert_eq!(audit.verdict().problems.is_empty(), is_sound, "{visit:?}");

@@ -68,7 +68,8 @@ async fn main() -> ExitCode {
 async fn soak(options: Options) -> bool {
     let Options { time, rooms, viewers, seed, .. } = options;
     println!("{rooms} rooms and {viewers} viewers for {}, seed {seed}", humantime::format_duration(time));
-    let (world, mut rng) = (World::start(options).await, Rng::with_seed(seed));
+    let world = World::start(options).await;
+    let mut rng = Rng::with_seed(seed);
 
     let mut faults = JoinSet::new();
     if world.options.cluster {

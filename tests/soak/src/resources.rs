@@ -38,9 +38,11 @@ pub async fn watch(world: Arc<World>, server: Arc<Server>) {
 
     println!("\nmedians up to   memory MiB   store MiB   descriptors   streams   other descriptors");
     for row in samples.chunks(samples.len().div_ceil(ROWS).max(1)) {
-        let (until, memory, store) =
-            (row[row.len() - 1].seconds, median(row, |it| it.memory_mib), median(row, |it| it.store_mib));
-        let (all, streams) = (median(row, |it| it.descriptors), median(row, |it| it.streams));
+        let until = row[row.len() - 1].seconds;
+        let memory = median(row, |it| it.memory_mib);
+        let store = median(row, |it| it.store_mib);
+        let all = median(row, |it| it.descriptors);
+        let streams = median(row, |it| it.streams);
         println!("{until:11.0} s {memory:12.1} {store:11.1} {all:13} {streams:9} {:19}", median(row, others));
     }
     if world.options.time < SHORTEST_JUDGED {
@@ -55,10 +57,12 @@ pub async fn watch(world: Arc<World>, server: Arc<Server>) {
 /// by what the store's cache had still to fill. Descriptors other than those of open streams may grow by 16.
 fn judge(samples: &[Sample], seconds: f64) -> [(String, bool); 2] {
     let from = |share: f64| samples.partition_point(|sample| sample.seconds < seconds * share);
-    let (early, late) = (&samples[from(4.0 / 6.0)..from(5.0 / 6.0)], &samples[from(5.0 / 6.0)..]);
+    let early = &samples[from(4.0 / 6.0)..from(5.0 / 6.0)];
+    let late = &samples[from(5.0 / 6.0)..];
     let cache = |half| median(half, |it| it.store_mib).min(STORE_CACHE_MIB);
     let compare = |name: &str, figure: fn(&Sample) -> f64, allowed: f64| {
-        let (before, after) = (median(early, figure), median(late, figure));
+        let before = median(early, figure);
+        let after = median(late, figure);
         (format!("{name} went from {before:.1} to {after:.1}, and may grow by {allowed:.1}"), after <= before + allowed)
     };
     let memory: fn(&Sample) -> f64 = |it| it.memory_mib;

@@ -103,7 +103,8 @@ impl Viewer {
             self.world.count("streams", name, is_so.into());
         }
         self.world.count("messages", "delivered", visit.received as u64);
-        (self.after, self.saw_end) = (Some(visit.cursor), visit.saw_end);
+        self.after = Some(visit.cursor);
+        self.saw_end = visit.saw_end;
         self.room.audit.lock().leave(visit);
     }
 

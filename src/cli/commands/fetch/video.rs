@@ -41,12 +41,15 @@ pub async fn fetch(client: &Client<'_>, video: VideoId, patience: Duration, tall
 
 impl Download<'_> {
     async fn watch(&mut self, tally: &str) -> anyhow::Result<RoomInfo> {
-        let (client, video) = (self.client, self.video);
+        let client = self.client;
+        let video = self.video;
         let bar = output::progress(
             "{spinner:.cyan} {prefix} {human_pos} messages {wide_msg:.dim}",
             format!("{tally}{video}"),
         );
-        let (mut asked, mut pause, mut last_success) = (None, Duration::from_millis(10), Instant::now());
+        let mut asked = None;
+        let mut pause = Duration::from_millis(10);
+        let mut last_success = Instant::now();
         let mut was_stored = false;
         loop {
             let (follow, room) = match client.until_interrupted(self.look()).await {

@@ -21,7 +21,8 @@ pub fn lockup(badge: &str, style: &str, detail: &str) -> Value {
 }
 
 fn listed(live: bool, starts_at: &str) -> Listed {
-    let (video, title) = (VIDEO.parse().unwrap(), Some("Tea".into()));
+    let video = VIDEO.parse().unwrap();
+    let title = Some("Tea".into());
     Listed { video, title, live, members_only: false, over_for: None, starts_at: starts_at.parse().ok() }
 }
 

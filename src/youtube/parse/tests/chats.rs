@@ -13,7 +13,8 @@ fn ids(events: &[Event]) -> Vec<&str> {
 
 #[test]
 fn every_kind_of_continuation_is_followed() {
-    let (reload, seek) = ("reloadContinuationData", "playerSeekContinuationData");
+    let reload = "reloadContinuationData";
+    let seek = "playerSeekContinuationData";
     let onward = |kind: &str| Next::Continue(kind.into());
     for (kinds, expected) in [
         (&["invalidationContinuationData"][..], onward("invalidationContinuationData")),

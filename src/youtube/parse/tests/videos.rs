@@ -45,8 +45,9 @@ fn a_video_has_its_details_but_needs_none() {
 
 #[test]
 fn next_alone_tells_the_states_apart() {
-    let (live, over, disabled) =
-        ("Started streaming 5 minutes ago", "Streamed live on Feb 1, 2026", "Chat is disabled");
+    let live = "Started streaming 5 minutes ago";
+    let over = "Streamed live on Feb 1, 2026";
+    let disabled = "Chat is disabled";
     let members = json!({"badges": [{"metadataBadgeRenderer": {"style": "BADGE_STYLE_TYPE_MEMBERS_ONLY"}}]});
     let mut still_on = dated(over);
     still_on["viewCount"] = under("videoViewCountRenderer.isLive", json!(true));
@@ -120,7 +121,8 @@ fn a_shape_we_do_not_know_closes_nothing() {
 #[test]
 fn the_player_explains_a_missing_chat_but_never_vetoes_a_token() {
     let read = |data, status| watch_page(&html(data, &json!({"playabilityStatus": status}))).ok().map(|it| it.chat);
-    let (healthy, empty) = (watch(dated(""), open(false)), json!({"responseContext": {}}));
+    let healthy = watch(dated(""), open(false));
+    let empty = json!({"responseContext": {}});
     for (status, closed) in [
         (json!({"status": "LOGIN_REQUIRED", "reason": "Sign in to confirm you’re not a bot"}), None),
         (json!({"status": "OK"}), None),

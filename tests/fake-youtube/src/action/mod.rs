@@ -143,7 +143,9 @@ impl Action {
 
     /// Puts `item` in the place of the item `target`, under the same id.
     pub fn replace(target: &str, item: Action) -> Self {
-        let (author, message, spam) = (item.author.clone(), item.message.clone(), item.spam);
+        let author = item.author.clone();
+        let message = item.message.clone();
+        let spam = item.spam;
         let kind = Kind::Replace(Box::new(item.with_id(target)));
         Self { author, message, spam, ..Self::new(kind, "").with_id(target) }
     }

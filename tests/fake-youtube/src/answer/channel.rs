@@ -110,7 +110,8 @@ pub(super) fn live_page(world: &mut World, path: &str) -> Outcome {
     Ok(match video.map(|video| video.id.clone()) {
         Some(id) => page::watch(world, &id),
         None => {
-            let (id, data) = (channel.owner.channel_id.clone(), visit(world, channel, Tab::Home));
+            let id = channel.owner.channel_id.clone();
+            let data = visit(world, channel, Tab::Home);
             page::channel(world, &id, &data)
         }
     })

@@ -23,7 +23,8 @@ pub(super) fn response(video: Option<&Broadcast>) -> Value {
 }
 
 fn playable(video: &Broadcast) -> Value {
-    let (state, settings) = (video.state, &video.settings);
+    let state = video.state;
+    let settings = &video.settings;
     let mut details = json!({
         "videoId": video.id, "title": settings.title, "channelId": video.owner.channel_id,
         "author": video.owner.channel_title(), "isLiveContent": state != State::Upload && !settings.premiere,

@@ -33,7 +33,8 @@ pub(super) fn answer(world: &mut World, request: &Request, script: Script) -> Ou
 }
 
 fn contents(video: &mut Broadcast, token: &Token, offset_ms: Option<u64>, script: Script) -> String {
-    let (entries, settings) = (&video.chat.entries, &video.settings);
+    let entries = &video.chat.entries;
+    let settings = &video.settings;
     let size = settings.replay_page.max(1);
     let (reached, overlap) = match (token.purpose, offset_ms) {
         (Purpose::After(position), _) => (video.chat.index_after(position), 0),
@@ -44,7 +45,8 @@ fn contents(video: &mut Broadcast, token: &Token, offset_ms: Option<u64>, script
         }
         (Purpose::Bootstrap | Purpose::Reload, _) => (0, 0),
     };
-    let (start, end) = (reached.saturating_sub(overlap), reached.saturating_add(size).min(entries.len()));
+    let start = reached.saturating_sub(overlap);
+    let end = reached.saturating_add(size).min(entries.len());
     let position_before = |index: usize| index.checked_sub(1).map_or(0, |last| entries[last].position);
     let seek = |index| json!({"playerSeekContinuationData": {"continuation": token.then(Purpose::Seek(position_before(index)))}});
     let page = |next: usize, actions: Vec<String>| {
@@ -122,7 +124,8 @@ fn age(value: &mut Value, clock: &str, change_ids: bool) {
 }
 
 fn clock_text(ms: i64) -> String {
-    let (sign, seconds) = (if ms < 0 { "-" } else { "" }, ms.unsigned_abs() / 1000);
+    let sign = if ms < 0 { "-" } else { "" };
+    let seconds = ms.unsigned_abs() / 1000;
     match (seconds / 3600, seconds / 60 % 60, seconds % 60) {
         (0, minutes, seconds) => format!("{sign}{minutes}:{seconds:02}"),
         (hours, minutes, seconds) => format!("{sign}{hours}:{minutes:02}:{seconds:02}"),

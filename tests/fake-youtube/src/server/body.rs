@@ -56,7 +56,8 @@ pub(super) fn gzip_bomb(mebibytes: usize) -> io::Result<Bytes> {
     let mut encoder = DeflateEncoder::new(Vec::new(), Compression::default());
     encoder.write_all(&spaces)?;
     encoder.flush()?;
-    let (mut one, mut all) = (Crc::new(), Crc::new());
+    let mut one = Crc::new();
+    let mut all = Crc::new();
     one.update(&spaces);
     (0..mebibytes).for_each(|_| all.combine(&one));
     let blocks = encoder.get_ref().repeat(mebibytes);

@@ -142,7 +142,8 @@ async fn replay_pages_hold_everything_once_and_seeks_overlap() {
     assert_eq!(find(&first, "timestampText")[0]["simpleText"], "-0:02");
     assert_eq!(strings(&first, "videoOffsetTimeMsec")[..5], ["0", "0", "0", "0", "1000"]);
 
-    let (mut page, mut seen) = (first.clone(), Vec::new());
+    let mut page = first.clone();
+    let mut seen = Vec::new();
     while page.get("actions").is_some() {
         seen.extend(texts(&page));
         page = ask(&youtube, REPLAY, &tokens(&page)[0]).await.chat();
@@ -161,7 +162,9 @@ async fn a_replay_can_be_awkward() {
     let video = youtube.add(ID, State::Replay);
     let id = video.say("only");
     video.set(|video| {
-        (video.replay_needs_page, video.replay_starts_with_seek, video.replay_changes_ids) = (true, true, true);
+        video.replay_needs_page = true;
+        video.replay_starts_with_seek = true;
+        video.replay_changes_ids = true;
         video.replay_repeats_page = Some(0);
     });
     let token = bootstrap(&youtube, ID).await.remove(0);
@@ -179,7 +182,8 @@ async fn a_replay_can_be_awkward() {
 #[tokio::test]
 async fn the_generator_repeats_for_a_seed_and_old_chat_can_be_trimmed() {
     let youtube = FakeYoutube::start().await;
-    let (whole, trimmed) = (youtube.live(ID), youtube.live("bbbbbbbbbbb"));
+    let whole = youtube.live(ID);
+    let trimmed = youtube.live("bbbbbbbbbbb");
     trimmed.set(|video| video.keep = 100);
     whole.post_all(Generator::new(7).take(2000));
     trimmed.post_all(Generator::new(7).take(2000));

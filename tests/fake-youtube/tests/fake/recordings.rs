@@ -48,7 +48,8 @@ fn layout(token: &str) -> Vec<String> {
     }
     fn walk(mut bytes: &[u8], path: &str, fields: &mut Vec<String>) {
         while !bytes.is_empty() {
-            let (key, value) = (varint(&mut bytes), varint(&mut bytes));
+            let key = varint(&mut bytes);
+            let value = varint(&mut bytes);
             let path = format!("{path}/{}", key >> 3);
             fields.push(format!("{path}:{}", key & 7));
             let inner = if key & 7 == 2 { bytes.split_off(..value as usize).unwrap() } else { &[] };
@@ -78,7 +79,8 @@ async fn tokens_are_laid_out_as_recorded_ones_are() {
         (LIVE, "next/next-live-2026.json", "live/first-header-excerpt-2026.json"),
         (REPLAY, "next/next-replay-2026.json", "replay/chain-2022-1.json"),
     ] {
-        let (ours, theirs) = (bootstrap(&youtube, ID).await, recorded(lookup));
+        let ours = bootstrap(&youtube, ID).await;
+        let theirs = recorded(lookup);
         assert_eq!((layout(&ours[0]), ours[0].len()), (layout(&theirs[0]), theirs[0].len()));
         assert_eq!(ours[1..], theirs[1..], "the stubs");
         let real = Token::decode(&theirs[0]).unwrap();
@@ -170,7 +172,8 @@ async fn all_answers() -> Vec<Value> {
 #[tokio::test]
 async fn every_key_path_occurs_in_a_recording() {
     let Some(corpus) = corpus() else { return };
-    let (mut ours, mut recorded) = (BTreeSet::new(), BTreeSet::new());
+    let mut ours = BTreeSet::new();
+    let mut recorded = BTreeSet::new();
     for folder in ["actions", "dumps", "live", "next", "pages", "rare", "replay"] {
         for file in fs::read_dir(corpus.join(folder)).unwrap() {
             read(&file.unwrap().path()).iter().for_each(|value| key_paths(value, "", &mut recorded));
