@@ -38,11 +38,11 @@ impl Coordinator for Alone {
 #[async_trait]
 impl Coordinator for Arc<Node> {
     async fn run<'a>(&self, work: Work, stop: &CancellationToken, task: &Task<'a>) {
-        let mut handle = self.handle(work);
-        handle.set_load(Load::Movable);
-        handle.bid(Bid::InTurn);
+        let mut participant = self.participant(work);
+        participant.set_load(Load::Movable);
+        participant.bid(Bid::InTurn);
         while let Some(view) =
-            stop.run_until_cancelled(handle.wait_for(|view| view.lease.is_some() && !view.is_away)).await
+            stop.run_until_cancelled(participant.wait_for(|view| view.lease.is_some() && !view.is_away)).await
         {
             let lease = view.lease;
             let turn = stop.child_token();
@@ -50,17 +50,17 @@ impl Coordinator for Arc<Node> {
             // A node that is cut off cannot tell whether the work is still its own.
             let view = tokio::select! {
                 biased;
-                view = handle.wait_for(|view| view.lease != lease || view.is_away || view.move_to.is_some()) => view,
+                view = participant.wait_for(|view| view.lease != lease || view.is_away || view.move_to.is_some()) => view,
                 () = &mut task => return,
             };
             turn.cancel();
             tokio::select! {
                 biased;
-                _ = handle.wait_for(|view| view.lease != lease) => {}
+                _ = participant.wait_for(|view| view.lease != lease) => {}
                 () = task => {}
             }
             if view.move_to.is_some() {
-                handle.release(view.move_to);
+                participant.release(view.move_to);
             }
         }
     }

@@ -3,17 +3,17 @@
 mod balance;
 mod block;
 mod coordinator;
-mod handle;
 mod node;
 mod notes;
+mod participant;
 mod state;
 mod work;
 
 pub use self::{
     coordinator::{Alone, Coordinator, Turn},
-    handle::WorkHandle,
     node::{Identity, JoinError, Node, Peer},
     notes::Load,
+    participant::Participant,
     state::{Bid, NoteUrgency, View},
     work::Work,
 };

@@ -57,8 +57,8 @@ pub struct Node {
 
 pub(super) struct Inner {
     pub state: State,
-    pub handles_made: u64,
-    /// For the work that has handles: marked when its view changes.
+    pub participants_made: u64,
+    /// For the work that has participants: marked when its view changes.
     pub watchers: BTreeMap<Work, watch::Sender<()>>,
     listeners: Vec<mpsc::UnboundedSender<Work>>,
 }
@@ -79,7 +79,7 @@ impl Node {
         let state = State::new(id, profile, Instant::now());
         let node = Arc::new(Self {
             id,
-            inner: Mutex::new(Inner { state, handles_made: 0, watchers: BTreeMap::new(), listeners: Vec::new() }),
+            inner: Mutex::new(Inner { state, participants_made: 0, watchers: BTreeMap::new(), listeners: Vec::new() }),
             wake: Notify::new(),
             is_away: watch::Sender::new(false),
             has_left: CancellationToken::new(),
@@ -207,7 +207,7 @@ impl Node {
         self.inner.lock().state.profile.is_stalled = is_stalled;
     }
 
-    /// The work that other nodes write of, while this one has no handle on it.
+    /// The work that other nodes write of, while this one has no participant in it.
     pub fn unattended_work(&self) -> mpsc::UnboundedReceiver<Work> {
         let (listener, works) = mpsc::unbounded_channel();
         let mut inner = self.inner.lock();

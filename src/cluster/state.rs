@@ -60,7 +60,7 @@ pub struct View {
 /// This node's part in one piece of work.
 #[derive(Default)]
 struct Part {
-    /// One for each handle, by its number.
+    /// One for each participant, by its number.
     bids: BTreeMap<u64, Bid>,
     lease: Option<Lease>,
     load: Load,
@@ -157,11 +157,11 @@ impl State {
         }
     }
 
-    /// `None` ends the handle. With the last one, the lease and the note go too.
-    pub fn bid(&mut self, work: &Work, handle: u64, bid: Option<Bid>) {
+    /// `None` ends the participant. With the last one, the lease and the note go too.
+    pub fn bid(&mut self, work: &Work, participant: u64, bid: Option<Bid>) {
         self.change(work, NoteUrgency::Now, |part| match bid {
-            Some(bid) => drop(part.bids.insert(handle, bid)),
-            None if part.bids.len() > 1 => drop(part.bids.remove(&handle)),
+            Some(bid) => drop(part.bids.insert(participant, bid)),
+            None if part.bids.len() > 1 => drop(part.bids.remove(&participant)),
             None => *part = Part::default(),
         });
     }

@@ -5,7 +5,7 @@ use std::{path::PathBuf, sync::Arc, time::Duration};
 use super::{browsers::Browsers, page_memory::PageMemory};
 use crate::{
     access::Limits,
-    cluster::{Node, Work, WorkHandle},
+    cluster::{Node, Participant, Work},
     outputs::Outputs,
     record::{Recorder, retention},
     store::{Eraser, Store},
@@ -44,7 +44,7 @@ pub struct Services {
 
 impl Services {
     /// A node that took part in another's erasure would leave that one with too low a count.
-    pub async fn lock_erasure(&self) -> Option<WorkHandle> {
+    pub async fn lock_erasure(&self) -> Option<Participant> {
         self.node.as_ref()?.lock(Work::singleton("erasure")).await
     }
 }

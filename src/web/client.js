@@ -106,7 +106,8 @@ const HISTORY_BEFORE = 10_000;
 const MOST_QUEUED = 1000;
 const MOST_HELD = 20_000;
 const LONGEST_FRAME = 4 << 20;
-const PASSING_CODES = /^(UPSTREAM_.*|RATE_LIMITED|TOO_MANY_STREAMS|QUOTA_EXCEEDED|SERVER_BUSY|INTERNAL|STORAGE_FULL)$/;
+const RETRYABLE_CODES =
+  /^(UPSTREAM_.*|RATE_LIMITED|TOO_MANY_STREAMS|QUOTA_EXCEEDED|SERVER_BUSY|INTERNAL|STORAGE_FULL)$/;
 
 export class ChatError extends Error {
   /**
@@ -337,7 +338,7 @@ export class Chat {
         if (frames.at(-1)?.event === "end") return;
         if (failure) {
           const { code, message, retryAfter } = failure;
-          throw new ChatError(code, message, { retryable: PASSING_CODES.test(code), retryAfter });
+          throw new ChatError(code, message, { retryable: RETRYABLE_CODES.test(code), retryAfter });
         }
       }
     } finally {

@@ -17,7 +17,7 @@ use super::{
     note::{Answer, Ask, AskId, Held, NodeWishes, RoomNote},
 };
 use crate::{
-    cluster::{Bid, NoteUrgency, View, Work, WorkHandle},
+    cluster::{Bid, NoteUrgency, Participant, View, Work},
     demand::RoomStatus,
     model::{Error, RoomState, VideoId},
     record::{
@@ -38,7 +38,7 @@ struct Agent {
     /// That of this node's viewers and follows.
     registry: Arc<Registry>,
     video: VideoId,
-    handle: WorkHandle,
+    participant: Participant,
     changed: Arc<Notify>,
     asks: Asks,
     /// Every node's. This one's may be ahead of `written`.
@@ -65,7 +65,7 @@ enum Role {
 pub async fn run(host: Arc<Host>, registry: Arc<Registry>, video: VideoId, Inbox { has_commands, .. }: Inbox) {
     registry.observe(video, has_commands.clone());
     let mut agent = Agent {
-        handle: host.node.handle(Work::room(video)),
+        participant: host.node.participant(Work::room(video)),
         host,
         registry,
         video,
@@ -81,7 +81,7 @@ pub async fn run(host: Arc<Host>, registry: Arc<Registry>, video: VideoId, Inbox
         passed_on_at: None,
     };
     loop {
-        let view = agent.handle.view();
+        let view = agent.participant.view();
         agent.read(&view);
         agent.hold(&view).await;
         let has_answered = agent.show(&view).await;
@@ -220,7 +220,7 @@ impl Agent {
         } else {
             Bid::No
         };
-        self.handle.bid(bid);
+        self.participant.bid(bid);
 
         let is_superseded = self.held.as_ref().is_some_and(|held| held.has_lease);
         if matches!(self.role, Role::Standby) && (is_superseded || !self.is_of_interest()) {
@@ -229,7 +229,7 @@ impl Agent {
         let own = self.own().clone();
         if own != self.written {
             let urgency = if own.is_like(&self.written) { NoteUrgency::WithNextRenewal } else { NoteUrgency::Now };
-            self.handle.say(Some(&own).filter(|own| **own != RoomNote::default()), urgency);
+            self.participant.say(Some(&own).filter(|own| **own != RoomNote::default()), urgency);
             self.written = own;
         }
     }
@@ -263,7 +263,7 @@ impl Agent {
         let answer = tokio::select! {
             biased;
             answer = role => answer,
-            () = self.handle.changed() => return,
+            () = self.participant.changed() => return,
             () = self.changed.notified() => return,
             () = sleep(LOOK_EVERY), if looks_again => return,
         };

@@ -7,7 +7,7 @@ use tokio::time::{Instant, timeout};
 
 use super::Host;
 use crate::{
-    cluster::{Bid, Load, NoteUrgency, View, Work, WorkHandle},
+    cluster::{Bid, Load, NoteUrgency, Participant, View, Work},
     model::{ChannelRef, Error, Listed, OnAir, Timestamp},
 };
 
@@ -34,55 +34,55 @@ pub async fn on_one_node<F: Future<Output = SharedCheck>>(
     will_do: impl Fn(&SharedCheck) -> bool,
     check: impl Fn() -> F,
 ) -> (SharedCheck, Instant) {
-    let mut handle = host.node.handle(Work::channel(channel));
+    let mut participant = host.node.participant(Work::channel(channel));
     // Only once, since it comes back if no other node wants it.
     let mut load = if bid == Bid::InTurn { Load::Pending } else { Load::Fixed };
     let check = loop {
-        if let Some(found) = check_or_lease(&mut handle, bid, &will_do).await {
-            handle.release(None);
+        if let Some(found) = check_or_lease(&mut participant, bid, &will_do).await {
+            participant.release(None);
             return found;
         }
-        handle.bid(Bid::No);
-        handle.set_load(load);
+        participant.bid(Bid::No);
+        participant.set_load(load);
         let is_moving = |view: &View| view.move_to.is_some() || view.lease.is_none();
         tokio::select! {
             biased;
             check = check() => break check,
-            view = handle.wait_for(is_moving), if load == Load::Pending => handle.release(view.move_to),
+            view = participant.wait_for(is_moving), if load == Load::Pending => participant.release(view.move_to),
         }
         load = Load::Fixed;
     };
-    handle.say(Some(&check), NoteUrgency::Now);
+    participant.say(Some(&check), NoteUrgency::Now);
     if check.premieres.is_none() {
-        handle.release(None);
+        participant.release(None);
     }
-    host.services.spawn(timeout(check.lasts + KEPT_BEYOND_EXPIRY, stay(handle)));
+    host.services.spawn(timeout(check.lasts + KEPT_BEYOND_EXPIRY, stay(participant)));
     (check, Instant::now())
 }
 
 /// Waits for another node's check, or gives `None` once this node has the lease.
 async fn check_or_lease(
-    handle: &mut WorkHandle,
+    participant: &mut Participant,
     bid: Bid,
     will_do: impl Fn(&SharedCheck) -> bool,
 ) -> Option<(SharedCheck, Instant)> {
     loop {
-        let view = handle.view();
+        let view = participant.view();
         let checks = view.others.iter().filter_map(|heard| Some((heard.read::<SharedCheck>()?, heard.since)));
         let good = checks.filter(|(check, since)| since.elapsed() < check.lasts && will_do(check));
         let found = good.max_by_key(|(_, since)| *since);
         if found.is_some() || view.lease.is_some() {
             return found;
         }
-        handle.bid(bid);
-        handle.changed().await;
+        participant.bid(bid);
+        participant.changed().await;
     }
 }
 
-/// The check can be read for as long as the handle lives.
-async fn stay(mut handle: WorkHandle) {
-    handle.set_load(Load::Movable);
-    let successor = handle.wait_for(|view| view.move_to.is_some()).await.move_to;
-    handle.release(successor);
+/// The check can be read for as long as the participant lives.
+async fn stay(mut participant: Participant) {
+    participant.set_load(Load::Movable);
+    let successor = participant.wait_for(|view| view.move_to.is_some()).await.move_to;
+    participant.release(successor);
     std::future::pending().await
 }

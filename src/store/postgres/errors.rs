@@ -7,8 +7,8 @@ use tokio_postgres::error::SqlState;
 use crate::store::StoreError;
 
 /// Of SQLSTATE: trouble with the connection, and a server that is starting or stopping.
-const PASSING_CLASSES: [&str; 2] = ["08", "57"];
-const PASSING_STATES: [SqlState; 4] = [
+const TRANSIENT_CLASSES: [&str; 2] = ["08", "57"];
+const TRANSIENT_STATES: [SqlState; 4] = [
     SqlState::TOO_MANY_CONNECTIONS,
     SqlState::READ_ONLY_SQL_TRANSACTION,
     SqlState::IDLE_IN_TRANSACTION_SESSION_TIMEOUT,
@@ -26,7 +26,7 @@ impl From<tokio_postgres::Error> for StoreError {
         };
         let state = refusal.code();
         let why = refusal.message().to_owned();
-        if PASSING_STATES.contains(state) || PASSING_CLASSES.iter().any(|class| state.code().starts_with(class)) {
+        if TRANSIENT_STATES.contains(state) || TRANSIENT_CLASSES.iter().any(|class| state.code().starts_with(class)) {
             Self::Unreachable(why)
         } else if *state == SqlState::INSUFFICIENT_PRIVILEGE {
             Self::Database(format!("{why}; make the user the owner of the database"))

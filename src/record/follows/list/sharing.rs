@@ -22,19 +22,19 @@ fn flags() -> Work {
 impl Follows {
     /// The targets of the other nodes' `--follow`.
     pub(super) fn flags_elsewhere(&self) -> Vec<Target> {
-        let notes = self.rooms.host.iter().flat_map(|host| host.node.handle(flags()).view().others);
+        let notes = self.rooms.host.iter().flat_map(|host| host.node.participant(flags()).view().others);
         notes.filter_map(|heard| heard.read::<Vec<Target>>()).flatten().collect()
     }
 
     pub(in crate::record) async fn keep_synced(&self, node: &Arc<Node>) {
         let mut rows = self.rooms.services.log.row_changes(FollowRow::KIND);
-        let mut handle = node.handle(flags());
-        handle.say(Some(&self.own_flags), NoteUrgency::Now);
+        let mut participant = node.participant(flags());
+        participant.say(Some(&self.own_flags), NoteUrgency::Now);
         loop {
             while self.lock_and_reload().await.is_err() {
                 sleep(RELOAD_AFTER).await;
             }
-            tokio::select! { Ok(()) = rows.changed() => {}, () = handle.changed() => {} }
+            tokio::select! { Ok(()) = rows.changed() => {}, () = participant.changed() => {} }
         }
     }
 

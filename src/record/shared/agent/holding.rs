@@ -121,7 +121,7 @@ impl Agent {
         let report = held_room.report();
         let is_steady = !held_room.owes_answers() && self.is_wanted();
         let load = |report| load_of(report, is_steady, held_room.is_urgent);
-        self.handle.set_load(report.as_ref().map_or(Load::Fixed, load));
+        self.participant.set_load(report.as_ref().map_or(Load::Fixed, load));
         // The task reports beside this agent, so it may have been refused since the agent last looked.
         if report.as_ref().and_then(|report| report.status.error.as_ref()).is_some_and(is_fenced) {
             return;
@@ -171,8 +171,8 @@ impl Agent {
         self.find_holder();
         // The note first, or another node could take the room over and not know how it stands.
         self.write();
-        self.handle.release(successor);
-        self.handle.set_load(Load::Fixed);
+        self.participant.release(successor);
+        self.participant.set_load(Load::Fixed);
     }
 }
 

@@ -8,8 +8,8 @@ use tokio::sync::watch;
 use super::{Bid, Load, Node, NoteUrgency, View, Work, notes::Json, state::State};
 use crate::store::NodeId;
 
-/// A node's handles on the same work share one lease and one note, which go with the last of them.
-pub struct WorkHandle {
+/// A node's participants in the same work share one lease and one note, which go with the last of them.
+pub struct Participant {
     node: Arc<Node>,
     work: Work,
     number: u64,
@@ -17,25 +17,25 @@ pub struct WorkHandle {
 }
 
 impl Node {
-    pub fn handle(self: &Arc<Self>, work: Work) -> WorkHandle {
+    pub fn participant(self: &Arc<Self>, work: Work) -> Participant {
         let mut inner = self.inner.lock();
-        inner.handles_made += 1;
-        let number = inner.handles_made;
+        inner.participants_made += 1;
+        let number = inner.participants_made;
         inner.state.bid(&work, number, Some(Bid::No));
         let changes = inner.watchers.entry(work.clone()).or_default().subscribe();
-        WorkHandle { node: self.clone(), work, number, changes }
+        Participant { node: self.clone(), work, number, changes }
     }
 
-    /// Waits for the lease, and holds it for as long as the handle lives. Gives `None` while the database is away.
-    pub async fn lock(self: &Arc<Self>, work: Work) -> Option<WorkHandle> {
-        let mut handle = self.handle(work);
-        handle.bid(Bid::AtOnce);
-        self.unless_away(handle.wait_for(|view| view.lease.is_some())).await?;
-        Some(handle)
+    /// Waits for the lease, and holds it for as long as the participant lives. Gives `None` while the database is away.
+    pub async fn lock(self: &Arc<Self>, work: Work) -> Option<Participant> {
+        let mut participant = self.participant(work);
+        participant.bid(Bid::AtOnce);
+        self.unless_away(participant.wait_for(|view| view.lease.is_some())).await?;
+        Some(participant)
     }
 }
 
-impl WorkHandle {
+impl Participant {
     pub fn view(&mut self) -> View {
         let inner = self.node.inner.lock();
         self.changes.mark_unchanged();
@@ -44,7 +44,7 @@ impl WorkHandle {
 
     /// Waits until the view may differ from the last one.
     pub async fn changed(&mut self) {
-        // The sender lives as long as any handle.
+        // The sender lives as long as any participant.
         let _ = self.changes.changed().await;
     }
 
@@ -86,12 +86,12 @@ impl WorkHandle {
     }
 }
 
-impl Drop for WorkHandle {
+impl Drop for Participant {
     fn drop(&mut self) {
         let mut inner = self.node.inner.lock();
         inner.state.bid(&self.work, self.number, None);
         let has_news = self.changes.has_changed().unwrap_or(false);
-        // Under the lock, so that of two handles that go together, the second knows that it is the last.
+        // Under the lock, so that of two participants that go together, the second knows that it is the last.
         self.changes = watch::channel(()).1;
         if inner.watchers.get(&self.work).is_some_and(watch::Sender::is_closed) {
             inner.watchers.remove(&self.work);
