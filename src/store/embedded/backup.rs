@@ -1,4 +1,4 @@
-//! Whole-store operations: backup and compaction.
+//! Copies a whole store.
 
 use std::{
     fs::File,
@@ -15,14 +15,7 @@ use redb::{
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
-use super::{
-    Disk, FileDisk, database,
-    disk::free_space,
-    engine::Engine,
-    maintenance::{Maintenance, OldRows},
-    tables::with_types,
-    verifier,
-};
+use super::{Disk, database, disk::free_space, engine::Engine, tables::with_types, verifier};
 use crate::store::{
     Log, Order, Store, StoreError,
     tables::{
@@ -186,40 +179,4 @@ impl StorageBackend for SharedMemory {
     fn write(&self, offset: u64, data: &[u8]) -> Result<(), BackendError> {
         self.0.write(offset, data)
     }
-}
-
-/// Finishes any migration, and gives the file's free pages back to the disk. No server may have the store open.
-pub fn compact(disk: Arc<dyn Disk>) -> Result<(), StoreError> {
-    let mut engine = Engine::open(disk)?;
-    finish_maintenance(&mut engine)?;
-    engine.compact()?;
-    engine.close()
-}
-
-fn finish_maintenance(engine: &mut Engine) -> Result<(), StoreError> {
-    // Moving a page renews its checksum.
-    verifier::verify(engine)?;
-    let mut maintenance = engine.snapshots().read(Maintenance::pending)?;
-    maintenance.old_rows = OldRows::Sound;
-    maintenance.finish_sealing(engine)?;
-    while maintenance.next_due().is_some() {
-        maintenance.step(engine, false)?;
-    }
-    Ok(())
-}
-
-/// Reads a store without writing to it. One that has messages of format 1 is converted first, in a copy in `scratch`.
-pub(in crate::store) fn read_converted<T>(
-    disk: Arc<dyn Disk>,
-    scratch: &Path,
-    read: impl FnOnce(&dyn ReadTables) -> Result<T, StoreError>,
-) -> Result<T, StoreError> {
-    let mut engine = Engine::open(disk.clone())?;
-    if engine.snapshots().read(|snapshot| snapshot.has_old_rows())? {
-        let copy = tempfile::tempfile_in(scratch)?;
-        back_up(disk, copy.try_clone()?)?;
-        engine = Engine::open(FileDisk::unfinished(copy)?)?;
-        finish_maintenance(&mut engine)?;
-    }
-    engine.snapshots().read(|snapshot| read(snapshot.tables))
 }

@@ -5,6 +5,7 @@ mod backend;
 mod backup;
 mod check;
 mod checksums;
+mod compact;
 mod database;
 mod disk;
 mod engine;
@@ -25,10 +26,11 @@ mod upgrade;
 mod verifier;
 mod writer;
 
-pub(super) use self::backup::read_converted;
+pub(super) use self::compact::read_converted;
 pub use self::{
-    backup::{Backup, back_up, compact},
+    backup::{Backup, back_up},
     check::{Report, check, try_opening},
+    compact::compact,
     database::format,
     disk::{Disk, JournalFile, Version},
     file_disk::{FILE_NAME, FileDisk, journal_path},
