@@ -11,7 +11,7 @@ mod work;
 
 pub use self::{
     coordinator::{Alone, Coordinator, Turn},
-    node::{Identity, JoinError, Node, Peer},
+    node::{Identity, JoinError, Node},
     notes::Load,
     participant::Participant,
     state::{Bid, NoteUrgency, View},

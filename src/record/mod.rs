@@ -24,8 +24,8 @@ mod shared;
 mod wants;
 
 pub use self::{
-    catalogue::{CatalogueInfo, CatalogueProgress, CatalogueState, Catalogues, Purpose},
-    follows::{FollowInfo, Follows, Past},
+    catalogue::{CatalogueInfo, CatalogueProgress, CatalogueState, Purpose},
+    follows::{FollowInfo, Past},
     import::{EXPECTED, ImportOptions, ImportReport, Inspection, LONGEST_LABEL, inspect, unpack},
     recorder::{Problems, Recorder},
     report::FollowState,

@@ -23,6 +23,6 @@ pub use clock::ChatClock;
 pub use fault::Fault;
 pub use merge::merge;
 pub use sign_in::SignIn;
-pub use transport::{Settings, Stats, YouTube};
+pub use transport::{Settings, YouTube};
 pub use upstream::{ChatRequest, Upstream};
 pub use visit::Visit;

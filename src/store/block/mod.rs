@@ -17,7 +17,7 @@ pub use self::{
     columns::{Reader, Source},
     decode::Block,
     encode::encode,
-    selection::{AuthorKey, Identity, Selection, Spellings},
+    selection::{AuthorKey, Selection, Spellings},
 };
 
 /// Larger blocks are hardly smaller, and a page takes longer to read from them.

@@ -24,8 +24,8 @@ mod url;
 mod writer;
 
 pub use self::{
-    connect::{Database, Notifications, Pooled},
-    durability::{Examination, examine},
+    connect::Database,
+    durability::examine,
     leases::PostgresLeases,
     limits::{LimitTables, Spent, StreamCount},
     load::{load, open_empty},
