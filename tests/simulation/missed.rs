@@ -1,6 +1,9 @@
 //! Streams of a followed channel that came and went while the server was down.
 
-use chatspool::model::Coverage;
+use chatspool::{
+    model::Coverage,
+    store::{Log, PastStreamsRow, RowChange},
+};
 
 use crate::{
     server::{Server, channel},
@@ -25,4 +28,23 @@ async fn missed_streams_are_fetched_beyond_the_first_page_and_older_ones_are_not
     assert!((0..BEFORE).all(|stream| server.audit(stream).coverage.is_none()));
     assert!((BEFORE..BEFORE + MISSED).all(|stream| server.audit(stream).coverage == Some(Coverage::Replay)));
     assert_eq!(server.youtube.times(Asked::Catalogue(0)).len(), 3);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_follow_that_knows_neither_a_stream_nor_its_own_age_fetches_no_back_catalogue() {
+    const STREAMS: usize = 100;
+    let mut world = World::new(1, 200);
+    for number in 0..STREAMS {
+        let start = number as f64 * 10.0 - 2000.0;
+        let stream = world.chat(start..start + 9.0, 2.0);
+        world.streams[stream].channel = 0;
+    }
+    let mut server = Server::start(world, [channel(0)]).await;
+    until(100.0).await;
+    // As 0.1 leaves it if the tab was empty.
+    let row = PastStreamsRow { seen: Vec::new(), owed: Vec::new(), first_checked: None };
+    server.log.change_rows(vec![RowChange::put(channel(0).to_string(), &row)]).await.unwrap();
+    server.restart(101.0).await;
+    until(900.0).await;
+    assert_eq!((0..STREAMS).filter(|stream| server.audit(*stream).coverage.is_some()).count(), 30);
 }

@@ -68,6 +68,7 @@ async fn list_further(
     let now = services.now().wall;
     let is_far_enough = |stream: &Listed| before.seen.contains(&stream.video) || is_older(stream, before, now);
     let catalogue = Catalogue::Channel(ChannelRef::Id(channel));
+    let on_first_page = over.len();
     let mut token = None;
     for _ in 0..MOST_REMEMBERED / FULL_PAGE {
         if over.is_empty() || over.iter().any(is_far_enough) {
@@ -95,6 +96,11 @@ async fn list_further(
         if token.is_none() {
             break;
         }
+    }
+    // With no known stream to go by, only their ages keep a whole back catalogue from being taken for missed.
+    if !over.iter().any(|stream| before.seen.contains(&stream.video)) {
+        let further = over.split_off(on_first_page);
+        over.extend(further.into_iter().filter(|stream| stream.over_for.is_some() && before.first_checked.is_some()));
     }
     Ok(())
 }
