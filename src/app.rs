@@ -156,9 +156,9 @@ async fn assemble(
     let has_folder = node.is_none() || node_lock.is_some();
     let eraser = Arc::new(Eraser::new(store.clone()).with_file(has_folder.then(|| folder.erasure_file())));
     // Before anything is served or sent.
-    if let Err(error) = eraser.catch_up_with_file().await {
-        tracing::error!(%error, "cannot make sure that everyone who was erased is erased from this store");
-    }
+    eraser.catch_up_with_file().await.with_context(|| {
+        format!("cannot make sure that everyone in {} is erased from the store", folder.erasure_file().path().display())
+    })?;
     let recording = recording_settings(&config);
     let Config { min_free_space, archive, upstream, streams, limits, access, paused, .. } = config;
     let address = listener.local_addr()?;

@@ -9,6 +9,7 @@ mod continuity;
 mod copies;
 mod damage;
 mod disk;
+mod erasure;
 mod failing_disk;
 mod formats;
 mod free_space;

@@ -59,21 +59,42 @@ impl Eraser {
         self.finish(person).await
     }
 
-    /// Erases those of the file whom the store does not know of, as after a restore.
+    /// Erases those of the file whom the store does not know of, as after a restore. If this fails, the store may
+    /// still hold their messages, and must not be served.
     pub async fn catch_up_with_file(&self) -> Result<(), StoreError> {
         let Some(file) = self.file.clone() else { return Ok(()) };
-        let known = spawn_blocking(move || file.read()).await.map_err(|_| StoreError::Closed)??;
-        self.catch_up_with(&known).await
+        let known = match spawn_blocking(move || file.read()).await.map_err(|_| StoreError::Closed)? {
+            // No later start would know more.
+            Err(StoreError::Damaged(what)) => {
+                tracing::error!("the data folder is damaged: {what}. After a restore, erase those people again");
+                return Ok(());
+            }
+            known => known?,
+        };
+        match self.catch_up_with(&known).await {
+            // What cannot be read is not served either.
+            Err(StoreError::Damaged(_)) if known.lacking_in(&self.log().erasures().await?).is_empty() => Ok(()),
+            outcome => outcome,
+        }
     }
 
     pub async fn catch_up_with(&self, known: &Erasures) -> Result<(), StoreError> {
+        if known.is_empty() {
+            return Ok(());
+        }
         let lacking = known.lacking_in(&self.log().erasures().await?);
         if lacking.is_empty() {
             return Ok(());
         }
         tracing::warn!(people = lacking.count(), "the store is from before an erasure, so that is made again");
         self.save(&lacking).await?;
-        self.resume().await
+        // A change waits for as long as the disk fails, and a start or a command must not.
+        let mut health = self.log().health();
+        let fault = async { health.wait_for(|health| health.fault.is_some()).await.ok()?.fault.clone() };
+        tokio::select! {
+            outcome = self.resume() => outcome,
+            Some(fault) = fault => Err(fault),
+        }
     }
 
     /// Finishes the erasures that a crash or a fault has cut short.

@@ -70,8 +70,10 @@ impl Erasures {
     pub fn lacking_in(&self, stored: &Self) -> Self {
         let lacking = self.people.iter().filter_map(|(id, person)| {
             let round = match stored.people.get(id) {
-                Some(known) if known.until >= person.until => return None,
-                Some(known) => person.round.max(known.round.saturating_add(1)),
+                Some(known) if known.until < person.until => person.round.max(known.round.saturating_add(1)),
+                // A backup from the middle of the erasure, or one whose catching up was cut short.
+                Some(known) if known.round == person.round && person.is_done && !known.is_done => person.round,
+                Some(_) => return None,
                 None => person.round,
             };
             Some((*id, Person { round, is_done: false, ..person.clone() }))
