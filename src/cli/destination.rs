@@ -10,7 +10,7 @@ use std::{
 use anyhow::Context;
 use indicatif::ProgressBar;
 use reqwest::Response;
-use tempfile::TempPath;
+use tempfile::{NamedTempFile, TempPath};
 use tokio::io::AsyncWriteExt;
 
 use super::{
@@ -21,7 +21,10 @@ use super::{
     location::{Location, as_invoker},
     output,
 };
-use crate::folder::is_locked;
+use crate::{
+    folder::is_locked,
+    store::durable::{IfExists, persist},
+};
 
 pub struct Destination {
     /// `None` for standard output, of which no copy may be kept: its reader would never see it end.
@@ -107,8 +110,7 @@ impl Destination {
         let Some((file, (unfinished, path))) = self.file.take().zip(self.names.take()) else { return Ok(()) };
         let put_in_place = || {
             file.sync_all()?;
-            unfinished.persist(&path)?;
-            File::open(path.parent().unwrap_or(&path))?.sync_all()
+            persist(NamedTempFile::from_parts(file, unfinished), &path, IfExists::Replace).map(drop)
         };
         put_in_place().with_context(|| format!("cannot write {}", path.display()))
     }

@@ -6,6 +6,7 @@ mod catalogue;
 mod change;
 mod damaged_rooms;
 mod directory;
+pub mod durable;
 mod embedded;
 mod eraser;
 mod erasure;

@@ -16,7 +16,11 @@ use crate::{
     app::cannot_use,
     cli::{erasing, exit::Exit, interruptible, location::Location, output},
     config::{DataDir, DatabaseUrlParser},
-    store::{self, DatabaseUrl, Disk, Erasures, FileDisk, Report, journal_path, postgres},
+    store::{
+        self, DatabaseUrl, Disk, Erasures, FileDisk, Report,
+        durable::{IfExists, persist, sync_folder},
+        journal_path, postgres,
+    },
 };
 
 const EXAMPLES: &str = "\
@@ -152,10 +156,9 @@ fn put_in_place(
     current: Option<&FileDisk>,
     folder: &Path,
 ) -> io::Result<Option<PathBuf>> {
-    let sync_folder = || File::open(folder)?.sync_all();
     let Some(current) = current else {
-        new.persist_noclobber(target)?;
-        return sync_folder().map(|()| None);
+        persist(new, target, IfExists::Fail)?;
+        return Ok(None);
     };
     let replaced = unused_name(target);
     // A copy, since the next server would write over a journal that is still in its place.
@@ -165,12 +168,11 @@ fn put_in_place(
     }
     // Some file systems, such as exFAT, have no hard links.
     fs::hard_link(target, &replaced).or_else(|_| write_new(File::open(target)?, &replaced, folder))?;
-    sync_folder()?;
+    sync_folder(folder)?;
 
     // No server may start a journal before the old one is gone.
     new.as_file().try_lock()?;
-    let _locked = new.persist(target)?;
-    sync_folder()?;
+    let _locked = persist(new, target, IfExists::Replace)?;
     current.journal().remove()?;
     Ok(Some(replaced))
 }

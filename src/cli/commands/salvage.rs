@@ -1,13 +1,16 @@
 //! `chatspool salvage`.
 
-use std::{fs::File, io, path::PathBuf};
+use std::{io, path::PathBuf};
 
 use anyhow::Context;
 use clap::Args;
 
 use crate::{
     cli::{exit::Exit, interruptible, output},
-    store::{self, FileDisk, Loss, Salvaged},
+    store::{
+        self, FileDisk, Loss, Salvaged,
+        durable::{IfExists, persist},
+    },
 };
 
 const EXAMPLES: &str = "\
@@ -51,11 +54,7 @@ impl Salvage {
         let file = new.reopen()?;
         let salvage = move || Ok(store::salvage(damaged, file, |messages| spinner.set_position(messages))?);
         let salvaged = interruptible::run(salvage).context(cannot_salvage)?;
-        let put_in_place = || {
-            new.persist_noclobber(&self.new)?;
-            File::open(&folder)?.sync_all()
-        };
-        put_in_place().with_context(cannot_write)?;
+        persist(new, &self.new, IfExists::Fail).with_context(cannot_write)?;
         output::print_now(if self.json { output::as_json_line(&salvaged) } else { describe(&salvaged) })
     }
 }

@@ -18,7 +18,7 @@ use super::{
     database::format,
     disk::{Disk, JournalFile, Version, free_space},
 };
-use crate::store::{StoreError, tables::writing::PAGE};
+use crate::store::{StoreError, durable::sync_folder, tables::writing::PAGE};
 
 pub const FILE_NAME: &str = "chatspool.redb";
 /// Far above any journal that a store writes.
@@ -73,7 +73,7 @@ impl FileDisk {
             format(Self::unfinished(new.reopen()?)?)?;
             match new.persist_noclobber(&path) {
                 Err(lost) if lost.error.kind() != io::ErrorKind::AlreadyExists => return Err(lost.error.into()),
-                _ => File::open(folder)?.sync_all()?,
+                _ => sync_folder(folder)?,
             }
         }
         Self::open(&path, true)
@@ -187,7 +187,7 @@ impl JournalFile for FileJournal {
         file.write_all_at(contents, 0)?;
         file.set_len(contents.len() as u64)?;
         file.sync_all()?;
-        File::open(path.parent().unwrap_or(path))?.sync_all()?;
+        sync_folder(path.parent().unwrap_or(path))?;
         // The kernel caches so long a write in large units, and would write a whole one for each frame.
         drop_cache(&file);
         *self.file.lock() = Some(file);

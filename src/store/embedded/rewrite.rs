@@ -3,7 +3,6 @@
 //! redb wipes neither the pages that it frees nor the rest of a page that it fills again.
 
 use std::{
-    fs::File,
     os::unix::fs::{MetadataExt, fchown},
     path::Path,
     sync::Arc,
@@ -12,7 +11,10 @@ use std::{
 use redb::backends::FileBackend;
 
 use super::{Disk, backup::copy_with_state, disk::free_space, engine::Engine};
-use crate::store::{Erasures, Row, StoreError};
+use crate::store::{
+    Erasures, Row, StoreError,
+    durable::{IfExists, persist},
+};
 
 /// Of a store that no server has open. It writes nothing.
 pub fn erasures_in(disk: Arc<dyn Disk>) -> Result<Erasures, StoreError> {
@@ -44,6 +46,6 @@ pub fn rewrite(disk: Arc<dyn Disk>, path: &Path) -> Result<(), StoreError> {
     // Only root may give a file away, and anyone else owns it already.
     let _ = fchown(new.as_file(), Some(old.uid()), Some(old.gid()));
     new.as_file().sync_all()?;
-    new.persist(&path).map_err(|failed| failed.error)?;
-    Ok(File::open(path.with_file_name(""))?.sync_all()?)
+    persist(new, &path, IfExists::Replace)?;
+    Ok(())
 }

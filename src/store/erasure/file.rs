@@ -1,7 +1,7 @@
 //! A second copy of the list of erased people. It lies in the data folder, so that it outlives a restore.
 
 use std::{
-    fs::{self, File},
+    fs,
     io::{self, Write},
     path::{Path, PathBuf},
 };
@@ -10,7 +10,11 @@ use tempfile::NamedTempFile;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::list::Erasures;
-use crate::store::{StoreError, rows::encode_row};
+use crate::store::{
+    StoreError,
+    durable::{IfExists, persist},
+    rows::encode_row,
+};
 
 /// A checksum, and then the list as the store has it. There is no file until someone is erased.
 #[derive(Clone, Debug)]
@@ -53,7 +57,7 @@ impl ErasureFile {
         new.write_all(&xxh3_64(&row).to_le_bytes())?;
         new.write_all(&row)?;
         new.as_file().sync_all()?;
-        new.persist(&self.0).map_err(|failed| failed.error)?;
-        Ok(File::open(folder)?.sync_all()?)
+        persist(new, &self.0, IfExists::Replace)?;
+        Ok(())
     }
 }
