@@ -1,8 +1,8 @@
 //! Changes as data, so that every store applies them by the same rules.
 
 use super::{
-    Erasures, RoomRecord, Row,
-    rows::{QuotaRow, decode_row, encode_row},
+    Erasures, QuotaRow, RoomRecord, Row,
+    rows::{decode_row, encode_row},
 };
 use crate::model::{ChannelId, Cursor, Ending, Message, Timestamp, VideoId};
 

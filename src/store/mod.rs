@@ -11,6 +11,7 @@ mod embedded;
 mod eraser;
 mod erasure;
 mod error;
+mod figures;
 mod filter;
 mod format;
 mod handle;
@@ -18,11 +19,13 @@ mod health;
 mod lease;
 mod log;
 mod moves;
+mod named_rows;
 mod output_rows;
 pub mod postgres;
 mod record;
 mod removals;
 mod restore;
+mod room_record;
 mod rows;
 mod runs;
 mod segment;
@@ -36,6 +39,7 @@ pub use self::{
     eraser::{Erased, Eraser},
     erasure::{ErasureFile, Erasures, Screen, Screening},
     error::StoreError,
+    figures::{Figures, Minute},
     filter::Filter,
     format::FORMAT,
     handle::{Priority, Store, Usage},
@@ -43,11 +47,13 @@ pub use self::{
     lease::{Lease, LeaseTable, NodeId, PeerUpdate, Renewal, Roster},
     log::{Committed, Log, Order, Receipt},
     moves::Moves,
+    named_rows::*,
     output_rows::*,
     postgres::{Database, DatabaseUrl, LimitTables, PostgresLeases, Spent, StreamCount},
     record::Record,
     removals::{Removal, RemovalFinder, Removals},
-    rows::*,
+    room_record::RoomRecord,
+    rows::Row,
     runs::{Overview, RoomSummary, Run},
     segment::{JsonSegment, Segment},
     tables::{
