@@ -2,11 +2,11 @@
 
 mod address;
 mod keys;
+mod permits;
 mod quota;
 mod rates;
 mod refusals;
 mod shared;
-mod slots;
 
 use std::{collections::BTreeMap, net::IpAddr, sync::Arc, time::Duration};
 
@@ -17,18 +17,18 @@ use self::{
     address::Proxies,
     keys::Key,
     keys::Keyring,
+    permits::{Full, Permits},
     quota::{Quota, Replays},
     rates::Limiter,
     refusals::Refusals,
     shared::Shared,
-    slots::{Full, Slots},
 };
 pub use self::{
     address::{Client, parse_range},
     keys::{KeyInfo, KeySettings, Revocations, new_token},
+    permits::Permit,
     rates::{Class, Limit, RateStatus, Verdict},
     refusals::Sample,
-    slots::Slot,
 };
 use crate::{
     demand::{Accounts, ClientId, Reservation},
@@ -104,8 +104,8 @@ pub struct Limits {
     settings: Settings,
     proxies: Proxies,
     limiters: [Limiter; Class::ALL.len()],
-    streams: Arc<Slots>,
-    heavy: Arc<Slots>,
+    streams: Arc<Permits>,
+    heavy: Arc<Permits>,
     quota: Arc<Quota>,
     replays: Arc<Replays>,
     shared: Option<Shared>,
@@ -204,7 +204,7 @@ impl Limits {
         }
     }
 
-    pub async fn open_stream(&self, caller: &Caller) -> Result<Slot, Error> {
+    pub async fn open_stream(&self, caller: &Caller) -> Result<Permit, Error> {
         let own = caller.key.as_ref().and_then(|key| key.row.max_streams).unwrap_or(self.settings.max_client_streams);
         let own = if caller.is_exempt { u32::MAX } else { own };
         let all = self.settings.max_streams;
@@ -223,20 +223,20 @@ impl Limits {
             };
             error.retry_after(Duration::from_secs(5))
         };
-        let mut slot = self.streams.take(caller.client, own, all).map_err(refuse)?;
+        let mut permit = self.streams.take(caller.client, own, all).map_err(refuse)?;
         if let Some(shared) = self.shared.as_ref().filter(|_| !caller.is_exempt) {
-            slot.counted = Some(shared.streams.open(caller.client, own).await.ok_or_else(|| refuse(Full::Client))?);
+            permit.counted = Some(shared.streams.open(caller.client, own).await.ok_or_else(|| refuse(Full::Client))?);
         }
-        Ok(slot)
+        Ok(permit)
     }
 
     pub fn open_streams(&self) -> u32 {
         self.streams.taken()
     }
 
-    pub fn begin_heavy(&self, caller: &Caller) -> Result<Option<Slot>, Error> {
-        let slot = (!caller.is_exempt).then(|| self.heavy.take(caller.client, HEAVY_REQUESTS, u32::MAX));
-        slot.transpose().map_err(|_| {
+    pub fn begin_heavy(&self, caller: &Caller) -> Result<Option<Permit>, Error> {
+        let permit = (!caller.is_exempt).then(|| self.heavy.take(caller.client, HEAVY_REQUESTS, u32::MAX));
+        permit.transpose().map_err(|_| {
             let message =
                 format!("You can run {HEAVY_REQUESTS} heavy requests at once. Try again when one has finished.");
             Error::new(ErrorCode::RateLimited, message).retry_after(Duration::from_secs(1))

@@ -41,7 +41,7 @@ impl Exit {
                 400 | 413 => Self::Usage,
                 401 | 403 | 421 => Self::Denied,
                 404 => Self::NotFound,
-                _ if refusal.code.waiting_helps() && refusal.code != ErrorCode::Internal => Self::Unavailable,
+                _ if refusal.code.is_retryable() && refusal.code != ErrorCode::Internal => Self::Unavailable,
                 _ => Self::Failed,
             },
             (None, None) if error.is::<output::ReaderGone>() => Self::Done,

@@ -151,7 +151,7 @@ impl Connection {
                     connection.done.notify_one();
                     return std::future::pending().await;
                 }
-                // These hold a heavy request's slot, which it needs until its body is sent.
+                // These hold a heavy request's permit, which it needs until its body is sent.
                 let held = (in_flight, std::mem::take(&mut head.extensions));
                 let body = body.map_err(move |error| {
                     let _until_dropped = &held;

@@ -70,7 +70,7 @@ pub async fn call<P: FromPath, Q: FromQuery, B: FromBody, A: Answer, F: Future<O
     handler: impl FnOnce(Call<P, Q, B>) -> F,
     Input { admitted, services, request, segment, unsupported, guarded_rooms, body, rate_status }: Input,
 ) -> Result<Response, Error> {
-    let (caller, heavy_slot) = admitted.into_parts();
+    let (caller, heavy_permit) = admitted.into_parts();
     let from_url = P::from_path(segment).and_then(|path| Ok((path, query::parse(&request, unsupported)?)));
     let (path, query) = match from_url {
         Ok(parsed) => parsed,
@@ -87,8 +87,8 @@ pub async fn call<P: FromPath, Q: FromQuery, B: FromBody, A: Answer, F: Future<O
     private_rooms::refuse(&services, &guarded_rooms).await?;
     let mut response = response?;
     // The accept loop keeps an answer's extensions until its body is sent.
-    if let Some(slot) = heavy_slot {
-        response.extensions_mut().insert(Arc::new(slot));
+    if let Some(permit) = heavy_permit {
+        response.extensions_mut().insert(Arc::new(permit));
     }
     Ok(response)
 }

@@ -6,7 +6,7 @@ use http::HeaderValue;
 
 use super::{browsers, download, reply::Response, request::Request, services::Services};
 use crate::{
-    access::{Caller, Class, Limits, RateStatus, Role, Slot, Token, Verdict},
+    access::{Caller, Class, Limits, Permit, RateStatus, Role, Token, Verdict},
     model::{Error, ErrorCode},
 };
 
@@ -48,7 +48,7 @@ pub enum Decision {
 /// No handler can be called without one, and only [`check`] makes them.
 pub struct Admitted {
     caller: Caller,
-    heavy_slot: Option<Slot>,
+    heavy_permit: Option<Permit>,
 }
 
 impl Admitted {
@@ -56,8 +56,8 @@ impl Admitted {
         self.caller.has_token()
     }
 
-    pub fn into_parts(self) -> (Caller, Option<Slot>) {
-        (self.caller, self.heavy_slot)
+    pub fn into_parts(self) -> (Caller, Option<Permit>) {
+        (self.caller, self.heavy_permit)
     }
 }
 
@@ -121,8 +121,8 @@ pub async fn check(
     if caller.role < needed {
         return Err(refuse_role(caller.role, needed));
     }
-    let heavy_slot = if class == Some(Class::Heavy) { limits.begin_heavy(&caller)? } else { None };
-    Ok(Decision::Admitted(Admitted { caller, heavy_slot }))
+    let heavy_permit = if class == Some(Class::Heavy) { limits.begin_heavy(&caller)? } else { None };
+    Ok(Decision::Admitted(Admitted { caller, heavy_permit }))
 }
 
 async fn redeem_download_link(

@@ -72,7 +72,7 @@ pub fn internal_error() -> Error {
 
 /// `inband` sends an error that waiting can cure as a stream, since EventSource gives up on any status but 200.
 pub fn error(mut error: Error, inband: bool) -> Response {
-    if error.code.waiting_helps() && error.retry_after.is_none() {
+    if error.code.is_retryable() && error.retry_after.is_none() {
         error = error.retry_after(DEFAULT_RETRY_AFTER);
     }
     let mut response = match error.retry_after {

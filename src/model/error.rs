@@ -56,8 +56,7 @@ impl ErrorCode {
         }
     }
 
-    /// Whether the same request may succeed later.
-    pub fn waiting_helps(self) -> bool {
+    pub fn is_retryable(self) -> bool {
         matches!(self.status(), 429 | 500..)
     }
 }

@@ -255,7 +255,7 @@ impl Channels {
         let interval = self.services.settings.follow_interval;
         let (lasts, failures) = match &outcome {
             Err(error) if error.code == ErrorCode::ServerBusy => (Duration::ZERO, failures),
-            Err(error) if error.code.waiting_helps() => {
+            Err(error) if error.code.is_retryable() => {
                 (interval.min(FAILURE_REMEMBERED * (1 << failures.min(16))), failures + 1)
             }
             _ => (interval, 0),

@@ -65,7 +65,7 @@ struct State {
     /// No commit up to this one is here any more.
     dropped_through: Sequence,
     last: Sequence,
-    listeners: Slab<Slot>,
+    listeners: Slab<Entry>,
     /// The last of each room, for as long as there are listeners.
     rewrites: HashMap<VideoId, Rewrite>,
     rewrite_count: u64,
@@ -81,7 +81,7 @@ pub struct Rewrite {
     number: u64,
 }
 
-struct Slot {
+struct Entry {
     topics: Topics,
     /// The first commit that it may want, and has not taken.
     unread: Option<Sequence>,
@@ -111,8 +111,8 @@ impl MergedWindow {
     pub fn listen(self: &Arc<Self>, topics: Topics) -> (Listener, Sequence) {
         let mut state = self.0.lock();
         let waker = Waker::noop().clone();
-        let slot = Slot { topics, unread: None, has_news: true, rewrites_taken: state.rewrite_count, waker };
-        let key = state.listeners.insert(slot);
+        let entry = Entry { topics, unread: None, has_news: true, rewrites_taken: state.rewrite_count, waker };
+        let key = state.listeners.insert(entry);
         (Listener { window: self.clone(), key }, state.last)
     }
 
@@ -122,15 +122,15 @@ impl MergedWindow {
         let wanted = {
             let mut state = self.0.lock();
             state.last = runs().fold(state.last, |last, (_, run)| last.max(run.sequence));
-            Topics(state.listeners.iter().fold(0, |wanted, (_, slot)| wanted | slot.topics.0))
+            Topics(state.listeners.iter().fold(0, |wanted, (_, entry)| wanted | entry.topics.0))
         };
         let commits: Vec<_> = runs().filter_map(|(change, run)| Commit::encode(change, run, wanted)).collect();
 
         let mut state = self.0.lock();
-        for (_, slot) in state.listeners.iter_mut().filter(|(_, slot)| slot.unread.is_none()) {
-            if let Some(first) = commits.iter().find(|commit| commit.topics.overlaps(slot.topics)) {
-                slot.unread = Some(first.run.sequence);
-                slot.waker.wake_by_ref();
+        for (_, entry) in state.listeners.iter_mut().filter(|(_, entry)| entry.unread.is_none()) {
+            if let Some(first) = commits.iter().find(|commit| commit.topics.overlaps(entry.topics)) {
+                entry.unread = Some(first.run.sequence);
+                entry.waker.wake_by_ref();
             }
         }
         state.bytes += commits.iter().map(|commit| commit.size).sum::<usize>();
@@ -159,9 +159,11 @@ impl Commit {
 
 impl State {
     fn announce(&mut self, topics: Topics) {
-        for (_, slot) in self.listeners.iter_mut().filter(|(_, slot)| !slot.has_news && slot.topics.overlaps(topics)) {
-            slot.has_news = true;
-            slot.waker.wake_by_ref();
+        for (_, entry) in
+            self.listeners.iter_mut().filter(|(_, entry)| !entry.has_news && entry.topics.overlaps(topics))
+        {
+            entry.has_news = true;
+            entry.waker.wake_by_ref();
         }
     }
 
@@ -192,29 +194,29 @@ impl State {
 impl Listener {
     /// A new topic may have had news before it was added.
     pub fn set_topics(&self, topics: Topics) {
-        let slot = &mut self.window.0.lock().listeners[self.key];
-        slot.has_news |= std::mem::replace(&mut slot.topics, topics) != topics;
+        let entry = &mut self.window.0.lock().listeners[self.key];
+        entry.has_news |= std::mem::replace(&mut entry.topics, topics) != topics;
     }
 
     /// What has come from this number on.
     pub fn take(&self, from: Sequence) -> Unread {
         let State { commits, dropped_through, last, listeners, .. } = &mut *self.window.0.lock();
-        let slot = &mut listeners[self.key];
-        let Some(from) = slot.unread.take().map(|unread| unread.max(from)) else { return Unread::Nothing };
+        let entry = &mut listeners[self.key];
+        let Some(from) = entry.unread.take().map(|unread| unread.max(from)) else { return Unread::Nothing };
         if from <= *dropped_through {
             return Unread::Dropped(*last);
         }
         let first = commits.partition_point(|commit| commit.run.sequence < from);
         let mut taken = Vec::with_capacity((commits.len() - first).min(WRITE_PIECES));
         let mut bytes = 0;
-        for commit in commits.range(first..).filter(|commit| commit.topics.overlaps(slot.topics)) {
+        for commit in commits.range(first..).filter(|commit| commit.topics.overlaps(entry.topics)) {
             // Whoever stalls on a huge commit would pin all of it.
             if commit.batches.len() > 1 && taken.is_empty() {
-                slot.unread = Some(commit.run.sequence + 1);
+                entry.unread = Some(commit.run.sequence + 1);
                 return Unread::Dropped(commit.run.sequence);
             }
             if commit.batches.len() > 1 || bytes >= WRITE_BYTES || taken.len() >= WRITE_PIECES {
-                slot.unread = Some(commit.run.sequence);
+                entry.unread = Some(commit.run.sequence);
                 break;
             }
             bytes += commit.size;
@@ -244,9 +246,9 @@ impl Listener {
 
     /// Whether there are commits or news. Otherwise `waker` is woken when there are.
     pub fn is_ready(&self, waker: &Waker) -> bool {
-        let slot = &mut self.window.0.lock().listeners[self.key];
-        slot.waker.clone_from(waker);
-        slot.unread.is_some() || slot.has_news
+        let entry = &mut self.window.0.lock().listeners[self.key];
+        entry.waker.clone_from(waker);
+        entry.unread.is_some() || entry.has_news
     }
 }
 

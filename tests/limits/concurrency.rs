@@ -1,4 +1,4 @@
-//! What is open at once is bounded, and a slot always comes back.
+//! What is open at once is bounded, and a permit always comes back.
 
 use fake_youtube::{Endpoint, Generator};
 use harness::{Api, Events, eventually, jump};
@@ -9,8 +9,8 @@ use tokio::{
 
 use crate::support::*;
 
-async fn once_there_is_a_slot(api: &Api, query: &str) -> Events {
-    eventually("a slot to come back", async || api.try_stream(query).await.ok()).await
+async fn once_there_is_a_permit(api: &Api, query: &str) -> Events {
+    eventually("a permit to come back", async || api.try_stream(query).await.ok()).await
 }
 
 /// A request whose answer nobody reads.
@@ -46,11 +46,11 @@ async fn a_client_has_32_streams_and_the_server_its_max_streams() {
     }
     api.get("/healthz").await.ok();
     streams.pop();
-    once_there_is_a_slot(&other, ROOM).await;
+    once_there_is_a_permit(&other, ROOM).await;
 }
 
 #[tokio::test]
-async fn a_slot_comes_back_however_its_connection_ends() {
+async fn a_permit_comes_back_however_its_connection_ends() {
     for ending in ["closed", "reset", "half closed", "gone during the lookup", "failed lookup", "chat over", "stalled"]
     {
         let (_youtube, videos, relay) = serve(2, "--max-client-streams 1 --limit stream=off --stall-timeout 1h").await;
@@ -87,8 +87,8 @@ async fn a_slot_comes_back_however_its_connection_ends() {
             }
             _ => {}
         }
-        let _only_slot = eventually(&format!("the slot: {ending}"), async || api.try_stream(ROOM).await.ok()).await;
-        assert_eq!(videos[1].count(Endpoint::WatchPage), 0, "{ending}: the slot waited for the lookup to time out");
+        let _only_permit = eventually(&format!("the permit: {ending}"), async || api.try_stream(ROOM).await.ok()).await;
+        assert_eq!(videos[1].count(Endpoint::WatchPage), 0, "{ending}: the permit waited for the lookup to time out");
         api.refused(ROOM).await.assert_error(429, "TOO_MANY_STREAMS");
     }
 }
@@ -104,7 +104,7 @@ async fn at_max_rooms_only_a_poller_in_its_grace_gives_way() {
     api.stream(ROOM).await;
 
     drop(leaving);
-    let _third = once_there_is_a_slot(&api, &room(2)).await;
+    let _third = once_there_is_a_permit(&api, &room(2)).await;
     videos[0].say("still here");
     assert_eq!(watched.texts(1).await, ["still here"]);
     api.refused(&room(1)).await.assert_error(503, "SERVER_BUSY");
@@ -135,7 +135,7 @@ async fn a_client_runs_two_heavy_requests_until_their_bodies_are_sent() {
     relay.admin().get(&activity).await.ok();
 
     drop(abandoned);
-    eventually("the slot to come back", async || (api.get(&activity).await.status == 200).then_some(())).await;
+    eventually("the permit to come back", async || (api.get(&activity).await.status == 200).then_some(())).await;
     for _ in 0..3 {
         assert_eq!(api.get("/v1/rooms/unknown0000/export").await.status, 404);
     }

@@ -91,7 +91,7 @@ pub async fn open(call: Call<(), StreamQuery>) -> Result<EventStream, Error> {
     let selection = Selection::from(query.filter.to_filter()?);
     let selection = if query.removals == Some(Flag(true)) { selection.keeping_removals() } else { selection };
 
-    let slot = services.limits.open_stream(&caller).await?;
+    let permit = services.limits.open_stream(&caller).await?;
     let source = match targets[..] {
         [Target::Video(video)] if !all => {
             let parse = |text: &str| text.parse().ok().filter(|it: &Position| it.video.is_none()).map(|it| it.cursor);
@@ -111,7 +111,7 @@ pub async fn open(call: Call<(), StreamQuery>) -> Result<EventStream, Error> {
     if accepts_gzip(&request) {
         reply::set(&mut response, header::CONTENT_ENCODING, "gzip");
     }
-    let stream = Stream { source, cancel: services.limits.cancellation(&caller), _slot: slot };
+    let stream = Stream { source, cancel: services.limits.cancellation(&caller), _permit: permit };
     response.extensions_mut().insert(StreamHandoff::new(stream));
     Ok(EventStream(response))
 }

@@ -19,7 +19,7 @@ pub fn responses(generator: &mut SchemaGenerator) -> Value {
         let schema = json!({ "allOf": [error, { "properties": { "code": { "enum": siblings } } }] });
         let mut response =
             json!({ "description": description(status), "content": { "application/json": { "schema": schema } } });
-        let retry_after = code.waiting_helps().then_some("Retry-After");
+        let retry_after = code.is_retryable().then_some("Retry-After");
         for name in retry_after.into_iter().chain(RATE_HEADERS.into_iter().filter(|_| status == 429)) {
             response["headers"][name] = json!({ "$ref": format!("#/components/headers/{name}") });
         }

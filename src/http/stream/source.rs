@@ -6,7 +6,7 @@ use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    access::Slot,
+    access::Permit,
     stream::{MergedViewer, Next, Viewer},
 };
 
@@ -43,7 +43,7 @@ pub struct Stream {
     pub source: Source,
     /// At shutdown, or when the key is revoked.
     pub cancel: CancellationToken,
-    pub _slot: Slot,
+    pub _permit: Permit,
 }
 
 /// In an answer's extensions, it asks the accept loop to serve the body itself.

@@ -62,7 +62,7 @@ pub async fn read(
 ) -> Result<CatalogueInfo, StoreError> {
     let row = log.row::<ProgressRow>(name).await?.filter(|row| row.request == request).unwrap_or_default();
     let state = match &row.error {
-        Some(error) if !row.is_listed && !error.code.waiting_helps() => CatalogueState::Failed,
+        Some(error) if !row.is_listed && !error.code.is_retryable() => CatalogueState::Failed,
         _ if !row.is_listed => CatalogueState::Listing,
         _ if row.videos.iter().any(|(_, state)| state.is_unfinished()) => CatalogueState::Reading,
         _ => CatalogueState::Done,

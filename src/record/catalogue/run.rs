@@ -93,7 +93,7 @@ impl Run {
             if backoff.failures() == 0 {
                 tracing::warn!(catalogue = %self.catalogue, "cannot list the back catalogue: {error}");
             }
-            if !error.code.waiting_helps() {
+            if !error.code.is_retryable() {
                 return false;
             }
             sleep(backoff.fail()).await;

@@ -361,7 +361,7 @@ impl Follow {
             }
             // That one stream has no chat or no replay yet is nothing wrong with its channel.
             let mut errors = rooms.iter().filter_map(|(_, report)| report.follow_error.clone());
-            info.error = failure.or_else(|| errors.find(|error| error.code.waiting_helps()));
+            info.error = failure.or_else(|| errors.find(|error| error.code.is_retryable()));
             info.channel_id = watched.on_air.as_ref().map(|on_air| on_air.id.to_string());
             info.channel = watched.on_air.as_ref().and_then(|on_air| on_air.listing.channel.clone());
         }

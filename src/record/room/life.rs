@@ -316,7 +316,7 @@ impl History {
 
     /// There is nothing to read now. A follow asks again, after up to `longest` of its intervals.
     fn rest(&mut self, why: Option<Error>, longest: u32, facts: &Facts) -> Life {
-        let is_about_the_video = why.as_ref().is_some_and(|why| !why.code.waiting_helps());
+        let is_about_the_video = why.as_ref().is_some_and(|why| !why.code.is_retryable());
         if is_about_the_video || (why.is_none() && facts.record.ending.is_some()) {
             self.asked_until = facts.now.steady + pause_for_viewers(facts.record);
         }

@@ -197,5 +197,5 @@ impl<'a> Announcer<'a> {
 }
 
 fn state_after(error: &Error) -> RoomState {
-    if error.code.waiting_helps() { RoomState::Retrying } else { RoomState::Idle }
+    if error.code.is_retryable() { RoomState::Retrying } else { RoomState::Idle }
 }

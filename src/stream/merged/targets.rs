@@ -115,7 +115,7 @@ impl Targets {
         loop {
             // What is stored of a channel is resumed at once, even while YouTube is down.
             let is_usable = |channel: &Channel| {
-                let can_work = |check: &Check| check.as_ref().err().is_none_or(|error| error.code.waiting_helps());
+                let can_work = |check: &Check| check.as_ref().err().is_none_or(|error| error.code.is_retryable());
                 channel.id.is_some() && (is_resumed || channel.check.as_ref().is_some_and(can_work))
             };
             let works = self.all.is_some()
@@ -236,7 +236,7 @@ impl Targets {
         let failures = member.failures;
         member.failures = failures.saturating_add(1);
         member.stage = Stage::Released;
-        if error.code.waiting_helps() && member.origin != Origin::Passing {
+        if error.code.is_retryable() && member.origin != Origin::Passing {
             self.want_room(video, self.retry_wait(Some(&error), failures));
         } else {
             self.conclusion.get_or_insert_with(|| Box::new(Err(error.clone())));
@@ -270,7 +270,7 @@ impl Targets {
         channel.feed = channel.id.map(|id| self.hub.channel_feed(id, &*self.client));
         let failures = channel.failures;
         channel.failures = failures.saturating_add(1);
-        if let Some(error) = check.as_ref().err().filter(|error| channel.id.is_none() && error.code.waiting_helps()) {
+        if let Some(error) = check.as_ref().err().filter(|error| channel.id.is_none() && error.code.is_retryable()) {
             self.look_up(index, self.retry_wait(Some(error), failures));
         }
         self.act_on(index, check);

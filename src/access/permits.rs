@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 use super::{Client, shared::ClusterPermit};
 
 #[derive(Default)]
-pub struct Slots(Mutex<Taken>);
+pub struct Permits(Mutex<Taken>);
 
 #[derive(Default)]
 struct Taken {
@@ -21,15 +21,15 @@ pub enum Full {
 }
 
 /// Comes back when it is dropped, however its connection ends.
-pub struct Slot {
-    slots: Arc<Slots>,
+pub struct Permit {
+    permits: Arc<Permits>,
     client: Client,
     /// In a cluster.
     pub(super) counted: Option<ClusterPermit>,
 }
 
-impl Slots {
-    pub fn take(self: &Arc<Self>, client: Client, most_for_client: u32, most: u32) -> Result<Slot, Full> {
+impl Permits {
+    pub fn take(self: &Arc<Self>, client: Client, most_for_client: u32, most: u32) -> Result<Permit, Full> {
         let mut taken = self.0.lock();
         if taken.by_client.get(&client).copied().unwrap_or(0) >= most_for_client {
             return Err(Full::Client);
@@ -39,7 +39,7 @@ impl Slots {
         }
         *taken.by_client.entry(client).or_default() += 1;
         taken.total += 1;
-        Ok(Slot { slots: self.clone(), client, counted: None })
+        Ok(Permit { permits: self.clone(), client, counted: None })
     }
 
     pub fn taken(&self) -> u32 {
@@ -47,9 +47,9 @@ impl Slots {
     }
 }
 
-impl Drop for Slot {
+impl Drop for Permit {
     fn drop(&mut self) {
-        let mut taken = self.slots.0.lock();
+        let mut taken = self.permits.0.lock();
         taken.total -= 1;
         if let Some(left @ 1..) = taken.by_client.remove(&self.client).map(|count| count - 1) {
             taken.by_client.insert(self.client, left);
