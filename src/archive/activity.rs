@@ -9,7 +9,7 @@ use serde::Serialize;
 use super::scope::{Visibility, visible_room};
 use crate::{
     model::{Cursor, Error, MessageType, Timestamp, TypeSet, VideoId},
-    store::{Figures, Filter, Log, Order, RoomRecord, Store, StoreError, block::Selection},
+    store::{Figures, Filter, Log, Minute, Order, RoomRecord, Store, StoreError, block::Selection},
 };
 
 /// When no width is asked for, and when one is.
@@ -17,7 +17,6 @@ const USUAL_BUCKETS: usize = 720;
 const MOST_BUCKETS: usize = 20_000;
 const MINUTES_IN_STEP: usize = 5000;
 const NARROWEST: Duration = Duration::from_secs(5);
-const MINUTE_MS: u64 = 60_000;
 /// In minutes. Each divides the next, so that buckets can be widened while they are summed.
 const WIDTHS: [u64; 8] = [1, 5, 15, 60, 360, 1440, 10_080, 10_080 * 1024];
 /// How many messages are asked when the video began.
@@ -74,8 +73,9 @@ pub async fn activity(
     }
     let room = visible_room(store, video, visibility).await?;
     let asked = width.map(|width| width.as_secs().min(Timestamp::MAX.millis() / 1000) * 1000);
-    let mut sums = Sums { width: asked.unwrap_or(MINUTE_MS), may_widen: asked.is_none(), by_start: BTreeMap::new() };
-    if sums.width.is_multiple_of(MINUTE_MS) && !goes_by_content(&filter) {
+    let mut sums =
+        Sums { width: asked.unwrap_or(Minute::MILLIS), may_widen: asked.is_none(), by_start: BTreeMap::new() };
+    if sums.width.is_multiple_of(Minute::MILLIS) && !goes_by_content(&filter) {
         sums.read_minutes(store, video, &filter).await?;
     } else {
         sums.read_blocks(store, video, room.head, filter).await?;
@@ -107,7 +107,7 @@ impl Sums {
             let last_read = minutes.get(MINUTES_IN_STEP - 1).map(|(minute, _)| *minute);
             for (minute, counted) in minutes {
                 let sum = Sum { figures: counted.figures, first: counted.first, video_start: None };
-                self.add(minute.saturating_mul(MINUTE_MS), sum)?;
+                self.add(minute.saturating_mul(Minute::MILLIS), sum)?;
             }
             match last_read.filter(|last_read| last_read < unread.end()) {
                 Some(last_read) => unread = last_read + 1..=*unread.end(),
@@ -141,7 +141,8 @@ impl Sums {
         self.merge(time, sum);
         if self.may_widen
             && self.by_start.len() > USUAL_BUCKETS
-            && let Some(wider) = WIDTHS.map(|minutes| minutes * MINUTE_MS).into_iter().find(|wider| *wider > self.width)
+            && let Some(wider) =
+                WIDTHS.map(|minutes| minutes * Minute::MILLIS).into_iter().find(|wider| *wider > self.width)
         {
             self.width = wider;
             for (start, sum) in std::mem::take(&mut self.by_start) {

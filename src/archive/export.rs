@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use super::{
     formats::Format,
     listing::Listing,
-    rooms::stored_room,
+    scope::{Visibility, visible_room},
     subtitles::{Subtitles, Timeline, Timing},
 };
 use crate::{
@@ -31,7 +31,7 @@ impl Export {
         timing: Timing,
     ) -> Result<Self, Error> {
         timing.check(format)?;
-        let room = stored_room(&store, video).await?;
+        let room = visible_room(&store, video, Visibility::All).await?;
         let wanted = (room.removed + 1).max(*cursors.start())..=room.head.min(*cursors.end());
         let wanted = store.narrow(video, wanted, &filter).await?;
         Ok(Self(match format {

@@ -131,8 +131,3 @@ pub async fn list_rooms(
     }
     Ok(RoomList { rooms, total, next, as_of })
 }
-
-/// The record of a room that must be there.
-pub(super) async fn stored_room(log: &dyn Log, video: VideoId) -> Result<RoomRecord, Error> {
-    visible_room(log, video, Visibility::All).await
-}

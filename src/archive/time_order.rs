@@ -14,7 +14,6 @@ use crate::{
 
 /// How far the figures of minutes are asked where a page will end.
 const MINUTES_AHEAD: u64 = 720;
-const MINUTE_MS: u64 = 60_000;
 
 /// A message's place: its time in milliseconds, and its cursor.
 type Key = (u64, Cursor);
@@ -122,8 +121,8 @@ async fn near(
         held > count as u64
     });
     match (last, order) {
-        (Some((last, _)), Order::OldestFirst) => near.until = Timestamp::from_millis((last + 1) * MINUTE_MS),
-        (Some((last, _)), Order::NewestFirst) => near.since = Timestamp::from_millis(last * MINUTE_MS),
+        (Some((last, _)), Order::OldestFirst) => near.until = Timestamp::from_millis((last + 1) * Minute::MILLIS),
+        (Some((last, _)), Order::NewestFirst) => near.since = Timestamp::from_millis(last * Minute::MILLIS),
         (None, _) => {}
     }
     Ok(near)

@@ -61,8 +61,10 @@ pub struct Minute {
 }
 
 impl Minute {
+    pub const MILLIS: u64 = 60_000;
+
     pub fn of(timestamp: Timestamp) -> u64 {
-        timestamp.millis() / 60_000
+        timestamp.millis() / Self::MILLIS
     }
 
     pub fn add(&mut self, other: &Self) {

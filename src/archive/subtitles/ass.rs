@@ -8,6 +8,7 @@ use std::{collections::VecDeque, fmt::Write};
 
 use super::{
     cue::{Cue, Rgb, Writer},
+    timing::clock,
     wrap::Wrapper,
 };
 
@@ -177,8 +178,8 @@ fn tag_color(color: Rgb) -> String {
 
 fn write_event_head(layer: u8, style: &str, start: u64, end: u64, out: &mut String) {
     let time = |millis: u64| {
-        let seconds = millis / 1000;
-        format!("{}:{:02}:{:02}.{:02}", seconds / 3600, seconds / 60 % 60, seconds % 60, millis % 1000 / 10)
+        let (hours, minutes, seconds) = clock(millis / 1000);
+        format!("{hours}:{minutes:02}:{seconds:02}.{:02}", millis % 1000 / 10)
     };
     let _ = write!(out, "Dialogue: {layer},{},{},{style},,0,0,0,,", time(start), time(end));
 }

@@ -2,7 +2,10 @@
 
 use std::{collections::VecDeque, fmt::Write};
 
-use super::cue::{Cue, Writer};
+use super::{
+    cue::{Cue, Writer},
+    timing::clock,
+};
 
 /// A message stays for this long, or until `MOST_AT_ONCE` later ones have come, so that a fast chat does not cover
 /// the video.
@@ -49,16 +52,9 @@ impl Plain {
     }
 
     fn write_time(&self, millis: u64, out: &mut String) {
-        let seconds = millis / 1000;
+        let (hours, minutes, seconds) = clock(millis / 1000);
         let point = if self.dialect == Dialect::Srt { ',' } else { '.' };
-        let _ = write!(
-            out,
-            "{:02}:{:02}:{:02}{point}{:03}",
-            seconds / 3600,
-            seconds / 60 % 60,
-            seconds % 60,
-            millis % 1000
-        );
+        let _ = write!(out, "{hours:02}:{minutes:02}:{seconds:02}{point}{:03}", millis % 1000);
     }
 
     /// With no `>`, text can be neither a tag nor the `-->` of a cue. SRT has no escapes, so it gets look-alikes.

@@ -13,7 +13,7 @@ use std::{
 use super::{
     cue::Cue,
     survey::{Replacements, Survey},
-    timing::{Moment, Timing},
+    timing::{Moment, Timing, clock},
 };
 use crate::{
     archive::steps::whole_step,
@@ -158,8 +158,8 @@ impl SpanQueue {
 
 /// An empty file would look as if nothing had been said.
 fn all_too_early(nearest_ms: u64) -> Error {
-    let seconds = nearest_ms.div_ceil(1000);
-    let time = format!("{}:{:02}:{:02}", seconds / 3600, seconds / 60 % 60, seconds % 60);
+    let (hours, minutes, seconds) = clock(nearest_ms.div_ceil(1000));
+    let time = format!("{hours}:{minutes:02}:{seconds:02}");
     Error::invalid(format!(
         "There would be no subtitles: all of this chat lies before the video's first frame, its last message by {time}. \
          Give a larger `shift` (--shift), or an earlier `start` (--start)."

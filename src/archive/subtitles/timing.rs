@@ -50,6 +50,11 @@ impl fmt::Display for Shift {
     }
 }
 
+/// Hours, minutes and seconds.
+pub fn clock(seconds: u64) -> (u64, u64, u64) {
+    (seconds / 3600, seconds / 60 % 60, seconds % 60)
+}
+
 /// A position as a player shows it.
 fn parse_clock(text: &str) -> Option<Duration> {
     let spelled = match text.split(':').collect::<Vec<_>>()[..] {

@@ -2,16 +2,14 @@
 
 use super::{
     chunks::{Span, unless_damaged},
-    schema::{CATALOG, LINGERING, OLD_ROWS, REMOVALS, StoredRoom, TAIL},
+    schema::{CATALOG, LINGERING, OLD_ROWS, REMOVALS, StoredRoom, TAIL, lingering_key},
     transaction::{PieceSize, TailEntry, Transaction},
 };
 use crate::{
     model::{Cursor, Message, MessageType, VideoId},
     store::{
         Change, Edit, Erasures, Order, Record, RoomRecord, Row, Screen, Screening, Segment, StoreError,
-        erasure::erased,
-        record::{self, type_code},
-        rows::encode_row,
+        erasure::erased, record, rows::encode_row,
     },
 };
 
@@ -57,7 +55,7 @@ impl Transaction<'_> {
         message: &Message,
     ) -> Result<(), StoreError> {
         if message.lingers() {
-            self.tables.delete(&LINGERING, (video.bytes(), type_code(message.r#type), &message.id))?;
+            self.tables.delete(&LINGERING, lingering_key(video, message))?;
         }
         if matches!(message.r#type, MessageType::Delete | MessageType::Ban) {
             let key = (video.bytes(), cursor);

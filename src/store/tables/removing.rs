@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, ops::RangeInclusive};
 
 use super::{
     chunks::{Span, unless_damaged},
-    schema::{ACTIVITY, BLOCKS, LINGERING, OLD_ROWS, PURGES, REMOVALS, StoredRoom, TAIL},
+    schema::{ACTIVITY, BLOCKS, LINGERING, OLD_ROWS, PURGES, REMOVALS, StoredRoom, TAIL, lingering_key},
     transaction::{PieceSize, TailEntry, Transaction},
 };
 use crate::{
@@ -95,7 +95,7 @@ impl Transaction<'_> {
         for record in records.records().take_while(|record| !matches!(record, Ok((cursor, _)) if *cursor > through)) {
             let message = record?.1.message()?;
             if message.lingers() {
-                self.tables.delete(&LINGERING, (video.bytes(), type_code(message.r#type), &message.id))?;
+                self.tables.delete(&LINGERING, lingering_key(video, &message))?;
             }
             let time = if message.r#type.is_timed() { message.timestamp } else { Timestamp::default() };
             room.removed_until = room.removed_until.max(Some(time));

@@ -7,9 +7,10 @@ use super::{
     table::{CatalogKey, Layout, LingeringKey, PieceKey, ReadTables, RoomKey, Table, VideoKey},
 };
 use crate::{
-    model::{Cursor, Timestamp},
+    model::{Cursor, Message, Timestamp, VideoId},
     store::{
         RemovalFinder, RoomRecord, Sequence, StoreError,
+        record::type_code,
         restore::Restore,
         rows::{decode_row, encode_row},
     },
@@ -60,6 +61,10 @@ const _: () = {
 
 /// What a row of format 1 takes beside its record.
 pub const OLD_ROW_OVERHEAD: u64 = 32;
+
+pub fn lingering_key(video: VideoId, message: &Message) -> (VideoKey, u8, &str) {
+    (video.bytes(), type_code(message.r#type), &message.id)
+}
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Encode, Decode)]
 pub struct State {

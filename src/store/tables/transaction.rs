@@ -2,7 +2,7 @@
 
 use super::{
     chunks::{Chunks, Span, unless_damaged},
-    schema::{ACTIVITY, CATALOG, LINGERING, REMOVALS, ROOMS, State, StoredRoom, TAIL},
+    schema::{ACTIVITY, CATALOG, LINGERING, REMOVALS, ROOMS, State, StoredRoom, TAIL, lingering_key},
     writing::{Tables, WriteTables},
 };
 use crate::{
@@ -10,7 +10,7 @@ use crate::{
     store::{
         Change, Entry, Figures, Minute, Order, RoomRecord, RowAction, RowChange, Run, Segment, StoreError, add_to_row,
         block::FULL_ROWS,
-        record::{self, type_code},
+        record,
         restore::Leap,
         rows::{BINCODE, encode_row},
     },
@@ -185,7 +185,7 @@ impl<'t> Transaction<'t> {
         let mut block = Segment::default();
         let mut stored = Vec::with_capacity(messages.len());
         for message in messages {
-            let key = (video.bytes(), type_code(message.r#type), message.id.as_str());
+            let key = lingering_key(video, message);
             let is_repeat = message.lingers() && LINGERING.stored(self.tables.read(), key)?.is_some();
             stored.push(!is_repeat);
             if !is_repeat {
@@ -242,7 +242,7 @@ impl<'t> Transaction<'t> {
         message: &Message,
     ) -> Result<(), StoreError> {
         if message.lingers() {
-            self.tables.put_number(&LINGERING, (video.bytes(), type_code(message.r#type), &message.id), cursor)?;
+            self.tables.put_number(&LINGERING, lingering_key(video, message), cursor)?;
         }
         if let Some(removal) = room.removal_finder.in_message(message) {
             self.tables.add(&REMOVALS, (video.bytes(), cursor), &encode_row(&removal))?;
