@@ -136,9 +136,9 @@ pub async fn page_by_time(store: &Store, seek: Seek, filter: Filter) -> Result<P
 }
 
 /// The rooms that a page may reach, oldest first, and the cursors wanted of each.
-type Reach = Vec<(VideoId, RangeInclusive<Cursor>)>;
+type RoomCursors = Vec<(VideoId, RangeInclusive<Cursor>)>;
 
-async fn rooms_of(store: &Store, seek: Seek) -> Result<(Reach, Option<AsOf>), Error> {
+async fn rooms_of(store: &Store, seek: Seek) -> Result<(RoomCursors, Option<AsOf>), Error> {
     let cursors = |video| {
         let here = |position: &Position| matches!(seek.rooms, Rooms::One(..)) || position.video == Some(video);
         let first = seek.after.filter(here).map_or(1, |after| after.cursor.saturating_add(1));

@@ -18,7 +18,7 @@ const MINUTES_AHEAD: u64 = 720;
 /// A message's place: its time in milliseconds, and its cursor.
 type Key = (u64, Cursor);
 
-pub struct Stretch {
+pub struct RoomPage {
     /// In the order that was asked for.
     pub rows: Vec<Row>,
     pub scanned: u64,
@@ -34,7 +34,7 @@ pub async fn read(
     order: Order,
     filter: &Filter,
     limits: ScanLimits,
-) -> Result<Stretch, Error> {
+) -> Result<RoomPage, Error> {
     let room = store.room(video).await?;
     let from = match from {
         Some(cursor) => Some(key_of(store, video, &room, cursor).await?),
@@ -66,7 +66,7 @@ pub async fn read(
             if order == Order::NewestFirst {
                 rows.reverse();
             }
-            return Ok(Stretch { rows, scanned, bytes, has_more: count < keys.len() });
+            return Ok(RoomPage { rows, scanned, bytes, has_more: count < keys.len() });
         }
         count /= 2;
     }

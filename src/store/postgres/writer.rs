@@ -235,7 +235,7 @@ impl Writer {
                 }
                 Err(error) => return Err(error),
             };
-            let news = news::encode(News::foretell(batch.iter().map(|queued| &queued.job).zip(&applied)))?;
+            let news = news::encode(News::expected_of(batch.iter().map(|queued| &queued.job).zip(&applied)))?;
             let leases: Vec<_> = batch.iter().filter_map(|queued| queued.lease.as_ref()).collect();
             match self.sender.send(proposal, &leases, Some(&news)) {
                 Ok(Outcome::Stored(serial)) => {

@@ -100,7 +100,7 @@ pub struct News {
 
 impl News {
     /// What these jobs will have changed if their commit is stored.
-    pub fn foretell<'a>(jobs: impl Iterator<Item = (&'a Job, &'a Option<Applied>)>) -> Self {
+    pub fn expected_of<'a>(jobs: impl Iterator<Item = (&'a Job, &'a Option<Applied>)>) -> Self {
         let mut news = Self::default();
         for (job, applied) in jobs {
             let messages = if let Job::Change(change, _) = job { change.messages.clone() } else { Vec::new() };

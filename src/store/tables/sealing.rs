@@ -1,4 +1,4 @@
-//! Sealing: turning a run of chunks into one block. It changes where messages are, and nothing that a reader sees.
+//! Sealing: turning adjacent chunks into one block. It changes where messages are, and nothing that a reader sees.
 //!
 //! The tail becomes a small block every few hundred messages, and small blocks are merged into a full one. Waiting
 //! for a full block at once would leave a live room at several times the size.
@@ -41,13 +41,13 @@ impl StoredRoom {
 
 /// Chunks that follow each other without a hole.
 #[derive(Default)]
-struct Run {
+struct AdjacentChunks {
     chunks: Vec<Segment>,
     rows: usize,
     bytes: usize,
 }
 
-impl Run {
+impl AdjacentChunks {
     fn push(&mut self, records: Segment) {
         self.rows += records.len();
         self.bytes += records.size();
@@ -91,31 +91,31 @@ impl Transaction<'_> {
     }
 
     fn seal_after(&mut self, video: VideoId, room: &mut StoredRoom, after: Cursor) -> Result<Option<Span>, StoreError> {
-        let mut run = Run::default();
+        let mut adjacent = AdjacentChunks::default();
         let mut last = after;
         let mut lost = None;
         for chunk in self.chunks(video, room).from(after + 1) {
             let chunk = chunk?;
             let span = chunk.span;
-            if run.rows > 0 && span.has_hole() {
+            if adjacent.rows > 0 && span.has_hole() {
                 break;
             }
             match chunk.into_records()? {
-                Some(records) => run.push(records),
-                None if run.rows > 0 => break,
+                Some(records) => adjacent.push(records),
+                None if adjacent.rows > 0 => break,
                 None => lost = Some(span),
             }
             last = span.last;
-            if run.is_full() || lost.is_some() {
+            if adjacent.is_full() || lost.is_some() {
                 break;
             }
         }
         if lost.is_none() {
-            let span = Span { after, last, count: run.rows as u64 };
-            self.replace_with_block(video, span, run.records(), PieceSize::Large)?;
+            let span = Span { after, last, count: adjacent.rows as u64 };
+            self.replace_with_block(video, span, adjacent.records(), PieceSize::Large)?;
         }
         // What stopped short of the head can never grow.
-        let is_final = run.is_full() || last < room.record.head || lost.is_some();
+        let is_final = adjacent.is_full() || last < room.record.head || lost.is_some();
         if after == room.unmerged_after() && (is_final || last - after >= FULL_ROWS as u64) {
             room.last_in_full_block = last;
         }
@@ -128,13 +128,13 @@ impl Transaction<'_> {
     pub fn seal_old_rows(&mut self, video: VideoId, pieces: PieceSize) -> Result<Sealed, StoreError> {
         self.edit_room(video, |transaction, room| {
             let last = room.last_old_row;
-            let mut run = Run::default();
-            while room.has_old_rows() && !run.is_full() {
+            let mut adjacent = AdjacentChunks::default();
+            while room.has_old_rows() && !adjacent.is_full() {
                 let chunk = transaction.chunks(video, room).at(room.last_old_row, Order::NewestFirst)?;
                 let span = chunk.span;
                 match chunk.into_records()? {
-                    Some(records) => run.push(records),
-                    None if run.rows > 0 => break,
+                    Some(records) => adjacent.push(records),
+                    None if adjacent.rows > 0 => break,
                     None => {
                         room.last_old_row = span.after;
                         return Ok(Some(span));
@@ -142,20 +142,20 @@ impl Transaction<'_> {
                 }
                 room.last_old_row = span.after;
             }
-            if run.rows == 0 {
+            if adjacent.rows == 0 {
                 return Ok(None);
             }
-            run.chunks.reverse();
+            adjacent.chunks.reverse();
             let mut finder = RemovalFinder::default();
-            for record in run.chunks.iter().flat_map(Segment::records) {
+            for record in adjacent.chunks.iter().flat_map(Segment::records) {
                 let (cursor, record) = record?;
                 if let Some(removal) = finder.in_record(&record)? {
                     transaction.tables.put(&REMOVALS, (video.bytes(), cursor), &encode_row(&removal))?;
                     room.removals += 1;
                 }
             }
-            let span = Span { after: room.last_old_row, last, count: run.rows as u64 };
-            transaction.replace_with_block(video, span, run.records(), pieces)?;
+            let span = Span { after: room.last_old_row, last, count: adjacent.rows as u64 };
+            transaction.replace_with_block(video, span, adjacent.records(), pieces)?;
             Ok(None)
         })
     }
