@@ -7,6 +7,7 @@ import { h, icon } from "./dom.js";
 import { duration, plural, time } from "./format.js";
 import { getInTurn } from "./heavy.js";
 import { splitPhrases } from "./lists.js";
+import { PAYMENTS } from "./message.js";
 import { Notice } from "./notice.js";
 import { button, form, input, redraw } from "./widgets.js";
 
@@ -22,7 +23,6 @@ const PEAKS = 3;
 /** Words are counted in buckets of this many seconds, so that a peak leads to the moment, if that makes few enough. */
 const FINE_SECONDS = 10;
 const MOST_FINE_BUCKETS = 10_000;
-const PAYMENTS = ["superchat", "sticker", "membership", "milestone", "gift", "jewels"];
 
 export class Activity {
   #chart = new Chart("Messages over time");

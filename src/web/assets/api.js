@@ -1,6 +1,7 @@
 // The dashboard's calls to the public API. Paths are relative, so that a proxy may serve it under any prefix.
 
 import { ChatError, connect } from "../client.js";
+import { sleep } from "./sleep.js";
 
 /**
  * @typedef {import("../client.js").Message} Message
@@ -72,7 +73,7 @@ export class Api {
       } catch (error) {
         if (!(error instanceof ChatError)) throw error;
         if (!error.retryable) return console.warn(error.message);
-        await new Promise((resolve) => setTimeout(resolve, (error.retryAfter ?? RETRY_AFTER_SECONDS) * 1000));
+        await sleep((error.retryAfter ?? RETRY_AFTER_SECONDS) * 1000);
       }
     }
   }

@@ -2,6 +2,7 @@
 
 import { placeOf } from "./api.js";
 import { query } from "./dom.js";
+import { sleep } from "./sleep.js";
 
 /** @typedef {import("../client.js").Message} Message */
 
@@ -67,7 +68,7 @@ export class Erased {
       const isDone = !this.#outdated.has(videoId);
       if (isDone) this.#reading.delete(videoId);
       this.#onRead(videoId, hasAny);
-      if (!isDone) await new Promise((resolve) => setTimeout(resolve, READ_EVERY));
+      if (!isDone) await sleep(READ_EVERY);
     }
   }
 

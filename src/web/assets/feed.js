@@ -4,6 +4,7 @@ import { removes } from "../client.js";
 import { Api } from "./api.js";
 import { Bans } from "./bans.js";
 import { Erased } from "./erased.js";
+import { sleep } from "./sleep.js";
 
 /**
  * @typedef {import("../client.js").Message} Message
@@ -94,7 +95,7 @@ export async function feed(options, timing, screen) {
     chat.on("retry", ({ error, delay }) => screen.fail(error, delay));
     await chat.done.catch((error) => screen.fail(error, COME_BACK_AFTER));
     position = { after: chat.cursor, epoch: chat.epoch };
-    await new Promise((resolve) => setTimeout(resolve, COME_BACK_AFTER));
+    await sleep(COME_BACK_AFTER);
   }
 }
 

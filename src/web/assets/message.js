@@ -9,7 +9,7 @@ import { plural, time } from "./format.js";
  */
 
 /** @type {Message["type"][]} */
-const CARDS = ["superchat", "sticker", "membership", "milestone", "gift", "jewels"];
+export const PAYMENTS = ["superchat", "sticker", "membership", "milestone", "gift", "jewels"];
 
 /**
  * Gives nothing for an event that only changes what is already shown.
@@ -19,7 +19,7 @@ export function drawMessage(message) {
   const { type, roles = [], color } = message;
   const note = noteFor(message);
   if (note === null) return undefined;
-  const shape = note ? "note" : CARDS.includes(type) && "paid";
+  const shape = note ? "note" : PAYMENTS.includes(type) && "paid";
   const classes = ["message", `type-${type}`, shape, ...roles.map((role) => `role-${role}`)].filter(Boolean);
   const element = h("li", { class: classes.join(" "), "data-cursor": message.cursor }, ...(note ?? speech(message)));
   if (color && /^#[0-9a-f]{6}$/i.test(color)) {

@@ -3,6 +3,7 @@
 import { ChatError } from "../client.js";
 import { fill, h, icon } from "./dom.js";
 import { timeLeft } from "./format.js";
+import { sleep } from "./sleep.js";
 
 /**
  * The server puts settings in backticks.
@@ -137,9 +138,4 @@ export class Notice {
       await new Promise(requestAnimationFrame);
     }
   }
-}
-
-/** @param {number} time */
-function sleep(time) {
-  return new Promise((resolve) => setTimeout(resolve, time));
 }
