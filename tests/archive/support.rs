@@ -127,11 +127,7 @@ pub fn assert_has(found: &Value, fields: Value) {
 
 /// Each message's text, or `<type>` for one that is not `chat`.
 pub fn texts(messages: &[Value]) -> Vec<String> {
-    let spell = |message: &Value| match message["type"].as_str().unwrap() {
-        "chat" => message["message"].as_str().unwrap().into(),
-        other => format!("<{other}>"),
-    };
-    messages.iter().map(spell).collect()
+    messages.iter().map(harness::text_or_type).collect()
 }
 
 /// A message as an export has it, this many seconds after noon.

@@ -73,11 +73,7 @@ pub async fn until_end(stream: &mut Events) -> (Vec<Frame>, String) {
 pub async fn texts_until_end(stream: &mut Events) -> Vec<String> {
     let (messages, reason) = until_end(stream).await;
     assert_eq!(reason, FINISHED);
-    let spell = |frame: &Frame| match frame.text("type") {
-        "chat" => frame.text("message").into(),
-        other => format!("<{other}>"),
-    };
-    messages.iter().map(spell).collect()
+    messages.iter().map(|frame| harness::text_or_type(&frame.data)).collect()
 }
 
 pub async fn jump_seconds(seconds: u64) {

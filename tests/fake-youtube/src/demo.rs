@@ -89,7 +89,10 @@ impl Demo {
 
         let replay = channel.live(REPLAY_VIDEO);
         let started = SystemTime::now() - ROUND * REPLAY_ROUNDS;
-        replay.set(|video| (video.title, video.started) = ("Building a marble run, part 1".into(), started));
+        replay.set(|video| {
+            video.title = "Building a marble run, part 1".into();
+            video.started = started;
+        });
         for round in 0..REPLAY_ROUNDS {
             let actions = script.round(&mut rng, REPLAY_RATE).into_iter();
             replay.post_all(actions.map(|(offset, action)| action.at(usec(started + ROUND * round + offset))));
@@ -97,7 +100,10 @@ impl Demo {
         replay.finish();
 
         let live = channel.live(LIVE_VIDEO);
-        live.set(|video| (video.title, video.keep) = ("Building a marble run, part 2".into(), 10_000));
+        live.set(|video| {
+            video.title = "Building a marble run, part 2".into();
+            video.keep = 10_000;
+        });
         live.post_all((0..10).map(|_| script.chatter(&mut rng)));
         Self { live, replay, script, rng, rate }
     }

@@ -47,6 +47,15 @@ impl Frame {
     }
 }
 
+/// A message's text, or `<type>` for one that is not `chat`.
+pub fn text_or_type(message: &Value) -> String {
+    let field = |name| message[name].as_str().unwrap_or_else(|| panic!("no {name} in {message}"));
+    match field("type") {
+        "chat" => field("message").into(),
+        other => format!("<{other}>"),
+    }
+}
+
 pub struct Events {
     response: Response,
     buffer: Vec<u8>,
@@ -134,11 +143,7 @@ impl Events {
 
     /// The text of each of the next messages, or `<type>` for one that is not `chat`.
     pub async fn texts(&mut self, count: usize) -> Vec<String> {
-        let spell = |frame: &Frame| match frame.text("type") {
-            "chat" => frame.text("message").into(),
-            other => format!("<{other}>"),
-        };
-        self.messages(count).await.iter().map(spell).collect()
+        self.messages(count).await.iter().map(|frame| text_or_type(&frame.data)).collect()
     }
 
     /// Every event until the stream closes.

@@ -22,7 +22,7 @@ mod relay;
 use std::time::Duration;
 
 pub use api::{Answer, Api};
-pub use events::{Events, Frame};
+pub use events::{Events, Frame, text_or_type};
 pub use memory_log::MemoryLog;
 pub use postgres::Postgres;
 pub use prerequisites::{corpus, libfaketime, skip};

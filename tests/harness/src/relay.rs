@@ -23,7 +23,6 @@ pub fn is_on_postgres() -> bool {
 pub struct Relay {
     server: Option<Server>,
     upstream: String,
-    listen: String,
     folder: TempDir,
     database: Option<Database>,
 }
@@ -68,7 +67,7 @@ impl Relay {
     /// For a test of the store's file. It is stopped, with an empty data folder that a test may fill before `restart`.
     pub fn embedded(youtube: &FakeYoutube) -> Self {
         let folder = tempfile::tempdir().unwrap();
-        Self { server: None, upstream: youtube.url().to_string(), listen: "127.0.0.1:0".into(), folder, database: None }
+        Self { server: None, upstream: youtube.url().to_string(), folder, database: None }
     }
 
     pub async fn stop(&mut self) {
@@ -89,7 +88,7 @@ impl Relay {
     }
 
     pub fn config(&self, flags: &str) -> Config {
-        let mut config = config(&self.upstream, self.folder(), &self.listen, flags);
+        let mut config = config(&self.upstream, self.folder(), "127.0.0.1:0", flags);
         if let Some(database) = &self.database {
             config.database_url.get_or_insert(database.url.parse().unwrap());
         }
