@@ -1,6 +1,10 @@
 //! A restored store with a server on it, and how each kind of job is measured there.
 
-use std::{ops::RangeInclusive, path::Path, time::Instant};
+use std::{
+    ops::RangeInclusive,
+    path::Path,
+    time::{Duration, Instant},
+};
 
 use anyhow::{Context, Result, ensure};
 use fake_youtube::{FakeYoutube, State};
@@ -164,6 +168,10 @@ impl<'a> Site<'a> {
         if self.is_file && signal == Signal::KILL {
             let work = format!("read for opening after SIGKILL, cold, {} stored", count(messages));
             self.lab.report.ours(&work, self.live_room.server.process.bytes_read()? / 1e6, "MB", &[Under(10.0)]);
+        }
+        if !self.is_file && signal == Signal::KILL {
+            // Until the dead node's lease expires it is dealt work, which would hold up the next jobs for a second.
+            tokio::time::sleep(Duration::from_secs(6)).await;
         }
         Ok((Cost { seconds, peak_mib: self.stop().await?, delay_ms: None }, messages))
     }
