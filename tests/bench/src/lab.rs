@@ -45,7 +45,9 @@ impl Lab {
         let binary = options.binary.canonicalize().context("the binary is missing")?;
         let folder = binary.parent().and_then(Path::parent).context("the binary is in no folder")?.join("bench");
         fs::create_dir_all(&folder)?;
-        let client = Client::builder().no_proxy().no_gzip().redirect(Policy::none()).build()?;
+        let client = Client::builder().no_proxy().no_gzip().redirect(Policy::none());
+        // The server closes an idle connection after ten seconds, and a request must not meet that.
+        let client = client.pool_idle_timeout(Duration::from_secs(5)).build()?;
         Ok(Self { options, client, report: Report::default(), folder, stores: RefCell::default() })
     }
 
