@@ -92,8 +92,9 @@ impl Audit {
             verdict.problems.push("nobody could read it from start to end".into());
         }
         for visit in &self.visits {
-            let last = if visit.saw_end { u64::MAX } else { visit.cursor };
-            let passed = self.seen.range(visit.start + 1..).take_while(|(cursor, _)| **cursor <= last);
+            // A room can be repaired from its replay after a viewer has seen it end.
+            let was_due = |cursor: &u64| *cursor <= visit.cursor || (visit.saw_end && !self.recovered.contains(cursor));
+            let passed = self.seen.range(visit.start + 1..).filter(|(cursor, _)| was_due(cursor));
             let due = passed.filter(|(_, (line, _))| visit.wants(&line.kind)).count();
             if due != visit.received {
                 verdict.problems.push(format!("{due} messages were due to {visit:?}"));
