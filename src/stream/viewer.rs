@@ -37,8 +37,8 @@ pub struct Viewer {
     /// Messages up to here are a backfill that may hold deleted ones, which only the log can tell.
     backfill_end: Cursor,
     selection: Selection,
-    told: RoomState,
-    told_rewrites: u32,
+    announced: RoomState,
+    announced_rewrites: u32,
     /// The `init`, or a chunk from the log, until the next write takes it.
     queued: Option<Arc<Piece>>,
     /// Of the last chunk from the log, until the next write is asked for.
@@ -73,8 +73,8 @@ impl Viewer {
             ..InitEvent::new(video, &room.record, &room.status, cursor, subscription.hub.log().epoch())
         };
         let queued = Some(Piece::frame(format_args!("retry: 3000\n\nevent: init\nid: {cursor}"), &init));
-        let told = room.status.state;
-        let told_rewrites = room.rewrites;
+        let announced = room.status.state;
+        let announced_rewrites = room.rewrites;
         drop(room);
         let selection = request.selection;
         Ok(Self {
@@ -82,8 +82,8 @@ impl Viewer {
             cursor,
             backfill_end,
             selection,
-            told,
-            told_rewrites,
+            announced,
+            announced_rewrites,
             queued,
             unsent: None,
             is_over: false,
@@ -134,13 +134,13 @@ impl Viewer {
             self.is_over = true;
             return false;
         }
-        if room.rewrites != self.told_rewrites {
-            self.told_rewrites = room.rewrites;
+        if room.rewrites != self.announced_rewrites {
+            self.announced_rewrites = room.rewrites;
             pieces.push(Piece::frame(format_args!("event: rewritten"), &RewrittenEvent { video_id: feed.video }));
         }
-        if room.status.state != self.told && !room.status.is_closed {
-            self.told = room.status.state;
-            let status = StatusEvent::new(State::Room(self.told), room.status.error.as_ref());
+        if room.status.state != self.announced && !room.status.is_closed {
+            self.announced = room.status.state;
+            let status = StatusEvent::new(State::Room(self.announced), room.status.error.as_ref());
             pieces.push(Piece::frame(format_args!("event: status"), &status));
         }
         if (self.backfill_end..head).contains(&self.cursor) {

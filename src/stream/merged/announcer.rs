@@ -54,7 +54,7 @@ impl<'a> Announcer<'a> {
     /// Sends a room's `init`, unless it has had one and nothing is missed.
     pub fn introduce(&mut self, video: VideoId, room: &RoomRecord, cursor: Cursor, missed: u64) {
         let member = self.targets.members.entry(video);
-        if member.told.is_some() && missed == 0 {
+        if member.is_introduced() && missed == 0 {
             return;
         }
         let of_feed = member.feed().map(|feed| feed.latest.borrow().status.clone());
@@ -76,8 +76,8 @@ impl<'a> Announcer<'a> {
             ..InitEvent::new(video, room, status, cursor, hub.log().epoch())
         };
         let member = self.targets.members.entry(video);
-        member.told = Some(init.state);
-        member.told_code = init.code;
+        member.announced = Some(init.state);
+        member.announced_code = init.code;
         self.write("init", &init);
     }
 
@@ -90,28 +90,27 @@ impl<'a> Announcer<'a> {
 
     /// The log says that a room has gone live or ended. Of a room that is held, its feed says so.
     pub fn mark(&mut self, video: VideoId, state: RoomState) {
-        let is_untold = |member: &&Member| member.told.is_some_and(|told| told != RoomState::Ended);
-        if self.targets.members.get(video).filter(is_untold).is_some_and(Member::is_released) {
-            self.tell(video, state, None);
+        if self.targets.members.get(video).is_some_and(|member| member.is_end_owed() && member.is_released()) {
+            self.announce(video, state, None);
         }
         if state == RoomState::Ended {
             self.targets.members.retain(|it| it.video != video || it.origin != Origin::Passing || !it.is_released());
         }
     }
 
-    fn tell(&mut self, video: VideoId, state: RoomState, error: Option<&Error>) {
+    fn announce(&mut self, video: VideoId, state: RoomState, error: Option<&Error>) {
         let code = error.map(|error| error.code);
         let member = self.targets.members.entry(video);
         // A room that cannot be opened has had no `init`.
-        let is_told = member.told_code == code && member.told.is_none_or(|told| told == state);
-        member.told_code = code;
-        member.told = member.told.map(|_| state);
-        if is_told {
+        let is_announced = member.announced_code == code && member.announced.is_none_or(|announced| announced == state);
+        member.announced_code = code;
+        member.announced = member.announced.map(|_| state);
+        if is_announced {
             return;
         }
         let mut status = StatusEvent { video_id: Some(video), ..StatusEvent::new(State::Room(state), error) };
         // Nothing else says whose stream it is.
-        if let (None, Origin::Listed(index)) = (member.told, member.origin) {
+        if let (None, Origin::Listed(index)) = (member.announced, member.origin) {
             let channel = &self.targets.channels[usize::from(index)];
             status.channel = Some(channel.name.clone());
             status.channel_id = channel.id;
@@ -121,7 +120,7 @@ impl<'a> Announcer<'a> {
 
     /// Tells what has changed about rooms and channels. A room's state must follow its messages, so this gives up,
     /// and says so, once the viewer is no longer caught up.
-    pub fn news(&mut self, is_caught_up: impl Fn() -> bool) -> bool {
+    pub fn announce_changes(&mut self, is_caught_up: impl Fn() -> bool) -> bool {
         let feeds: Vec<_> = self.targets.members.iter().filter_map(Member::feed).cloned().collect();
         for feed in feeds {
             let video = feed.video;
@@ -137,29 +136,31 @@ impl<'a> Announcer<'a> {
             }
             let ending = latest.record.ending;
             let is_deleted = latest.record.deleted;
-            if self.targets.members.entry(video).told.is_none() && !is_deleted {
+            if !self.targets.members.entry(video).is_introduced() && !is_deleted {
                 self.write_init(video, &latest.record, &status, latest.record.head, 0);
             }
             drop(latest);
             match status {
-                RoomStatus { is_closed: false, state, error } if !is_deleted => self.tell(video, state, error.as_ref()),
+                RoomStatus { is_closed: false, state, error } if !is_deleted => {
+                    self.announce(video, state, error.as_ref())
+                }
                 RoomStatus { error: Some(error), .. } => self.targets.fail(video, error),
                 RoomStatus { state, .. } => {
-                    self.tell(video, state, None);
+                    self.announce(video, state, None);
                     self.targets.release(video, ending);
                 }
             }
         }
         for (video, error) in std::mem::take(&mut self.targets.failures) {
-            self.tell(video, state_after(&error), Some(&error));
+            self.announce(video, state_after(&error), Some(&error));
         }
         self.targets.act_on_new_checks();
-        (0..self.targets.channels.len()).for_each(|index| self.tell_channel(index));
+        (0..self.targets.channels.len()).for_each(|index| self.announce_channel(index));
         true
     }
 
     /// While a channel has a room, the room speaks for it.
-    fn tell_channel(&mut self, index: usize) {
+    fn announce_channel(&mut self, index: usize) {
         let Targets { members, channels, .. } = &mut *self.targets;
         let channel = &mut channels[index];
         let listed = channel.check.iter().flatten().flat_map(|on_air| &on_air.listing.streams);
@@ -168,13 +169,13 @@ impl<'a> Announcer<'a> {
             .filter(|member| !member.is_released())
             .collect();
         if !rooms.is_empty() {
-            channel.told = channel.told.filter(|_| rooms.iter().all(|member| member.feed().is_none()));
+            channel.announced = channel.announced.filter(|_| rooms.iter().all(|member| member.feed().is_none()));
             return;
         }
         let Some(error) = channel.check.clone().map(Result::err) else { return };
         let state = error.as_ref().map_or(State::Offline, |error| State::Room(state_after(error)));
         let now = (state, error.as_ref().map(|error| error.code));
-        if channel.told.replace(now) != Some(now) {
+        if channel.announced.replace(now) != Some(now) {
             let channel_id = channel.id;
             let channel = Some(channel.name.clone());
             self.write_status(StatusEvent { channel, channel_id, ..StatusEvent::new(state, error.as_ref()) });

@@ -19,8 +19,8 @@ pub struct Member {
     /// Attempts in a row that have failed.
     pub failures: u8,
     /// `None` before its `init`.
-    pub told: Option<RoomState>,
-    pub told_code: Option<ErrorCode>,
+    pub announced: Option<RoomState>,
+    pub announced_code: Option<ErrorCode>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -63,9 +63,8 @@ impl Members {
         self.get(video).is_some_and(|member| member.origin == Origin::Named)
     }
 
-    /// Whether it has had its `init`.
     pub fn is_introduced(&self, video: VideoId) -> bool {
-        self.get(video).is_some_and(|member| member.told.is_some())
+        self.get(video).is_some_and(Member::is_introduced)
     }
 
     /// A new one is passing through.
@@ -80,7 +79,7 @@ impl Members {
             self.list.retain(|member| member.origin != origin);
         }
         let index = self.list.partition_point(|member| member.video < video);
-        let new = Member { video, origin, stage: Stage::Released, failures: 0, told: None, told_code: None };
+        let new = Member { video, origin, stage: Stage::Released, failures: 0, announced: None, announced_code: None };
         self.list.reserve_exact(1);
         self.list.insert(index, new);
         index
@@ -100,6 +99,15 @@ impl Members {
 }
 
 impl Member {
+    /// Whether it has had its `init`.
+    pub fn is_introduced(&self) -> bool {
+        self.announced.is_some()
+    }
+
+    pub fn is_end_owed(&self) -> bool {
+        self.announced.is_some_and(|state| state != RoomState::Ended)
+    }
+
     pub fn feed(&self) -> Option<&Arc<Feed>> {
         match &self.stage {
             Stage::Held { feed, .. } => Some(feed),

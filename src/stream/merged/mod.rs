@@ -147,7 +147,7 @@ impl MergedViewer {
             announcer.place = self.place;
             announcer.mark(*video, RoomState::Ended);
             self.pieces.extend(announcer.take_frames());
-            self.targets.forget_told(room.channel_id);
+            self.targets.forget_announced(room.channel_id);
             self.listener.set_news(true);
         }
     }
@@ -155,11 +155,11 @@ impl MergedViewer {
     fn send_news(&mut self) {
         let mut announcer = Announcer::new(&mut self.targets, self.place);
         self.listener.take_rewrites().into_iter().for_each(|rewrite| announcer.rewritten(rewrite));
-        let is_told = announcer.news(|| !self.listener.has_unread());
-        self.is_over = is_told && announcer.end();
+        let is_announced = announcer.announce_changes(|| !self.listener.has_unread());
+        self.is_over = is_announced && announcer.end();
         self.pieces.extend(announcer.take_frames());
         self.listener.set_topics(self.targets.topics());
-        if !is_told {
+        if !is_announced {
             self.listener.set_news(true);
         }
     }

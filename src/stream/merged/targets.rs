@@ -57,7 +57,7 @@ pub struct Channel {
     /// The last that was acted on.
     pub check: Option<Check>,
     failures: u8,
-    pub told: Option<(State, Option<ErrorCode>)>,
+    pub announced: Option<(State, Option<ErrorCode>)>,
 }
 
 enum Outcome {
@@ -82,7 +82,14 @@ impl Targets {
                 Target::Video(video) => videos.push(*video),
                 Target::Channel(name) => {
                     let id = hub.demand().known_channel(name).await?;
-                    channels.push(Channel { name: name.clone(), id, feed: None, check: None, failures: 0, told: None });
+                    channels.push(Channel {
+                        name: name.clone(),
+                        id,
+                        feed: None,
+                        check: None,
+                        failures: 0,
+                        announced: None,
+                    });
                 }
             }
         }
@@ -158,8 +165,8 @@ impl Targets {
     }
 
     /// A room of this channel has ended, perhaps before it could be held. So the channel's state is to be told again.
-    pub fn forget_told(&mut self, id: Option<ChannelId>) {
-        self.channels.iter_mut().filter(|channel| id.is_some() && channel.id == id).for_each(|it| it.told = None);
+    pub fn forget_announced(&mut self, id: Option<ChannelId>) {
+        self.channels.iter_mut().filter(|channel| id.is_some() && channel.id == id).for_each(|it| it.announced = None);
     }
 
     pub fn topics(&self) -> Topics {
@@ -226,8 +233,7 @@ impl Targets {
         member.failures = 0;
         // The streams tab can lag behind a stream's end.
         let is_past = is_over && member.origin != Origin::Named;
-        let is_end_owed = member.told.is_some_and(|told| told != RoomState::Ended);
-        member.stage = if is_past && !is_end_owed { Stage::Released } else { Stage::Held { feed, _interest } };
+        member.stage = if is_past && !member.is_end_owed() { Stage::Released } else { Stage::Held { feed, _interest } };
     }
 
     /// Notes a room's failure, and tries again if that can help. A channel's next check tries its rooms anyway.
