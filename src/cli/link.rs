@@ -25,6 +25,7 @@ use crate::{
     app::{self, Server},
     config::{Config, DataDir, Upstream},
     folder::{Folder, is_locked},
+    http::HEADER_TIMEOUT,
     store::FileDisk,
 };
 
@@ -213,6 +214,8 @@ impl Link {
         let mut http = reqwest::Client::builder()
             .user_agent(concat!("chatspool/", env!("CARGO_PKG_VERSION")))
             .connect_timeout(Duration::from_secs(10))
+            // A request on a connection that the server is just closing would fail.
+            .pool_idle_timeout(HEADER_TIMEOUT / 2)
             .redirect(reqwest::redirect::Policy::none());
         if is_on_this_machine {
             http = http.no_proxy().no_gzip();

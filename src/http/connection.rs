@@ -38,7 +38,8 @@ use super::{
     stream::{FanOut, OpenStream, Stream, StreamHandoff},
 };
 
-const HEADER_TIMEOUT: Duration = Duration::from_secs(10);
+/// It is also how long a connection may be idle.
+pub const HEADER_TIMEOUT: Duration = Duration::from_secs(10);
 /// hyper refuses a head over this with a bare 431. The guard refuses smaller ones with an explanation.
 const READ_BUFFER: usize = 64 << 10;
 /// Deep enough for thousands of viewers who reconnect at once. The kernel may cap it.

@@ -26,7 +26,7 @@ mod stream;
 
 pub use self::{
     browsers::{Browsers, parse_host, parse_origin},
-    connection::{bind, listen, serve},
+    connection::{HEADER_TIMEOUT, bind, listen, serve},
     handlers::nodes::keep_publishing_status,
     route::Route,
     routes::ROUTES,
