@@ -2,8 +2,11 @@
 
 use std::{io::Write, str::FromStr};
 
-use super::{row::Row, text};
-use crate::model::{Error, write_json};
+use super::{line::Line, text};
+use crate::{
+    model::{Error, Message},
+    store::{JsonWriter, StoreError},
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {
@@ -80,30 +83,43 @@ impl ListingFormat {
         if self == Self::Csv { CSV_HEADER.as_bytes() } else { b"" }
     }
 
-    pub(super) fn write(self, rows: impl Iterator<Item = Row>, out: &mut Vec<u8>) {
+    pub(super) fn write<'a>(
+        self,
+        mut lines: impl Iterator<Item = Result<Line<'a>, StoreError>>,
+        out: &mut Vec<u8>,
+    ) -> Result<(), StoreError> {
+        let mut message = Message::default();
         match self {
-            Self::Jsonl => rows.for_each(|row| {
-                write_json(out, &row);
-                out.push(b'\n');
-            }),
-            Self::Txt => rows.for_each(|Row { message, deleted, .. }| {
-                let deleted = if deleted { "[deleted] " } else { "" };
+            Self::Jsonl => {
+                let mut json = JsonWriter::default();
+                lines.try_for_each(|line| line?.write_json(&mut json, out).map(|()| out.push(b'\n')))
+            }
+            Self::Txt => lines.try_for_each(|line| {
+                let line = line?;
+                line.read_into(&mut message)?;
+                let deleted = if line.deleted { "[deleted] " } else { "" };
                 writeln!(out, "{} {deleted}{}", message.timestamp, text::line(&message))
                     .expect("a Vec takes every write");
+                Ok(())
             }),
             Self::Csv => {
                 let mut csv = csv::WriterBuilder::new().terminator(csv::Terminator::CRLF).from_writer(out);
-                rows.for_each(|row| write_csv(&mut csv, &row).expect("a Vec takes every write"));
+                lines.try_for_each(|line| {
+                    let line = line?;
+                    line.read_into(&mut message)?;
+                    write_csv(&mut csv, &line, &message).expect("a Vec takes every write");
+                    Ok(())
+                })
             }
         }
     }
 }
 
-fn write_csv(csv: &mut csv::Writer<&mut Vec<u8>>, Row { cursor, message, deleted, .. }: &Row) -> csv::Result<()> {
+fn write_csv(csv: &mut csv::Writer<&mut Vec<u8>>, line: &Line, message: &Message) -> csv::Result<()> {
     let amount = message.amount.as_deref();
     let roles: Vec<String> = message.roles.iter().map(|role| format!("{role:?}").to_lowercase()).collect();
     csv.serialize((
-        cursor,
+        line.cursor,
         message.timestamp,
         message.offset_ms,
         message.r#type,
@@ -115,7 +131,7 @@ fn write_csv(csv: &mut csv::Writer<&mut Vec<u8>>, Row { cursor, message, deleted
         amount.and_then(|amount| amount.micros).map(|micros| micros as f64 / 1e6),
         amount.and_then(|amount| amount.currency.as_deref()).map(cell),
         text::label(message).as_deref().and_then(|label| label.split_once(' ')).map(|(_, details)| cell(details)),
-        deleted,
+        line.deleted,
         message.recovered,
         cell(&message.id),
     ))

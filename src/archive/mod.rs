@@ -3,6 +3,7 @@
 mod activity;
 mod export;
 mod formats;
+mod line;
 mod listing;
 mod pages;
 mod rooms;

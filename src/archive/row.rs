@@ -30,7 +30,7 @@ pub(super) fn rows_of(video: VideoId, segment: &Segment) -> Result<Vec<Row>, Sto
         let (cursor, record) = record?;
         let message = record.message()?;
         let private = message.private;
-        rows.push(Row { video_id: video, cursor, message, deleted: segment.is_deleted(cursor), private });
+        rows.push(Row { video_id: video, cursor, message, deleted: segment.is_deleted(cursor, &record), private });
     }
     Ok(rows)
 }

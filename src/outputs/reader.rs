@@ -153,7 +153,7 @@ impl Reader {
                     return Ok(false);
                 }
                 if self.output.selection.filter.matches(&record)?
-                    && let Some(message) = self.admit(entry, record.message()?, segment.is_deleted(cursor))
+                    && let Some(message) = self.admit(entry, record.message()?, segment.is_deleted(cursor, &record))
                 {
                     let room = self.room(search, video).await?;
                     if !is_repeat(&room, first, &message, search.progress.sent_until) {

@@ -9,7 +9,7 @@ use super::{
     Change, Directory, Erasures, Filter, Health, JsonSegment, Lease, Overview, RoomRecord, Row, RowChange, Run,
     Segment, Sequence, StoreError, Urgency, rows::decode_row,
 };
-use crate::model::{Cursor, Message, VideoId, write_json};
+use crate::model::{Cursor, Message, VideoId};
 
 const USUAL_JSON_BYTES: usize = 400;
 
@@ -109,15 +109,7 @@ pub trait Log: Send + Sync + 'static {
     ) -> Result<JsonSegment, StoreError> {
         let segment =
             self.segment(video, cursors.clone(), Order::OldestFirst, bytes.div_ceil(USUAL_JSON_BYTES)).await?;
-        let mut messages = Segment::of_messages(segment.removed, []);
-        for record in segment.records() {
-            let (cursor, record) = record?;
-            if filter.matches(&record)? {
-                let message = record.message()?;
-                messages.push_with(cursor, |out| write_json(out, &message));
-            }
-        }
-        Ok(JsonSegment { reached: *segment.cursors().unwrap_or(cursors).end(), messages })
+        segment.json(&segment.cursors().unwrap_or(cursors), &filter, bytes)
     }
 
     async fn encoded_row(&self, kind: &'static str, name: &str) -> Result<Option<Vec<u8>>, StoreError>;

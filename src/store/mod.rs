@@ -50,7 +50,7 @@ pub use self::{
     named_rows::*,
     output_rows::*,
     postgres::{Database, DatabaseUrl, LimitTables, PostgresLeases, Spent, StreamCount},
-    record::Record,
+    record::{JsonWriter, Record},
     removals::{Removal, RemovalFinder, Removals},
     room_record::RoomRecord,
     rows::Row,

@@ -120,20 +120,19 @@ impl Segment {
     }
 
     /// Whether a stored `delete` or `ban` has removed this message of the segment.
-    pub fn is_deleted(&self, cursor: Cursor) -> bool {
-        let is_deleted = |removals: &Removals| {
-            // Its cursors are in order, so the distance from the first only grows.
-            let first = self.index.first()?.0;
-            let place = self.index.binary_search_by_key(&cursor.abs_diff(first), |(at, _)| at.abs_diff(first)).ok()?;
-            let record = Record::read(&self.bytes[self.index[place].1.clone()]).ok()?;
-            Some(removals.removes(cursor, &record))
-        };
-        self.removals.as_deref().and_then(is_deleted) == Some(true)
+    pub fn is_deleted(&self, cursor: Cursor, record: &Record) -> bool {
+        self.removals.as_ref().is_some_and(|removals| removals.removes(cursor, record))
+    }
+
+    /// The one at this index of [`Self::records`].
+    pub fn record(&self, index: usize) -> Result<(Cursor, Record<'_>), StoreError> {
+        let (cursor, place) = &self.index[index];
+        Ok((*cursor, Record::read(&self.bytes[place.clone()])?))
     }
 
     /// In the order that was asked for.
-    pub fn records(&self) -> impl Iterator<Item = Result<(Cursor, Record<'_>), StoreError>> {
-        self.encoded().map(|(cursor, bytes)| Ok((cursor, Record::read(bytes)?)))
+    pub fn records(&self) -> impl DoubleEndedIterator<Item = Result<(Cursor, Record<'_>), StoreError>> {
+        (0..self.len()).map(|index| self.record(index))
     }
 }
 

@@ -139,7 +139,7 @@ impl CatchUp {
                 scanned += 1;
                 if wanted > 0 && selection.takes(&record)? {
                     start = unread;
-                    wanted -= u64::from(selection.counts(record.r#type) && !segment.is_deleted(cursor));
+                    wanted -= u64::from(selection.counts(record.r#type) && !segment.is_deleted(cursor, &record));
                 }
             }
         }
@@ -168,7 +168,7 @@ fn encode(segment: &Segment, read: &Read, bytes: usize) -> Result<JsonSegment, S
         if read.skips_recovered && message.recovered {
             continue;
         }
-        if read.is_backfill && segment.is_deleted(cursor) {
+        if read.is_backfill && segment.is_deleted(cursor, &record) {
             messages.push_with(cursor, |out| write_json(out, &Deleted::from(&mut message)));
         } else {
             messages.push_with(cursor, |out| write_json(out, &message));

@@ -17,7 +17,7 @@ use super::{
 };
 use crate::{
     archive::steps::whole_step,
-    model::{Cursor, Error, VideoId},
+    model::{Cursor, Error, Message, VideoId},
     store::{Filter, RoomRecord, Store},
 };
 
@@ -100,15 +100,16 @@ impl Timeline {
     }
 
     async fn read(&mut self, span: usize, from: Key) -> Result<(), Error> {
+        let mut message = Message::default();
         let mut unread = self.spans[span].clone();
         while !unread.is_empty() {
             let found = whole_step(&self.store, self.video, &unread, &self.filter).await?;
             for record in found.segment.records() {
                 let (cursor, record) = record?;
-                if found.segment.is_deleted(cursor) || self.replacements.is_outdated(cursor, record.id) {
+                if found.segment.is_deleted(cursor, &record) || self.replacements.is_outdated(cursor, record.id) {
                     continue;
                 }
-                let message = record.message()?;
+                record.read_into(&mut message)?;
                 let Some(moment) = Moment::of(&message, self.timing) else { continue };
                 let position = moment.position(self.start, self.timing);
                 let at = position.unsigned_abs();

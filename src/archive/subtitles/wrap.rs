@@ -27,12 +27,15 @@ impl Wrapper {
         if words.is_empty() || self.is_cut {
             return;
         }
+        let mut letters = Vec::new();
         for (index, word) in words.split(' ').enumerate() {
-            self.make_room(word);
+            letters.clear();
+            letters.extend(word.graphemes(true).map(|letter| (letter, width_of(letter))));
+            self.make_room(word, &letters);
             if index == 0 {
                 self.text.push_str(opening);
             }
-            word.graphemes(true).for_each(|letter| self.push_letter(letter));
+            letters.iter().for_each(|(letter, width)| self.push_letter(letter, *width));
         }
         self.text.push_str(closing);
     }
@@ -43,11 +46,11 @@ impl Wrapper {
     }
 
     /// A word moves to the next line if it fits only there. Wide letters may be parted anywhere.
-    fn make_room(&mut self, word: &str) {
+    fn make_room(&mut self, word: &str, letters: &[(&str, u32)]) {
         if self.used == 0 || self.is_cut {
             return;
         }
-        let widths = || word.graphemes(true).map(width_of);
+        let widths = || letters.iter().map(|(_, width)| *width);
         let first = widths().next().unwrap_or(0);
         let whole: u32 = widths().sum();
         let may_part = whole > self.width || word.chars().next().is_some_and(is_wide);
@@ -59,8 +62,7 @@ impl Wrapper {
         }
     }
 
-    fn push_letter(&mut self, letter: &str) {
-        let width = width_of(letter);
+    fn push_letter(&mut self, letter: &str, width: u32) {
         // No Japanese line begins with these, so one may hang into the room for the ellipsis.
         let hangs = matches!(letter, "、" | "。" | "！" | "？" | "」" | "）") && self.used <= self.width;
         if self.used + width > self.width && !hangs {

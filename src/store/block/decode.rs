@@ -155,7 +155,7 @@ impl Block {
     pub fn write_json(&self, row: usize, writer: &mut JsonWriter, out: &mut Vec<u8>) -> Result<(), StoreError> {
         let all_authors = (0..self.author_ids.len()).map(|place| self.author(place));
         let authors = self.authors_json.get_or_init(|| AuthorsJson::of(all_authors));
-        self.with_parts(row, |parts| writer.write_parts(parts, authors, self.authors[row] as usize, out))
+        self.with_parts(row, |parts| writer.write_parts(parts, authors.get(self.authors[row].into()), out))
     }
 
     fn with_parts<T>(&self, row: usize, read: impl FnOnce(&Parts) -> T) -> T {

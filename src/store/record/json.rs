@@ -33,20 +33,29 @@ impl AuthorsJson {
         256 * authors
     }
 
-    fn get(&self, author: usize) -> Option<(&[u8], &[u8])> {
+    /// What stands before a message's text, and what stands after it.
+    pub fn get(&self, author: usize) -> Option<(&[u8], &[u8])> {
         self.places[author].map(|[name, rest, end]| (&self.bytes[name..rest], &self.bytes[rest..end]))
     }
 }
 
 fn write_author(author: Author, out: &mut Vec<u8>) -> Result<[usize; 3], DecodeError> {
     let name = out.len();
-    string(out, br#","author":"#, author.name)?;
+    write_name(author, out)?;
     let rest = out.len();
+    write_profile(author, out)?;
+    Ok([name, rest, out.len()])
+}
+
+fn write_name(author: Author, out: &mut Vec<u8>) -> Result<(), DecodeError> {
+    string(out, br#","author":"#, author.name)
+}
+
+fn write_profile(author: Author, out: &mut Vec<u8>) -> Result<(), DecodeError> {
     if let Some(id) = author.id {
         string(out, br#","authorId":"#, id)?;
     }
-    write_fields(author.profile, out)?;
-    Ok([name, rest, out.len()])
+    write_fields(author.profile, out)
 }
 
 /// Keeps what one message can reuse of the one before.
@@ -60,40 +69,47 @@ pub struct JsonWriter {
 
 impl JsonWriter {
     pub fn write_record(&mut self, record: &[u8], out: &mut Vec<u8>) -> Result<(), StoreError> {
-        write_with_serde(record, &mut self.message, out)
+        self.write_parts(&Record::read(record)?.parts()?, None, out)
     }
 
-    /// `author` is the place of the message's author among `authors`.
-    pub(in crate::store) fn write_parts(
+    /// `author` is the JSON of the message's author, from [`AuthorsJson::get`].
+    pub fn write_parts(
         &mut self,
         parts: &Parts,
-        authors: &AuthorsJson,
-        author: usize,
+        author: Option<(&[u8], &[u8])>,
         out: &mut Vec<u8>,
     ) -> Result<(), StoreError> {
         let start = out.len();
-        if authors.get(author).is_some_and(|author| self.write_plain(parts, author, out).is_ok()) {
+        if self.write_plain(parts, author, out).is_ok() {
             return Ok(());
         }
         out.truncate(start);
         self.record.clear();
         parts.write(&mut self.record);
-        write_with_serde(&self.record, &mut self.message, out)
+        Record::read(&self.record)?.read_into(&mut self.message)?;
+        write_json(out, &self.message);
+        Ok(())
     }
 
     fn write_plain(
         &mut self,
         parts: &Parts,
-        (name, profile): (&[u8], &[u8]),
+        author: Option<(&[u8], &[u8])>,
         out: &mut Vec<u8>,
     ) -> Result<(), DecodeError> {
         out.extend_from_slice(br#"{"type":""#);
         out.extend_from_slice(type_of(parts.type_code).ok_or(NOT_PLAIN)?.name().as_bytes());
         string(out, br#"","id":"#, parts.id)?;
         self.timestamp(Timestamp::from_millis(parts.millis).ok_or(NOT_PLAIN)?, out);
-        out.extend_from_slice(name);
+        match author {
+            Some((name, _)) => out.extend_from_slice(name),
+            None => write_name(parts.author, out)?,
+        }
         string(out, br#","message":"#, parts.text)?;
-        out.extend_from_slice(profile);
+        match author {
+            Some((_, profile)) => out.extend_from_slice(profile),
+            None => write_profile(parts.author, out)?,
+        }
         write_fields(parts.other_fields, out)?;
         if let Some(offset) = parts.offset_ms {
             out.extend_from_slice(br#","offsetMs":"#);
@@ -121,12 +137,6 @@ impl JsonWriter {
         let digit = |unit: u64| b'0' + (millis / unit % 10) as u8;
         out.extend_from_slice(&[digit(10_000), digit(1000), b'.', digit(100), digit(10), digit(1), b'Z', b'"']);
     }
-}
-
-fn write_with_serde(record: &[u8], reused: &mut Message, out: &mut Vec<u8>) -> Result<(), StoreError> {
-    Record::read(record)?.read_into(reused)?;
-    write_json(out, reused);
-    Ok(())
 }
 
 /// The JSON array that is open.

@@ -1,6 +1,6 @@
 //! A record taken apart for the columns of a block, and put together again.
 
-use super::codec::{Field, Flags, Record, VERSION, type_code, write};
+use super::codec::{Field, Flags, Record, VERSION, type_code, visit_fields, write};
 use crate::store::{StoreError, rows::BINCODE};
 
 #[derive(Debug)]
@@ -26,6 +26,15 @@ pub struct Author<'a> {
 }
 
 impl Parts<'_> {
+    pub fn is_private(&self) -> Result<bool, StoreError> {
+        let mut is_private = false;
+        visit_fields(self.other_fields, |field| {
+            is_private |= matches!(field, Field::Private);
+            Ok(())
+        })?;
+        Ok(is_private)
+    }
+
     pub fn write(&self, out: &mut Vec<u8>) {
         write((VERSION, self.type_code, self.millis, self.id, self.author.name, self.text, self.author.id), out);
         out.extend_from_slice(self.author.profile);
@@ -43,7 +52,7 @@ impl Parts<'_> {
 }
 
 impl<'a> Record<'a> {
-    pub(in crate::store) fn parts(&self) -> Result<Parts<'a>, StoreError> {
+    pub fn parts(&self) -> Result<Parts<'a>, StoreError> {
         let mut profile_end = 0;
         let mut others_end = 0;
         let mut offset_ms = None;

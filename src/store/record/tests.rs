@@ -44,7 +44,7 @@ fn any_choice_of_fields_and_any_type_reads_back_the_same() {
 }
 
 #[test]
-fn json_written_straight_from_a_block_is_what_serde_writes() {
+fn json_written_straight_from_a_block_or_a_record_is_what_serde_writes() {
     let mut random = fastrand::Rng::with_seed(1);
     let mut writer = JsonWriter::default();
     for _ in 0..1000 {
@@ -70,7 +70,10 @@ fn json_written_straight_from_a_block_is_what_serde_writes() {
         let mut written = Vec::new();
         let block = block::encode([&encoded(&message)[..]]).unwrap();
         block::Reader::open(&block[..]).unwrap().decode().unwrap().write_json(0, &mut writer, &mut written).unwrap();
-        assert_eq!(String::from_utf8(written), String::from_utf8(expected));
+        assert_eq!(str::from_utf8(&written), str::from_utf8(&expected));
+        written.clear();
+        writer.write_record(&encoded(&message), &mut written).unwrap();
+        assert_eq!(str::from_utf8(&written), str::from_utf8(&expected));
     }
 }
 
