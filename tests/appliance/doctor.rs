@@ -8,7 +8,7 @@ use chatspool::{
     youtube::{diagnose::Scrubber, parse},
 };
 use fake_youtube::{ALWAYS, Action, DEFAULT_CHANNEL, Endpoint, FakeYoutube, Fault, Rewrite, State, VISITOR_DATA};
-use harness::{Relay, in_time};
+use harness::{Relay, in_time, json_lines};
 use serde_json::Value;
 use tokio::process::Command;
 
@@ -30,7 +30,7 @@ async fn doctor_on(upstream: &str, folder: &Path, words: &[&str], variables: &[(
     command.args(words).env("CHATSPOOL_MIN_FREE_SPACE", "0").env("CHATSPOOL_MAX_STREAMS", "1").envs(variables.to_vec());
     let output = in_time("doctor", command.kill_on_drop(true).output()).await.unwrap();
     let text = String::from_utf8(output.stdout).unwrap();
-    let findings = text.lines().map(|line| serde_json::from_str::<Value>(line).unwrap()).map(|finding| {
+    let findings = json_lines(&text).into_iter().map(|finding| {
         let cause = finding["cause"].as_str().map(|cause| format!(": {cause}")).unwrap_or_default();
         format!("{} {}{cause}", finding["verdict"].as_str().unwrap(), finding["step"].as_str().unwrap())
     });

@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, time::Duration};
 
 use fake_youtube::{ALWAYS, Action, DEFAULT_CHANNEL, Endpoint, FakeYoutube, Fault};
-use harness::{Relay, eventually, jump};
+use harness::{Relay, eventually, jump, wait_until};
 use serde_json::{Value, json};
 
 use crate::{ROOM, VIDEO};
@@ -16,8 +16,8 @@ async fn scrape(relay: &Relay) -> BTreeMap<String, f64> {
 }
 
 async fn health_becomes(relay: &Relay, health: Value) {
-    let is_so = async || (relay.api().get("/healthz").await.ok() == health).then_some(());
-    eventually("the health to change", is_so).await;
+    let is_so = async || relay.api().get("/healthz").await.ok() == health;
+    wait_until("the health to change", is_so).await;
 }
 
 #[tokio::test]
@@ -29,7 +29,7 @@ async fn the_figures_follow_what_happens_and_no_series_is_added() {
     youtube.live(VIDEO).post_all([Action::text("a"), Action::text("b"), Action::unknown("newRenderer")]);
     let mut streams = [relay.api().stream(ROOM).await, relay.api().stream(ROOM).await];
     streams[0].messages(3).await;
-    relay.admin().send("PUT", &format!("/v1/follows/{VIDEO}"), "").await.ok();
+    relay.admin().follow(VIDEO).await;
     for _ in 0..3 {
         relay.api().get("/v1/rooms").await;
     }
@@ -103,7 +103,7 @@ async fn a_followed_stream_without_a_place_makes_the_server_overloaded_until_it_
     youtube.live("bbbbbbbbbbb");
     let relay = Relay::start(&youtube, &format!("--max-rooms 1 --follow {VIDEO}")).await;
     first.wait_polls(1).await;
-    relay.admin().send("PUT", "/v1/follows/bbbbbbbbbbb", "").await.ok();
+    relay.admin().follow("bbbbbbbbbbb").await;
 
     health_becomes(&relay, json!({ "status": "degraded", "problems": ["overloaded"] })).await;
     let follow = &relay.admin().get("/v1/follows").await.ok()["follows"][1];

@@ -3,6 +3,7 @@
 use chatspool::http::ROUTES;
 use fake_youtube::FakeYoutube;
 use harness::Relay;
+use serde_json::json;
 
 use crate::{ROOM, VIDEO};
 
@@ -101,13 +102,12 @@ async fn no_cache_may_store_an_answer_to_a_request_with_a_token() {
     let youtube = FakeYoutube::start().await;
     youtube.live(VIDEO);
     let relay = Relay::start(&youtube, "--private").await;
-    let key = relay.admin().send("POST", "/v1/keys", r#"{"name":"a"}"#).await.ok();
-    let key = key["token"].as_str().unwrap();
+    let key = relay.admin().new_key(json!({ "name": "a" })).await;
     for (api, path, expected) in [
         (relay.api(), format!("/v1/stream?{ROOM}&token={key}"), "no-cache, no-store"),
-        (relay.api().bearer(key), format!("/v1/stream?{ROOM}"), "no-cache, no-store"),
+        (relay.api().bearer(&key), format!("/v1/stream?{ROOM}"), "no-cache, no-store"),
         (relay.api(), format!("/overlay?{ROOM}&token={key}"), "no-cache, no-store"),
-        (relay.api().bearer(key), "/metrics".into(), "no-store"),
+        (relay.api().bearer(&key), "/metrics".into(), "no-store"),
         (relay.api(), format!("/v1/messages?{ROOM}&token={key}"), "no-store"),
         (relay.api(), "/overlay".into(), "no-cache"),
     ] {

@@ -17,11 +17,10 @@ use chatspool::{
     store::{Disk, FILE_NAME, FileDisk, JournalFile},
 };
 use fake_youtube::FakeYoutube;
-use harness::{Api, Process, eventually, in_time};
+use harness::{Api, Process, eventually, in_time, json_lines};
 use parking_lot::{Condvar, Mutex};
 use redb::{BackendError, StorageBackend};
 use sd_notify::NotifyState;
-use serde_json::Value;
 use tokio::{net::UnixDatagram, process::Command, sync::mpsc};
 
 use crate::{BINARY, ROOM, VIDEO};
@@ -249,7 +248,7 @@ async fn the_journal_gets_priorities_and_no_timestamps() {
 #[tokio::test]
 async fn a_json_log_is_json_to_its_last_line() {
     let log = log_of_a_failed_start(&["--log-format", "json"], |_| String::new()).await;
-    let lines: Vec<Value> = log.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    let lines = json_lines(&log);
     assert_eq!(lines[0]["level"], "WARN");
     assert!(lines[0]["timestamp"].is_string() && lines[0]["message"].is_string(), "{log}");
     assert_eq!(lines[1]["level"], "ERROR");

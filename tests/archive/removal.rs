@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use fake_youtube::Action;
-use harness::{eventually, jump};
+use harness::{jump, wait_until};
 use serde_json::json;
 
 use crate::support::*;
@@ -85,12 +85,12 @@ async fn max_store_size_takes_never_followed_rooms_first_and_then_the_oldest_mes
     stage.until_room(A, json!({"messages": 40})).await;
     stage.read_replay(B, long(100)).await;
     let held = async |video| stage.get(&format!("/v1/rooms/{video}")).await["messages"].as_u64().unwrap();
-    eventually("the stranger's room to shrink", async || (held(B).await < 50).then_some(())).await;
+    wait_until("the stranger's room to shrink", async || held(B).await < 50).await;
     assert_eq!(held(A).await, 40);
 
     followed.post_all(long(140).skip(40));
     stage.until_room(A, json!({"cursor": 140})).await;
-    eventually("the followed room to shrink", async || (held(A).await < 100).then_some(())).await;
+    wait_until("the followed room to shrink", async || held(A).await < 100).await;
     // An export would break off if the room went on shrinking under it.
     let kept = stage.find(&format!("videoId={A}&limit=1000")).await;
     assert!(held(B).await == 0 && kept.len() > 50 && followed.texts().ends_with(&kept), "{}", kept.len());

@@ -1,6 +1,7 @@
 //! The replay fills what was missed, and `complete` is true only when it is.
 
 use fake_youtube::{Action, Endpoint, State, Video};
+use harness::wait_until;
 use serde_json::json;
 
 use crate::support::*;
@@ -58,8 +59,8 @@ async fn a_stream_that_was_recorded_whole_costs_no_replay() {
     video.finish();
     stage.until_room(A, json!({"complete": true, "messages": 1})).await;
     stage.until_follow(json!({"videos": []})).await;
-    let end = async || stage.get(&format!("/v1/rooms/{A}")).await["endedAt"].is_string().then_some(());
-    harness::eventually("the room to be dated", end).await;
+    let end = async || stage.get(&format!("/v1/rooms/{A}")).await["endedAt"].is_string();
+    wait_until("the room to be dated", end).await;
     let asked = video.count(Endpoint::Any);
     stage.checked().await;
     assert_eq!((video.count(Endpoint::Replay), video.count(Endpoint::Any)), (0, asked));

@@ -1,10 +1,7 @@
 //! Pages that nobody reads hold only so much memory, and keep nobody from theirs.
 
-use harness::eventually;
-use tokio::{
-    io::{AsyncReadExt, AsyncWriteExt},
-    net::TcpSocket,
-};
+use harness::{small_socket, wait_until};
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
 use crate::support::*;
 
@@ -18,9 +15,7 @@ async fn pages_get_shorter_while_others_are_stalled_and_still_lead_to_every_mess
 
     let mut stalled = Vec::new();
     for _ in 0..30 {
-        let socket = TcpSocket::new_v4().unwrap();
-        socket.set_recv_buffer_size(4096).unwrap();
-        let mut stream = socket.connect(stage.relay.server().address()).await.unwrap();
+        let mut stream = small_socket(stage.relay.server().address()).await.unwrap();
         let request = format!("GET /v1/messages?{query} HTTP/1.1\r\nHost: localhost\r\n\r\n");
         stream.write_all(request.as_bytes()).await.unwrap();
         stream.read_u8().await.unwrap();
@@ -31,5 +26,5 @@ async fn pages_get_shorter_while_others_are_stalled_and_still_lead_to_every_mess
     assert_eq!(pages.concat().len(), 100);
 
     drop(stalled);
-    eventually("a whole page", async || (stage.find(&query).await.len() == 100).then_some(())).await;
+    wait_until("a whole page", async || stage.find(&query).await.len() == 100).await;
 }

@@ -1,6 +1,7 @@
 use std::{ops::RangeInclusive, time::Duration};
 
 use fake_youtube::{Action, Author, Channel, Endpoint, FakeYoutube, State, Video};
+pub use harness::numbered::numbers;
 use harness::{Answer, Api, Relay, eventually};
 use serde_json::{Value, json};
 
@@ -40,7 +41,7 @@ impl Stage {
     }
 
     pub async fn follow(&self, target: &str) -> Value {
-        self.admin().send("PUT", &format!("/v1/follows/{target}"), "").await.ok()
+        self.admin().follow(target).await
     }
 
     pub async fn delete(&self, path: &str) -> Answer {
@@ -70,7 +71,7 @@ impl Stage {
     }
 
     pub async fn import(&self, video: &str, file: impl Into<Vec<u8>>) -> Answer {
-        self.admin().send("POST", &format!("/v1/rooms/{video}/import"), file.into()).await
+        self.admin().import(video, file).await
     }
 
     /// Makes a room of these messages.
@@ -87,9 +88,7 @@ impl Stage {
     }
 
     pub async fn export(&self, video: &str, query: &str) -> Vec<Value> {
-        let answer = self.admin().get(&format!("/v1/rooms/{video}/export?{query}")).await;
-        assert_eq!(answer.status, 200, "{}", answer.text());
-        answer.text().lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+        self.admin().export(video, query).await
     }
 
     /// The text of a room's chat messages, as an export orders them.
@@ -151,10 +150,6 @@ pub fn lines(lines: impl IntoIterator<Item = Value>) -> String {
 /// Messages whose texts are these numbers, each that many seconds after noon.
 pub fn numbered(numbers: RangeInclusive<u64>) -> impl Iterator<Item = Action> {
     numbers.map(|number| Action::text(&number.to_string()).at(NOON + number * SECOND))
-}
-
-pub fn numbers(numbers: RangeInclusive<u64>) -> Vec<String> {
-    numbers.map(|number| number.to_string()).collect()
 }
 
 pub fn soon() -> State {

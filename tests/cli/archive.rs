@@ -1,6 +1,7 @@
 use std::{fs, process::Stdio};
 
 use fake_youtube::{Action, Author};
+use harness::wait_until;
 use serde_json::json;
 
 use crate::{
@@ -70,7 +71,7 @@ async fn export_can_be_piped_into_import_with_no_server() {
     desk.ok(&format!("fetch {VIDEO}")).await;
     let mut export = desk.command(&format!("export {VIDEO}")).spawn().unwrap();
     // So that the export is the one with the server, and has to wait for the import.
-    harness::eventually("the export's server", async || desk.path("data/server-address").exists().then_some(())).await;
+    wait_until("the export's server", async || desk.path("data/server-address").exists()).await;
     let pipe: Stdio = export.stdout.take().unwrap().try_into().unwrap();
     Running::new(desk.command(&format!("import {OTHER} -")).stdin(pipe)).end().await.exits(0, "added");
     assert!(export.wait().await.unwrap().success());
@@ -99,7 +100,7 @@ async fn a_stream_between_a_follow_and_the_servers_start_is_read_from_its_replay
     let video = channel.add(VIDEO, fake_youtube::State::Replay);
     video.say("one");
     desk.serve("").await;
-    harness::eventually("the replay", async || (desk.texts("search one --json").await == ["one"]).then_some(())).await;
+    wait_until("the replay", async || desk.texts("search one --json").await == ["one"]).await;
 }
 
 #[tokio::test]

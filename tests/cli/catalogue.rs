@@ -1,6 +1,7 @@
 use std::time::Duration;
 
 use fake_youtube::{ALWAYS, Action, DEFAULT_CHANNEL, Endpoint, Fault, State, StreamsTab};
+use harness::wait_until;
 
 use crate::{OTHER, VIDEO, support::Desk};
 
@@ -89,8 +90,7 @@ async fn past_streams_that_are_asked_for_with_no_server_are_read_once_one_runs()
     desk.run(&format!("follow {DEFAULT_CHANNEL} --past")).await.exits(0, "No server is running");
     gate.open();
     desk.serve("").await;
-    harness::eventually("the past stream", async || desk.ok("follow").await.contains("1 of 1 past").then_some(()))
-        .await;
+    wait_until("the past stream", async || desk.ok("follow").await.contains("1 of 1 past")).await;
 }
 
 #[tokio::test]

@@ -1,8 +1,8 @@
 //! What a container's health check and a monitor learn from `chatspool health`.
 
 use fake_youtube::{ALWAYS, DEFAULT_CHANNEL, Endpoint, Fault};
-use harness::in_time;
-use rustix::process::{Pid, Signal, kill_process};
+use harness::{send_signal, wait_until};
+use rustix::process::Signal;
 
 use crate::support::Desk;
 
@@ -30,7 +30,7 @@ async fn an_outage_of_youtube_fails_only_the_strict_check() {
     desk.serve(&format!("--follow {DEFAULT_CHANNEL} --follow-interval 20ms")).await;
 
     let degraded = "degraded: upstream_failing, follows_failing\n";
-    in_time("both problems", async { while desk.ok("health").await != degraded {} }).await;
+    wait_until("both problems", async || desk.ok("health").await == degraded).await;
     assert_eq!(desk.run("health --strict").await.exits(1, "").out, degraded);
 }
 
@@ -38,8 +38,7 @@ async fn an_outage_of_youtube_fails_only_the_strict_check() {
 async fn a_server_that_hangs_fails() {
     let mut desk = Desk::new().await;
     desk.serve("").await;
-    let server = Pid::from_raw(desk.server.as_ref().unwrap().id() as i32).unwrap();
-    kill_process(server, Signal::STOP).unwrap();
+    send_signal(desk.server.as_ref().unwrap().id(), Signal::STOP);
     desk.run("health").await.exits(5, "did not answer within 5s");
 }
 

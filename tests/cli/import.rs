@@ -1,6 +1,7 @@
 use std::{fs, io::Write};
 
 use flate2::{Compression, write::GzEncoder};
+use harness::json_lines;
 use serde_json::{Value, json};
 
 use crate::{OTHER, VIDEO, support::Desk};
@@ -89,8 +90,7 @@ async fn one_bad_file_costs_only_itself() {
     std::os::unix::fs::symlink(".", desk.path("in/again")).unwrap();
 
     let ran = desk.run(&format!("import in absent z[{OTHER}].json --json")).await;
-    let results: Vec<Value> = ran.out.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
-    let outcomes: Vec<_> = results.iter().map(|result| result["added"].as_u64()).collect();
+    let outcomes: Vec<_> = json_lines(&ran.out).iter().map(|result| result["added"].as_u64()).collect();
     assert_eq!(outcomes, [None, None, Some(15), None, None, Some(15)], "{ran:?}");
     let said =
         ["HTML", "which video", "info.json cannot be read", "CR alone", "absent: cannot read", "4 files could not"];

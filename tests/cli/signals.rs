@@ -1,16 +1,12 @@
 //! What a closing terminal, a log rotator or a wish for a reload sends.
 
-use harness::Process;
-use rustix::process::{Pid, Signal, kill_process};
+use harness::{Process, send_signal};
+use rustix::process::Signal;
 
 use crate::{
     VIDEO,
     support::{BINARY, Desk, Running},
 };
-
-fn send(process: u32, signal: Signal) {
-    kill_process(Pid::from_raw(process as i32).unwrap(), signal).unwrap();
-}
 
 /// `disposition` is a flag of `env`, so that the test does not depend on how it was started itself.
 async fn tail(desk: &Desk, disposition: &str) -> Running {
@@ -26,7 +22,7 @@ async fn a_server_goes_on_relaying_after_a_hangup_and_says_how_to_reload() {
     let mut server = Process::start(BINARY, &desk.youtube.url(), &desk.path("data"), "").await;
     let mut stream = server.api().stream(&format!("videoId={VIDEO}")).await;
     for signal in [Signal::USR1, Signal::USR2, Signal::HUP] {
-        send(server.id(), signal);
+        send_signal(server.id(), signal);
     }
     server.wait_for_log("restart the server").await;
     video.say("after");
@@ -39,8 +35,8 @@ async fn a_command_whose_terminal_closes_shuts_its_server_down() {
     let desk = Desk::new().await;
     desk.youtube.live(VIDEO).say("before");
     let tail = tail(&desk, "--default-signal=HUP").await;
-    send(tail.child.id().unwrap(), Signal::HUP);
-    send(tail.child.id().unwrap(), Signal::HUP);
+    tail.signal(Signal::HUP);
+    tail.signal(Signal::HUP);
     tail.end().await.exits(130, "");
     assert_eq!(desk.files_in("data"), ["admin-token", "chatspool.redb", "chatspool.redb-closed"]);
 }
@@ -51,7 +47,7 @@ async fn a_command_under_nohup_outlives_its_terminal() {
     let video = desk.youtube.live(VIDEO);
     video.say("before");
     let mut tail = tail(&desk, "--ignore-signal=HUP").await;
-    send(tail.child.id().unwrap(), Signal::HUP);
+    tail.signal(Signal::HUP);
     video.say("after");
     tail.expect("after").await;
     tail.interrupt().await.exits(130, "");

@@ -4,8 +4,8 @@ use std::{
 };
 
 use fake_youtube::{Action, FakeYoutube, State, Video};
-use harness::{Process, in_time};
-use rustix::process::{Pid, Signal, kill_process};
+use harness::{Process, in_time, json_lines, send_signal};
+use rustix::process::Signal;
 use serde_json::Value;
 use tempfile::TempDir;
 use tokio::{
@@ -103,7 +103,7 @@ impl Desk {
     }
 
     pub async fn json(&self, words: &str) -> Vec<Value> {
-        self.ok(words).await.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+        json_lines(&self.ok(words).await)
     }
 
     pub async fn texts(&self, words: &str) -> Vec<String> {
@@ -147,8 +147,12 @@ impl Running {
         self.out = None;
     }
 
+    pub fn signal(&self, signal: Signal) {
+        send_signal(self.child.id().unwrap(), signal);
+    }
+
     pub async fn interrupt(self) -> Ran {
-        kill_process(Pid::from_raw(self.child.id().unwrap() as i32).unwrap(), Signal::INT).unwrap();
+        self.signal(Signal::INT);
         self.end().await
     }
 

@@ -18,7 +18,7 @@ async fn local_and_listed_origins_need_no_token_and_others_do() {
     }
     assert_eq!(youtube.count(Endpoint::Any), 0);
 
-    let key = new_key(&relay.admin(), json!({ "name": "page" })).await;
+    let key = relay.admin().new_key(json!({ "name": "page" })).await;
     let local = "http://localhost:5173 http://nas http://a.localhost http://pi.local:8123 https://ha.lan \
         http://a.internal http://a.home.arpa http://127.0.0.1:1 http://10.0.0.1 http://172.16.0.1 http://192.168.1.2 \
         http://[::1]:8080 http://[fd00::1] https://listed.example https://chat.example.com";

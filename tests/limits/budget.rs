@@ -130,7 +130,7 @@ async fn retry_after_in_seconds_or_as_a_date_pauses_every_room() {
 async fn on_a_short_budget_a_followed_room_is_polled_no_sooner_than_the_others_and_none_is_late() {
     let (youtube, videos, relay) = serve(13, "--poll-interval 1s --upstream-rate 3/1s").await;
     let _streams = open_rooms(&relay, 0..13).await;
-    hurry(relay.admin().send("PUT", &format!("/v1/follows/{}", id(0)), "")).await.ok();
+    hurry(relay.admin().follow(&id(0))).await;
     chat(&youtube, &videos, 1, 10).await;
     let polls = || videos.iter().map(|video| video.count(Endpoint::LiveChat)).collect::<Vec<_>>();
     let before = polls();

@@ -1,10 +1,10 @@
 //! What is open at once is bounded, and a permit always comes back.
 
 use fake_youtube::{Endpoint, Generator};
-use harness::{Api, Events, eventually, jump};
+use harness::{Api, Events, eventually, jump, small_socket, wait_until};
 use tokio::{
     io::{AsyncReadExt, AsyncWriteExt},
-    net::{TcpSocket, TcpStream},
+    net::TcpStream,
 };
 
 use crate::support::*;
@@ -15,9 +15,7 @@ async fn once_there_is_a_permit(api: &Api, query: &str) -> Events {
 
 /// A request whose answer nobody reads.
 async fn ask(api: &Api, path: &str) -> TcpStream {
-    let socket = TcpSocket::new_v4().unwrap();
-    socket.set_recv_buffer_size(4096).unwrap();
-    let mut socket = socket.connect(api.address()).await.unwrap();
+    let mut socket = small_socket(api.address()).await.unwrap();
     socket.write_all(format!("GET {path} HTTP/1.1\r\nHost: localhost\r\n\r\n").as_bytes()).await.unwrap();
     socket
 }
@@ -113,7 +111,7 @@ async fn at_max_rooms_only_a_poller_in_its_grace_gives_way() {
 #[tokio::test]
 async fn the_streams_of_the_admin_and_of_keys_do_not_count_against_their_address() {
     let (_youtube, _, relay) = serve(1, "--max-client-streams 1").await;
-    let key = new_key(&relay.admin(), serde_json::json!({ "name": "a" })).await;
+    let key = relay.admin().new_key(serde_json::json!({ "name": "a" })).await;
     let _theirs = [relay.admin().stream(ROOM).await, relay.api().bearer(&key).stream(ROOM).await];
     relay.api().stream(ROOM).await;
 }
@@ -135,7 +133,7 @@ async fn a_client_runs_two_heavy_requests_until_their_bodies_are_sent() {
     relay.admin().get(&activity).await.ok();
 
     drop(abandoned);
-    eventually("the permit to come back", async || (api.get(&activity).await.status == 200).then_some(())).await;
+    wait_until("the permit to come back", async || api.get(&activity).await.status == 200).await;
     for _ in 0..3 {
         assert_eq!(api.get("/v1/rooms/unknown0000/export").await.status, 404);
     }
@@ -146,13 +144,12 @@ async fn at_max_rooms_a_followed_live_room_displaces_an_unfollowed_one_and_a_rep
     let (youtube, videos, relay) = serve(2, "--max-rooms 1").await;
     let replay = youtube.add(&id(2), fake_youtube::State::Replay);
     replay.say("long ago");
-    let follow = async |number| relay.admin().send("PUT", &format!("/v1/follows/{}", id(number)), "").await.ok();
     let mut displaced = relay.api().stream(ROOM).await;
-    follow(2).await;
+    relay.admin().follow(&id(2)).await;
     replay.wait_replay_read(1).await;
     videos[0].wait_polls(5).await;
 
-    follow(1).await;
+    relay.admin().follow(&id(1)).await;
     assert_eq!(displaced.expect("error").await.text("code"), "SERVER_BUSY");
     videos[1].wait_polls(5).await;
     relay.api().refused(ROOM).await.assert_error(503, "SERVER_BUSY");

@@ -35,7 +35,7 @@ async fn a_link_works_once_and_for_nothing_but_its_own_url() {
 async fn a_keys_link_has_the_keys_rights_and_ends_with_it() {
     let (_youtube, _, relay) = serve(0, "").await;
     let api = relay.api();
-    let key = api.bearer(&new_key(&relay.admin(), json!({ "name": "a" })).await);
+    let key = api.bearer(&relay.admin().new_key(json!({ "name": "a" })).await);
     api.get(&link(&key, "/v1/backup").await).await.assert_error(403, "FORBIDDEN");
     let code = link(&key, "/v1/backup").await.rsplit_once('.').unwrap().1.to_owned();
     api.get(&format!("/v1/backup?download=admin.{code}")).await.assert_error(401, "UNAUTHORIZED");

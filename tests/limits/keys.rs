@@ -14,8 +14,8 @@ async fn a_key_is_one_client_wherever_it_calls_from_and_keeps_its_own_limits() {
     let flags = "--room-quota 0 --max-client-streams 1 --limit stream=1/1h";
     let (_youtube, _, mut relay) = serve(3, flags).await;
     let own = json!({ "name": "own", "limits": { "stream": "6/1h" }, "roomQuota": 2, "maxStreams": 3 });
-    let own = new_key(&relay.admin(), own).await;
-    let plain = new_key(&relay.admin(), json!({ "name": "plain" })).await;
+    let own = relay.admin().new_key(own).await;
+    let plain = relay.admin().new_key(json!({ "name": "plain" })).await;
     relay.restart(flags).await;
     let from = |host, key: &str| relay.api().from_host(host).bearer(key);
 
@@ -34,7 +34,7 @@ async fn a_key_is_one_client_wherever_it_calls_from_and_keeps_its_own_limits() {
 #[tokio::test]
 async fn a_token_is_shown_once_and_stored_only_as_a_hash() {
     let (_youtube, _, mut relay) = serve(0, "").await;
-    let token = new_key(&relay.admin(), json!({ "name": "findable-name" })).await;
+    let token = relay.admin().new_key(json!({ "name": "findable-name" })).await;
     let list = relay.admin().get("/v1/keys").await;
     assert_eq!(list.ok()["keys"][0]["name"], "findable-name");
     assert!(!list.text().contains(&token));
@@ -51,8 +51,8 @@ async fn a_token_is_shown_once_and_stored_only_as_a_hash() {
 #[tokio::test]
 async fn revoking_a_key_closes_its_streams_and_no_others_for_good() {
     let (_youtube, videos, mut relay) = serve(1, "--private").await;
-    let gone = new_key(&relay.admin(), json!({ "name": "José s" })).await;
-    let kept = new_key(&relay.admin(), json!({ "name": "kept" })).await;
+    let gone = relay.admin().new_key(json!({ "name": "José s" })).await;
+    let kept = relay.admin().new_key(json!({ "name": "kept" })).await;
     let in_url = format!("{ROOM}&token={gone}");
     let closing = [relay.api().bearer(&gone).stream(ROOM).await, relay.api().stream(&in_url).await];
     let mut staying = relay.api().bearer(&kept).stream(ROOM).await;
@@ -75,8 +75,8 @@ async fn a_restore_brings_no_revoked_key_back_and_its_name_stays_free() {
     let youtube = FakeYoutube::start().await;
     let mut relay = Relay::embedded(&youtube);
     relay.restart("").await;
-    let gone = new_key(&relay.admin(), json!({ "name": "gone" })).await;
-    let kept = new_key(&relay.admin(), json!({ "name": "kept" })).await;
+    let gone = relay.admin().new_key(json!({ "name": "gone" })).await;
+    let kept = relay.admin().new_key(json!({ "name": "kept" })).await;
     let backup = relay.admin().get("/v1/backup").await.body;
     relay.admin().send("DELETE", "/v1/keys/gone", "").await.ok();
     relay.stop().await;
@@ -84,7 +84,7 @@ async fn a_restore_brings_no_revoked_key_back_and_its_name_stays_free() {
 
     relay.restart("").await;
     relay.api().bearer(&gone).get("/v1/rooms").await.assert_error(401, "UNAUTHORIZED");
-    let successor = new_key(&relay.admin(), json!({ "name": "gone" })).await;
+    let successor = relay.admin().new_key(json!({ "name": "gone" })).await;
     relay.restart("").await;
     for token in [kept, successor] {
         relay.api().bearer(&token).get("/v1/rooms").await.ok();
@@ -94,7 +94,7 @@ async fn a_restore_brings_no_revoked_key_back_and_its_name_stays_free() {
 #[tokio::test]
 async fn a_bad_key_is_refused_and_not_made() {
     let (_youtube, _, relay) = serve(0, "").await;
-    new_key(&relay.admin(), json!({ "name": "taken" })).await;
+    relay.admin().new_key(json!({ "name": "taken" })).await;
     let names = ["", "taken", "a/b", "..", "a\nb", &"a".repeat(65)].map(|name| json!({ "name": name }));
     let limits = [json!({ "read": "0/1m" }), json!({ "reed": "1/1m" }), json!({ "auth": "off" })];
     let others = [json!({ "name": "a", "roomQuota": -1 }), json!({ "name": "a", "room_quota": 1 }), json!(null)];
@@ -108,7 +108,7 @@ async fn a_bad_key_is_refused_and_not_made() {
 #[tokio::test]
 async fn guessing_locks_no_right_token_out() {
     let (_youtube, _, relay) = serve(1, "--limit auth=1/1h").await;
-    let key = new_key(&relay.admin(), json!({ "name": "a" })).await;
+    let key = relay.admin().new_key(json!({ "name": "a" })).await;
     relay.api().bearer("guess").refused(ROOM).await.assert_error(401, "UNAUTHORIZED");
     relay.api().refused(&format!("{ROOM}&token=guess")).await.assert_error(429, "RATE_LIMITED");
     for api in [relay.admin(), relay.api().bearer(&key), relay.api()] {

@@ -4,6 +4,7 @@ use std::time::SystemTime;
 
 use fake_youtube::{ALWAYS, Endpoint, Fault, State};
 use futures_util::future::join_all;
+use harness::wait_until;
 
 use crate::support::*;
 
@@ -44,7 +45,7 @@ async fn a_double_click_and_a_second_client_spend_one_slot_between_them() {
         gate.wait_held(1).await;
         let all_are_waiting = async {
             let limits = &relay.server().services().limits;
-            harness::eventually("all three requests", async || (limits.open_streams() == 3).then_some(())).await;
+            wait_until("all three requests", async || limits.open_streams() == 3).await;
             gate.open();
         };
         tokio::join!(second.stream(ROOM), all_are_waiting)

@@ -42,7 +42,7 @@ async fn a_replay_stops_at_the_quota_for_the_rest_of_the_day_and_another_client_
 #[tokio::test]
 async fn a_token_lifts_it() {
     let (_youtube, relay) = serve_replays().await;
-    let key = new_key(&relay.admin(), json!({"name": "bot"})).await;
+    let key = relay.admin().new_key(json!({"name": "bot"})).await;
     assert_eq!(read(&relay.admin(), 0).await.0, 400);
     assert_eq!(read(&relay.api().bearer(&key), 1).await.0, 400);
 }

@@ -66,7 +66,7 @@ async fn walk(private: bool) {
     let api = server.api();
     let admin = server.admin_token();
     let wrong = "csp_a-wrong-token-with-a-typo";
-    let key = new_key(&server.admin(), json!({ "name": "walker" })).await;
+    let key = server.admin().new_key(json!({ "name": "walker" })).await;
 
     for route in ROUTES {
         let needs = needs(route.method.as_str(), route.path);
@@ -125,7 +125,7 @@ async fn a_private_server_shows_no_room_without_a_token() {
 #[tokio::test]
 async fn a_search_of_all_rooms_takes_a_key_in_the_header() {
     let (_youtube, _, relay) = serve(0, "").await;
-    let key = new_key(&relay.admin(), json!({ "name": "a" })).await;
+    let key = relay.admin().new_key(json!({ "name": "a" })).await;
     for query in ["", "q=a", "videoId=", "videoid=video000000&q=a"] {
         let path = format!("/v1/messages?{query}");
         relay.api().get(&path).await.assert_error(401, "UNAUTHORIZED");

@@ -3,8 +3,8 @@
 use std::{sync::mpsc, time::Duration};
 
 use fake_youtube::{FakeYoutube, Video};
-use harness::{Answer, Api, PATIENCE, Relay};
-use serde_json::Value;
+pub use harness::numbered::{id, room};
+use harness::{Answer, PATIENCE, Relay};
 use tokio::time::{pause, resume, sleep};
 
 /// The query of the room that `serve` puts on air.
@@ -12,14 +12,6 @@ pub const ROOM: &str = "videoId=video000000";
 
 /// The budget never waits for a timer at this rate, so lookups work while the clock is frozen.
 pub const UNPACED: &str = "--upstream-rate 1000000/1s";
-
-pub fn id(number: usize) -> String {
-    format!("video{number:06}")
-}
-
-pub fn room(number: usize) -> String {
-    format!("videoId={}", id(number))
-}
 
 pub fn seconds(count: u64) -> Duration {
     Duration::from_secs(count)
@@ -41,10 +33,6 @@ async fn serve_on(store: fn(&FakeYoutube) -> Relay, count: usize, flags: &str) -
     let mut relay = store(&youtube);
     relay.restart(flags).await;
     (youtube, videos, relay)
-}
-
-pub async fn new_key(admin: &Api, settings: Value) -> String {
-    admin.send("POST", "/v1/keys", settings.to_string()).await.ok()["token"].as_str().unwrap().into()
 }
 
 #[track_caller]

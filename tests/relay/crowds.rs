@@ -2,7 +2,6 @@
 
 use fake_youtube::Action;
 use futures_util::future::join_all;
-use harness::eventually;
 
 use crate::support::*;
 
@@ -36,7 +35,7 @@ async fn viewers_of_every_kind_who_come_stall_and_go_each_get_every_message_once
     }
     for left in [viewers.len(), 0] {
         viewers.truncate(left);
-        eventually(&format!("{left} viewers"), async || (stage.relay.viewers(ID) == left).then_some(())).await;
+        stage.relay.wait_for_viewers(ID, left).await;
     }
 }
 

@@ -1,6 +1,7 @@
 //! A room ends when its chat does, and only then.
 
 use fake_youtube::{ALWAYS, Ending, Endpoint, Fault, State};
+use harness::wait_until;
 
 use crate::support::*;
 
@@ -69,8 +70,8 @@ async fn a_finished_room_is_served_from_the_store_with_no_request() {
     until_end(&mut stream).await;
     jump_seconds(60).await;
     let room = format!("/v1/rooms/{}", stage.video.id());
-    let end = async || stage.relay.api().get(&room).await.ok()["endedAt"].is_string().then_some(());
-    harness::eventually("the room to be dated", end).await;
+    let end = async || stage.relay.api().get(&room).await.ok()["endedAt"].is_string();
+    wait_until("the room to be dated", end).await;
     let asked = stage.youtube.count(Endpoint::Any);
     for _ in 0..2 {
         jump_seconds(3600).await;

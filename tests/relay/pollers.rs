@@ -14,7 +14,7 @@ async fn two_hundred_first_viewers_cause_one_lookup_and_one_poller() {
     let gate = stage.video.hold(Endpoint::Next);
     let api = stage.api();
     let all_have_come = async {
-        harness::eventually("200 waiting viewers", async || (stage.relay.viewers(ID) == 200).then_some(())).await;
+        stage.relay.wait_for_viewers(ID, 200).await;
         gate.open();
     };
     let (streams, ()) = tokio::join!(join_all((0..200).map(|_| api.stream(ROOM))), all_have_come);
@@ -33,7 +33,7 @@ async fn a_poller_outlives_its_last_viewer_by_the_grace_period() {
     let stage = Stage::embedded("--poll-interval 1h").await;
     let state = async || stage.api().get(&format!("/v1/rooms/{ID}")).await.ok()["state"].clone();
     drop(stage.watch("").await);
-    harness::eventually("the viewer to leave", async || (stage.relay.viewers(ID) == 0).then_some(())).await;
+    stage.relay.wait_for_viewers(ID, 0).await;
     jump_seconds(80).await;
     assert_ne!(state().await, "idle");
     jump_seconds(11).await;

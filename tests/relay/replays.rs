@@ -1,6 +1,7 @@
 //! A finished stream's replay is read once, from its start to its end.
 
 use fake_youtube::{Endpoint, Fault, Purpose, Token};
+use harness::wait_until;
 
 use crate::support::*;
 
@@ -60,9 +61,9 @@ async fn a_replay_rests_while_nobody_watches() {
     stage.video.wait_count(Endpoint::Replay, 2).await;
     drop(stream);
     let head = async || stage.relay.log().room(ID.parse().unwrap()).await.unwrap().head;
-    harness::eventually("the viewer to leave", async || (stage.relay.viewers(ID) == 0).then_some(())).await;
+    stage.relay.wait_for_viewers(ID, 0).await;
     jump_seconds(5).await;
-    harness::eventually("the second page", async || (head().await == 20).then_some(())).await;
+    wait_until("the second page", async || head().await == 20).await;
     assert_eq!(stage.video.count(Endpoint::Replay), 2);
     assert_eq!(texts_until_end(&mut stage.watch("").await).await, numbers(1..=100));
 }

@@ -1,6 +1,7 @@
 use std::{ops::RangeInclusive, time::Duration};
 
 use fake_youtube::{Action, FakeYoutube, Video};
+pub use harness::numbered::numbers;
 use harness::{Api, Events, Frame, Relay};
 
 pub const ID: &str = "aaaaaaaaaaa";
@@ -50,10 +51,6 @@ impl Stage {
 /// Messages whose texts are these numbers.
 pub fn numbered(numbers: RangeInclusive<u64>) -> impl Iterator<Item = Action> {
     numbers.map(|number| Action::text(&number.to_string()))
-}
-
-pub fn numbers(numbers: RangeInclusive<u64>) -> Vec<String> {
-    numbers.map(|number| number.to_string()).collect()
 }
 
 /// Reads a stream to its `end`, and gives its messages and the reason.

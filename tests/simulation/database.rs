@@ -18,11 +18,12 @@ use chatspool::{
         Renewal, RoomRecord, Roster, RowChange, Run, Segment, Sequence, StoreError, Urgency,
     },
 };
-use harness::MemoryLog;
 use tokio::{
     sync::{mpsc, oneshot, watch},
     time::{Instant, sleep, timeout_at},
 };
+
+use crate::memory_log::MemoryLog;
 
 const LATENCY: Duration = Duration::from_millis(3);
 const LAZY: Duration = Duration::from_secs(10);

@@ -10,6 +10,7 @@ mod database;
 mod day;
 mod failover;
 mod follows;
+mod memory_log;
 mod missed;
 mod nodes;
 mod outputs;

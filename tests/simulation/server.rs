@@ -11,9 +11,9 @@ use chatspool::{
     store::{Log, RowChange},
 };
 use clap::Parser;
-use harness::MemoryLog;
 
 use crate::{
+    memory_log::MemoryLog,
     world::{World, now, timestamp, video_id},
     youtube::YouTube,
 };

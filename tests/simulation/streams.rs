@@ -14,10 +14,10 @@ use chatspool::{
 };
 use fastrand::Rng;
 use futures_util::StreamExt;
-use harness::{Frame, MemoryLog};
+use harness::Frame;
 use tokio::sync::mpsc;
 
-use crate::{server::Visitor, world::video_id};
+use crate::{memory_log::MemoryLog, server::Visitor, world::video_id};
 
 /// Lets every viewer in, and leaves the rest to the test.
 #[derive(Default)]

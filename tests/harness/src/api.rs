@@ -1,9 +1,13 @@
 //! An HTTP client of one server.
 
-use std::net::{IpAddr, SocketAddr};
+use std::{
+    io,
+    net::{IpAddr, SocketAddr},
+};
 
 use reqwest::{Method, Response, header::HeaderMap};
 use serde_json::Value;
+use tokio::net::{TcpSocket, TcpStream};
 
 use crate::{Events, in_time};
 
@@ -83,6 +87,26 @@ impl Api {
     pub async fn refused(&self, query: &str) -> Answer {
         self.try_stream(query).await.err().unwrap_or_else(|| panic!("{query} was not refused"))
     }
+
+    pub async fn follow(&self, target: &str) -> Value {
+        self.send("PUT", &format!("/v1/follows/{target}"), "").await.ok()
+    }
+
+    pub async fn import(&self, video: &str, file: impl Into<Vec<u8>>) -> Answer {
+        self.send("POST", &format!("/v1/rooms/{video}/import"), file.into()).await
+    }
+
+    /// The messages of a room's `jsonl` export.
+    pub async fn export(&self, video: &str, query: &str) -> Vec<Value> {
+        let answer = self.get(&format!("/v1/rooms/{video}/export?{query}")).await;
+        assert_eq!(answer.status, 200, "{}", answer.text());
+        json_lines(answer.text())
+    }
+
+    /// Makes a key, and gives its token.
+    pub async fn new_key(&self, settings: Value) -> String {
+        self.send("POST", "/v1/keys", settings.to_string()).await.ok()["token"].as_str().unwrap().into()
+    }
 }
 
 impl Answer {
@@ -121,4 +145,15 @@ impl Answer {
         assert_eq!(error["retryAfter"].as_u64(), self.header("retry-after").map(|wait| wait.parse().unwrap()));
         self
     }
+}
+
+pub fn json_lines(text: &str) -> Vec<Value> {
+    text.lines().map(|line| serde_json::from_str(line).unwrap_or_else(|_| panic!("not JSON: {line}"))).collect()
+}
+
+/// A connection with a small receive buffer, so that the server soon has to wait if nothing is read.
+pub async fn small_socket(address: SocketAddr) -> io::Result<TcpStream> {
+    let socket = TcpSocket::new_v4()?;
+    socket.set_recv_buffer_size(4096)?;
+    socket.connect(address).await
 }

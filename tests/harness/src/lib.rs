@@ -13,7 +13,7 @@
 
 mod api;
 mod events;
-mod memory_log;
+pub mod numbered;
 mod postgres;
 mod prerequisites;
 mod process;
@@ -21,12 +21,11 @@ mod relay;
 
 use std::time::Duration;
 
-pub use api::{Answer, Api};
+pub use api::{Answer, Api, json_lines, small_socket};
 pub use events::{Events, Frame, text_or_type};
-pub use memory_log::MemoryLog;
 pub use postgres::Postgres;
 pub use prerequisites::{corpus, libfaketime, skip};
-pub use process::Process;
+pub use process::{Process, send_signal};
 pub use relay::{Relay, config, is_on_postgres};
 
 /// Only a test that is failing waits this long.
@@ -55,6 +54,11 @@ pub async fn eventually<T>(what: &str, mut ask: impl AsyncFnMut() -> Option<T>) 
         }
     })
     .await
+}
+
+/// As [`eventually`], for a condition.
+pub async fn wait_until(what: &str, mut is_so: impl AsyncFnMut() -> bool) {
+    eventually(what, async || is_so().await.then_some(())).await;
 }
 
 /// Moves the clock of a `#[tokio::test]`, and of the servers in it, then lets it run again. A clock that stayed

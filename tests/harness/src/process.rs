@@ -91,9 +91,13 @@ impl Process {
     }
 
     async fn end(&mut self, signal: Signal) -> ExitStatus {
-        kill_process(Pid::from_raw(self.id() as i32).unwrap(), signal).unwrap();
+        send_signal(self.id(), signal);
         let status = in_time("the server to exit", self.child.wait()).await.unwrap();
         while self.log.changed().await.is_ok() {}
         status
     }
+}
+
+pub fn send_signal(process_id: u32, signal: Signal) {
+    kill_process(Pid::from_raw(process_id as i32).unwrap(), signal).unwrap();
 }

@@ -112,6 +112,10 @@ impl Relay {
         self.server().services().recorder.activity(video.parse().unwrap()).map_or(0, |activity| activity.viewers)
     }
 
+    pub async fn wait_for_viewers(&self, video: &str, count: usize) {
+        crate::wait_until(&format!("{count} viewers"), async || self.viewers(video) == count).await;
+    }
+
     /// A client with no token.
     pub fn api(&self) -> Api {
         Api::new(self.server().address())

@@ -2,10 +2,10 @@
 
 use std::{io, time::Duration};
 
-use harness::PATIENCE;
+use harness::{PATIENCE, small_socket};
 use tokio::{
     io::{AsyncReadExt, AsyncWriteExt},
-    net::{TcpSocket, TcpStream},
+    net::TcpStream,
     time::timeout,
 };
 
@@ -49,9 +49,7 @@ async fn expect_refusal(world: &World, what: &str, headers: &str) -> io::Result<
 async fn send(world: &World, headers: &str) -> io::Result<TcpStream> {
     let address = world.address().ok_or(io::ErrorKind::NotConnected)?;
     let request = format!("GET /v1/stream?videoId={}&after=0 HTTP/1.1\r\n{headers}", world.on_air.lock()[0].video.id());
-    let socket = TcpSocket::new_v4()?;
-    socket.set_recv_buffer_size(4096)?;
-    let mut stream = socket.connect(address).await?;
+    let mut stream = small_socket(address).await?;
     stream.write_all(request.as_bytes()).await?;
     Ok(stream)
 }

@@ -3,6 +3,7 @@ use std::time::{Duration, SystemTime};
 
 use fake_youtube::demo::{self, Demo};
 use fake_youtube::{Action, Ending, Endpoint, FakeYoutube, Fault, Generator, Poll, Rewrite, State, replay_id, usec};
+use harness::jump;
 use serde_json::json;
 
 use crate::client::*;
@@ -58,9 +59,7 @@ async fn a_poll_reaches_back_only_so_long() {
     video.set(|video| video.reach_time = Duration::from_secs(60));
     let token = tokens(&ask(&youtube, LIVE, &bootstrap(&youtube, ID).await[0]).await.chat()).remove(0);
     video.say("old");
-    tokio::time::pause();
-    tokio::time::advance(Duration::from_secs(61)).await;
-    tokio::time::resume();
+    jump(Duration::from_secs(61)).await;
     video.say("new");
     assert_eq!(texts(&ask(&youtube, LIVE, &token).await.chat()), ["new"]);
 }
@@ -97,9 +96,7 @@ async fn a_reload_repeats_the_backlog_and_what_is_still_up() {
     assert_eq!(strings(&first, "liveChatPollId"), [poll.id()]);
 
     video.post_all([Action::unpin(&ids[1]), poll.close(&[1, 2]), Action::text("later")]);
-    tokio::time::pause();
-    tokio::time::advance(Duration::from_secs(121)).await;
-    tokio::time::resume();
+    jump(Duration::from_secs(121)).await;
     let second = ask(&youtube, LIVE, &token).await.chat();
     assert_eq!(second["actions"].as_array().unwrap().len(), 2, "one line and the welcome");
     let welcome = |chat| find(chat, "liveChatViewerEngagementMessageRenderer")[0]["id"].clone();

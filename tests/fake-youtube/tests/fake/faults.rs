@@ -3,6 +3,7 @@ use std::time::Duration;
 
 use fake_youtube::{ALWAYS, Endpoint, FakeYoutube, Fault, Rate};
 use flate2::read::GzDecoder;
+use harness::jump;
 use serde_json::json;
 
 use crate::client::*;
@@ -82,8 +83,6 @@ async fn the_enforced_rate_refills_on_tokios_clock() {
     assert_eq!(next(&youtube, ID).await.status, 200);
     let refused = next(&youtube, ID).await;
     assert!(refused.status == 429 && refused.head.contains("retry-after: 100"));
-    tokio::time::pause();
-    tokio::time::advance(Duration::from_secs(100)).await;
-    tokio::time::resume();
+    jump(Duration::from_secs(100)).await;
     assert_eq!((next(&youtube, ID).await.status, youtube.rate_limited()), (200, 1));
 }

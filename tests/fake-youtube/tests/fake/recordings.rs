@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::Duration;
 
 use base64::Engine;
@@ -22,15 +22,6 @@ const UNRECORDED: &[&str] = &[
     "channelVideoPlayerRenderer",
     "liveChatNotInventedYetRenderer",
 ];
-
-fn corpus() -> Option<PathBuf> {
-    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../shared/corpus");
-    if !path.is_dir() {
-        assert!(std::env::var_os("CI").is_none(), "the corpus is missing from {}", path.display());
-        eprintln!("skipped: there is no corpus at {}", path.display());
-    }
-    path.is_dir().then_some(path)
-}
 
 fn read(path: &Path) -> Vec<Value> {
     let text = fs::read_to_string(path).unwrap();
@@ -67,7 +58,7 @@ fn layout(token: &str) -> Vec<String> {
 
 #[tokio::test]
 async fn tokens_are_laid_out_as_recorded_ones_are() {
-    let Some(corpus) = corpus() else { return };
+    let Some(corpus) = harness::corpus() else { return };
     let recorded = |file: &str| {
         let mut found = tokens(&read(&corpus.join(file))[0]);
         found.retain(|token| token.starts_with("0ofMyA") || token.starts_with("op2w0w"));
@@ -171,7 +162,7 @@ async fn all_answers() -> Vec<Value> {
 
 #[tokio::test]
 async fn every_key_path_occurs_in_a_recording() {
-    let Some(corpus) = corpus() else { return };
+    let Some(corpus) = harness::corpus() else { return };
     let mut ours = BTreeSet::new();
     let mut recorded = BTreeSet::new();
     for folder in ["actions", "dumps", "live", "next", "pages", "rare", "replay"] {

@@ -2,8 +2,8 @@
 
 use std::{net::SocketAddr, path::PathBuf};
 
-use harness::Process;
-use rustix::process::{Pid, Signal, kill_process};
+use harness::{Process, send_signal};
+use rustix::process::Signal;
 use tokio::{process::Command, sync::watch};
 
 use super::{TOKEN, database::Database, free_address, link};
@@ -38,7 +38,7 @@ impl Node {
     }
 
     pub fn signal(&self, signal: Signal) {
-        kill_process(Pid::from_raw(self.process.id() as i32).unwrap(), signal).unwrap();
+        send_signal(self.process.id(), signal);
     }
 
     pub async fn kill(&mut self, world: &World) {
