@@ -38,7 +38,7 @@ async fn doctor_on(upstream: &str, folder: &Path, words: &[&str], variables: &[(
 }
 
 /// The exit code, and the findings after the clock.
-async fn walk(upstream: &str, words: &[&str]) -> (i32, String) {
+async fn upstream_findings(upstream: &str, words: &[&str]) -> (i32, String) {
     let folder = tempfile::tempdir().unwrap();
     let Diagnosis { exit, findings, .. } = doctor_on(upstream, &folder.path().join("new"), words, &[]).await;
     assert_eq!(folder.path().read_dir().unwrap().count(), 0, "doctor made a file");
@@ -57,8 +57,8 @@ async fn all_is_well_beside_a_healthy_server() {
 }
 
 #[tokio::test]
-async fn it_names_the_step_that_failed_and_the_kind_of_cause() {
-    let moved = || Fault::json(r#"{"contents":{"somethingNew":{}}}"#);
+async fn doctor_names_the_step_that_failed_and_the_kind_of_cause() {
+    let new_format = || Fault::json(r#"{"contents":{"somethingNew":{}}}"#);
     let cases = [
         (Endpoint::Any, Fault::Reset, 1, "failed lookup: network"),
         (Endpoint::Any, Fault::CutShort, 1, "failed lookup: network"),
@@ -69,17 +69,21 @@ async fn it_names_the_step_that_failed_and_the_kind_of_cause() {
         (Endpoint::Any, Fault::Captcha, 1, "failed lookup: block"),
         (Endpoint::Any, Fault::RetryAfter(600), 1, "failed lookup: block"),
         (Endpoint::Any, Fault::Consent, 1, "failed lookup: consent wall"),
-        (Endpoint::Any, moved(), 1, "failed lookup: format change"),
-        (Endpoint::LiveChat, moved(), 1, "ok lookup, failed chat view: format change"),
+        (Endpoint::Any, new_format(), 1, "failed lookup: format change"),
+        (Endpoint::LiveChat, new_format(), 1, "ok lookup, failed chat view: format change"),
         (Endpoint::LiveChat, Fault::Hiccup, 1, "ok lookup, failed chat view: format change"),
         (Endpoint::LiveChat, Fault::Blocked, 1, "ok lookup, failed chat view: block"),
-        (Endpoint::Next, moved(), 0, "ok lookup, warning lookup: format change, ok chat view, ok poll"),
+        (Endpoint::Next, new_format(), 0, "ok lookup, warning lookup: format change, ok chat view, ok poll"),
     ];
     let try_case = async |(endpoint, fault, exit, expected): (_, Fault, _, &str)| {
         let youtube = FakeYoutube::start().await;
         youtube.live(VIDEO).say("hello");
         youtube.fail(endpoint, ALWAYS, fault.clone());
-        assert_eq!(walk(&youtube.url(), &[VIDEO]).await, (exit, expected.into()), "{fault:?} on {endpoint:?}");
+        assert_eq!(
+            upstream_findings(&youtube.url(), &[VIDEO]).await,
+            (exit, expected.into()),
+            "{fault:?} on {endpoint:?}"
+        );
     };
     futures_util::future::join_all(cases.map(try_case)).await;
 
@@ -88,17 +92,17 @@ async fn it_names_the_step_that_failed_and_the_kind_of_cause() {
     youtube.fail(Endpoint::LiveChat, 1, Fault::Delay(Duration::ZERO));
     youtube.fail(Endpoint::LiveChat, 1, Fault::Status(400));
     let expected = "ok lookup, ok chat view, failed poll: format change";
-    assert_eq!(walk(&youtube.url(), &[VIDEO]).await, (1, expected.into()));
+    assert_eq!(upstream_findings(&youtube.url(), &[VIDEO]).await, (1, expected.into()));
 
     youtube.live("topchat0000").set(|video| video.rewrite = Rewrite::Ignored);
     youtube.fail(Endpoint::LiveChat, 1, Fault::Delay(Duration::ZERO));
     youtube.fail(Endpoint::LiveChat, ALWAYS, Fault::Hiccup);
-    let (_, findings) = walk(&youtube.url(), &["topchat0000"]).await;
+    let (_, findings) = upstream_findings(&youtube.url(), &["topchat0000"]).await;
     assert!(findings.contains("chat view: format change") && !findings.contains("network"), "{findings}");
 }
 
 #[tokio::test]
-async fn it_walks_every_kind_of_video_and_needs_none() {
+async fn doctor_tries_every_kind_of_video_and_needs_none() {
     let youtube = FakeYoutube::start().await;
     youtube.add("replay00000", State::Replay).post_all((0..500).map(|_| Action::text("hello")));
     youtube.add("upload00000", State::Upload);
@@ -112,12 +116,12 @@ async fn it_walks_every_kind_of_video_and_needs_none() {
         (&["upload00000"], 1, "failed lookup: no chat"),
         (&["@nobody"], 1, "failed channel: no chat"),
     ] {
-        assert_eq!(walk(&youtube.url(), words).await, (exit, expected.into()), "{words:?}");
+        assert_eq!(upstream_findings(&youtube.url(), words).await, (exit, expected.into()), "{words:?}");
     }
 }
 
 #[tokio::test]
-async fn it_finds_what_is_wrong_on_this_machine() {
+async fn doctor_finds_what_is_wrong_on_this_machine() {
     let youtube = FakeYoutube::start().await;
     let folder = tempfile::tempdir().unwrap();
     let finds = async |variables, expected: &str| {
@@ -135,14 +139,14 @@ async fn it_finds_what_is_wrong_on_this_machine() {
 }
 
 #[tokio::test]
-async fn it_says_why_a_server_could_not_start_and_leaves_the_store_as_it_was() {
+async fn doctor_says_why_a_server_could_not_start_and_leaves_the_store_as_it_was() {
     let youtube = FakeYoutube::start().await;
     let folder = tempfile::tempdir().unwrap();
     let store = folder.path().join("chatspool.redb");
     drop(FileDisk::open_or_create(folder.path()).unwrap());
     let whole = std::fs::read(&store).unwrap();
-    let squatter = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
-    let taken = squatter.local_addr().unwrap().to_string();
+    let other_program = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let taken = other_program.local_addr().unwrap().to_string();
     let left_behind = folder.path().join("server-address");
     std::fs::write(&left_behind, &taken).unwrap();
     let Diagnosis { findings, text, .. } =
@@ -157,7 +161,7 @@ async fn it_says_why_a_server_could_not_start_and_leaves_the_store_as_it_was() {
 }
 
 #[tokio::test]
-async fn it_checks_a_named_server_and_the_token_for_it() {
+async fn doctor_checks_a_named_server_and_the_token_for_it() {
     let youtube = FakeYoutube::start().await;
     let folder = tempfile::tempdir().unwrap();
     let relay = Relay::start(&youtube, "").await;

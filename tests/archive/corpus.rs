@@ -10,7 +10,7 @@ use crate::support::*;
 #[tokio::test]
 async fn recorded_channel_pages_give_the_right_videos() {
     let Some(corpus) = harness::corpus() else { return };
-    let stage = Stage::new("").await;
+    let setup = Setup::new("").await;
     let free_chat = Some("VoWHIX4tp5k");
     let members = Some("qS50yDHZOx4");
     for (index, (name, live, upcoming)) in [
@@ -27,17 +27,17 @@ async fn recorded_channel_pages_give_the_right_videos() {
     .enumerate()
     {
         let body = fs::read_to_string(corpus.join(name)).unwrap();
-        stage.youtube.clear_faults();
+        setup.youtube.clear_faults();
         if name.contains("streams-") {
             // A streams page holds the answer of `browse`.
             let data = body.split_once("var ytInitialData = ").map_or(&*body, |(_, data)| data);
             let data = data.split_once(";</script>").map_or(data, |(data, _)| data);
-            stage.youtube.fail(Endpoint::Browse, ALWAYS, Fault::json(data.to_owned()));
+            setup.youtube.fail(Endpoint::Browse, ALWAYS, Fault::json(data.to_owned()));
         } else {
-            stage.youtube.fail(Endpoint::Browse, ALWAYS, Fault::Status(400));
-            stage.youtube.fail(Endpoint::ChannelLivePage, ALWAYS, Fault::html(body));
+            setup.youtube.fail(Endpoint::Browse, ALWAYS, Fault::Status(400));
+            setup.youtube.fail(Endpoint::ChannelLivePage, ALWAYS, Fault::html(body));
         }
-        let status = stage.get(&format!("/v1/channels/UC{index:022}")).await;
+        let status = setup.get(&format!("/v1/channels/UC{index:022}")).await;
         assert_has(&status, json!({"live": live.is_some(), "videoId": live, "upcoming": upcoming}));
     }
 }
@@ -45,7 +45,7 @@ async fn recorded_channel_pages_give_the_right_videos() {
 #[tokio::test]
 async fn the_recorded_dump_imports_whole_and_survives_export_and_import() {
     let Some(corpus) = harness::corpus() else { return };
-    let stage = Stage::new("").await;
+    let setup = Setup::new("").await;
     let dump = fs::read_to_string(corpus.join("dumps/replay-a-2026.live_chat.jsonl")).unwrap();
     let id_of = |line| {
         let pointer = "/replayChatItemAction/actions/0/addChatItemAction/item/liveChatTextMessageRenderer/id";
@@ -55,22 +55,22 @@ async fn the_recorded_dump_imports_whole_and_survives_export_and_import() {
     // The other line is the notice that greets each viewer.
     assert_eq!((ids.len(), dump.lines().count()), (652, 653));
 
-    assert_has(&stage.import(A, &*dump).await.ok(), json!({"added": 652, "unreadable": 0}));
-    assert_has(&stage.import(A, &*dump).await.ok(), json!({"added": 0, "skipped": 652}));
-    let mut exported = stage.export(A, "").await;
+    assert_has(&setup.import(A, &*dump).await.ok(), json!({"added": 652, "unreadable": 0}));
+    assert_has(&setup.import(A, &*dump).await.ok(), json!({"added": 0, "skipped": 652}));
+    let mut exported = setup.export(A, "").await;
     assert_eq!(exported.iter().map(|row| row["id"].clone()).collect::<Vec<_>>(), ids);
-    stage.import(B, stage.admin().get(&format!("/v1/rooms/{A}/export")).await.body).await.ok();
+    setup.import(B, setup.admin().get(&format!("/v1/rooms/{A}/export")).await.body).await.ok();
     exported.iter_mut().for_each(|row| row["videoId"] = json!(B));
-    assert_eq!(stage.export(B, "").await, exported);
+    assert_eq!(setup.export(B, "").await, exported);
 }
 
 #[tokio::test]
 async fn rare_recordings_give_the_states_that_they_show() {
     let Some(corpus) = harness::corpus() else { return };
-    let stage = Stage::new("--follow-interval 60s").await;
+    let setup = Setup::new("--follow-interval 60s").await;
     let serve = |endpoint, name: &str| {
-        stage.youtube.clear_faults();
-        stage.youtube.fail(endpoint, ALWAYS, Fault::json(fs::read_to_string(corpus.join("rare").join(name)).unwrap()));
+        setup.youtube.clear_faults();
+        setup.youtube.fail(endpoint, ALWAYS, Fault::json(fs::read_to_string(corpus.join("rare").join(name)).unwrap()));
     };
     for (index, (name, code, words)) in [
         ("browse-no-such-channel-2026.json", "CHANNEL_NOT_FOUND", "no channel"),
@@ -80,13 +80,13 @@ async fn rare_recordings_give_the_states_that_they_show() {
     .enumerate()
     {
         serve(Endpoint::Browse, name);
-        let answer = stage.admin().get(&format!("/v1/channels/UC{index:022}")).await;
+        let answer = setup.admin().get(&format!("/v1/channels/UC{index:022}")).await;
         assert!(answer.assert_error(404, code).text().contains(words), "{}", answer.text());
     }
     for (video, name) in [(A, "next-fresh-upload-2026.json"), (B, "next-no-results-2026.json")] {
         serve(Endpoint::Next, name);
-        let answer = stage.admin().refused(&format!("videoId={video}")).await;
+        let answer = setup.admin().refused(&format!("videoId={video}")).await;
         assert!(answer.assert_error(404, "CHAT_UNAVAILABLE").text().contains("ordinary upload"), "{}", answer.text());
     }
-    assert_eq!([Endpoint::ChannelLivePage, Endpoint::WatchPage].map(|page| stage.youtube.count(page)), [0, 0]);
+    assert_eq!([Endpoint::ChannelLivePage, Endpoint::WatchPage].map(|page| setup.youtube.count(page)), [0, 0]);
 }

@@ -7,25 +7,25 @@ use crate::support::*;
 
 #[tokio::test]
 async fn a_long_export_holds_every_message_in_order_and_takes_the_filters() {
-    let stage = Stage::new("").await;
-    stage.fill(A, counted(1..=6000)).await;
-    assert_eq!(stage.chat(A).await, numbers(1..=6000));
+    let setup = Setup::new("").await;
+    setup.fill(A, counted(1..=6000)).await;
+    assert_eq!(setup.chat(A).await, numbers(1..=6000));
     assert_eq!(
-        texts(&stage.export(A, "q=599&after=599&before=5991").await),
+        texts(&setup.export(A, "q=599&after=599&before=5991").await),
         ["1599", "2599", "3599", "4599", "5599", "5990"]
     );
     assert_eq!(
-        texts(&stage.export(A, "since=2026-02-17T12:00:58Z&until=2026-02-17T12:01:02Z").await),
+        texts(&setup.export(A, "since=2026-02-17T12:00:58Z&until=2026-02-17T12:01:02Z").await),
         numbers(58..=61)
     );
-    assert!(stage.export(A, "author=nobody").await.is_empty());
-    stage.admin().get(&format!("/v1/rooms/{A}/export?format=xml")).await.assert_error(400, "INVALID_REQUEST");
-    stage.admin().get(&format!("/v1/rooms/{B}/export")).await.assert_error(404, "NOT_FOUND");
+    assert!(setup.export(A, "author=nobody").await.is_empty());
+    setup.admin().get(&format!("/v1/rooms/{A}/export?format=xml")).await.assert_error(400, "INVALID_REQUEST");
+    setup.admin().get(&format!("/v1/rooms/{B}/export")).await.assert_error(404, "NOT_FOUND");
 }
 
 #[tokio::test]
 async fn removed_messages_are_marked_in_every_format() {
-    let stage = Stage::new("").await;
+    let setup = Setup::new("").await;
     let oops = Action::text("oops");
     let actions = [
         oops.clone(),
@@ -35,12 +35,12 @@ async fn removed_messages_are_marked_in_every_format() {
         Action::ban("@troll"),
         Action::text("sorry").by("@troll"),
     ];
-    stage.read_replay(A, actions.into_iter().zip(0..).map(|(action, n)| action.at(NOON + n * SECOND))).await;
-    let rows = stage.export(A, "types=chat").await;
+    setup.read_replay(A, from_second(0, actions)).await;
+    let rows = setup.export(A, "types=chat").await;
     assert_eq!(rows.iter().map(|row| row["deleted"] == true).collect::<Vec<_>>(), [true, true, false, false]);
-    assert_eq!(stage.export(A, "before=2").await[0]["deleted"], true);
+    assert_eq!(setup.export(A, "before=2").await[0]["deleted"], true);
 
-    let export = async |format| stage.admin().get(&format!("/v1/rooms/{A}/export?types=chat&format={format}")).await;
+    let export = async |format| setup.admin().get(&format!("/v1/rooms/{A}/export?types=chat&format={format}")).await;
     assert_eq!(
         export("txt").await.text().lines().collect::<Vec<_>>(),
         [
@@ -55,7 +55,7 @@ async fn removed_messages_are_marked_in_every_format() {
 
 #[tokio::test]
 async fn csv_opens_in_a_spreadsheet_and_no_text_becomes_a_formula() {
-    let stage = Stage::new("").await;
+    let setup = Setup::new("").await;
     let cases = [
         ("café 🎉", "café 🎉"),
         ("a, \"b\"\nc", "a, \"b\"\nc"),
@@ -73,8 +73,8 @@ async fn csv_opens_in_a_spreadsheet_and_no_text_becomes_a_formula() {
         message["author"] = json!("=cmd");
         message
     };
-    stage.fill(A, (0..).zip(cases).map(by_formula)).await;
-    let csv = stage.admin().get(&format!("/v1/rooms/{A}/export?format=csv")).await;
+    setup.fill(A, (0..).zip(cases).map(by_formula)).await;
+    let csv = setup.admin().get(&format!("/v1/rooms/{A}/export?format=csv")).await;
     assert_eq!(csv.header("content-type"), Some("text/csv; charset=utf-8"));
     assert_eq!(csv.header("content-disposition"), Some(&*format!("attachment; filename=\"{A}.csv\"")));
     assert!(csv.text().starts_with("\u{feff}cursor,") && csv.text().ends_with("\r\n"));
@@ -84,15 +84,15 @@ async fn csv_opens_in_a_spreadsheet_and_no_text_becomes_a_formula() {
 
 #[tokio::test]
 async fn messages_recovered_at_different_times_are_merged_in_by_time() {
-    let stage = Stage::new("").await;
-    let video = stage.ann.live(A);
+    let setup = Setup::new("").await;
+    let video = setup.ann.live(A);
     video.post_all(numbered(1..=300).step_by(10));
-    let mut stream = stage.admin().stream(&format!("videoId={A}")).await;
+    let mut stream = setup.watch(A, "").await;
     video.finish();
     stream.rest().await;
-    stage.fill(A, counted(1..=300).step_by(2)).await;
-    stage.fill(A, counted(1..=300)).await;
-    let rows = stage.export(A, "").await;
+    setup.fill(A, counted(1..=300).step_by(2)).await;
+    setup.fill(A, counted(1..=300)).await;
+    let rows = setup.export(A, "").await;
     assert_eq!(texts(&rows), numbers(1..=300));
     assert!(rows.iter().enumerate().all(|(index, row)| (row["recovered"] == true) == (index % 10 != 0)));
 }

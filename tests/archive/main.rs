@@ -1,5 +1,6 @@
 //! Name a channel once, keep every stream's chat, and find or export any of it.
 
+mod activity;
 mod airtime;
 mod backup;
 mod catalogues;
@@ -11,20 +12,18 @@ mod follows;
 mod import;
 mod import_formats;
 mod many_rooms;
-mod merge;
 mod merged_order;
 mod merged_streams;
 mod merged_targets;
-mod moments;
+mod moderation;
 mod pages;
-mod removal;
-mod removed;
 mod repair;
+mod retention;
 mod rooms;
 mod search;
 mod stalled_pages;
 mod stats;
 mod subtitles;
 mod support;
-mod time_order;
-mod times;
+mod timestamps;
+mod two_sources;

@@ -22,7 +22,7 @@ struct Room {
 }
 
 struct World {
-    stage: Stage,
+    setup: Setup,
     rng: Rng,
     /// Those of `@ann`, `@bob`, and a channel that the stream does not name.
     channels: [ChannelId; 3],
@@ -35,11 +35,11 @@ struct World {
 
 impl World {
     async fn new(seed: u64) -> Self {
-        let stage = Stage::new("").await;
-        let [bob, eve] = ["@bob", "@eve"].map(|handle| stage.youtube.channel(handle));
-        let channels = [&stage.ann, &bob, &eve].map(|channel| ChannelId::exact(channel.id()).unwrap());
+        let setup = Setup::new("").await;
+        let [bob, eve] = ["@bob", "@eve"].map(|handle| setup.youtube.channel(handle));
+        let channels = [&setup.ann, &bob, &eve].map(|channel| ChannelId::exact(channel.id()).unwrap());
         let rng = Rng::with_seed(seed);
-        let mut world = Self { stage, rng, channels, rooms: vec![], expected: vec![], gone: HashSet::new(), count: 0 };
+        let mut world = Self { setup, rng, channels, rooms: vec![], expected: vec![], gone: HashSet::new(), count: 0 };
         world.add_to_replay(0).await;
         world
     }
@@ -56,7 +56,7 @@ impl World {
         };
         let messages = (self.count..self.count + count).map(message).collect();
         self.count += count;
-        let head = self.stage.relay.log().commit(Change::appending(video, messages, edits)).await.unwrap().head;
+        let head = self.setup.relay.log().commit(Change::appending(video, messages, edits)).await.unwrap().head;
         (head + 1 - count as u64..=head).map(|cursor| format!("{video}:{cursor}")).collect()
     }
 
@@ -87,24 +87,24 @@ impl World {
     async fn step(&mut self) -> bool {
         let index = self.rooms.len() - 1 - self.rng.usize(..self.rooms.len().min(4));
         let video = self.rooms[index].video;
-        let head = self.stage.relay.log().room(video).await.unwrap().head;
+        let head = self.setup.relay.log().room(video).await.unwrap().head;
         match self.rng.u8(..100) {
             roll @ 0..4 => self.start_room(usize::from(roll % 3)).await,
             4..7 => {
                 let ended = Edit::LiveEnded { ending: Ending::Finished, saw_the_end: true };
-                self.stage.relay.log().commit(Change::editing(video, ended)).await.unwrap();
+                self.setup.relay.log().commit(Change::editing(video, ended)).await.unwrap();
                 self.rooms[index].is_over = true;
             }
             7..10 => self.add_to_replay(3).await,
             10..12 => {
-                self.stage.relay.log().delete_room(video).await.unwrap();
+                self.setup.relay.log().delete_room(video).await.unwrap();
                 self.rooms[index].is_over = false;
                 self.forget(video, head);
                 return true;
             }
             12..14 => {
-                self.stage.relay.log().commit(Change::removing(video, head / 2)).await.unwrap();
-                collapse_runs(self.stage.relay.log()).await.unwrap();
+                self.setup.relay.log().commit(Change::removing(video, head / 2)).await.unwrap();
+                collapse_runs(self.setup.relay.log()).await.unwrap();
                 self.forget(video, head / 2);
                 return true;
             }
@@ -114,7 +114,7 @@ impl World {
     }
 
     async fn open(&self, id: &str) -> Events {
-        self.stage.relay.api().header("last-event-id", id).stream(QUERY).await
+        self.setup.relay.api().header("last-event-id", id).stream(QUERY).await
     }
 
     /// Reads what is left of the messages from this one on, and gives every frame with how many lie before its end.
@@ -149,7 +149,7 @@ async fn play(seed: u64) {
             must_reconnect |= world.step().await;
         }
         if world.rng.u8(..12) == 0 {
-            world.stage.restart("").await;
+            world.setup.restart("").await;
             must_reconnect = true;
         }
         let (id, from) = position(&seen);
@@ -164,7 +164,7 @@ async fn play(seed: u64) {
     for _ in 0..300 {
         world.say(world.rooms.len() - 1, 1).await;
     }
-    world.stage.restart("").await;
+    world.setup.restart("").await;
     let whole = world.check(&mut world.open("0").await, 0, &format!("seed {seed}, from the start")).await;
 
     let mut introduced = HashSet::new();

@@ -18,8 +18,8 @@ async fn read(stream: &mut Events, count: usize) -> String {
 }
 
 /// As an EventSource does.
-async fn resume(stage: &Stage, query: &str, id: &str) -> Events {
-    stage.relay.api().header("last-event-id", id).stream(query).await
+async fn resume(setup: &Setup, query: &str, id: &str) -> Events {
+    setup.relay.api().header("last-event-id", id).stream(query).await
 }
 
 async fn say(video: &Video, text: &str) {
@@ -27,35 +27,35 @@ async fn say(video: &Video, text: &str) {
     video.wait_acknowledged().await;
 }
 
-async fn say_and_finish(stage: &Stage, video: &Video, text: &str) {
+async fn say_and_finish(setup: &Setup, video: &Video, text: &str) {
     say(video, text).await;
     video.finish();
-    stage.until_room(video.id(), json!({"complete": true})).await;
+    setup.until_room(video.id(), json!({"complete": true})).await;
 }
 
 #[tokio::test]
 async fn a_channel_crosses_streams_and_resumes_after_missing_a_whole_one() {
-    let mut stage = Stage::new("").await;
-    stage.follow("@ann").await;
-    let mut stream = stage.relay.api().stream("channel=@ann").await;
+    let mut setup = Setup::new("").await;
+    setup.follow("@ann").await;
+    let mut stream = setup.relay.api().stream("channel=@ann").await;
     assert_eq!(stream.state("offline").await["channel"], "@ann");
-    say_and_finish(&stage, &stage.ann.live(C), "one").await;
+    say_and_finish(&setup, &setup.ann.live(C), "one").await;
     assert_has(&stream.init().await, json!({"videoId": C, "channel": "@ann", "cursor": 0}));
     assert_eq!(read(&mut stream, 1).await, "c:1=one");
     stream.state("offline").await;
-    let second = stage.ann.live(B);
+    let second = setup.ann.live(B);
     second.say("two");
     assert_eq!(read(&mut stream, 1).await, "b:1=two");
     drop(stream);
 
-    say_and_finish(&stage, &second, "three").await;
-    say_and_finish(&stage, &stage.ann.live(A), "four").await;
-    stage.youtube.live("zzzzzzzzzzz").say("of another channel");
-    stage.admin().stream("videoId=zzzzzzzzzzz").await.messages(1).await;
-    let last = stage.ann.live("ddddddddddd");
+    say_and_finish(&setup, &second, "three").await;
+    say_and_finish(&setup, &setup.ann.live(A), "four").await;
+    setup.youtube.live("zzzzzzzzzzz").say("of another channel");
+    setup.admin().stream("videoId=zzzzzzzzzzz").await.messages(1).await;
+    let last = setup.ann.live("ddddddddddd");
     last.say("five");
-    stage.restart("").await;
-    let mut stream = resume(&stage, "channel=@ann", &format!("{B}:1")).await;
+    setup.restart("").await;
+    let mut stream = resume(&setup, "channel=@ann", &format!("{B}:1")).await;
     assert_eq!(read(&mut stream, 3).await, "b:2=three a:1=four d:1=five");
     last.say("six");
     assert_eq!(read(&mut stream, 1).await, "d:2=six");
@@ -63,39 +63,39 @@ async fn a_channel_crosses_streams_and_resumes_after_missing_a_whole_one() {
 
 #[tokio::test]
 async fn a_viewer_that_only_ever_saw_the_channel_offline_resumes_with_nothing_lost_or_repeated() {
-    let stage = Stage::new("").await;
-    stage.follow("@ann").await;
+    let setup = Setup::new("").await;
+    setup.follow("@ann").await;
     for (video, expected) in [(A, "a:1=one"), (B, "b:1=one")] {
-        stage.checked().await;
-        let offline = stage.relay.api().stream("channel=@ann").await.expect("status").await;
+        setup.wait_for_channel_check().await;
+        let offline = setup.relay.api().stream("channel=@ann").await.expect("status").await;
         assert_eq!(offline.text("state"), "offline");
-        say_and_finish(&stage, &stage.ann.live(video), "one").await;
-        assert_eq!(read(&mut resume(&stage, "channel=@ann", &offline.id.unwrap()).await, 1).await, expected);
+        say_and_finish(&setup, &setup.ann.live(video), "one").await;
+        assert_eq!(read(&mut resume(&setup, "channel=@ann", &offline.id.unwrap()).await, 1).await, expected);
     }
 }
 
 #[tokio::test]
 async fn what_is_stored_is_resumed_while_youtube_is_down() {
-    let mut stage = Stage::new("").await;
-    stage.follow("@ann").await;
-    say_and_finish(&stage, &stage.ann.live(A), "one").await;
-    stage.youtube.fail(Endpoint::Any, ALWAYS, Fault::Blocked);
-    stage.restart("").await;
-    let mut stream = resume(&stage, "channel=@ann", &format!("{A}:0")).await;
+    let mut setup = Setup::new("").await;
+    setup.follow("@ann").await;
+    say_and_finish(&setup, &setup.ann.live(A), "one").await;
+    setup.youtube.fail(Endpoint::Any, ALWAYS, Fault::Blocked);
+    setup.restart("").await;
+    let mut stream = resume(&setup, "channel=@ann", &format!("{A}:0")).await;
     assert_eq!(read(&mut stream, 1).await, "a:1=one");
     assert_has(&stream.state("retrying").await, json!({"channel": "@ann", "code": "UPSTREAM_BLOCKED"}));
-    stage.youtube.clear_faults();
+    setup.youtube.clear_faults();
     stream.state("offline").await;
 }
 
 #[tokio::test]
 async fn a_channel_brings_its_simultaneous_streams_and_waiting_rooms_at_once() {
-    let stage = Stage::new("").await;
-    let waiting = stage.ann.add(A, soon());
-    let landscape = stage.ann.live(B);
-    stage.ann.add("ddddddddddd", State::ChatDisabled);
-    let mut stream = stage.relay.api().stream("channel=@ann").await;
-    let vertical = stage.ann.live(C);
+    let setup = Setup::new("").await;
+    let waiting = setup.ann.add(A, soon());
+    let landscape = setup.ann.live(B);
+    setup.ann.add("ddddddddddd", State::ChatDisabled);
+    let mut stream = setup.relay.api().stream("channel=@ann").await;
+    let vertical = setup.ann.live(C);
     for (video, expected) in [(&vertical, "c:1"), (&waiting, "a:1"), (&landscape, "b:1"), (&vertical, "c:2")] {
         video.say("hi");
         assert_eq!(read(&mut stream, 1).await, format!("{expected}=hi"));
@@ -106,18 +106,18 @@ async fn a_channel_brings_its_simultaneous_streams_and_waiting_rooms_at_once() {
 
 #[tokio::test]
 async fn a_new_viewer_gets_a_backfill_of_each_room_that_is_on_and_none_of_those_that_are_over() {
-    let stage = Stage::new("").await;
-    stage.follow("@ann").await;
-    let rooms = [stage.ann.live(A), stage.ann.live(B)];
-    let mut first = stage.relay.api().stream("channel=@ann").await;
+    let setup = Setup::new("").await;
+    setup.follow("@ann").await;
+    let rooms = [setup.ann.live(A), setup.ann.live(B)];
+    let mut first = setup.relay.api().stream("channel=@ann").await;
     for (room, text) in [(0, "1"), (0, "2"), (1, "3"), (1, "4"), (1, "5"), (0, "6"), (1, "7")] {
         rooms[room].say(text);
         first.messages(1).await;
     }
-    say_and_finish(&stage, &stage.ann.live(C), "over").await;
-    let mut stream = stage.relay.api().stream("channel=@ann&backfill=2").await;
+    say_and_finish(&setup, &setup.ann.live(C), "over").await;
+    let mut stream = setup.relay.api().stream("channel=@ann&backfill=2").await;
     assert_eq!(read(&mut stream, 4).await, "a:2=2 b:3=5 a:3=6 b:4=7");
-    let mut bare = stage.relay.api().stream("channel=@ann&backfill=0").await;
+    let mut bare = setup.relay.api().stream("channel=@ann&backfill=0").await;
     assert_has(&bare.init().await, json!({"videoId": A, "cursor": 3, "state": "live"}));
     rooms[1].say("new");
     assert_eq!([read(&mut stream, 1).await, read(&mut bare, 1).await], ["b:5=new"; 2]);
@@ -125,36 +125,36 @@ async fn a_new_viewer_gets_a_backfill_of_each_room_that_is_on_and_none_of_those_
 
 #[tokio::test]
 async fn a_channel_brings_nothing_that_is_recovered_or_read_from_a_replay() {
-    let stage = Stage::new("").await;
-    let first = stage.ann.live(A);
+    let setup = Setup::new("").await;
+    let first = setup.ann.live(A);
     first.post_all(numbered(1..=100));
-    stage.follow("@ann").await;
+    setup.follow("@ann").await;
     first.wait_acknowledged().await;
     first.finish();
-    stage.until_room(A, json!({"complete": true})).await;
-    stage.read_replay(C, numbered(1..=3)).await;
-    stage.ann.live(B).say("next");
-    let mut stream = resume(&stage, "channel=@ann", &format!("{A}:74")).await;
+    setup.until_room(A, json!({"complete": true})).await;
+    setup.read_replay(C, numbered(1..=3)).await;
+    setup.ann.live(B).say("next");
+    let mut stream = resume(&setup, "channel=@ann", &format!("{A}:74")).await;
     assert_eq!(read(&mut stream, 2).await, "a:75=100 b:1=next");
 }
 
 #[tokio::test]
 async fn an_id_that_the_store_never_gave_out_is_ignored_and_said_to_be() {
-    let stage = Stage::new("").await;
-    stage.ann.live(A);
+    let setup = Setup::new("").await;
+    setup.ann.live(A);
     for id in [&format!("{B}:7"), "at:99999"] {
-        assert_has(&resume(&stage, "channel=@ann", id).await.init().await, json!({"videoId": A, "reset": true}));
+        assert_has(&resume(&setup, "channel=@ann", id).await.init().await, json!({"videoId": A, "reset": true}));
     }
 }
 
 #[tokio::test]
 async fn a_stream_of_videos_ends_when_all_have_and_one_that_fails_holds_up_no_other() {
-    let stage = Stage::new("").await;
-    let live = stage.youtube.live(A);
-    stage.ann.add(B, State::Replay).post_all(numbered(1..=2));
-    let mut stream = stage.relay.api().stream(&format!("videoId={A},{C}&videoId=https://youtu.be/{B}")).await;
-    stage.until_room(B, json!({"complete": true})).await;
-    say_and_finish(&stage, &live, "last").await;
+    let setup = Setup::new("").await;
+    let live = setup.youtube.live(A);
+    setup.ann.add(B, State::Replay).post_all(numbered(1..=2));
+    let mut stream = setup.relay.api().stream(&format!("videoId={A},{C}&videoId=https://youtu.be/{B}")).await;
+    setup.until_room(B, json!({"complete": true})).await;
+    say_and_finish(&setup, &live, "last").await;
 
     let events = stream.rest().await;
     let of = |event: &str| events.iter().filter(|frame| frame.event == event).map(|it| &it.data).collect::<Vec<_>>();
@@ -166,18 +166,18 @@ async fn a_stream_of_videos_ends_when_all_have_and_one_that_fails_holds_up_no_ot
 
 #[tokio::test]
 async fn if_every_target_fails_the_answer_is_the_first_ones_error() {
-    let stage = Stage::new("").await;
-    stage.ann.add(A, State::ChatDisabled);
+    let setup = Setup::new("").await;
+    setup.ann.add(A, State::ChatDisabled);
     for (query, code) in [
         (format!("videoId={A},{B}"), "CHAT_UNAVAILABLE"),
         (format!("videoId={B},{A}&channel=@nobody"), "VIDEO_NOT_FOUND"),
         (format!("channel=@nobody&videoId={A}"), "CHANNEL_NOT_FOUND"),
     ] {
-        let answer = stage.relay.api().get(&format!("/v1/stream?{query}")).await;
+        let answer = setup.relay.api().get(&format!("/v1/stream?{query}")).await;
         assert_eq!((answer.status, &answer.json()["code"]), (404, &json!(code)), "{query}");
     }
     let many: Vec<_> = (0..101).map(|number| format!("{number:011}")).collect();
-    assert_eq!(stage.relay.api().get(&format!("/v1/stream?videoId={}", many.join(","))).await.status, 400);
+    assert_eq!(setup.relay.api().get(&format!("/v1/stream?videoId={}", many.join(","))).await.status, 400);
 }
 
 #[tokio::test]
@@ -197,26 +197,26 @@ async fn a_target_that_meets_a_limit_is_tried_again_and_the_stream_counts_as_one
 
 #[tokio::test]
 async fn all_needs_a_bearer_token_brings_every_live_chat_and_starts_none() {
-    let stage = Stage::new("").await;
-    assert_eq!(stage.relay.api().get("/v1/stream?all=true").await.status, 401);
-    let mut all = stage.admin().stream("all=true").await;
+    let setup = Setup::new("").await;
+    assert_eq!(setup.relay.api().get("/v1/stream?all=true").await.status, 401);
+    let mut all = setup.admin().stream("all=true").await;
     let start = all.frame().await.unwrap().id.unwrap();
-    stage.youtube.live(C).say("nobody asked for this one");
-    stage.fill(B, counted(1..=3)).await;
-    let video = stage.youtube.live(A);
+    setup.youtube.live(C).say("nobody asked for this one");
+    setup.fill(B, counted(1..=3)).await;
+    let video = setup.youtube.live(A);
     video.say("one");
-    let _viewer = stage.relay.api().stream(&format!("videoId={A}")).await;
+    let _viewer = setup.relay.api().stream(&format!("videoId={A}")).await;
     assert_eq!(read(&mut all, 1).await, "a:1=one");
-    assert_eq!(stage.relay.viewers(A), 1);
+    assert_eq!(setup.relay.viewers(A), 1);
     video.finish();
     assert_eq!(all.state("ended").await["videoId"], A);
-    assert_eq!(read(&mut stage.admin().stream(&format!("all=true&after={start}")).await, 1).await, "a:1=one");
+    assert_eq!(read(&mut setup.admin().stream(&format!("all=true&after={start}")).await, 1).await, "a:1=one");
 }
 
 #[tokio::test]
 async fn every_stream_takes_the_filters_of_a_search_in_its_backfill_live_and_on_a_resume() {
-    let stage = Stage::new("").await;
-    let video = stage.ann.live(A);
+    let setup = Setup::new("").await;
+    let video = setup.ann.live(A);
     let round = || {
         let ada = Action::text("hello").by(Author::new("@ada"));
         let removal = Action::delete(ada.id());
@@ -224,7 +224,7 @@ async fn every_stream_takes_the_filters_of_a_search_in_its_backfill_live_and_on_
     };
     video.post_all(round().into_iter().take(3));
     for target in [format!("videoId={A}"), "channel=@ann".into()] {
-        let mut witness = stage.relay.api().stream(&format!("{target}&backfill=0")).await;
+        let mut witness = setup.relay.api().stream(&format!("{target}&backfill=0")).await;
         let cases: [(_, &[_]); 4] = [
             ("q=cafe&q=rules", &["CAFÉ", "rules"]),
             ("author=ADA", &["hello"]),
@@ -233,17 +233,17 @@ async fn every_stream_takes_the_filters_of_a_search_in_its_backfill_live_and_on_
         ];
         let mut streams = Vec::new();
         for (filter, _) in cases {
-            let mut stream = stage.relay.api().stream(&format!("{target}&{filter}&backfill=0")).await;
+            let mut stream = setup.relay.api().stream(&format!("{target}&{filter}&backfill=0")).await;
             let start = stream.expect("init").await.id.unwrap();
             streams.push((stream, start));
         }
-        let mut backfill = stage.relay.api().stream(&format!("{target}&q=cafe&backfill=1")).await;
+        let mut backfill = setup.relay.api().stream(&format!("{target}&q=cafe&backfill=1")).await;
         assert_eq!(backfill.texts(1).await, ["CAFÉ"]);
         video.post_all(round());
         witness.messages(4).await;
         for ((filter, expected), (mut live, start)) in cases.into_iter().zip(streams) {
             assert_eq!(live.texts(expected.len()).await, expected, "{target}&{filter}");
-            let mut resumed = resume(&stage, &format!("{target}&{filter}"), &start).await;
+            let mut resumed = resume(&setup, &format!("{target}&{filter}"), &start).await;
             assert_eq!(resumed.texts(expected.len()).await, expected, "{target}&{filter}");
         }
     }

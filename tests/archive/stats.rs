@@ -15,16 +15,12 @@ fn id_of(name: &str) -> String {
     Author::new(name).channel_id
 }
 
-fn in_turn(first_second: u64, actions: impl IntoIterator<Item = Action>) -> impl Iterator<Item = Action> {
-    actions.into_iter().zip(first_second..).map(|(action, second)| action.at(NOON + second * SECOND))
-}
-
 fn ranked(stats: &Value, list: &str) -> Vec<String> {
     stats[list].as_array().unwrap().iter().map(|person| person["author"].as_str().unwrap().into()).collect()
 }
 
-async fn two_streams() -> Stage {
-    let stage = Stage::new("").await;
+async fn two_streams() -> Setup {
+    let setup = Setup::new("").await;
     let first = [
         Action::text("hello").by("@ada"),
         Action::text("ｗｗｗ").by("@ada"),
@@ -34,14 +30,14 @@ async fn two_streams() -> Stage {
     let mut renamed = Author::new("@ada");
     renamed.name = "@countess".into();
     let second = [Action::text("www").by(renamed), Action::super_chat("$50.00", "three").by("@cy")];
-    stage.read_replay(B, in_turn(3600, second)).await;
-    stage.read_replay(A, in_turn(0, first)).await;
-    stage
+    setup.read_replay(B, from_second(3600, second)).await;
+    setup.read_replay(A, from_second(0, first)).await;
+    setup
 }
 
 #[tokio::test]
 async fn a_channel_has_figures_with_latest_names_and_each_currency_apart() {
-    let stage = two_streams().await;
+    let setup = two_streams().await;
     let expected = json!({
         "rooms": 2, "partialRooms": 0, "messages": 6, "gaps": 0, "authors": 3, "supporters": 2, "payments": 3,
         "paid": {"JPY": 1000 * DOLLAR, "USD": 52 * DOLLAR},
@@ -56,17 +52,17 @@ async fn a_channel_has_figures_with_latest_names_and_each_currency_apart() {
         ],
     });
     for rooms in ["channel=@ann", &format!("videoId={A},{B}"), &format!("videoId={B}&videoId={A}&channel=@ann")] {
-        assert_eq!(stage.get(&format!("/v1/stats?{rooms}")).await, expected, "{rooms}");
+        assert_eq!(setup.get(&format!("/v1/stats?{rooms}")).await, expected, "{rooms}");
     }
-    assert_eq!(stage.relay.api().get(&format!("/v1/stats?videoId={A},{B}")).await.ok(), expected);
-    let in_dollars = stage.get("/v1/stats?channel=@ann&currency=usd&limit=1").await;
+    assert_eq!(setup.relay.api().get(&format!("/v1/stats?videoId={A},{B}")).await.ok(), expected);
+    let in_dollars = setup.get("/v1/stats?channel=@ann&currency=usd&limit=1").await;
     assert_eq!([ranked(&in_dollars, "topSupporters"), ranked(&in_dollars, "topAuthors")], [["@cy"], ["@countess"]]);
     assert_has(&in_dollars, json!({"authors": 3, "supporters": 2}));
 }
 
 #[tokio::test]
 async fn figures_take_the_filters_and_refuse_what_makes_no_sense() {
-    let stage = two_streams().await;
+    let setup = two_streams().await;
     for (filter, expected) in [
         ("q=www", json!({"messages": 2, "authors": 1, "paid": {}, "topSupporters": []})),
         ("types=superchat", json!({"messages": 3, "authors": 2})),
@@ -74,22 +70,21 @@ async fn figures_take_the_filters_and_refuse_what_makes_no_sense() {
         ("since=2026-02-17T12:00:03Z", json!({"messages": 3, "paid": {"JPY": 1000 * DOLLAR, "USD": 50 * DOLLAR}})),
         ("roles=owner", json!({"rooms": 2, "messages": 0, "topAuthors": []})),
     ] {
-        assert_has(&stage.get(&format!("/v1/stats?channel=@ann&{filter}")).await, expected);
+        assert_has(&setup.get(&format!("/v1/stats?channel=@ann&{filter}")).await, expected);
     }
     let too_many: Vec<_> = (0..101).map(|number| format!("{number:011}")).collect();
     for bad in ["", "channel=@ann&currency=$", "channel=@ann&limit=0", &format!("videoId={}", too_many.join(","))] {
-        stage.admin().get(&format!("/v1/stats?{bad}")).await.assert_error(400, "INVALID_REQUEST");
+        setup.admin().get(&format!("/v1/stats?{bad}")).await.assert_error(400, "INVALID_REQUEST");
     }
-    stage.admin().get("/v1/stats?videoId=,").await.assert_error(400, "INVALID_VIDEO_ID");
-    stage.admin().get(&format!("/v1/stats?videoId={A},{C}")).await.assert_error(404, "NOT_FOUND");
+    setup.admin().get("/v1/stats?videoId=,").await.assert_error(400, "INVALID_VIDEO_ID");
+    setup.admin().get(&format!("/v1/stats?videoId={A},{C}")).await.assert_error(404, "NOT_FOUND");
 }
 
 #[tokio::test]
 async fn combos_gaps_pins_and_removed_messages_are_counted_right() {
-    let stage = Stage::new("").await;
+    let setup = Setup::new("").await;
     let message = |second, r#type, fields: Value| {
-        let mut message = said(second, "text");
-        message.as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
+        let message = with(said(second, "text"), fields);
         Message { r#type, ..serde_json::from_str(&message.to_string()).unwrap() }
     };
     let erased = Message {
@@ -106,9 +101,9 @@ async fn combos_gaps_pins_and_removed_messages_are_counted_right() {
         message(6, MessageType::Pin, json!({"author": "@quoted", "authorId": id_of("@quoted")})),
         erased,
     ];
-    stage.relay.log().commit(Change::appending(A.parse().unwrap(), messages, Vec::new())).await.unwrap();
+    setup.relay.log().commit(Change::appending(A.parse().unwrap(), messages, Vec::new())).await.unwrap();
 
-    let stats = stage.get(&format!("/v1/stats?videoId={A}")).await;
+    let stats = setup.get(&format!("/v1/stats?videoId={A}")).await;
     let viewer = id_of("@viewer");
     let expected = json!({
         "messages": 5, "gaps": 1, "authors": 1, "supporters": 1, "payments": 3, "partialRooms": 1,
@@ -116,6 +111,6 @@ async fn combos_gaps_pins_and_removed_messages_are_counted_right() {
         "topSupporters": [{"authorId": viewer, "author": "@viewer", "payments": 2, "paid": {"USD": 5 * DOLLAR}}],
     });
     assert_has(&stats, expected);
-    assert_eq!(stage.get(&format!("/v1/rooms/{A}")).await["paid"], stats["paid"]);
-    assert_has(&stage.get(&format!("/v1/stats?videoId={A}&q=nothing")).await, json!({"messages": 0, "gaps": 1}));
+    assert_eq!(setup.room(A).await["paid"], stats["paid"]);
+    assert_has(&setup.get(&format!("/v1/stats?videoId={A}&q=nothing")).await, json!({"messages": 0, "gaps": 1}));
 }

@@ -1,8 +1,9 @@
 use std::{ops::RangeInclusive, time::Duration};
 
+use chatspool::store::{Change, Edit};
 use fake_youtube::{Action, Author, Channel, Endpoint, FakeYoutube, State, Video};
 pub use harness::numbered::numbers;
-use harness::{Answer, Api, Relay, eventually};
+use harness::{Answer, Api, Events, Relay, eventually};
 use serde_json::{Value, json};
 
 pub const A: &str = "aaaaaaaaaaa";
@@ -13,18 +14,18 @@ pub const NOON: u64 = 1_771_329_600_000_000;
 pub const SECOND: u64 = 1_000_000;
 
 /// A server, and a YouTube with the channel `@ann`. Client limits are lifted, as they are another promise.
-pub struct Stage {
+pub struct Setup {
     pub youtube: FakeYoutube,
     pub ann: Channel,
     pub relay: Relay,
 }
 
-impl Stage {
+impl Setup {
     pub async fn new(flags: &str) -> Self {
         let youtube = FakeYoutube::start().await;
-        let mut stage = Self { ann: youtube.channel("@ann"), relay: Relay::stopped(&youtube), youtube };
-        stage.restart(flags).await;
-        stage
+        let mut setup = Self { ann: youtube.channel("@ann"), relay: Relay::stopped(&youtube), youtube };
+        setup.restart(flags).await;
+        setup
     }
 
     pub async fn restart(&mut self, flags: &str) {
@@ -38,6 +39,15 @@ impl Stage {
 
     pub async fn get(&self, path: &str) -> Value {
         self.admin().get(path).await.ok()
+    }
+
+    pub async fn room(&self, video: &str) -> Value {
+        self.get(&format!("/v1/rooms/{video}")).await
+    }
+
+    /// Opens a video's stream as the admin. `more` is the rest of the query.
+    pub async fn watch(&self, video: &str, more: &str) -> Events {
+        self.admin().stream(&format!("videoId={video}&{more}")).await
     }
 
     pub async fn follow(&self, target: &str) -> Value {
@@ -66,7 +76,7 @@ impl Stage {
     }
 
     /// Waits until the server has acted on a check of the channel that began after this call.
-    pub async fn checked(&self) {
+    pub async fn wait_for_channel_check(&self) {
         self.youtube.wait_answers(Endpoint::Browse, 3).await;
     }
 
@@ -83,8 +93,12 @@ impl Stage {
     pub async fn read_replay(&self, video: &str, actions: impl IntoIterator<Item = Action>) -> Video {
         let replay = self.ann.add(video, State::Replay);
         replay.post_all(actions);
-        self.admin().stream(&format!("videoId={video}")).await.rest().await;
+        self.watch(video, "").await.rest().await;
         replay
+    }
+
+    pub async fn edit(&self, video: &str, edit: Edit) {
+        self.relay.log().commit(Change::editing(video.parse().unwrap(), edit)).await.unwrap();
     }
 
     pub async fn export(&self, video: &str, query: &str) -> Vec<Value> {
@@ -158,4 +172,22 @@ pub fn soon() -> State {
 
 pub fn months_ahead() -> State {
     State::upcoming_in(Duration::from_secs(200 * 86_400))
+}
+
+/// The message with these fields added or replaced.
+pub fn with(mut message: Value, fields: Value) -> Value {
+    message.as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
+    message
+}
+
+/// The actions a second apart, from this many seconds after noon.
+pub fn from_second(first: u64, actions: impl IntoIterator<Item = Action>) -> impl Iterator<Item = Action> {
+    actions.into_iter().zip(first..).map(|(action, second)| action.at(NOON + second * SECOND))
+}
+
+/// As yt-dlp writes it while a stream is on.
+pub fn live_capture(actions: impl IntoIterator<Item = Action>) -> String {
+    let line =
+        |action| json!({"replayChatItemAction": {"actions": [action]}, "videoOffsetTimeMsec": "-1500", "isLive": true});
+    lines(actions.into_iter().flat_map(|action| action.to_json()).map(line))
 }

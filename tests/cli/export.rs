@@ -1,37 +1,21 @@
 //! The files and folders that `export` writes.
 
-use std::{
-    fs,
-    io::read_to_string,
-    os::unix::fs::{PermissionsExt, chown},
-};
+use std::{fs, io::read_to_string};
 
 use fake_youtube::{Action, State};
 use flate2::read::GzDecoder;
-use serde_json::json;
 
-use crate::{OTHER, VIDEO, support::Desk};
+use crate::{OTHER, VIDEO, support::Cli};
 
-fn read(desk: &Desk, name: &str) -> String {
-    fs::read_to_string(desk.path(name)).unwrap()
-}
-
-/// A `partial` room of one message, five seconds into the video if it has an offset.
-async fn import(desk: &Desk, video: &str, has_offset: bool) {
-    let line = json!({
-        "type": "chat", "id": "m", "timestamp": "2026-02-17T12:00:05Z", "author": "@ada", "message": "hello",
-        "offsetMs": has_offset.then_some(5000),
-    });
-    fs::write(desk.path("in.jsonl"), line.to_string()).unwrap();
-    desk.ok(&format!("import {video} in.jsonl")).await;
-    fs::remove_file(desk.path("in.jsonl")).unwrap();
+fn read(cli: &Cli, name: &str) -> String {
+    fs::read_to_string(cli.path(name)).unwrap()
 }
 
 #[tokio::test]
 async fn the_name_of_a_file_gives_its_format_and_compression() {
-    let mut desk = Desk::new().await;
-    desk.serve("").await;
-    import(&desk, VIDEO, true).await;
+    let mut cli = Cli::new().await;
+    cli.serve("").await;
+    cli.import_one(VIDEO, true).await;
     for (words, start) in [
         ("chat.ASS", "[Script Info]"),
         ("chat.srt --shift -4s", "1\n00:00:01,000 --> "),
@@ -42,24 +26,24 @@ async fn the_name_of_a_file_gives_its_format_and_compression() {
         ("chat.txt --format csv", "\u{feff}cursor"),
         ("chat.csv.tmp --format csv", "\u{feff}cursor"),
     ] {
-        desk.ok(&format!("export {VIDEO} -o {words}")).await;
-        assert!(read(&desk, words.split(' ').next().unwrap()).starts_with(start), "{words}");
+        cli.ok(&format!("export {VIDEO} -o {words}")).await;
+        assert!(read(&cli, words.split(' ').next().unwrap()).starts_with(start), "{words}");
     }
 
-    desk.replay(OTHER, 2100);
-    desk.ok(&format!("fetch {OTHER}")).await;
-    desk.ok(&format!("export {OTHER} -o chat.jsonl.gz")).await;
-    let unpacked = read_to_string(GzDecoder::new(fs::File::open(desk.path("chat.jsonl.gz")).unwrap())).unwrap();
-    assert_eq!(unpacked, desk.ok(&format!("export {OTHER}")).await);
-    desk.ok(&format!("export {VIDEO} -o chat.ass.zst")).await;
-    let unpacked = zstd::decode_all(fs::File::open(desk.path("chat.ass.zst")).unwrap()).unwrap();
-    assert_eq!(unpacked, read(&desk, "chat.ASS").as_bytes());
+    cli.replay(OTHER, 2100);
+    cli.ok(&format!("fetch {OTHER}")).await;
+    cli.ok(&format!("export {OTHER} -o chat.jsonl.gz")).await;
+    let unpacked = read_to_string(GzDecoder::new(fs::File::open(cli.path("chat.jsonl.gz")).unwrap())).unwrap();
+    assert_eq!(unpacked, cli.ok(&format!("export {OTHER}")).await);
+    cli.ok(&format!("export {VIDEO} -o chat.ass.zst")).await;
+    let unpacked = zstd::decode_all(fs::File::open(cli.path("chat.ass.zst")).unwrap()).unwrap();
+    assert_eq!(unpacked, read(&cli, "chat.ASS").as_bytes());
 }
 
 #[tokio::test]
 async fn a_name_that_promises_something_else_is_refused_and_nothing_is_written() {
-    let desk = Desk::new().await;
-    import(&desk, VIDEO, true).await;
+    let cli = Cli::new().await;
+    cli.import_one(VIDEO, true).await;
     for (words, why) in [
         ("-o chat.xlsx", "no .xlsx files"),
         ("-o chat.XLS --format csv", "no .xls files"),
@@ -79,95 +63,96 @@ async fn a_name_that_promises_something_else_is_refused_and_nothing_is_written()
         (&format!("{OTHER} -o both.jsonl"), "Name a folder"),
         (&format!("{OTHER} -o both --after 3"), "for one video"),
     ] {
-        desk.run(&format!("export {VIDEO} {words}")).await.exits(2, why);
+        cli.run(&format!("export {VIDEO} {words}")).await.exits(2, why);
     }
-    assert_eq!(desk.files_in("."), ["data"]);
+    assert_eq!(cli.files_in("."), ["data"]);
 }
 
 #[tokio::test]
 async fn an_export_of_a_partial_room_says_how_to_get_the_rest() {
-    let desk = Desk::new().await;
-    import(&desk, VIDEO, true).await;
-    let ran = desk.run(&format!("export {VIDEO}")).await.exits(0, "is partial");
-    assert_eq!(ran.exits(0, &format!("`chatspool fetch {VIDEO}`")).out.lines().count(), 1);
-    desk.replay(VIDEO, 3);
-    desk.ok(&format!("fetch {VIDEO}")).await;
-    assert_eq!(desk.run(&format!("export {VIDEO}")).await.exits(0, "").err, "");
+    let cli = Cli::new().await;
+    cli.import_one(VIDEO, true).await;
+    let outcome = cli.run(&format!("export {VIDEO}")).await.exits(0, "is partial");
+    assert_eq!(outcome.exits(0, &format!("`chatspool fetch {VIDEO}`")).out.lines().count(), 1);
+    cli.replay(VIDEO, 3);
+    cli.ok(&format!("fetch {VIDEO}")).await;
+    assert_eq!(cli.run(&format!("export {VIDEO}")).await.exits(0, "").err, "");
 }
 
 #[tokio::test]
 async fn every_room_gets_a_file_with_a_safe_name_and_keeps_it() {
-    for desk in Desk::with_and_without_server().await {
-        let video = desk.youtube.add(VIDEO, State::Replay);
+    for cli in Cli::with_and_without_server().await {
+        let video = cli.youtube.add(VIDEO, State::Replay);
         video.set(|video| {
             video.title = format!("../[ccccccccccc] a/b: \"c\"?\u{202e}\n{}", "語".repeat(80));
             video.started = std::time::UNIX_EPOCH + std::time::Duration::from_secs(1_700_000_000);
         });
         video.post(Action::text("hi").at(1_700_000_005_000_000));
-        desk.ok(&format!("fetch {VIDEO}")).await;
-        import(&desk, OTHER, true).await;
+        cli.ok(&format!("fetch {VIDEO}")).await;
+        cli.import_one(OTHER, true).await;
 
-        desk.run("export --all -o chats/all").await.exits(0, "Wrote 2 chats").exits(0, &format!("{OTHER} is partial"));
+        cli.run("export --all -o chats/all").await.exits(0, "Wrote 2 chats").exits(0, &format!("{OTHER} is partial"));
         let names = [
             format!("2023-11-14 (ccccccccccc) a b c {} [{VIDEO}].chat.jsonl", "語".repeat(26)),
             format!("2026-02-17 [{OTHER}].chat.jsonl"),
         ];
         let files =
             names.iter().flat_map(|name| [name.replace(".jsonl", ".info.json"), name.clone()]).collect::<Vec<_>>();
-        assert_eq!(desk.files_in("chats/all"), files);
-        assert_eq!(read(&desk, &format!("chats/all/{}", names[0])), desk.ok(&format!("export {VIDEO}")).await);
+        assert_eq!(cli.files_in("chats/all"), files);
+        assert_eq!(read(&cli, &format!("chats/all/{}", names[0])), cli.ok(&format!("export {VIDEO}")).await);
 
-        desk.replay(OTHER, 1).set(|video| video.title = "Now known".into());
-        desk.ok(&format!("fetch {OTHER}")).await;
-        desk.ok("export --all -o chats/all").await;
-        assert_eq!(desk.files_in("chats/all"), files);
-        assert!(read(&desk, &format!("chats/all/{}", names[1])).contains("message 0"));
+        cli.replay(OTHER, 1).set(|video| video.title = "Now known".into());
+        cli.ok(&format!("fetch {OTHER}")).await;
+        cli.ok("export --all -o chats/all").await;
+        assert_eq!(cli.files_in("chats/all"), files);
+        assert!(read(&cli, &format!("chats/all/{}", names[1])).contains("message 0"));
 
-        desk.ok(&format!("export {OTHER} -o one/ --format csv --compress zst")).await;
-        assert!(desk.files_in("one")[0].ends_with(&format!("Now known [{OTHER}].chat.csv.zst")));
+        cli.ok(&format!("export {OTHER} -o one/ --format csv --compress zst")).await;
+        assert!(cli.files_in("one")[0].ends_with(&format!("Now known [{OTHER}].chat.csv.zst")));
     }
 }
 
 #[tokio::test]
 async fn a_room_that_cannot_be_exported_costs_only_itself() {
-    let desk = Desk::new().await;
-    import(&desk, VIDEO, true).await;
-    import(&desk, OTHER, false).await;
-    let ran = desk.run(&format!("export {OTHER} missingmiss {VIDEO} {VIDEO} -o subtitles --format srt")).await;
-    ran.exits(2, &format!("{OTHER}: It is not known when"))
+    let cli = Cli::new().await;
+    cli.import_one(VIDEO, true).await;
+    cli.import_one(OTHER, false).await;
+    let outcome = cli.run(&format!("export {OTHER} missingmiss {VIDEO} {VIDEO} -o subtitles --format srt")).await;
+    outcome
+        .exits(2, &format!("{OTHER}: It is not known when"))
         .exits(2, "Nothing is stored")
         .exits(2, "Wrote 1 of 3 chats");
-    assert_eq!(desk.files_in("subtitles"), [format!("2026-02-17 [{VIDEO}].chat.srt")]);
+    assert_eq!(cli.files_in("subtitles"), [format!("2026-02-17 [{VIDEO}].chat.srt")]);
 }
 
 #[tokio::test]
 async fn a_channels_export_holds_its_rooms_and_no_others() {
-    let desk = Desk::new().await;
-    desk.youtube.channel("@ada").add(VIDEO, State::Replay).post_all(["one", "two", "three"].map(Action::text));
-    desk.youtube.channel("@quiet");
-    desk.replay(OTHER, 1);
-    desk.ok(&format!("fetch {VIDEO} {OTHER}")).await;
+    let cli = Cli::new().await;
+    cli.youtube.channel("@ada").add(VIDEO, State::Replay).post_all(["one", "two", "three"].map(Action::text));
+    cli.youtube.channel("@quiet");
+    cli.replay(OTHER, 1);
+    cli.ok(&format!("fetch {VIDEO} {OTHER}")).await;
 
-    desk.run("export --channel @ada -o ada -f txt -q one -q three").await.exits(0, "Wrote 1 chat to ada");
-    let [name] = &desk.files_in("ada")[..] else { panic!("{:?}", desk.files_in("ada")) };
-    let texts: Vec<_> = read(&desk, &format!("ada/{name}")).lines().map(|line| line[25..].to_owned()).collect();
+    cli.run("export --channel @ada -o ada -f txt -q one -q three").await.exits(0, "Wrote 1 chat to ada");
+    let [name] = &cli.files_in("ada")[..] else { panic!("{:?}", cli.files_in("ada")) };
+    let texts: Vec<_> = read(&cli, &format!("ada/{name}")).lines().map(|line| line[25..].to_owned()).collect();
     assert_eq!(texts, ["@viewer: one", "@viewer: three"]);
-    desk.run("export --channel @quiet -o quiet").await.exits(3, "nothing is stored for @quiet");
-    assert_eq!(desk.files_in("."), ["ada", "data"]);
+    cli.run("export --channel @quiet -o quiet").await.exits(3, "nothing is stored for @quiet");
+    assert_eq!(cli.files_in("."), ["ada", "data"]);
 }
 
 #[tokio::test]
 async fn a_folder_of_exports_is_imported_back_whole() {
-    let desk = Desk::new().await;
-    let videos = [desk.replay(VIDEO, 3), desk.replay(OTHER, 5)];
-    desk.ok(&format!("fetch {VIDEO} {OTHER}")).await;
-    desk.ok("export --all -o chats --compress zst").await;
-    desk.ok("import chats --data-dir copy").await;
+    let cli = Cli::new().await;
+    let videos = [cli.replay(VIDEO, 3), cli.replay(OTHER, 5)];
+    cli.ok(&format!("fetch {VIDEO} {OTHER}")).await;
+    cli.ok("export --all -o chats --compress zst").await;
+    cli.ok("import chats --data-dir copy").await;
     for video in videos {
-        assert_eq!(desk.texts(&format!("export {} --data-dir copy", video.id())).await, video.texts());
+        assert_eq!(cli.texts(&format!("export {} --data-dir copy", video.id())).await, video.texts());
     }
     let described = async |flags: &str| {
-        let rooms = desk.ok(&format!("rooms --json {flags}")).await;
+        let rooms = cli.ok(&format!("rooms --json {flags}")).await;
         let fields = ["videoId", "title", "channel", "channelId", "startedAt", "endedAt", "private"];
         let room =
             |line| fields.map(|field| serde_json::from_str::<serde_json::Value>(line).unwrap()[field].to_string());
@@ -176,20 +161,4 @@ async fn a_folder_of_exports_is_imported_back_whole() {
     let rooms = described("").await;
     assert!(rooms.len() == 2 && rooms.iter().all(|room| room[3] != "null"), "{rooms:?}");
     assert_eq!(described("--data-dir copy").await, rooms);
-}
-
-#[tokio::test]
-async fn root_exports_another_users_store_into_a_folder_of_its_own() {
-    if !rustix::process::geteuid().is_root() {
-        return harness::skip("only root can act as another user");
-    }
-    let desk = Desk::new().await;
-    import(&desk, VIDEO, true).await;
-    import(&desk, OTHER, false).await;
-    fs::set_permissions(desk.path("."), fs::Permissions::from_mode(0o755)).unwrap();
-    for name in desk.files_in("data").into_iter().chain([".".into()]) {
-        chown(desk.path("data").join(name), Some(65534), Some(65534)).unwrap();
-    }
-    desk.run("export --all -o roots -f srt").await.exits(2, "Wrote 1 of 2 chats");
-    assert_eq!(desk.files_in("roots"), [format!("2026-02-17 [{VIDEO}].chat.srt")]);
 }

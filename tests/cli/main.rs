@@ -1,19 +1,22 @@
 //! The command line, as the real binary against the fake YouTube, with and without a running server.
 
-mod archive;
+mod access;
 mod catalogue;
-mod deleted;
 mod export;
 mod fetch;
+mod finding_a_server;
+mod follow;
 mod health;
 mod import;
-mod reaching;
+mod maintenance;
+mod pipes;
+mod root;
+mod search;
 mod settings;
 mod signals;
 mod stats;
 mod support;
 mod tail;
-mod upkeep;
 
 const VIDEO: &str = "aaaaaaaaaaa";
 const OTHER: &str = "-bbbbbbbbbb";

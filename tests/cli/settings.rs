@@ -8,22 +8,22 @@ use harness::Process;
 
 use crate::{
     OTHER, VIDEO,
-    support::{BINARY, Desk, Ran, Running},
+    support::{BINARY, Cli, Outcome, Running},
 };
 
-async fn run(desk: &Desk, words: &str, variables: &[(&str, &str)]) -> Ran {
-    Running::new(desk.command(words).envs(variables.iter().copied())).end().await
+async fn run(cli: &Cli, words: &str, variables: &[(&str, &str)]) -> Outcome {
+    Running::new(cli.command(words).envs(variables.iter().copied())).end().await
 }
 
-async fn serve(desk: &Desk, flags: &str, variables: &[(&str, &str)]) -> Process {
+async fn serve(cli: &Cli, flags: &str, variables: &[(&str, &str)]) -> Process {
     let mut command = tokio::process::Command::new(BINARY);
     command.envs(variables.iter().copied());
-    Process::start_with(command, &desk.youtube.url(), &desk.path("data"), flags).await
+    Process::start_with(command, &cli.youtube.url(), &cli.path("data"), flags).await
 }
 
 #[tokio::test]
 async fn a_retention_that_could_be_meant_as_months_is_refused_before_anything_is_removed() {
-    let desk = Desk::new().await;
+    let cli = Cli::new().await;
     for (value, hint) in [
         ("6m", "Write 6months or 6min"),
         ("6 m", "Write 6 months or 6 min"),
@@ -35,10 +35,10 @@ async fn a_retention_that_could_be_meant_as_months_is_refused_before_anything_is
         ("6", "6months"),
         ("0s", "leave it out"),
     ] {
-        run(&desk, "serve --listen 127.0.0.1:0", &[("CHATSPOOL_RETAIN", value)]).await.exits(2, hint);
-        Running::new(desk.command("serve --listen 127.0.0.1:0 --retain").arg(value)).end().await.exits(2, hint);
+        run(&cli, "serve --listen 127.0.0.1:0", &[("CHATSPOOL_RETAIN", value)]).await.exits(2, hint);
+        Running::new(cli.command("serve --listen 127.0.0.1:0 --retain").arg(value)).end().await.exits(2, hint);
     }
-    assert!(desk.files_in(".").is_empty());
+    assert!(cli.files_in(".").is_empty());
 }
 
 #[test]
@@ -54,7 +54,7 @@ fn a_retention_that_is_spelled_out_means_what_it_says() {
 
 #[tokio::test]
 async fn a_misspelt_variable_draws_a_warning_that_names_the_nearest_and_not_its_value() {
-    let desk = Desk::new().await;
+    let cli = Cli::new().await;
     let typos = [
         ("CHATSPOOL_PRIVAT", "CHATSPOOL_PRIVATE"),
         ("CHATSPOOL_IS_PRIVATE", "CHATSPOOL_PRIVATE"),
@@ -66,12 +66,12 @@ async fn a_misspelt_variable_draws_a_warning_that_names_the_nearest_and_not_its_
         ("CHATSPOOL_ADMIN-TOKEN", "CHATSPOOL_ADMIN_TOKEN"),
     ];
     let variables = typos.map(|(typo, _)| (typo, "hunter2"));
-    let server = serve(&desk, "", &variables).await;
+    let server = serve(&cli, "", &variables).await;
     let mut reports = vec![server.log()];
     for words in ["rooms", "keys add bot", "check", "compact"] {
-        reports.push(run(&desk, words, &variables).await.err);
+        reports.push(run(&cli, words, &variables).await.err);
     }
-    reports.push(run(&desk, "doctor", &variables).await.exits(0, "").out);
+    reports.push(run(&cli, "doctor", &variables).await.exits(0, "").out);
     for report in reports {
         for (typo, nearest) in typos {
             let warning = format!("{typo} is not a setting, and has no effect. Did you mean {nearest}?");
@@ -84,8 +84,8 @@ async fn a_misspelt_variable_draws_a_warning_that_names_the_nearest_and_not_its_
 #[tokio::test]
 async fn another_commands_variable_or_another_programs_draws_no_warning() {
     let variables = [("CHATSPOOL_SERVER", "127.0.0.1:1"), ("CHATSPOOL_TOKEN", "t"), ("MY_CHATSPOOL_URL", "u")];
-    let desk = Desk::new().await;
-    let log = serve(&desk, "", &variables).await.log();
+    let cli = Cli::new().await;
+    let log = serve(&cli, "", &variables).await.log();
     assert!(!log.contains("WARN"), "{log}");
 }
 
@@ -96,29 +96,29 @@ async fn every_empty_variable_counts_as_unset() {
     let names = listed.filter_map(|line| Some(line.split_once('=')?.0)).filter(|name| name.starts_with("CHATSPOOL_"));
     let names = names.chain(["CHATSPOOL_SERVER", "CHATSPOOL_TOKEN"]).filter(|name| *name != "CHATSPOOL_PRIVATE");
     for empty in ["", " \r"] {
-        let desk = Desk::new().await;
+        let cli = Cli::new().await;
         let variables: Vec<_> = names.clone().map(|name| (name, empty)).collect();
         assert!(variables.len() > 25);
-        let mut server = serve(&desk, "", &variables).await;
+        let mut server = serve(&cli, "", &variables).await;
         server.admin().get("/v1/status").await.ok();
-        let doctor = format!("doctor --data-dir data --upstream-url {}", desk.youtube.url());
-        assert!(!run(&desk, &doctor, &variables).await.out.contains("settings"));
-        run(&desk, "keys add served --data-dir data", &variables).await.exits(0, "");
+        let doctor = format!("doctor --data-dir data --upstream-url {}", cli.youtube.url());
+        assert!(!run(&cli, &doctor, &variables).await.out.contains("settings"));
+        run(&cli, "keys add served --data-dir data", &variables).await.exits(0, "");
         server.terminate().await;
-        let upstream = desk.youtube.url();
+        let upstream = cli.youtube.url();
         let alone = [variables, vec![("CHATSPOOL_UPSTREAM_URL", upstream.as_str())]].concat();
-        assert!(run(&desk, "keys --data-dir data", &alone).await.exits(0, "").out.contains("served"));
+        assert!(run(&cli, "keys --data-dir data", &alone).await.exits(0, "").out.contains("served"));
     }
 }
 
 #[tokio::test]
 async fn an_empty_private_is_refused_and_a_padded_one_closes_the_server() {
-    let desk = Desk::new().await;
+    let cli = Cli::new().await;
     for empty in ["", " "] {
-        let ran = run(&desk, "serve --listen 127.0.0.1:0", &[("CHATSPOOL_PRIVATE", empty)]).await;
-        ran.exits(2, "CHATSPOOL_PRIVATE").exits(2, "true or false");
+        let outcome = run(&cli, "serve --listen 127.0.0.1:0", &[("CHATSPOOL_PRIVATE", empty)]).await;
+        outcome.exits(2, "CHATSPOOL_PRIVATE").exits(2, "true or false");
     }
-    let server = serve(&desk, "", &[("CHATSPOOL_PRIVATE", "True \r")]).await;
+    let server = serve(&cli, "", &[("CHATSPOOL_PRIVATE", "True \r")]).await;
     assert_eq!(server.api().get(&format!("/v1/rooms/{VIDEO}")).await.status, 401);
 }
 
@@ -135,19 +135,19 @@ async fn a_list_may_have_spaces_and_empty_items_in_a_variable_and_in_a_flag() {
     ];
     let flags = format!("--follow {OTHER},{VIDEO}, --limit=start=off, --exempt= --allow-host ,");
     for (flags, variables) in [("", &variables[..]), (&flags, &[])] {
-        let desk = Desk::new().await;
-        desk.youtube.live(VIDEO);
-        desk.youtube.live(OTHER);
-        let _server = serve(&desk, flags, variables).await;
-        let listed = desk.ok("follow").await;
+        let cli = Cli::new().await;
+        cli.youtube.live(VIDEO);
+        cli.youtube.live(OTHER);
+        let _server = serve(&cli, flags, variables).await;
+        let listed = cli.ok("follow").await;
         assert!(listed.lines().count() == 2 && listed.contains(VIDEO) && listed.contains(OTHER), "{listed}");
     }
 }
 
 #[tokio::test]
 async fn an_error_names_the_variable_only_if_the_value_came_from_it() {
-    let desk = Desk::new().await;
-    let taken = desk.youtube.address().to_string();
+    let cli = Cli::new().await;
+    let taken = cli.youtube.address().to_string();
     for (words, variable, value) in [
         ("serve --listen 127.0.0.1:0", "CHATSPOOL_GRACE", "soon"),
         ("serve --listen 127.0.0.1:0", "CHATSPOOL_MAX_ROOMS", "0"),
@@ -159,8 +159,8 @@ async fn an_error_names_the_variable_only_if_the_value_came_from_it() {
         ("keys add bot", "CHATSPOOL_KEEPALIVE", "often"),
         ("doctor", "CHATSPOOL_POLL_INTERVAL", "0s"),
     ] {
-        let ran = run(&desk, words, &[(variable, value)]).await;
-        assert!(ran.code != Some(0) && ran.err.contains(variable), "{variable}: {ran:?}");
+        let outcome = run(&cli, words, &[(variable, value)]).await;
+        assert!(outcome.code != Some(0) && outcome.err.contains(variable), "{variable}: {outcome:?}");
     }
     for (words, variable, value) in [
         ("serve --grace soon", "CHATSPOOL_GRACE", "1s"),
@@ -168,7 +168,55 @@ async fn an_error_names_the_variable_only_if_the_value_came_from_it() {
         (&format!("serve --listen {taken}"), "CHATSPOOL_LISTEN", "127.0.0.1:0"),
         ("search --limit many", "CHATSPOOL_LIMIT", "start=off"),
     ] {
-        let ran = run(&desk, words, &[(variable, value)]).await;
-        assert!(ran.code != Some(0) && ran.err.contains("--") && !ran.err.contains(variable), "{words}: {ran:?}");
+        let outcome = run(&cli, words, &[(variable, value)]).await;
+        assert!(
+            outcome.code != Some(0) && outcome.err.contains("--") && !outcome.err.contains(variable),
+            "{words}: {outcome:?}"
+        );
     }
+}
+
+#[tokio::test]
+async fn a_bad_setting_that_may_be_secret_ends_the_server_as_bad_usage_and_is_not_repeated() {
+    let cli = Cli::new().await;
+    for (name, value, named) in [
+        ("CHATSPOOL_ADMIN_TOKEN", "hunter2", "CHATSPOOL_ADMIN_TOKEN"),
+        ("CHATSPOOL_UPSTREAM_PROXY", "socks://ada:hunter2@127.0.0.1:1", "CHATSPOOL_UPSTREAM_PROXY (--upstream-proxy)"),
+    ] {
+        for words in ["serve --listen 127.0.0.1:0", "serve --listen 127.0.0.1:0 --log-format json", "keys add bot"] {
+            let outcome = run(&cli, words, &[(name, value)]).await.exits(2, named);
+            assert!(!outcome.err.contains("hunter2"), "{outcome:?}");
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_bad_value_in_a_flag_or_a_variable_names_the_flag() {
+    let cli = Cli::new().await;
+    for (flag, value) in [
+        ("listen", "nowhere"),
+        ("upstream-url", "ftp://127.0.0.1"),
+        ("upstream-proxy", "proxy"),
+        ("upstream-rate", "0/1s"),
+        ("upstream-rate", "10"),
+        ("upstream-patience", "soon"),
+        ("poll-interval", "0s"),
+        ("grace", "-1s"),
+        ("keepalive", "15 apples"),
+        ("stall-timeout", "999999999999999999999d"),
+        ("max-rooms", "0"),
+        ("min-free-space", "lots"),
+    ] {
+        let variable = format!("CHATSPOOL_{}", flag.to_uppercase().replace('-', "_"));
+        let listen = ("CHATSPOOL_LISTEN", "127.0.0.1:0");
+        let by_flag = Running::new(cli.command("serve").envs([listen]).arg(format!("--{flag}={value}"))).end().await;
+        let by_variable = run(&cli, "serve", &[listen, (&variable, value)]).await;
+        for outcome in [by_flag, by_variable] {
+            assert!(
+                outcome.code != Some(0) && outcome.err.contains(&format!("--{flag}")),
+                "{flag}={value}: {outcome:?}"
+            );
+        }
+    }
+    assert!(cli.files_in(".").is_empty());
 }

@@ -5,21 +5,21 @@ use rustix::process::Signal;
 
 use crate::{
     VIDEO,
-    support::{BINARY, Desk, Running},
+    support::{BINARY, CLOSED_DATA_FOLDER, Cli, Running},
 };
 
 /// `disposition` is a flag of `env`, so that the test does not depend on how it was started itself.
-async fn tail(desk: &Desk, disposition: &str) -> Running {
-    let mut tail = Running::new(&mut desk.program("env", &format!("{disposition} {BINARY} tail {VIDEO}")));
+async fn tail(cli: &Cli, disposition: &str) -> Running {
+    let mut tail = Running::new(&mut cli.program("env", &format!("{disposition} {BINARY} tail {VIDEO}")));
     tail.expect("before").await;
     tail
 }
 
 #[tokio::test]
 async fn a_server_goes_on_relaying_after_a_hangup_and_says_how_to_reload() {
-    let desk = Desk::new().await;
-    let video = desk.youtube.live(VIDEO);
-    let mut server = Process::start(BINARY, &desk.youtube.url(), &desk.path("data"), "").await;
+    let cli = Cli::new().await;
+    let video = cli.youtube.live(VIDEO);
+    let mut server = Process::start(BINARY, &cli.youtube.url(), &cli.path("data"), "").await;
     let mut stream = server.api().stream(&format!("videoId={VIDEO}")).await;
     for signal in [Signal::USR1, Signal::USR2, Signal::HUP] {
         send_signal(server.id(), signal);
@@ -32,21 +32,21 @@ async fn a_server_goes_on_relaying_after_a_hangup_and_says_how_to_reload() {
 
 #[tokio::test]
 async fn a_command_whose_terminal_closes_shuts_its_server_down() {
-    let desk = Desk::new().await;
-    desk.youtube.live(VIDEO).say("before");
-    let tail = tail(&desk, "--default-signal=HUP").await;
+    let cli = Cli::new().await;
+    cli.youtube.live(VIDEO).say("before");
+    let tail = tail(&cli, "--default-signal=HUP").await;
     tail.signal(Signal::HUP);
     tail.signal(Signal::HUP);
     tail.end().await.exits(130, "");
-    assert_eq!(desk.files_in("data"), ["admin-token", "chatspool.redb", "chatspool.redb-closed"]);
+    assert_eq!(cli.files_in("data"), CLOSED_DATA_FOLDER);
 }
 
 #[tokio::test]
 async fn a_command_under_nohup_outlives_its_terminal() {
-    let desk = Desk::new().await;
-    let video = desk.youtube.live(VIDEO);
+    let cli = Cli::new().await;
+    let video = cli.youtube.live(VIDEO);
     video.say("before");
-    let mut tail = tail(&desk, "--ignore-signal=HUP").await;
+    let mut tail = tail(&cli, "--ignore-signal=HUP").await;
     tail.signal(Signal::HUP);
     video.say("after");
     tail.expect("after").await;

@@ -6,7 +6,7 @@ use std::{
 use fake_youtube::{Action, FakeYoutube, State, Video};
 use harness::{Process, in_time, json_lines, send_signal};
 use rustix::process::Signal;
-use serde_json::Value;
+use serde_json::{Value, json};
 use tempfile::TempDir;
 use tokio::{
     io::{AsyncBufReadExt, AsyncReadExt, BufReader},
@@ -14,16 +14,18 @@ use tokio::{
 };
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_chatspool");
+/// The files that a clean stop leaves.
+pub const CLOSED_DATA_FOLDER: [&str; 3] = ["admin-token", "chatspool.redb", "chatspool.redb-closed"];
 
-/// A working folder with the data folder inside it, and a fake YouTube.
-pub struct Desk {
+/// Runs commands against a fake YouTube, in a working folder that has the data folder inside it.
+pub struct Cli {
     pub youtube: FakeYoutube,
     pub server: Option<Process>,
     home: TempDir,
 }
 
 #[derive(Debug)]
-pub struct Ran {
+pub struct Outcome {
     pub code: Option<i32>,
     pub out: String,
     pub err: String,
@@ -34,7 +36,7 @@ pub struct Running {
     out: Option<BufReader<ChildStdout>>,
 }
 
-impl Desk {
+impl Cli {
     pub async fn new() -> Self {
         Self { youtube: FakeYoutube::start().await, server: None, home: tempfile::tempdir().unwrap() }
     }
@@ -70,6 +72,17 @@ impl Desk {
         video
     }
 
+    /// Makes a `partial` room of one message, five seconds into the video if it has an offset.
+    pub async fn import_one(&self, video: &str, has_offset: bool) {
+        let line = json!({
+            "type": "chat", "id": "m", "timestamp": "2026-02-17T12:00:05Z", "author": "@ada", "message": "hello",
+            "offsetMs": has_offset.then_some(5000),
+        });
+        std::fs::write(self.path("in.jsonl"), line.to_string()).unwrap();
+        self.ok(&format!("import {video} in.jsonl")).await;
+        std::fs::remove_file(self.path("in.jsonl")).unwrap();
+    }
+
     pub fn command(&self, words: &str) -> Command {
         self.program(BINARY, words)
     }
@@ -93,7 +106,7 @@ impl Desk {
         Running::new(&mut self.command(words))
     }
 
-    pub async fn run(&self, words: &str) -> Ran {
+    pub async fn run(&self, words: &str) -> Outcome {
         self.start(words).end().await
     }
 
@@ -112,7 +125,7 @@ impl Desk {
     }
 }
 
-impl Ran {
+impl Outcome {
     #[track_caller]
     pub fn exits(self, code: i32, saying: &str) -> Self {
         assert!(self.code == Some(code) && self.err.contains(saying), "wanted {code} and {saying:?}: {self:?}");
@@ -151,12 +164,12 @@ impl Running {
         send_signal(self.child.id().unwrap(), signal);
     }
 
-    pub async fn interrupt(self) -> Ran {
+    pub async fn interrupt(self) -> Outcome {
         self.signal(Signal::INT);
         self.end().await
     }
 
-    pub async fn end(self) -> Ran {
+    pub async fn end(self) -> Outcome {
         let mut out = String::new();
         let read = async {
             if let Some(mut rest) = self.out {
@@ -166,6 +179,6 @@ impl Running {
         let (_, ended) =
             in_time("the command to end", async { tokio::join!(read, self.child.wait_with_output()) }).await;
         let ended = ended.unwrap();
-        Ran { code: ended.status.code(), out, err: String::from_utf8(ended.stderr).unwrap() }
+        Outcome { code: ended.status.code(), out, err: String::from_utf8(ended.stderr).unwrap() }
     }
 }

@@ -1,18 +1,20 @@
+//! `tail`.
+
 use fake_youtube::{Action, Author};
 
 use crate::{
     OTHER, VIDEO,
-    support::{Desk, Running},
+    support::{CLOSED_DATA_FOLDER, Cli, Running},
 };
 
 #[tokio::test]
 async fn prints_a_chat_to_its_end_and_nothing_that_a_terminal_would_act_on() {
-    for desk in Desk::with_and_without_server().await {
-        let video = desk.youtube.live(OTHER);
+    for cli in Cli::with_and_without_server().await {
+        let video = cli.youtube.live(OTHER);
         video.post(Action::text("hi\u{1b}[2J\u{9b}x").by(Author::new("@eve\u{7}")));
-        let mut plain = desk.start(&format!("tail {OTHER}"));
+        let mut plain = cli.start(&format!("tail {OTHER}"));
         plain.expect("@eve\u{fffd}: hi\u{fffd}[2J\u{fffd}x").await;
-        let mut json = desk.start(&format!("tail https://youtu.be/{OTHER}?t=1 --json --types chat"));
+        let mut json = cli.start(&format!("tail https://youtu.be/{OTHER}?t=1 --json --types chat"));
         let line = json.line().await;
         assert!(line.contains(r#""message":"hi\u001b[2J\u009bx""#) && line.contains(OTHER), "{line}");
 
@@ -26,28 +28,28 @@ async fn prints_a_chat_to_its_end_and_nothing_that_a_terminal_would_act_on() {
 
 #[tokio::test]
 async fn is_coloured_unless_told_not_to_be() {
-    let desk = Desk::new().await;
-    desk.replay(VIDEO, 1);
+    let cli = Cli::new().await;
+    cli.replay(VIDEO, 1);
     for (variables, is_coloured) in [(&["CLICOLOR_FORCE"][..], true), (&["CLICOLOR_FORCE", "NO_COLOR"][..], false)] {
-        let mut tail = desk.command(&format!("tail {VIDEO}"));
-        let ran = Running::new(tail.envs(variables.iter().map(|name| (name, "1")))).end().await.exits(0, "");
-        assert!(ran.out.contains("message 0") && ran.out.contains('\u{1b}') == is_coloured, "{ran:?}");
+        let mut tail = cli.command(&format!("tail {VIDEO}"));
+        let outcome = Running::new(tail.envs(variables.iter().map(|name| (name, "1")))).end().await.exits(0, "");
+        assert!(outcome.out.contains("message 0") && outcome.out.contains('\u{1b}') == is_coloured, "{outcome:?}");
     }
 }
 
 #[tokio::test]
 async fn waits_for_a_server_that_restarts_and_repeats_nothing() {
-    let mut desk = Desk::new().await;
-    let video = desk.youtube.channel("@ada").live(VIDEO);
+    let mut cli = Cli::new().await;
+    let video = cli.youtube.channel("@ada").live(VIDEO);
     video.say("one");
-    desk.serve("").await;
-    let mut tails = [desk.start("tail @ada"), desk.start(&format!("tail {VIDEO}"))];
+    cli.serve("").await;
+    let mut tails = [cli.start("tail @ada"), cli.start(&format!("tail {VIDEO}"))];
     for tail in &mut tails {
         tail.expect("one").await;
     }
-    desk.server.take().unwrap().kill().await;
+    cli.server.take().unwrap().kill().await;
     video.say("two");
-    desk.serve("").await;
+    cli.serve("").await;
     for tail in &mut tails {
         tail.expect("two").await;
     }
@@ -55,53 +57,53 @@ async fn waits_for_a_server_that_restarts_and_repeats_nothing() {
 
 #[tokio::test]
 async fn carries_on_when_the_command_whose_server_it_used_ends() {
-    let desk = Desk::new().await;
-    let video = desk.youtube.live(VIDEO);
+    let cli = Cli::new().await;
+    let video = cli.youtube.live(VIDEO);
     video.say("one");
-    let mut first = desk.start(&format!("tail {VIDEO}"));
+    let mut first = cli.start(&format!("tail {VIDEO}"));
     first.expect("one").await;
-    let mut second = desk.start(&format!("tail {VIDEO}"));
+    let mut second = cli.start(&format!("tail {VIDEO}"));
     second.expect("one").await;
-    desk.run("dashboard").await.exits(5, "no server is running");
-    desk.run(&format!("follow {VIDEO}")).await.exits(0, "No server is running");
+    cli.run("dashboard").await.exits(5, "no server is running");
+    cli.run(&format!("follow {VIDEO}")).await.exits(0, "No server is running");
 
     first.interrupt().await.exits(130, "");
     video.say("two");
     second.expect("two").await;
     second.interrupt().await.exits(130, "");
-    assert_eq!(desk.files_in("data"), ["admin-token", "chatspool.redb", "chatspool.redb-closed"]);
-    assert_eq!(desk.texts(&format!("export {VIDEO}")).await, ["one", "two"]);
+    assert_eq!(cli.files_in("data"), CLOSED_DATA_FOLDER);
+    assert_eq!(cli.texts(&format!("export {VIDEO}")).await, ["one", "two"]);
 }
 
 #[tokio::test]
 async fn takes_several_targets_and_keeps_its_place_between_runs() {
-    let mut desk = Desk::new().await;
-    let ada = desk.youtube.channel("@ada").live(VIDEO);
-    let other = desk.youtube.live(OTHER);
+    let mut cli = Cli::new().await;
+    let ada = cli.youtube.channel("@ada").live(VIDEO);
+    let other = cli.youtube.live(OTHER);
     ada.say("!one");
-    desk.serve("--follow @ada").await;
+    cli.serve("--follow @ada").await;
     let command = format!("tail @ada {OTHER} --position place.json --text !");
-    let mut tail = desk.start(&command);
+    let mut tail = cli.start(&command);
     assert!(tail.line().await.starts_with("@ada "));
     other.say("not for the bot");
     other.say("!two");
     let line = tail.line().await;
     assert!(line.starts_with(OTHER) && line.ends_with("!two"), "{line}");
-    let is_saved = async || std::fs::read_to_string(desk.path("place.json")).ok().filter(|text| text.contains(":2"));
+    let is_saved = async || std::fs::read_to_string(cli.path("place.json")).ok().filter(|text| text.contains(":2"));
     harness::eventually("the place to be saved", is_saved).await;
     tail.interrupt().await.exits(130, "");
 
     ada.say("!three");
-    let line = desk.start(&format!("{command} --json")).line().await;
+    let line = cli.start(&format!("{command} --json")).line().await;
     let message: serde_json::Value = serde_json::from_str(&line).unwrap();
     assert_eq!((&message["videoId"], &message["cursor"]), (&VIDEO.into(), &2.into()), "{line}");
-    desk.run("tail zzzzzzzzzzz --position place.json").await.exits(2, "is of other chats");
-    desk.run("tail @ada --position data/admin-token").await.exits(2, "holds no position");
+    cli.run("tail zzzzzzzzzzz --position place.json").await.exits(2, "is of other chats");
+    cli.run("tail @ada --position data/admin-token").await.exits(2, "holds no position");
 }
 
 #[tokio::test]
 async fn says_why_there_is_no_chat() {
-    let desk = Desk::new().await;
-    desk.run(&format!("tail {VIDEO}")).await.exits(3, "no such video");
-    desk.run("tail nonsense!").await.exits(2, "no YouTube video or channel");
+    let cli = Cli::new().await;
+    cli.run(&format!("tail {VIDEO}")).await.exits(3, "no such video");
+    cli.run("tail nonsense!").await.exits(2, "no YouTube video or channel");
 }

@@ -46,7 +46,7 @@ async fn exempt_ranges_and_the_admin_have_no_limits_of_their_own() {
 }
 
 #[tokio::test]
-async fn the_log_names_the_flag_to_set_once() {
+async fn the_log_names_the_flag_for_a_proxy_an_origin_or_a_host_only_once() {
     let youtube = fake_youtube::FakeYoutube::start().await;
     let folder = tempfile::tempdir().unwrap();
     let mut server = Process::start(env!("CARGO_BIN_EXE_chatspool"), &youtube.url(), folder.path(), "").await;

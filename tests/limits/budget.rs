@@ -9,7 +9,7 @@ use tokio::time::{Instant, sleep};
 
 use crate::support::*;
 
-/// The test kit would otherwise speed these two up.
+/// The harness would otherwise speed these two up.
 const DEFAULTS: &str = "--poll-interval 1s --upstream-rate 10/1s";
 
 /// All at once, each from its own address.
@@ -22,7 +22,7 @@ async fn open_rooms(relay: &Relay, numbers: Range<usize>) -> Vec<Events> {
             sleep(Duration::from_millis(50)).await;
         }
     };
-    hurry(async {
+    fast_forward(async {
         tokio::select! { streams = join_all(numbers.map(open)) => streams, never = wait_for_the_disk => never }
     })
     .await
@@ -33,7 +33,7 @@ async fn chat(youtube: &FakeYoutube, videos: &[Video], every: u64, total: u64) -
     let before = youtube.count(Endpoint::Any);
     for _ in 0..total / every {
         videos.iter().for_each(|video| drop(video.say("hi")));
-        hurry(sleep(seconds(every))).await;
+        fast_forward(sleep(seconds(every))).await;
     }
     (youtube.count(Endpoint::Any) - before) as f64 / total as f64
 }
@@ -43,10 +43,11 @@ async fn fifty_rooms_draw_no_429_and_settle_below_a_halved_rate_losing_nothing()
     let (youtube, videos, relay) = serve(50, DEFAULTS).await;
     // Shorter backlogs than YouTube's, for chats that are slower too, keep this quick.
     videos.iter().for_each(|video| video.set(|video| video.backlog = 4));
-    youtube.set(|site| (site.rate, site.latency) = (Some(Rate::per_second(10.0)), Duration::from_millis(100)));
-    let started = Instant::now();
+    youtube.set(|site| {
+        site.rate = Some(Rate::per_second(10.0));
+        site.latency = Duration::from_millis(100);
+    });
     let mut streams = open_rooms(&relay, 0..50).await;
-    let opening = started.elapsed();
     let full_pace = chat(&youtube, &videos, 10, 30).await;
     assert!((9.0..=10.1).contains(&full_pace), "{full_pace}");
     assert_eq!(youtube.rate_limited(), 0);
@@ -56,12 +57,11 @@ async fn fifty_rooms_draw_no_429_and_settle_below_a_halved_rate_losing_nothing()
     let settling = youtube.rate_limited();
     let settled_pace = chat(&youtube, &videos, 30, 360).await;
     let later = youtube.rate_limited() - settling;
-    println!("opened in {opening:?}; {full_pace:.2}/s; {settling} 429s, then {settled_pace:.2}/s and {later} more");
     assert!((1..=4).contains(&settling) && later <= 1, "{settling} 429s, then {later}");
     assert!((2.5..5.0).contains(&settled_pace), "{settled_pace}");
 
     videos.iter().for_each(|video| drop(video.say("last")));
-    hurry(sleep(seconds(45))).await;
+    fast_forward(sleep(seconds(45))).await;
     for (stream, video) in streams.iter_mut().zip(&videos) {
         assert_eq!(stream.texts(video.texts().len()).await, video.texts());
     }
@@ -111,7 +111,7 @@ async fn retry_after_in_seconds_or_as_a_date_pauses_every_room() {
 
         let refused = relay.api().refused(&room(3)).await;
         refused.assert_error(503, "UPSTREAM_RATE_LIMITED");
-        assert!((25..=41).contains(&number(&refused, "retry-after")), "{}", refused.text());
+        assert!((25..=41).contains(&header_number(&refused, "retry-after")), "{}", refused.text());
         assert_eq!(relay.api().get("/healthz").await.ok()["status"], "degraded");
         chat(&youtube, &videos[..3], 5, 50).await;
 
@@ -130,7 +130,7 @@ async fn retry_after_in_seconds_or_as_a_date_pauses_every_room() {
 async fn on_a_short_budget_a_followed_room_is_polled_no_sooner_than_the_others_and_none_is_late() {
     let (youtube, videos, relay) = serve(13, "--poll-interval 1s --upstream-rate 3/1s").await;
     let _streams = open_rooms(&relay, 0..13).await;
-    hurry(relay.admin().follow(&id(0))).await;
+    fast_forward(relay.admin().follow(&id(0))).await;
     chat(&youtube, &videos, 1, 10).await;
     let polls = || videos.iter().map(|video| video.count(Endpoint::LiveChat)).collect::<Vec<_>>();
     let before = polls();
@@ -147,7 +147,7 @@ async fn a_busy_chat_that_the_budget_holds_up_misses_nothing_without_a_gap() {
     videos[0].say("first");
     let mut stream = open_rooms(&relay, 0..1).await.remove(0);
     videos[0].post_all((0..200).map(|nth| Action::text(&nth.to_string())));
-    hurry(sleep(seconds(15))).await;
+    fast_forward(sleep(seconds(15))).await;
     let texts = stream.texts(2).await;
     assert!(texts[1] == "0" || texts[1] == "<gap>", "{texts:?}");
 }

@@ -9,19 +9,19 @@ use tokio::{
 
 use crate::support::*;
 
-async fn once_there_is_a_permit(api: &Api, query: &str) -> Events {
+async fn wait_for_permit(api: &Api, query: &str) -> Events {
     eventually("a permit to come back", async || api.try_stream(query).await.ok()).await
 }
 
 /// A request whose answer nobody reads.
-async fn ask(api: &Api, path: &str) -> TcpStream {
+async fn send_request(api: &Api, path: &str) -> TcpStream {
     let mut socket = small_socket(api.address()).await.unwrap();
     socket.write_all(format!("GET {path} HTTP/1.1\r\nHost: localhost\r\n\r\n").as_bytes()).await.unwrap();
     socket
 }
 
-async fn opened(api: &Api, path: &str) -> TcpStream {
-    let mut socket = ask(api, path).await;
+async fn open_and_stall(api: &Api, path: &str) -> TcpStream {
+    let mut socket = send_request(api, path).await;
     let mut status = [0; 12];
     socket.read_exact(&mut status).await.unwrap();
     assert_eq!(str::from_utf8(&status), Ok("HTTP/1.1 200"));
@@ -44,37 +44,49 @@ async fn a_client_has_32_streams_and_the_server_its_max_streams() {
     }
     api.get("/healthz").await.ok();
     streams.pop();
-    once_there_is_a_permit(&other, ROOM).await;
+    wait_for_permit(&other, ROOM).await;
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Ending {
+    Closed,
+    Reset,
+    HalfClosed,
+    GoneDuringLookup,
+    FailedLookup,
+    ChatOver,
+    Stalled,
 }
 
 #[tokio::test]
 async fn a_permit_comes_back_however_its_connection_ends() {
-    for ending in ["closed", "reset", "half closed", "gone during the lookup", "failed lookup", "chat over", "stalled"]
-    {
+    use Ending::*;
+    for ending in [Closed, Reset, HalfClosed, GoneDuringLookup, FailedLookup, ChatOver, Stalled] {
         let (_youtube, videos, relay) = serve(2, "--max-client-streams 1 --limit stream=off --stall-timeout 1h").await;
         let api = relay.api();
         let path = format!("/v1/stream?{}", room(1));
         let _keeps_the_room = relay.admin().stream(ROOM).await;
         let gate = videos[1].hold(Endpoint::Next);
-        let mut socket = ask(&api, &path).await;
+        let mut socket = send_request(&api, &path).await;
         gate.wait_held(1).await;
         api.refused(ROOM).await.assert_error(429, "TOO_MANY_STREAMS");
-        if ending == "failed lookup" {
+        if ending == FailedLookup {
             videos[1].set_state(fake_youtube::State::Removed);
         }
-        let gate = (ending == "gone during the lookup").then_some(gate);
+        // Dropping the gate lets the lookup through.
+        let gate = (ending == GoneDuringLookup).then_some(gate);
         if gate.is_none() {
             socket.read_u8().await.unwrap();
         }
         match ending {
-            "closed" | "gone during the lookup" => drop(socket),
-            "reset" => {
+            Closed | GoneDuringLookup => drop(socket),
+            Reset => {
                 socket.set_zero_linger().unwrap();
                 drop(socket);
             }
-            "half closed" => socket.shutdown().await.unwrap(),
-            "chat over" => videos[1].finish(),
-            "stalled" => {
+            HalfClosed => socket.shutdown().await.unwrap(),
+            ChatOver => videos[1].finish(),
+            Stalled => {
                 videos[1].post_all(Generator::new(1).take(2000));
                 videos[1].wait_acknowledged().await;
                 let give_up = async || {
@@ -83,10 +95,11 @@ async fn a_permit_comes_back_however_its_connection_ends() {
                 };
                 eventually("the stalled reader to be dropped", give_up).await;
             }
-            _ => {}
+            FailedLookup => {}
         }
-        let _only_permit = eventually(&format!("the permit: {ending}"), async || api.try_stream(ROOM).await.ok()).await;
-        assert_eq!(videos[1].count(Endpoint::WatchPage), 0, "{ending}: the permit waited for the lookup to time out");
+        let _only_permit =
+            eventually(&format!("the permit: {ending:?}"), async || api.try_stream(ROOM).await.ok()).await;
+        assert_eq!(videos[1].count(Endpoint::WatchPage), 0, "{ending:?}: the permit waited for the lookup to time out");
         api.refused(ROOM).await.assert_error(429, "TOO_MANY_STREAMS");
     }
 }
@@ -96,13 +109,13 @@ async fn at_max_rooms_only_a_poller_in_its_grace_gives_way() {
     let (_youtube, videos, relay) = serve(3, "--max-rooms 2 --room-quota 3 --limit stream=off").await;
     let api = relay.api();
     let mut watched = api.stream(ROOM).await;
-    let leaving = opened(&api, &format!("/v1/stream?{}", room(1))).await;
+    let leaving = open_and_stall(&api, &format!("/v1/stream?{}", room(1))).await;
     assert_says(api.refused(&room(2)).await.assert_error(503, "SERVER_BUSY"), "--max-rooms");
     assert_eq!(videos[2].count(Endpoint::LiveChat), 0);
     api.stream(ROOM).await;
 
     drop(leaving);
-    let _third = once_there_is_a_permit(&api, &room(2)).await;
+    let _third = wait_for_permit(&api, &room(2)).await;
     videos[0].say("still here");
     assert_eq!(watched.texts(1).await, ["still here"]);
     api.refused(&room(1)).await.assert_error(503, "SERVER_BUSY");
@@ -125,8 +138,8 @@ async fn a_client_runs_two_heavy_requests_until_their_bodies_are_sent() {
     videos[0].post_all((0..1500).map(|_| fake_youtube::Action::text(&"long ".repeat(400))));
     stream.messages(1500).await;
     let [export, activity] = ["export", "activity"].map(|route| format!("/v1/rooms/{}/{route}", id(0)));
-    let _stalled = opened(&api, &export).await;
-    let abandoned = opened(&api, &export).await;
+    let _stalled = open_and_stall(&api, &export).await;
+    let abandoned = open_and_stall(&api, &export).await;
     api.get(&activity).await.assert_error(429, "RATE_LIMITED");
     api.get(&format!("/v1/messages?{ROOM}")).await.ok();
     api.from_host(2).get(&activity).await.ok();

@@ -14,7 +14,7 @@ async fn link(api: &Api, url: &str) -> String {
 #[tokio::test]
 async fn a_link_works_once_and_for_nothing_but_its_own_url() {
     let (_youtube, _, relay) = serve(1, "--private --limit auth=off").await;
-    relay.admin().stream(&format!("videoId={}", id(0))).await.init().await;
+    relay.admin().stream(ROOM).await.init().await;
     let api = relay.api();
     let url = link(&relay.admin(), &format!("/v1/rooms/{}/export?format=csv&q=a%20b", id(0))).await;
     let code = url.split_once("download=").unwrap().1;
@@ -47,7 +47,7 @@ async fn a_keys_link_has_the_keys_rights_and_ends_with_it() {
 
 #[tokio::test]
 async fn a_link_lasts_a_minute() {
-    let (_youtube, _, relay) = serve_alone(0, "").await;
+    let (_youtube, _, relay) = serve_embedded(0, "").await;
     let _frozen = freeze().await;
     let export = format!("/v1/rooms/{}/export", id(0));
     let prompt = link(&relay.admin(), &export).await;

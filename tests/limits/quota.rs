@@ -82,7 +82,7 @@ async fn the_quota_survives_a_restart_and_lasts_until_midnight_utc() {
     let at_most = to_midnight();
     let refused = relay.api().refused(&room(2)).await;
     assert_says(refused.assert_error(429, "QUOTA_EXCEEDED"), "--room-quota");
-    assert!((to_midnight()..=at_most).contains(&number(&refused, "retry-after")));
+    assert!((to_midnight()..=at_most).contains(&header_number(&refused, "retry-after")));
     relay.api().stream(ROOM).await;
     relay.api().from_host(2).stream(&room(2)).await;
 }
@@ -113,8 +113,8 @@ async fn a_refused_request_writes_nothing() {
     let expected =
         ["ORIGIN_NOT_ALLOWED", "QUOTA_EXCEEDED", "RATE_LIMITED", "TOO_MANY_STREAMS", "UNAUTHORIZED", "VIDEO_NOT_FOUND"];
     assert_eq!(Vec::from_iter(codes), expected);
-    // A write that was waiting to be batched would be made now.
+    // A write that was waiting to be batched would be made now, as the writer takes its commands in order.
     relay.log().hurry();
-    tokio::time::sleep(std::time::Duration::from_millis(300)).await;
+    relay.server().services().store.verify().await.unwrap();
     assert!(files() == before, "the data folder changed");
 }

@@ -28,7 +28,7 @@ const CLASSES: [(&str, usize, u64); 5] =
 
 #[tokio::test]
 async fn each_default_rate_refuses_one_client_in_one_class_until_retry_after() {
-    let (_youtube, _, relay) = serve_alone(1, &format!("{UNPACED} --max-client-streams 500")).await;
+    let (_youtube, _, relay) = serve_embedded(1, &format!("{UNPACED} --max-client-streams 500")).await;
     let _keeps_the_room = relay.admin().stream(ROOM).await;
     let _frozen = freeze().await;
     for (host, (class, count, refill_ms)) in (2..).zip(CLASSES) {
@@ -40,7 +40,10 @@ async fn each_default_rate_refuses_one_client_in_one_class_until_retry_after() {
         let refused = refusal(&api, class, first + 700).await.expect(class);
         refused.assert_error(429, "RATE_LIMITED");
         let rate_status = ["retry-after", "x-ratelimit-limit", "x-ratelimit-remaining", "x-ratelimit-reset"];
-        assert_eq!(rate_status.map(|name| number(&refused, name)), [refill_ms.div_ceil(1000), count as u64, 0, 60]);
+        assert_eq!(
+            rate_status.map(|name| header_number(&refused, name)),
+            [refill_ms.div_ceil(1000), count as u64, 0, 60]
+        );
         assert_says(&refused, &format!("--limit {class}"));
 
         assert!(refusal(&relay.api().from_host(99), class, first + 701).await.is_none(), "{class}: another client");
@@ -53,7 +56,7 @@ async fn each_default_rate_refuses_one_client_in_one_class_until_retry_after() {
         api.get("/healthz").await.ok();
 
         advance(Duration::from_millis(refill_ms - 1)).await;
-        assert_eq!(number(&refusal(&api, class, first + 703).await.expect(class), "retry-after"), 1);
+        assert_eq!(header_number(&refusal(&api, class, first + 703).await.expect(class), "retry-after"), 1);
         advance(Duration::from_millis(1)).await;
         assert!(refusal(&api, class, first + 704).await.is_none(), "{class} did not recover");
         assert!(refusal(&api, class, first + 705).await.is_some(), "{class} got more than one token back");
@@ -62,7 +65,7 @@ async fn each_default_rate_refuses_one_client_in_one_class_until_retry_after() {
 
 #[tokio::test]
 async fn a_success_shows_what_is_left_and_a_refusal_what_to_do() {
-    let (_youtube, _, relay) = serve_alone(1, &format!("{UNPACED} --limit stream=3/12s")).await;
+    let (_youtube, _, relay) = serve_embedded(1, &format!("{UNPACED} --limit stream=3/12s")).await;
     let _keeps_the_room = relay.admin().stream(ROOM).await;
     let _frozen = freeze().await;
     for expected in [["3", "2", "4"], ["3", "1", "8"], ["3", "0", "12"]] {
@@ -77,10 +80,10 @@ async fn a_success_shows_what_is_left_and_a_refusal_what_to_do() {
 
 #[tokio::test]
 async fn refusals_of_the_short_limit_never_spend_the_long_one() {
-    let (_youtube, _, relay) = serve_alone(0, "--limit read=2/10s+4/1h,auth=off").await;
+    let (_youtube, _, relay) = serve_embedded(0, "--limit read=2/10s+4/1h,auth=off").await;
     let api = relay.api();
     let _frozen = freeze().await;
-    let wait = async || refusal(&api, "read", 0).await.map(|refused| number(&refused, "retry-after"));
+    let wait = async || refusal(&api, "read", 0).await.map(|refused| header_number(&refused, "retry-after"));
     assert_eq!([wait().await, wait().await], [None, None]);
     for _ in 0..20 {
         assert_eq!(wait().await, Some(5));
@@ -170,7 +173,7 @@ async fn refusals_are_logged_as_one_line_a_minute() {
 
 #[tokio::test]
 async fn searches_activity_and_exports_are_heavy_and_a_day_holds_a_thousand() {
-    let (_youtube, _, relay) = serve_alone(1, "").await;
+    let (_youtube, _, relay) = serve_embedded(1, "").await;
     relay.api().stream(ROOM).await;
     let messages = format!("/v1/messages?{ROOM}");
     let room = format!("/v1/rooms/{}", id(0));
@@ -182,7 +185,7 @@ async fn searches_activity_and_exports_are_heavy_and_a_day_holds_a_thousand() {
         (&room, "/export", 30),
     ] {
         assert_eq!(
-            number(&relay.api().get(&format!("{path}{rest}")).await, "x-ratelimit-limit"),
+            header_number(&relay.api().get(&format!("{path}{rest}")).await, "x-ratelimit-limit"),
             limit,
             "{path}{rest}"
         );

@@ -34,13 +34,13 @@ async fn a_replay_stops_at_the_quota_for_the_rest_of_the_day_and_another_client_
     relay.restart(FLAGS).await;
     let refusal = relay.api().refused(&room(1)).await;
     assert_says(refusal.assert_error(429, "QUOTA_EXCEEDED"), "replay");
-    assert!(number(&refusal, "retry-after") <= 86_400);
+    assert!(header_number(&refusal, "retry-after") <= 86_400);
     assert_eq!(read(&relay.api().from_host(2), 0).await.0, 400);
     assert_eq!(read(&relay.api(), 0).await.0, 400, "what is stored costs nothing");
 }
 
 #[tokio::test]
-async fn a_token_lifts_it() {
+async fn a_client_with_a_token_has_no_replay_quota() {
     let (_youtube, relay) = serve_replays().await;
     let key = relay.admin().new_key(json!({"name": "bot"})).await;
     assert_eq!(read(&relay.admin(), 0).await.0, 400);

@@ -30,7 +30,7 @@ async fn a_code_gives_the_admin_token_once_and_is_no_token_itself() {
 
 #[tokio::test]
 async fn a_code_lasts_five_minutes() {
-    let (_youtube, _, relay) = serve_alone(0, "").await;
+    let (_youtube, _, relay) = serve_embedded(0, "").await;
     let _frozen = freeze().await;
     let prompt = new_code(&relay).await;
     let late = new_code(&relay).await;

@@ -23,7 +23,7 @@ pub async fn serve(count: usize, flags: &str) -> (FakeYoutube, Vec<Video>, Relay
 }
 
 /// For a test that races the clock, or moves it past a limit. A database would keep to its own clock.
-pub async fn serve_alone(count: usize, flags: &str) -> (FakeYoutube, Vec<Video>, Relay) {
+pub async fn serve_embedded(count: usize, flags: &str) -> (FakeYoutube, Vec<Video>, Relay) {
     serve_on(Relay::embedded, count, flags).await
 }
 
@@ -36,7 +36,7 @@ async fn serve_on(store: fn(&FakeYoutube) -> Relay, count: usize, flags: &str) -
 }
 
 #[track_caller]
-pub fn number(answer: &Answer, header: &str) -> u64 {
+pub fn header_number(answer: &Answer, header: &str) -> u64 {
     answer.header(header).unwrap_or_else(|| panic!("no {header} in {answer:?}")).parse().unwrap()
 }
 
@@ -56,7 +56,7 @@ pub async fn freeze() -> impl Sized {
 }
 
 /// Runs the clock as fast as the machine can until `work` is done. Each wait on a socket takes one short step.
-pub async fn hurry<T>(work: impl Future<Output = T>) -> T {
+pub async fn fast_forward<T>(work: impl Future<Output = T>) -> T {
     let steps = async {
         loop {
             sleep(Duration::from_millis(5)).await;

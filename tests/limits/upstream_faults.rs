@@ -21,15 +21,15 @@ async fn a_block_a_consent_wall_and_a_new_format_are_told_apart() {
         (Fault::Hang, 504, "UPSTREAM_TIMEOUT", "in time"),
         (Fault::RetryAfter(60), 503, "UPSTREAM_RATE_LIMITED", "--upstream-rate"),
     ];
-    let (_youtube, videos, relay) = serve_alone(faults.len(), "").await;
+    let (_youtube, videos, relay) = serve_embedded(faults.len(), "").await;
     for (nth, (fault, status, code, words)) in faults.into_iter().enumerate() {
         videos[nth].fail(Endpoint::Any, ALWAYS, fault);
-        assert_says(hurry(relay.api().refused(&room(nth))).await.assert_error(status, code), words);
+        assert_says(fast_forward(relay.api().refused(&room(nth))).await.assert_error(status, code), words);
     }
 }
 
 #[tokio::test]
-async fn a_failed_lookup_is_remembered_for_ten_seconds() {
+async fn one_clients_failed_lookup_answers_another_for_ten_seconds() {
     let (youtube, _, relay) = serve(0, "").await;
     relay.api().refused(ROOM).await.assert_error(404, "VIDEO_NOT_FOUND");
     let asked = youtube.count(Endpoint::Any);
@@ -42,14 +42,13 @@ async fn a_failed_lookup_is_remembered_for_ten_seconds() {
 
 #[tokio::test]
 async fn a_lookup_its_fallback_and_the_first_answer_share_15_seconds() {
-    let slow = || Fault::Delay(seconds(6));
-    let (_youtube, videos, relay) = serve_alone(2, "").await;
+    let (_youtube, videos, relay) = serve_embedded(2, "").await;
     videos[0].fail(Endpoint::Any, ALWAYS, Fault::Hang);
     // Each step would be in time by itself.
     videos[1].fail(Endpoint::Next, ALWAYS, Fault::Hang);
-    videos[1].fail(Endpoint::Any, ALWAYS, slow());
+    videos[1].fail(Endpoint::Any, ALWAYS, Fault::Delay(seconds(6)));
     for (nth, video) in videos.iter().enumerate() {
-        let (refused, at) = hurry(async { (relay.api().refused(&room(nth)).await, Instant::now()) }).await;
+        let (refused, at) = fast_forward(async { (relay.api().refused(&room(nth)).await, Instant::now()) }).await;
         refused.assert_error(504, "UPSTREAM_TIMEOUT");
         let took = at - video.requests(Endpoint::Any)[0].at;
         assert!((seconds(14)..seconds(16)).contains(&took), "{took:?}");
@@ -88,11 +87,11 @@ async fn a_refused_chat_token_is_never_sent_again() {
 }
 
 #[tokio::test]
-async fn passing_faults_back_off_to_30_seconds() {
-    let (_youtube, videos, relay) = serve_alone(1, "--poll-interval 1s --upstream-patience 1h").await;
+async fn transient_faults_back_off_to_30_seconds() {
+    let (_youtube, videos, relay) = serve_embedded(1, "--poll-interval 1s --upstream-patience 1h").await;
     let _stream = relay.api().stream(ROOM).await;
     videos[0].fail(Endpoint::Any, ALWAYS, Fault::Status(503));
-    hurry(sleep(seconds(300))).await;
+    fast_forward(sleep(seconds(300))).await;
     let failed = videos[0].requests(Endpoint::Any).into_iter().filter(|request| request.status == Some(503));
     let times: Vec<Instant> = failed.map(|request| request.at).collect();
     let waits: Vec<Duration> = times.windows(2).map(|pair| pair[1] - pair[0]).collect();
@@ -119,7 +118,7 @@ async fn every_request_goes_through_the_upstream_proxy() {
 #[tokio::test]
 async fn no_redirect_leaves_the_upstream_host() {
     let elsewhere = FakeYoutube::start().await;
-    let (youtube, videos, relay) = serve_alone(5, "").await;
+    let (youtube, videos, relay) = serve_embedded(5, "").await;
     let there = elsewhere.address();
     let here = youtube.address();
     let circle = format!("/watch?v={}", id(4));
@@ -132,7 +131,10 @@ async fn no_redirect_leaves_the_upstream_host() {
     ];
     for (nth, target) in targets.into_iter().enumerate() {
         videos[nth].fail(Endpoint::Any, ALWAYS, Fault::Redirect(target));
-        assert_says(hurry(relay.api().refused(&room(nth))).await.assert_error(502, "UPSTREAM_ERROR"), "redirects");
+        assert_says(
+            fast_forward(relay.api().refused(&room(nth))).await.assert_error(502, "UPSTREAM_ERROR"),
+            "redirects",
+        );
     }
     assert_eq!(elsewhere.count(Endpoint::Any), 0);
 }

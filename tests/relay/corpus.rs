@@ -9,7 +9,7 @@ use serde_json::{Deserializer, Value, json};
 
 use crate::support::*;
 
-fn names(corpus: &Path, folders: &[&str]) -> Vec<String> {
+fn file_names(corpus: &Path, folders: &[&str]) -> Vec<String> {
     let files = |folder| {
         let files = fs::read_dir(corpus.join(folder)).unwrap();
         files.map(move |file| format!("{folder}/{}", file.unwrap().file_name().display()))
@@ -27,16 +27,16 @@ fn values(text: &str) -> Vec<Value> {
 
 /// What a recording holds, found by a search of its whole tree.
 #[derive(Default)]
-struct Census {
+struct Expected {
     items: Vec<String>,
     tickers: BTreeSet<String>,
     /// The other events, each with what tells it from the rest of its kind.
     others: BTreeSet<(&'static str, String)>,
 }
 
-impl Census {
-    fn take(&mut self, value: &Value) {
-        value.as_array().into_iter().flatten().for_each(|element| self.take(element));
+impl Expected {
+    fn add(&mut self, value: &Value) {
+        value.as_array().into_iter().flatten().for_each(|element| self.add(element));
         for (key, value) in value.as_object().into_iter().flatten() {
             let item = value.get("item").or(value.get("replacementItem")).and_then(|it| it.as_object()?.iter().next());
             let mut other = |kind, subject: &Value| self.others.insert((kind, subject.to_string()));
@@ -56,7 +56,7 @@ impl Census {
                 ("liveChatBannerRenderer", _) => _ = other("banner", &value["actionId"]),
                 ("removeBannerForLiveChatCommand", _) => _ = other("unpin", value),
                 ("pollRenderer" | "closeLiveChatActionPanelAction", _) => _ = other("poll", value),
-                _ => self.take(value),
+                _ => self.add(value),
             }
         }
     }
@@ -82,8 +82,8 @@ fn id(item: &Value) -> String {
 #[tokio::test]
 async fn every_recorded_chat_is_served_with_nothing_unknown_lost_or_paid_twice() {
     let Some(corpus) = harness::corpus() else { return };
-    let stage = Stage::new("--max-rooms 100").await;
-    let mut files = names(&corpus, &["actions", "dumps", "live", "replay", "pages"]);
+    let setup = Setup::new("--max-rooms 100").await;
+    let mut files = file_names(&corpus, &["actions", "dumps", "live", "replay", "pages"]);
     files.retain(|name| !name.starts_with("pages") || name.contains("live_chat"));
     files.retain(|name| !["replay/error-400-2026.json", "replay/chain-2022-4.json"].contains(&name.as_str()));
 
@@ -91,11 +91,11 @@ async fn every_recorded_chat_is_served_with_nothing_unknown_lost_or_paid_twice()
         let text = fs::read_to_string(corpus.join(name)).unwrap();
         let values = values(&text);
         let is_replay = name.contains("replay");
-        let mut census = Census::default();
-        values.iter().for_each(|value| census.take(value));
+        let mut expected = Expected::default();
+        values.iter().for_each(|value| expected.add(value));
 
         let video =
-            stage.youtube.add(&format!("video{number:06}"), if is_replay { State::Replay } else { State::Live });
+            setup.youtube.add(&format!("video{number:06}"), if is_replay { State::Replay } else { State::Live });
         let api = if is_replay { Endpoint::Replay } else { Endpoint::LiveChat };
         // A recorded token means nothing to the fake, so the server looks the video up again, and finds its end.
         let (endpoint, times, recording) = match name.split_once('/').unwrap().0 {
@@ -118,11 +118,11 @@ async fn every_recorded_chat_is_served_with_nothing_unknown_lost_or_paid_twice()
             video.finish();
             gate.open();
         };
-        let client = stage.api();
+        let client = setup.api();
         let query = format!("videoId={}&after=0", video.id());
         let (mut stream, ()) = tokio::join!(client.stream(&query), finish);
         let (messages, _) = until_end(&mut stream).await;
-        census.check(name, &messages);
+        expected.check(name, &messages);
         messages.len()
     };
     let mut total = 0;
@@ -135,22 +135,22 @@ async fn every_recorded_chat_is_served_with_nothing_unknown_lost_or_paid_twice()
 #[tokio::test]
 async fn a_recorded_replay_is_read_from_its_watch_page_to_its_last_page() {
     let Some(corpus) = harness::corpus() else { return };
-    let stage = Stage::new("").await;
+    let setup = Setup::new("").await;
     let read = |name: &str| fs::read_to_string(corpus.join(name)).unwrap();
-    let mut census = Census::default();
+    let mut expected = Expected::default();
     let mut script = |endpoint, times, name: &str| {
-        census.take(&values(&read(name))[0]);
-        stage.youtube.fail(endpoint, times, Fault::json(read(name)));
+        expected.add(&values(&read(name))[0]);
+        setup.youtube.fail(endpoint, times, Fault::json(read(name)));
     };
-    stage.youtube.fail(Endpoint::Next, ALWAYS, Fault::Status(400));
-    stage.youtube.fail(Endpoint::WatchPage, ALWAYS, Fault::html(read("pages/watch-replay-2022.html")));
-    stage.youtube.fail(Endpoint::Replay, 2, Fault::Status(400));
+    setup.youtube.fail(Endpoint::Next, ALWAYS, Fault::Status(400));
+    setup.youtube.fail(Endpoint::WatchPage, ALWAYS, Fault::html(read("pages/watch-replay-2022.html")));
+    setup.youtube.fail(Endpoint::Replay, 2, Fault::Status(400));
     script(Endpoint::ReplayPage, 1, "pages/live_chat_replay-2022.html");
     (1..=3).for_each(|page| script(Endpoint::Replay, 1, &format!("replay/chain-2022-{page}.json")));
     script(Endpoint::Replay, ALWAYS, "replay/chain-2022-4.json");
 
-    let (messages, reason) = until_end(&mut stage.api().stream("videoId=CxNm-3EedyA").await).await;
-    census.check("the chain", &messages);
+    let (messages, reason) = until_end(&mut setup.api().stream("videoId=CxNm-3EedyA").await).await;
+    expected.check("the chain", &messages);
     assert_eq!(reason, FINISHED);
     assert!(messages.len() > 100 && messages.is_sorted_by_key(|message| message.data["offsetMs"].as_u64().unwrap()));
 }
@@ -173,19 +173,19 @@ async fn every_recorded_lookup_gives_its_state_or_its_error() {
         ("pages/watch-replay-2022.html", Ok("replay")),
         ("pages/watch-upcoming-2026.html", Ok("upcoming")),
     ];
-    let mut recorded = names(&corpus, &["next", "pages"]);
+    let mut recorded = file_names(&corpus, &["next", "pages"]);
     recorded.retain(|name| name.contains("/next-") || name.contains("/watch-"));
     recorded.sort();
     assert_eq!(recorded, expected.map(|(name, _)| name));
 
     for (name, outcome) in expected {
-        let stage = Stage::new("").await;
+        let setup = Setup::new("").await;
         let body = fs::read(corpus.join(name)).unwrap();
         if name.ends_with("html") {
-            stage.youtube.fail(Endpoint::Next, 1, Fault::Blocked);
-            stage.youtube.fail(Endpoint::WatchPage, 1, Fault::html(body));
+            setup.youtube.fail(Endpoint::Next, 1, Fault::Blocked);
+            setup.youtube.fail(Endpoint::WatchPage, 1, Fault::html(body));
         } else {
-            stage.youtube.fail(Endpoint::Next, 1, Fault::json(body));
+            setup.youtube.fail(Endpoint::Next, 1, Fault::json(body));
         }
         match outcome {
             Ok(state) => {
@@ -193,14 +193,14 @@ async fn every_recorded_lookup_gives_its_state_or_its_error() {
                 let endpoint = if is_replay { Endpoint::Replay } else { Endpoint::LiveChat };
                 let next = json!([{"timedContinuationData": {"continuation": "more"}}]);
                 let quiet = json!({"continuationContents": {"liveChatContinuation": {"continuations": next}}});
-                stage.youtube.fail(endpoint, 1, Fault::json(quiet.to_string()));
-                stage.youtube.fail(endpoint, ALWAYS, Fault::Hang);
-                let init = stage.watch("").await.init().await;
+                setup.youtube.fail(endpoint, 1, Fault::json(quiet.to_string()));
+                setup.youtube.fail(endpoint, ALWAYS, Fault::Hang);
+                let init = setup.watch("").await.init().await;
                 assert_eq!((init["state"].as_str(), init["title"].is_string()), (Some(state), true), "{name}");
                 assert_eq!(init["chatType"] == "liveChatReplayRenderer", is_replay, "{name}");
             }
             Err((status, code, words)) => {
-                let refusal = stage.api().refused(ROOM).await;
+                let refusal = setup.api().refused(ROOM).await;
                 assert!(refusal.assert_error(status, code).text().contains(words), "{name}: {}", refusal.text());
             }
         }

@@ -7,10 +7,10 @@ use crate::support::*;
 
 #[tokio::test]
 async fn backfill_and_cursors_decide_where_a_stream_starts() {
-    let stage = Stage::new("").await;
-    let mut first = stage.watch("").await;
+    let setup = Setup::new("").await;
+    let mut first = setup.watch("").await;
     let epoch = first.init().await["epoch"].as_str().unwrap().to_owned();
-    stage.video.post_all(numbered(1..=1100));
+    setup.video.post_all(numbered(1..=1100));
     first.messages(1100).await;
 
     for (query, header, cursor, reset) in [
@@ -37,7 +37,7 @@ async fn backfill_and_cursors_decide_where_a_stream_starts() {
         ("after=5&epoch=other", None, 1050, true),
         ("after=5&epoch=other", Some("7"), 7, false),
     ] {
-        let api = header.iter().fold(stage.api(), |api, cursor| api.header("Last-Event-ID", cursor));
+        let api = header.iter().fold(setup.api(), |api, cursor| api.header("Last-Event-ID", cursor));
         let mut stream = api.stream(&format!("{ROOM}&{query}")).await;
         let init = stream.expect("init").await;
         let told = (init.cursor(), &init.data["cursor"], init.data.get("reset"));
@@ -50,29 +50,29 @@ async fn backfill_and_cursors_decide_where_a_stream_starts() {
 
 #[tokio::test]
 async fn the_first_viewer_gets_the_same_backfill_as_the_rest() {
-    let stage = Stage::new("").await;
-    stage.video.post_all(numbered(1..=70));
+    let setup = Setup::new("").await;
+    setup.video.post_all(numbered(1..=70));
     for _ in 0..2 {
-        assert_eq!(stage.watch("backfill=5").await.texts(5).await, numbers(66..=70));
+        assert_eq!(setup.watch("backfill=5").await.texts(5).await, numbers(66..=70));
     }
 }
 
 #[tokio::test]
 async fn types_filter_the_stream_and_backfill_counts_only_those() {
-    let stage = Stage::new("").await;
+    let setup = Setup::new("").await;
     for text in ["a", "b", "c"] {
-        stage.video.post(Action::super_chat("$1.00", text));
-        stage.video.post_all(numbered(1..=9));
+        setup.video.post(Action::super_chat("$1.00", text));
+        setup.video.post_all(numbered(1..=9));
     }
-    let mut stream = stage.watch("types=superchat,sticker&backfill=2").await;
-    stage.video.post_all([Action::text("no"), Action::sticker("$2.00", "cat")]);
+    let mut stream = setup.watch("types=superchat,sticker&backfill=2").await;
+    setup.video.post_all([Action::text("no"), Action::sticker("$2.00", "cat")]);
     let cursors: Vec<u64> = stream.messages(3).await.iter().map(|message| message.cursor()).collect();
     assert_eq!(cursors, [11, 21, 32]);
 }
 
 #[tokio::test]
 async fn any_usual_link_names_the_room_and_is_never_fetched() {
-    let stage = Stage::new("").await;
+    let setup = Setup::new("").await;
     for link in [
         " aaaaaaaaaaa ",
         "https://www.youtube.com/watch?si=x&v=aaaaaaaaaaa&t=4",
@@ -84,16 +84,16 @@ async fn any_usual_link_names_the_room_and_is_never_fetched() {
         "https://studio.youtube.com/video/aaaaaaaaaaa/livestreaming",
     ] {
         let query = form_urlencoded::Serializer::new(String::new()).append_pair("videoId", link).finish();
-        assert_eq!(stage.api().stream(&query).await.init().await["videoId"], ID, "{link}");
+        assert_eq!(setup.api().stream(&query).await.init().await["videoId"], ID, "{link}");
     }
-    let own = format!("videoId={}/watch?v={ID}", stage.youtube.url());
-    stage.api().refused(&own).await.assert_error(400, "INVALID_VIDEO_ID");
-    assert_eq!(stage.youtube.count(Endpoint::WatchPage), 0);
+    let own = format!("videoId={}/watch?v={ID}", setup.youtube.url());
+    setup.api().refused(&own).await.assert_error(400, "INVALID_VIDEO_ID");
+    assert_eq!(setup.youtube.count(Endpoint::WatchPage), 0);
 }
 
 #[tokio::test]
 async fn bad_input_gets_a_json_error_and_costs_youtube_nothing() {
-    let stage = Stage::new("").await;
+    let setup = Setup::new("").await;
     for (method, path, status, code) in [
         ("GET", "/v1/stream", 400, "INVALID_VIDEO_ID"),
         ("GET", "/v1/stream?videoId=", 400, "INVALID_VIDEO_ID"),
@@ -104,17 +104,17 @@ async fn bad_input_gets_a_json_error_and_costs_youtube_nothing() {
         ("POST", "/v1/stream?videoId=aaaaaaaaaaa", 405, "METHOD_NOT_ALLOWED"),
         ("GET", "/v1/nothing", 404, "NOT_FOUND"),
     ] {
-        stage.api().send(method, path, "").await.assert_error(status, code);
+        setup.api().send(method, path, "").await.assert_error(status, code);
     }
-    assert_eq!(stage.youtube.count(Endpoint::Any), 0);
-    assert_eq!(stage.api().get("/healthz").await.ok()["status"], "ok");
+    assert_eq!(setup.youtube.count(Endpoint::Any), 0);
+    assert_eq!(setup.api().get("/healthz").await.ok()["status"], "ok");
 }
 
 #[tokio::test]
 async fn a_refusal_that_waiting_can_cure_comes_in_band_on_request() {
-    let stage = Stage::new("").await;
-    stage.video.fail(Endpoint::Any, ALWAYS, Fault::Blocked);
-    let mut stream = stage.watch("errors=inband").await;
+    let setup = Setup::new("").await;
+    setup.video.fail(Endpoint::Any, ALWAYS, Fault::Blocked);
+    let mut stream = setup.watch("errors=inband").await;
     assert_eq!(stream.headers()["content-type"], "text/event-stream");
     let mut frames = Vec::new();
     while let Some(frame) = stream.frame().await {
@@ -123,5 +123,5 @@ async fn a_refusal_that_waiting_can_cure_comes_in_band_on_request() {
     let error = frames.last().unwrap();
     assert_eq!((error.event.as_str(), error.text("code")), ("error", "UPSTREAM_BLOCKED"));
     assert!(frames.iter().any(|frame| frame.retry >= Some(1000)), "{frames:?}");
-    stage.api().refused("videoId=bbbbbbbbbbb&errors=inband").await.assert_error(404, "VIDEO_NOT_FOUND");
+    setup.api().refused("videoId=bbbbbbbbbbb&errors=inband").await.assert_error(404, "VIDEO_NOT_FOUND");
 }

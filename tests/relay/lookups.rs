@@ -10,8 +10,8 @@ use crate::support::*;
 async fn each_state_without_a_chat_has_its_error_by_either_route() {
     let soon = std::time::SystemTime::now() + Duration::from_secs(60);
     for by_page in [false, true] {
-        let stage = Stage::new("").await;
-        stage.youtube.fail(Endpoint::Next, if by_page { ALWAYS } else { 0 }, Fault::Status(400));
+        let setup = Setup::new("").await;
+        setup.youtube.fail(Endpoint::Next, if by_page { ALWAYS } else { 0 }, Fault::Status(400));
         let states = [
             (State::Removed, 404, "VIDEO_NOT_FOUND", "removed"),
             (State::Private, 404, "VIDEO_NOT_FOUND", "private"),
@@ -24,8 +24,8 @@ async fn each_state_without_a_chat_has_its_error_by_either_route() {
             (State::Processing, 404, "CHAT_UNAVAILABLE", "no chat replay yet"),
         ];
         for (number, (state, status, code, words)) in states.into_iter().enumerate() {
-            let video = stage.youtube.add(&format!("video{number:06}"), state);
-            let refusal = stage.api().refused(&format!("videoId={}", video.id())).await;
+            let video = setup.youtube.add(&format!("video{number:06}"), state);
+            let refusal = setup.api().refused(&format!("videoId={}", video.id())).await;
             assert!(refusal.assert_error(status, code).text().contains(words), "{state:?}: {}", refusal.text());
         }
     }
@@ -41,36 +41,36 @@ async fn each_fault_of_a_lookup_has_its_error() {
         (Fault::NotJson, 502, "UPSTREAM_CHANGED"),
         (Fault::RetryAfter(40), 503, "UPSTREAM_RATE_LIMITED"),
     ] {
-        let stage = Stage::new("").await;
-        stage.video.fail(Endpoint::Any, ALWAYS, fault);
-        stage.api().refused(ROOM).await.assert_error(status, code);
+        let setup = Setup::new("").await;
+        setup.video.fail(Endpoint::Any, ALWAYS, fault);
+        setup.api().refused(ROOM).await.assert_error(status, code);
     }
 }
 
 #[tokio::test]
 async fn a_lookup_that_hangs_times_out_within_its_deadline() {
-    let stage = Stage::embedded("").await;
-    stage.video.fail(Endpoint::Any, ALWAYS, Fault::Hang);
+    let setup = Setup::embedded("").await;
+    setup.video.fail(Endpoint::Any, ALWAYS, Fault::Hang);
     let wait = async {
-        stage.video.wait_count(Endpoint::Next, 1).await;
+        setup.video.wait_count(Endpoint::Next, 1).await;
         jump_seconds(15).await;
     };
-    let api = stage.api();
+    let api = setup.api();
     tokio::join!(api.refused(ROOM), wait).0.assert_error(504, "UPSTREAM_TIMEOUT");
 }
 
 #[tokio::test]
 async fn a_failed_lookup_is_remembered_for_ten_seconds() {
-    let stage = Stage::embedded("").await;
-    stage.video.set_state(State::Private);
+    let setup = Setup::embedded("").await;
+    setup.video.set_state(State::Private);
     for seconds in [0, 0, 6] {
         jump_seconds(seconds).await;
-        stage.api().refused(ROOM).await.assert_error(404, "VIDEO_NOT_FOUND");
-        stage.video.set_state(State::Live);
+        setup.api().refused(ROOM).await.assert_error(404, "VIDEO_NOT_FOUND");
+        setup.video.set_state(State::Live);
     }
-    assert_eq!(stage.youtube.count(Endpoint::Any), 1);
+    assert_eq!(setup.youtube.count(Endpoint::Any), 1);
     jump_seconds(5).await;
-    assert_eq!(stage.watch("").await.init().await["state"], "live");
+    assert_eq!(setup.watch("").await.init().await["state"], "live");
 }
 
 #[tokio::test]
@@ -81,32 +81,35 @@ async fn pages_stand_in_for_the_lookup_in_every_spelling_despite_the_bot_check()
             (State::Replay, Fault::NotJson, Endpoint::WatchPage),
             (State::Live, Fault::Status(400), Endpoint::PopoutPage),
         ] {
-            let stage = Stage::new("").await;
-            stage.youtube.set(|site| (site.spelling, site.gzip) = (Some(spelling), true));
-            stage.video.set(|video| video.bot_check = true);
-            stage.video.say("tricky };</script>");
-            stage.video.set_state(state);
-            stage.video.fail(Endpoint::Next, ALWAYS, fault);
-            stage.video.fail(Endpoint::WatchPage, u64::from(page != Endpoint::WatchPage), Fault::Captcha);
-            assert_eq!(stage.watch("").await.texts(1).await, ["tricky };</script>"], "{spelling:?} {state:?}");
-            assert!(stage.video.count(page) >= 1);
+            let setup = Setup::new("").await;
+            setup.youtube.set(|site| {
+                site.spelling = Some(spelling);
+                site.gzip = true;
+            });
+            setup.video.set(|video| video.bot_check = true);
+            setup.video.say("tricky };</script>");
+            setup.video.set_state(state);
+            setup.video.fail(Endpoint::Next, ALWAYS, fault);
+            setup.video.fail(Endpoint::WatchPage, u64::from(page != Endpoint::WatchPage), Fault::Captcha);
+            assert_eq!(setup.watch("").await.texts(1).await, ["tricky };</script>"], "{spelling:?} {state:?}");
+            assert!(setup.video.count(page) >= 1);
         }
     }
 }
 
 #[tokio::test]
 async fn a_room_found_by_the_popout_page_can_still_fetch_a_backlog() {
-    let stage = Stage::embedded("").await;
-    stage.video.fail(Endpoint::Next, ALWAYS, Fault::Blocked);
-    stage.video.fail(Endpoint::WatchPage, ALWAYS, Fault::Blocked);
-    stage.video.set(|video| video.reach = 5);
-    stage.video.say("0");
-    let mut stream = stage.watch("").await;
+    let setup = Setup::embedded("").await;
+    setup.video.fail(Endpoint::Next, ALWAYS, Fault::Blocked);
+    setup.video.fail(Endpoint::WatchPage, ALWAYS, Fault::Blocked);
+    setup.video.set(|video| video.reach = 5);
+    setup.video.say("0");
+    let mut stream = setup.watch("").await;
     stream.texts(1).await;
 
-    let gate = stage.video.hold(Endpoint::LiveChat);
+    let gate = setup.video.hold(Endpoint::LiveChat);
     gate.wait_held(1).await;
-    stage.video.post_all(numbered(1..=30));
+    setup.video.post_all(numbered(1..=30));
     jump_seconds(11).await;
     gate.open();
     assert_eq!(stream.texts(1).await, ["1"]);

@@ -3,15 +3,13 @@
 mod all_chat;
 mod corpus;
 mod crowds;
+mod duplicates;
 mod endings;
-mod flags;
 mod inputs;
 mod lookups;
 mod messages;
-mod once;
 mod pollers;
 mod replays;
 mod sequence;
-mod streaming;
 mod support;
 mod wire;

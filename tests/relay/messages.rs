@@ -118,10 +118,10 @@ async fn every_type_has_its_fields_live_and_from_the_store() {
         (Action::raw(json!({"addChatItemAction": 7})), json!([{"type": "unknown"}])),
         (Action::text("a neighbour"), json!([{"message": "a neighbour"}])),
     ];
-    let mut stage = Stage::new("").await;
-    let mut stream = stage.watch("").await;
-    stage.video.post_all(cases.iter().map(|(action, _)| action.clone()));
-    stage.video.finish();
+    let mut setup = Setup::new("").await;
+    let mut stream = setup.watch("").await;
+    setup.video.post_all(cases.iter().map(|(action, _)| action.clone()));
+    setup.video.finish();
     let (messages, _) = until_end(&mut stream).await;
 
     let expected: Vec<&Value> = cases.iter().flat_map(|(_, messages)| messages.as_array().unwrap()).collect();
@@ -133,6 +133,6 @@ async fn every_type_has_its_fields_live_and_from_the_store() {
         assert!(ids.insert(message.text("id")) || message.data["replaces"] == true, "{message:?}");
     }
     assert_eq!(messages.len(), expected.len());
-    stage.restart().await;
-    assert_eq!(until_end(&mut stage.watch("after=0").await).await.0, messages);
+    setup.restart().await;
+    assert_eq!(until_end(&mut setup.watch("after=0").await).await.0, messages);
 }

@@ -9,14 +9,14 @@ pub const ROOM: &str = "videoId=aaaaaaaaaaa";
 pub const FINISHED: &str = "no more continuations";
 
 /// A live video and a server. Client limits are lifted, as they are another promise.
-pub struct Stage {
+pub struct Setup {
     pub youtube: FakeYoutube,
     pub video: Video,
     pub relay: Relay,
     flags: String,
 }
 
-impl Stage {
+impl Setup {
     pub async fn new(flags: &str) -> Self {
         Self::on(Relay::stopped, flags).await
     }
@@ -29,9 +29,9 @@ impl Stage {
     async fn on(store: fn(&FakeYoutube) -> Relay, flags: &str) -> Self {
         let youtube = FakeYoutube::start().await;
         let flags = format!("--exempt 127.0.0.0/8 {flags}");
-        let mut stage = Self { video: youtube.live(ID), relay: store(&youtube), youtube, flags };
-        stage.restart().await;
-        stage
+        let mut setup = Self { video: youtube.live(ID), relay: store(&youtube), youtube, flags };
+        setup.restart().await;
+        setup
     }
 
     pub fn api(&self) -> Api {

@@ -13,8 +13,8 @@ use tokio::{
 use crate::support::*;
 
 /// The head, in lower case, and the body of an answer that ends.
-async fn exchange(stage: &Stage, version: &str, encoding: &str) -> (String, Vec<u8>) {
-    let mut socket = TcpStream::connect(stage.api().address()).await.unwrap();
+async fn exchange(setup: &Setup, version: &str, encoding: &str) -> (String, Vec<u8>) {
+    let mut socket = TcpStream::connect(setup.api().address()).await.unwrap();
     let request =
         format!("GET /v1/stream?{ROOM}&after=0 {version}\r\nHost: localhost\r\nAccept-Encoding: {encoding}\r\n\r\n");
     socket.write_all(request.as_bytes()).await.unwrap();
@@ -38,14 +38,14 @@ fn unchunk(mut body: &[u8]) -> Vec<u8> {
 
 #[tokio::test]
 async fn both_http_versions_carry_the_same_frames_plain_or_gzipped_to_the_trailer() {
-    let stage = Stage::new("").await;
-    let mut stream = stage.watch("").await;
-    stage.video.say("a\nb\r\u{85}\u{2028}\u{2029}");
-    stage.video.post_all(numbered(2..=120));
-    stage.video.finish();
+    let setup = Setup::new("").await;
+    let mut stream = setup.watch("").await;
+    setup.video.say("a\nb\r\u{85}\u{2028}\u{2029}");
+    setup.video.post_all(numbered(2..=120));
+    setup.video.finish();
     until_end(&mut stream).await;
 
-    let (_, plain) = exchange(&stage, "HTTP/1.0", "identity").await;
+    let (_, plain) = exchange(&setup, "HTTP/1.0", "identity").await;
     let text = str::from_utf8(&plain).unwrap();
     assert!(text.starts_with("retry: 3000\n\nevent: init\nid: 0\ndata: {"), "{text}");
     assert!(text.contains("}\n\nevent: message\nid: 1\ndata: {\"type\":\"chat\","));
@@ -54,7 +54,7 @@ async fn both_http_versions_carry_the_same_frames_plain_or_gzipped_to_the_traile
 
     for version in ["HTTP/1.0", "HTTP/1.1"] {
         for (encoding, is_gzip) in [("br", false), ("gzip;q=0", false), ("gzip", true), ("br, GZIP;q=0.5", true)] {
-            let (head, body) = exchange(&stage, version, encoding).await;
+            let (head, body) = exchange(&setup, version, encoding).await;
             let is_chunked = version == "HTTP/1.1";
             assert!(head.starts_with(&format!("{} 200 ok\r\n", version.to_lowercase())), "{head}");
             for (line, is_there) in [
@@ -81,8 +81,8 @@ async fn both_http_versions_carry_the_same_frames_plain_or_gzipped_to_the_traile
 
 #[tokio::test]
 async fn init_describes_the_room_and_gzip_is_flushed_batch_by_batch() {
-    let stage = Stage::new("").await;
-    let mut stream = stage.api().gzip().stream(ROOM).await;
+    let setup = Setup::new("").await;
+    let mut stream = setup.api().gzip().stream(ROOM).await;
     let init = stream.init().await;
     let expected = json!({
         "videoId": ID, "chatType": "liveChatRenderer", "cursor": 0, "epoch": init["epoch"].as_str().unwrap(),
@@ -90,21 +90,21 @@ async fn init_describes_the_room_and_gzip_is_flushed_batch_by_batch() {
     });
     assert_eq!(init, expected);
     for text in ["short".into(), "long ".repeat(200)] {
-        stage.video.post(Action::text(&text));
+        setup.video.post(Action::text(&text));
         assert_eq!(stream.texts(1).await, [text]);
     }
 }
 
 #[tokio::test]
 async fn a_keepalive_follows_fifteen_seconds_of_silence() {
-    let stage = Stage::embedded("--poll-interval 1h").await;
-    let mut stream = stage.watch("").await;
+    let setup = Setup::embedded("--poll-interval 1h").await;
+    let mut stream = setup.watch("").await;
     stream.init().await;
     for _ in 0..2 {
         jump_seconds(10).await;
         tokio::select! {
             frame = stream.wait() => panic!("too early: {frame:?}"),
-            _ = async { stage.api().get("/healthz").await } => {}
+            _ = async { setup.api().get("/healthz").await } => {}
         }
         let due = tokio::time::Instant::now();
         jump_seconds(5).await;
@@ -115,25 +115,25 @@ async fn a_keepalive_follows_fifteen_seconds_of_silence() {
 
 #[tokio::test]
 async fn status_is_sent_only_when_the_state_changes() {
-    let stage = Stage::new("--poll-interval 5ms").await;
-    let mut stream = stage.watch("").await;
+    let setup = Setup::new("--poll-interval 5ms").await;
+    let mut stream = setup.watch("").await;
     stream.init().await;
-    stage.video.fail(Endpoint::LiveChat, 2, Fault::Status(503));
-    stage.video.fail(Endpoint::LiveChat, 1, Fault::NotJson);
+    setup.video.fail(Endpoint::LiveChat, 2, Fault::Status(503));
+    setup.video.fail(Endpoint::LiveChat, 1, Fault::NotJson);
     let retrying = stream.event().await.unwrap();
     assert_eq!((retrying.text("state"), retrying.text("code"), &retrying.id), ("retrying", "UPSTREAM_ERROR", &None));
     assert!(retrying.text("message").contains("503"));
     assert_eq!(stream.event().await.unwrap().data, json!({"state": "live"}));
-    stage.video.wait_polls(3).await;
-    stage.video.say("next");
+    setup.video.wait_polls(3).await;
+    setup.video.say("next");
     assert_eq!(stream.event().await.unwrap().event, "message");
 }
 
 #[tokio::test]
 async fn shutdown_closes_a_stream_with_neither_end_nor_error() {
-    let mut stage = Stage::new("").await;
-    let mut stream = stage.api().gzip().stream(ROOM).await;
+    let mut setup = Setup::new("").await;
+    let mut stream = setup.api().gzip().stream(ROOM).await;
     stream.init().await;
-    stage.relay.stop().await;
+    setup.relay.stop().await;
     assert_eq!((stream.rest().await, stream.was_cut), (vec![], false));
 }

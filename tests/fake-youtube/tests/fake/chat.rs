@@ -1,3 +1,5 @@
+//! Live chat and replays.
+
 use std::collections::HashSet;
 use std::time::{Duration, SystemTime};
 
@@ -7,6 +9,11 @@ use harness::jump;
 use serde_json::json;
 
 use crate::client::*;
+
+/// The token that follows the backlog.
+async fn polling_token(youtube: &FakeYoutube) -> String {
+    tokens(&ask(youtube, LIVE, &bootstrap(youtube, ID).await[0]).await.chat()).remove(0)
+}
 
 #[tokio::test]
 async fn spam_shows_only_after_a_switch_to_all_chat() {
@@ -31,7 +38,7 @@ async fn spam_shows_only_after_a_switch_to_all_chat() {
 async fn an_old_token_delivers_again_until_it_expires() {
     let youtube = FakeYoutube::start().await;
     let video = youtube.live(ID);
-    let token = tokens(&ask(&youtube, LIVE, &bootstrap(&youtube, ID).await[0]).await.chat()).remove(0);
+    let token = polling_token(&youtube).await;
     assert_eq!(ask(&youtube, LIVE, &token).await.chat().get("actions"), None);
     video.post_all(["a", "b", "c"].map(Action::text));
 
@@ -57,7 +64,7 @@ async fn a_poll_reaches_back_only_so_long() {
     let youtube = FakeYoutube::start().await;
     let video = youtube.live(ID);
     video.set(|video| video.reach_time = Duration::from_secs(60));
-    let token = tokens(&ask(&youtube, LIVE, &bootstrap(&youtube, ID).await[0]).await.chat()).remove(0);
+    let token = polling_token(&youtube).await;
     video.say("old");
     jump(Duration::from_secs(61)).await;
     video.say("new");
@@ -107,7 +114,7 @@ async fn a_reload_repeats_the_backlog_and_what_is_still_up() {
 async fn a_finished_chat_delivers_its_last_words_and_then_ends() {
     let youtube = FakeYoutube::start().await;
     let video = youtube.live(ID);
-    let token = tokens(&ask(&youtube, LIVE, &bootstrap(&youtube, ID).await[0]).await.chat()).remove(0);
+    let token = polling_token(&youtube).await;
     video.say("bye");
     video.finish();
     let last = ask(&youtube, LIVE, &token).await.chat();
@@ -154,7 +161,7 @@ async fn replay_pages_hold_everything_once_and_seeks_overlap() {
 }
 
 #[tokio::test]
-async fn a_replay_can_be_awkward() {
+async fn a_replay_can_need_its_page_start_with_a_seek_change_ids_and_repeat_a_page() {
     let youtube = FakeYoutube::start().await;
     let video = youtube.add(ID, State::Replay);
     let id = video.say("only");
@@ -193,10 +200,10 @@ async fn the_generator_repeats_for_a_seed_and_old_chat_can_be_trimmed() {
 #[tokio::test(start_paused = true)]
 async fn the_demo_keeps_talking_at_its_rate() {
     let youtube = FakeYoutube::start().await;
-    let show = Demo::new(&youtube, 2.0, 1);
-    let live = show.live.clone();
-    assert_eq!((live.id(), show.replay.id()), (demo::LIVE_VIDEO, demo::REPLAY_VIDEO));
-    tokio::time::timeout(Duration::from_secs(180), show.run()).await.unwrap_err();
+    let demo = Demo::new(&youtube, 2.0, 1);
+    let live = demo.live.clone();
+    assert_eq!((live.id(), demo.replay.id()), (demo::LIVE_VIDEO, demo::REPLAY_VIDEO));
+    tokio::time::timeout(Duration::from_secs(180), demo.run()).await.unwrap_err();
     let said = live.said().len();
     assert!((3 * 120..3 * 180).contains(&said), "{said}");
 }

@@ -1,3 +1,5 @@
+//! Scripted faults, gates and the enforced rate.
+
 use std::io::{self, Read};
 use std::time::Duration;
 

@@ -112,13 +112,13 @@ fn key_paths(value: &Value, path: &str, paths: &mut BTreeSet<String>) {
 /// An answer of every shape that the fake has.
 async fn all_answers() -> Vec<Value> {
     let youtube = FakeYoutube::start().await;
-    let show = Demo::new(&youtube, 0.0, 1);
-    show.replay.post_all([Action::mark_deleted("id"), Action::mark_banned("@x"), Action::donation("$1.00", "a cause")]);
-    show.replay.post(Action::text("").runs(vec![Run::Video(ID.into())]));
-    show.replay.set(|video| video.replay_page = 1000);
+    let demo = Demo::new(&youtube, 0.0, 1);
+    demo.replay.post_all([Action::mark_deleted("id"), Action::mark_banned("@x"), Action::donation("$1.00", "a cause")]);
+    demo.replay.post(Action::text("").runs(vec![Run::Video(ID.into())]));
+    demo.replay.set(|video| video.replay_page = 1000);
     let mut answers = vec![ask(&youtube, REPLAY, &bootstrap(&youtube, demo::REPLAY_VIDEO).await[0]).await.json()];
     for continuation in [Continuation::Invalidation, Continuation::Timed(5000)] {
-        show.live.set(|video| video.continuation = continuation);
+        demo.live.set(|video| video.continuation = continuation);
         answers.push(ask(&youtube, LIVE, &bootstrap(&youtube, demo::LIVE_VIDEO).await[0]).await.json());
     }
     answers.extend(page_data(&get(&youtube, "/live_chat?is_popout=1&v=demoLive001", BROWSER).await.text()));
@@ -142,7 +142,7 @@ async fn all_answers() -> Vec<Value> {
         Private,
         Upload,
     ] {
-        show.live.set_state(state);
+        demo.live.set_state(state);
         answers.extend(page_data(&get(&youtube, "/watch?v=demoLive001", BROWSER).await.text()));
         for tab in [StreamsTab::Lockup, StreamsTab::VideoRenderer, StreamsTab::Missing] {
             channel.set_streams_tab(tab);

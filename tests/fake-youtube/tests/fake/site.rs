@@ -1,3 +1,5 @@
+//! What the site asks of a client, its pages and its channels.
+
 use std::time::Duration;
 
 use fake_youtube::{Action, Endpoint, FakeYoutube, State, StreamsTab};

@@ -8,9 +8,9 @@ use std::{
 use fake_youtube::{Action, Author, State};
 use serde_json::{Value, json};
 
-use crate::{import::live_capture, support::*};
+use crate::support::*;
 
-pub fn at(second: u64, action: Action) -> (u64, Action) {
+fn at(second: u64, action: Action) -> (u64, Action) {
     (second, action.at(NOON + second * SECOND))
 }
 
@@ -28,8 +28,8 @@ fn capture_file(actions: &[(u64, Action)]) -> String {
 }
 
 /// The room's Jewels gifts, after replacements.
-async fn gifts(stage: &Stage, video: &str) -> Vec<Value> {
-    let by_id = stage.export(video, "types=jewels").await.into_iter().map(|row| (row["id"].to_string(), row));
+async fn gifts(setup: &Setup, video: &str) -> Vec<Value> {
+    let by_id = setup.export(video, "types=jewels").await.into_iter().map(|row| (row["id"].to_string(), row));
     let mut gifts: Vec<Value> = by_id.collect::<BTreeMap<_, _>>().into_values().collect();
     gifts.sort_by_key(|row| row["timestamp"].to_string());
     gifts
@@ -37,7 +37,7 @@ async fn gifts(stage: &Stage, video: &str) -> Vec<Value> {
 
 #[tokio::test]
 async fn a_live_capture_and_a_replay_merge_in_either_order_with_any_ids() {
-    let stage = Stage::new("").await;
+    let setup = Setup::new("").await;
     let both = [at(20, Action::super_chat("$5.00", "both")), at(21, Action::jewels("Rose", None))];
     let live_only = [at(29, Action::jewels("Star", None)), at(30, Action::text("live only"))];
     let capture = capture_file(&[&both[..], &live_only].concat());
@@ -47,64 +47,64 @@ async fn a_live_capture_and_a_replay_merge_in_either_order_with_any_ids() {
         let mut files = [capture.clone(), replay_file(&replayed, has_other_ids)];
         files.rotate_left(first);
         for file in &files {
-            stage.import(&video, &**file).await.ok();
+            setup.import(&video, &**file).await.ok();
         }
-        let merged = texts(&stage.export(&video, "").await);
+        let merged = texts(&setup.export(&video, "").await);
         assert_eq!(
             merged,
             ["early", "<superchat>", "<jewels>", "<jewels>", "live only", "late"],
             "{has_other_ids} {first}"
         );
-        assert_has(&stage.get(&format!("/v1/rooms/{video}")).await, json!({"paid": {"USD": 5_000_000}}));
+        assert_has(&setup.room(&video).await, json!({"paid": {"USD": 5_000_000}}));
         for file in files {
-            assert_eq!(stage.import(&video, file).await.ok()["added"], 0);
+            assert_eq!(setup.import(&video, file).await.ok()["added"], 0);
         }
     }
 }
 
 #[tokio::test]
 async fn the_rest_of_a_file_follows_its_start_as_if_it_had_come_whole() {
-    let stage = Stage::new("").await;
+    let setup = Setup::new("").await;
     let first = Action::text("first").at(NOON);
     let card = |combo| Action::gift_card("combo", "Rose", combo);
     let last = Action::text("last").at(NOON + SECOND);
     let whole = live_capture([first, card(1), Action::ban("@troll"), card(7), Action::delete("unseen"), last]);
-    stage.import(A, &*whole).await.ok();
+    setup.import(A, &*whole).await.ok();
     for cut in 1..=6 {
         let video = format!("{cut:011}");
-        stage.import(&video, whole.split_inclusive('\n').take(cut).collect::<String>()).await.ok();
-        stage.import(&video, &*whole).await.ok();
-        let mut exported = stage.export(&video, "").await;
+        setup.import(&video, whole.split_inclusive('\n').take(cut).collect::<String>()).await.ok();
+        setup.import(&video, &*whole).await.ok();
+        let mut exported = setup.export(&video, "").await;
         exported.iter_mut().for_each(|row| row["videoId"] = json!(A));
-        assert_eq!(exported, stage.export(A, "").await, "cut after line {cut}");
+        assert_eq!(exported, setup.export(A, "").await, "cut after line {cut}");
     }
 }
 
 #[tokio::test]
 async fn a_combo_counts_each_gift_and_is_one_payment() {
-    let stage = Stage::new("").await;
-    let video = stage.ann.live(A);
-    let mut stream = stage.admin().stream(&format!("videoId={A}")).await;
+    let setup = Setup::new("").await;
+    let video = setup.ann.live(A);
+    let mut stream = setup.watch(A, "").await;
     let rose = Action::jewels("Rose", Some(10));
     let card = |combo| Action::gift_card(rose.id(), "Rose", combo);
     for answer in [vec![rose.clone(), card(1)], vec![card(2)], vec![card(2), card(7)]] {
         video.post_all(answer);
         stream.messages(1).await;
     }
-    let [gift] = &gifts(&stage, A).await[..] else { panic!("not one gift") };
+    let [gift] = &gifts(&setup, A).await[..] else { panic!("not one gift") };
     assert_has(gift, json!({"authorId": Author::new("@viewer").channel_id, "replaces": true}));
     assert_has(&gift["gift"], json!({"name": "Rose", "jewels": 10, "count": 7}));
-    let text = stage.admin().get(&format!("/v1/rooms/{A}/export?format=txt")).await.text().to_owned();
+    let text = setup.admin().get(&format!("/v1/rooms/{A}/export?format=txt")).await.text().to_owned();
     assert!(text.contains("[jewels 7 × Rose in all] @viewer"), "{text}");
-    let activity = stage.get(&format!("/v1/rooms/{A}/activity")).await;
+    let activity = setup.get(&format!("/v1/rooms/{A}/activity")).await;
     assert_eq!(activity["buckets"][0]["payments"], 1);
 }
 
 #[tokio::test]
 async fn repair_brings_the_first_of_two_equal_gifts_and_no_mode_change_twice() {
     for changes_ids in [false, true] {
-        let stage = Stage::new("").await;
-        let video = stage.ann.live(A);
+        let setup = Setup::new("").await;
+        let video = setup.ann.live(A);
         video.set(|video| {
             video.started = UNIX_EPOCH + Duration::from_micros(NOON);
             video.replay_changes_ids = changes_ids;
@@ -112,18 +112,17 @@ async fn repair_brings_the_first_of_two_equal_gifts_and_no_mode_change_twice() {
         });
         let slow_mode = || Action::mode_change("SLOW_MODE", "Slow mode is on", "60 s");
         let rose = || Action::jewels("Rose", Some(10));
-        let opening = [at(1, Action::text("a")), at(2, slow_mode()), at(3, rose()), at(4, rose())];
-        video.post_all(opening.map(|(_, action)| action));
-        video.post_all(numbered(5..=77).chain([at(600, slow_mode()).1]));
-        stage.follow(A).await;
-        stage.until_room(A, json!({"messages": 75})).await;
+        video.post_all(from_second(1, [Action::text("a"), slow_mode(), rose(), rose()]));
+        video.post_all(numbered(5..=77).chain(from_second(600, [slow_mode()])));
+        setup.follow(A).await;
+        setup.until_room(A, json!({"messages": 75})).await;
         video.set_state(State::Processing);
-        stage.until_room(A, json!({"state": "ended"})).await;
+        setup.until_room(A, json!({"state": "ended"})).await;
         video.finish();
-        stage.until_follow(json!({"state": "done"})).await;
+        setup.until_follow(json!({"state": "done"})).await;
 
         for kind in ["jewels", "notice"] {
-            let mut rows = stage.export(A, &format!("types={kind}")).await;
+            let mut rows = setup.export(A, &format!("types={kind}")).await;
             rows.retain(|row| row["type"] == kind);
             rows.sort_by_key(|row| row["timestamp"].to_string());
             let recovered: Vec<bool> = rows.iter().map(|row| row["recovered"] == true).collect();
@@ -134,16 +133,16 @@ async fn repair_brings_the_first_of_two_equal_gifts_and_no_mode_change_twice() {
 
 #[tokio::test]
 async fn what_a_ban_removed_comes_back_from_a_capture_only_as_deleted() {
-    let stage = Stage::new("").await;
+    let setup = Setup::new("").await;
     let later = at(30, Action::text("sorry").by("@troll"));
     let capture =
         capture_file(&[at(20, Action::text("abuse").by("@troll")), at(21, Action::ban("@troll")), later.clone()]);
     let replay = replay_file(&[at(10, Action::text("early")), later], false);
     for (video, files) in [(A, [&capture, &replay]), (B, [&replay, &capture])] {
         for file in files {
-            stage.import(video, &**file).await.ok();
+            setup.import(video, &**file).await.ok();
         }
-        let rows = stage.export(video, "types=chat").await;
+        let rows = setup.export(video, "types=chat").await;
         let deleted: Vec<bool> = rows.iter().map(|row| row["deleted"] == true).collect();
         assert_eq!(texts(&rows), ["early", "abuse", "sorry"]);
         assert_eq!(deleted, [false, true, false], "{video}");

@@ -7,19 +7,21 @@ use serde_json::json;
 use crate::support::*;
 
 /// Makes the server read a backlog in each way that it can come to, and checks that nothing is added.
-async fn assert_backlogs_add_nothing(stage: &mut Stage, mut stream: Events) {
-    stage.video.fail(Endpoint::LiveChat, 1, Fault::ReloadOnly);
-    stage.video.wait_faults_used().await;
+async fn assert_backlogs_add_nothing(setup: &mut Setup, mut stream: Events) {
+    setup.video.fail(Endpoint::LiveChat, 1, Fault::ReloadOnly);
+    setup.video.wait_faults_used().await;
     for (restarts, expires) in [(false, false), (false, true), (true, false), (true, true)] {
         if restarts {
-            stage.restart().await;
+            setup.restart().await;
         }
-        expires.then(|| stage.video.expire_tokens());
+        if expires {
+            setup.video.expire_tokens();
+        }
         if restarts {
-            stream = stage.watch("backfill=0").await;
+            stream = setup.watch("backfill=0").await;
         }
         for text in ["next", "and next"] {
-            stage.video.say(text);
+            setup.video.say(text);
             assert_eq!(stream.texts(1).await, [text], "restarts: {restarts}, expires: {expires}");
         }
     }
@@ -36,8 +38,8 @@ async fn skip_chat(stream: &mut Events, mut count: usize) {
 
 #[tokio::test]
 async fn no_kind_of_event_is_repeated_by_a_backlog() {
-    let mut stage = Stage::new("--poll-interval 5ms").await;
-    let mut stream = stage.watch("").await;
+    let mut setup = Setup::new("--poll-interval 5ms").await;
+    let mut stream = setup.watch("").await;
     let first = Action::text("first");
     let poll = Poll::new("Tea?", &["yes", "no"]);
     let actions = [
@@ -56,43 +58,43 @@ async fn no_kind_of_event_is_repeated_by_a_backlog() {
         poll.open(),
         poll.update(&[2, 1]),
     ];
-    let count = stage.video.post_all(actions).len();
+    let count = setup.video.post_all(actions).len();
     assert_eq!(stream.texts(count).await.iter().filter(|text| *text == "<ban>").count(), 2);
-    assert_backlogs_add_nothing(&mut stage, stream).await;
+    assert_backlogs_add_nothing(&mut setup, stream).await;
 }
 
 #[tokio::test]
 async fn a_ticker_a_pin_and_a_poll_that_outlive_thousands_of_messages_are_stored_once() {
-    let mut stage = Stage::new("--poll-interval 5ms").await;
-    let mut stream = stage.watch("").await;
-    stage.video.post_all([Action::super_chat("$500.00", "big").tier(7), Action::pin(Action::text("rules"))]);
+    let mut setup = Setup::new("--poll-interval 5ms").await;
+    let mut stream = setup.watch("").await;
+    setup.video.post_all([Action::super_chat("$500.00", "big").tier(7), Action::pin(Action::text("rules"))]);
     let poll = Poll::new("Tea?", &["yes", "no"]);
-    stage.video.post_all([poll.open(), poll.update(&[2, 1])]);
+    setup.video.post_all([poll.open(), poll.update(&[2, 1])]);
     assert_eq!(stream.texts(4).await, ["<superchat>", "<pin>", "<poll>", "<poll>"]);
     // Bare items, as there must be more of them than the server remembers.
     for batch in 0..3 {
         let item =
             |n| json!({"addChatItemAction": {"item": {"liveChatTextMessageRenderer": {"id": format!("{batch}-{n}")}}}});
-        stage.video.fail(Endpoint::LiveChat, 1, Fault::Actions((0..3600).map(item).collect()));
+        setup.video.fail(Endpoint::LiveChat, 1, Fault::Actions((0..3600).map(item).collect()));
         skip_chat(&mut stream, 3600).await;
     }
-    stage.video.post_all(numbered(1..=80));
+    setup.video.post_all(numbered(1..=80));
     skip_chat(&mut stream, 80).await;
-    assert_backlogs_add_nothing(&mut stage, stream).await;
+    assert_backlogs_add_nothing(&mut setup, stream).await;
 }
 
 #[tokio::test]
 async fn a_ticker_alone_counts_and_is_one_payment_with_its_item() {
-    let stage = Stage::new("--poll-interval 5ms").await;
-    let mut stream = stage.watch("").await;
+    let setup = Setup::new("--poll-interval 5ms").await;
+    let mut stream = setup.watch("").await;
     let [item, ticker] = Action::super_chat("$5.00", "paid").to_json().try_into().unwrap();
     // Without its copy of the item, a sponsor's ticker does not say which kind of membership event it stands for.
     let gift = Action::gift_purchase(5).without_ticker();
     let bare =
         json!({"addLiveChatTickerItemAction": {"item": {"liveChatTickerSponsorItemRenderer": {"id": gift.id()}}}});
     for action in [Action::raw(ticker), Action::raw(item), gift, Action::raw(bare), Action::text("next")] {
-        stage.video.post(action);
-        stage.video.wait_acknowledged().await;
+        setup.video.post(action);
+        setup.video.wait_acknowledged().await;
     }
     assert_eq!(stream.texts(3).await, ["<superchat>", "<gift>", "next"]);
 }

@@ -10,23 +10,23 @@ use crate::support::*;
 
 #[tokio::test]
 async fn deleting_closes_streams_and_no_cursor_is_used_again() {
-    let mut stage = Stage::new("").await;
-    let video = stage.ann.live(A);
+    let mut setup = Setup::new("").await;
+    let video = setup.ann.live(A);
     video.post_all(numbered(1..=5));
-    stage.fill(B, counted(1..=2)).await;
-    stage.follow(A).await;
-    let mut stream = stage.admin().stream(&format!("videoId={A}")).await;
+    setup.fill(B, counted(1..=2)).await;
+    setup.follow(A).await;
+    let mut stream = setup.watch(A, "").await;
     stream.messages(5).await;
 
-    assert_eq!(stage.delete(&format!("/v1/rooms/{A}")).await.ok()["removed"], 5);
+    assert_eq!(setup.delete(&format!("/v1/rooms/{A}")).await.ok()["removed"], 5);
     assert!(stream.rest().await.iter().all(|event| event.event == "status"));
-    stage.delete(&format!("/v1/rooms/{A}")).await.assert_error(404, "NOT_FOUND");
-    stage.admin().get(&format!("/v1/messages?videoId={A}")).await.assert_error(404, "NOT_FOUND");
-    assert_eq!(stage.get("/v1/follows").await["follows"], json!([]));
-    assert_eq!(stage.find("after=0").await, ["1", "2"]);
+    setup.delete(&format!("/v1/rooms/{A}")).await.assert_error(404, "NOT_FOUND");
+    setup.admin().get(&format!("/v1/messages?videoId={A}")).await.assert_error(404, "NOT_FOUND");
+    assert_eq!(setup.get("/v1/follows").await["follows"], json!([]));
+    assert_eq!(setup.find("after=0").await, ["1", "2"]);
 
-    stage.restart("").await;
-    let mut stream = stage.admin().stream(&format!("videoId={A}&after=2")).await;
+    setup.restart("").await;
+    let mut stream = setup.watch(A, "after=2").await;
     assert_has(&stream.init().await, json!({"cursor": 5, "missed": 3}));
     video.say("again");
     assert_eq!(stream.messages(1).await[0].cursor(), 6);
@@ -34,79 +34,79 @@ async fn deleting_closes_streams_and_no_cursor_is_used_again() {
 
 #[tokio::test]
 async fn retain_removes_only_what_is_older_and_a_backlog_does_not_bring_it_back() {
-    let mut stage = Stage::new("").await;
-    let video = stage.ann.live(A);
+    let mut setup = Setup::new("").await;
+    let video = setup.ann.live(A);
     video.post_all(numbered(1..=4));
     video.say("fresh");
-    stage.admin().stream(&format!("videoId={A}")).await.messages(5).await;
-    stage.restart("--retain 1h").await;
-    stage.until_room(A, json!({"messages": 1, "cursor": 5})).await;
+    setup.watch(A, "").await.messages(5).await;
+    setup.restart("--retain 1h").await;
+    setup.until_room(A, json!({"messages": 1, "cursor": 5})).await;
 
     video.expire_tokens();
     video.say("later");
-    let mut stream = stage.admin().stream(&format!("videoId={A}&after=1")).await;
+    let mut stream = setup.watch(A, "after=1").await;
     assert_has(&stream.init().await, json!({"cursor": 4, "missed": 3}));
     assert_eq!(stream.texts(2).await, ["fresh", "later"]);
     video.finish();
     stream.expect("end").await;
-    assert_has(&stage.get(&format!("/v1/rooms/{A}")).await, json!({"messages": 2, "complete": false}));
+    assert_has(&setup.room(A).await, json!({"messages": 2, "complete": false}));
 
-    stage.follow(A).await;
-    stage.until_follow(json!({"state": "done"})).await;
-    assert_eq!(stage.find(&format!("videoId={A}")).await, ["fresh", "later"]);
+    setup.follow(A).await;
+    setup.until_follow(json!({"state": "done"})).await;
+    assert_eq!(setup.find(&format!("videoId={A}")).await, ["fresh", "later"]);
 }
 
 #[tokio::test]
 async fn a_reader_that_retention_overtakes_is_closed_and_then_told() {
-    let stage = Stage::new("--retain 1h --stall-timeout 1h").await;
+    let setup = Setup::new("--retain 1h --stall-timeout 1h").await;
     // More than the sockets between the two can hold.
     let text = "x".repeat(40_000);
-    stage.fill(A, (1..=400).map(|second| said(second, &text))).await;
-    let mut stream = stage.admin().stream(&format!("videoId={A}&after=0")).await;
+    setup.fill(A, (1..=400).map(|second| said(second, &text))).await;
+    let mut stream = setup.watch(A, "after=0").await;
     jump(Duration::from_secs(200)).await;
-    stage.until_room(A, json!({"messages": 0})).await;
+    setup.until_room(A, json!({"messages": 0})).await;
 
     let events = stream.rest().await;
     let reached = events.len() as u64 - 1;
     assert!(reached < 400 && events.iter().map(|event| event.cursor()).eq(0..=reached));
-    let mut stream = stage.admin().stream(&format!("videoId={A}&after={reached}")).await;
+    let mut stream = setup.admin().stream(&format!("videoId={A}&after={reached}")).await;
     assert_has(&stream.init().await, json!({"cursor": 400, "missed": 400 - reached}));
 }
 
 #[tokio::test]
 async fn max_store_size_takes_never_followed_rooms_first_and_then_the_oldest_messages() {
-    let stage = Stage::new("--max-store-size 200KiB").await;
+    let setup = Setup::new("--max-store-size 200KiB").await;
     // Text that hardly compresses.
     let text = |mut random: fastrand::Rng| (0..2200).map(|_| random.char('#'..='~')).collect::<String>();
     let long = |count: u64| (0..count).map(move |n| Action::text(&text(fastrand::Rng::with_seed(n))));
-    let followed = stage.ann.live(A);
-    stage.follow(A).await;
+    let followed = setup.ann.live(A);
+    setup.follow(A).await;
     followed.post_all(long(40));
-    stage.until_room(A, json!({"messages": 40})).await;
-    stage.read_replay(B, long(100)).await;
-    let held = async |video| stage.get(&format!("/v1/rooms/{video}")).await["messages"].as_u64().unwrap();
+    setup.until_room(A, json!({"messages": 40})).await;
+    setup.read_replay(B, long(100)).await;
+    let held = async |video| setup.room(video).await["messages"].as_u64().unwrap();
     wait_until("the stranger's room to shrink", async || held(B).await < 50).await;
     assert_eq!(held(A).await, 40);
 
     followed.post_all(long(140).skip(40));
-    stage.until_room(A, json!({"cursor": 140})).await;
+    setup.until_room(A, json!({"cursor": 140})).await;
     wait_until("the followed room to shrink", async || held(A).await < 100).await;
     // An export would break off if the room went on shrinking under it.
-    let kept = stage.find(&format!("videoId={A}&limit=1000")).await;
+    let kept = setup.find(&format!("videoId={A}&limit=1000")).await;
     assert!(held(B).await == 0 && kept.len() > 50 && followed.texts().ends_with(&kept), "{}", kept.len());
 }
 
 #[tokio::test]
 async fn a_backlog_brings_back_no_removed_payment() {
-    let mut stage = Stage::new("").await;
-    let video = stage.ann.live(A);
+    let mut setup = Setup::new("").await;
+    let video = setup.ann.live(A);
     video.post_all(numbered(1..=1).chain([Action::super_chat("$5.00", "").at(NOON + 2 * SECOND)]));
     video.say("fresh");
-    stage.admin().stream(&format!("videoId={A}")).await.messages(3).await;
-    stage.restart("--retain 1h").await;
-    stage.until_room(A, json!({"messages": 1, "paid": {}})).await;
+    setup.watch(A, "").await.messages(3).await;
+    setup.restart("--retain 1h").await;
+    setup.until_room(A, json!({"messages": 1, "paid": {}})).await;
     video.expire_tokens();
     video.say("later");
-    let mut stream = stage.admin().stream(&format!("videoId={A}&after=0")).await;
+    let mut stream = setup.watch(A, "after=0").await;
     assert_eq!(stream.texts(2).await, ["fresh", "later"]);
 }
