@@ -11,7 +11,7 @@ use crate::{
 
 #[tokio::test(start_paused = true)]
 async fn chat_is_stored_at_once_for_as_long_as_a_stream_of_all_chats_is_open() {
-    let mut world = World::new(1, 200);
+    let mut world = World::standard();
     world.chat(0.0..1000.0, 2.0);
     let server = Server::start(world, [video(0)]).await;
     let hub = Hub::start(server.log.clone(), server.recorder.clone());

@@ -67,10 +67,10 @@ fn airtime(server: &Server) -> (Option<Timestamp>, Option<Timestamp>) {
 
 #[tokio::test(start_paused = true)]
 async fn a_live_room_has_its_start_and_its_end_within_a_minute_for_one_request_each() {
-    let mut world = World::new(1, 200);
+    let mut world = World::standard();
     world.chat(0.0..1000.0, 1.0);
     let server = Server::start(world, []).await;
-    let _viewer = server.watch(0, Visitor(1)).await;
+    let _viewer = server.watch(0, Visitor(1)).await.unwrap();
     until(62.0).await;
     assert_eq!(airtime(&server), (Some(timestamp(0.0)), None));
     until(1070.0).await;
@@ -81,12 +81,12 @@ async fn a_live_room_has_its_start_and_its_end_within_a_minute_for_one_request_e
 
 #[tokio::test(start_paused = true)]
 async fn without_the_player_a_live_room_is_dated_soon_after_a_replay_that_takes_hours() {
-    let mut world = World::new(1, 200);
+    let mut world = World::standard();
     world.chat(0.0..1000.0, 1.0);
     world.streams[0].replay_from = Some(30_000.0);
     world.troubles = vec![(0.0..f64::INFINITY, Trouble::BotCheck)];
     let server = Server::start(world, []).await;
-    let viewer = server.watch(0, Visitor(1)).await;
+    let viewer = server.watch(0, Visitor(1)).await.unwrap();
     until(1100.0).await;
     drop(viewer);
     until(30_000.0).await;

@@ -5,14 +5,14 @@ use std::{collections::BTreeMap, ops::Range};
 
 use chatspool::{
     demand::Demand,
-    model::{Coverage, RoomState, Target},
+    model::{Coverage, RoomState},
     record::Problems,
 };
 use fastrand::Rng;
 
 use crate::{
     audit::longest_wait,
-    server::{OWNER, Server, Visitor, channel},
+    server::{OWNER, Server, Visitor, channel, handle},
     world::{Trouble, World, now, until},
     youtube::Asked,
 };
@@ -107,10 +107,7 @@ fn plan(world: &mut World) -> Day {
 async fn visit(server: Server, stream: usize, until_time: f64) {
     let visitor = Visitor(stream as u64);
     let _watched = server.watch(stream, visitor).await;
-    let ask = async |number| {
-        let Target::Channel(name) = channel(number) else { unreachable!() };
-        server.recorder.on_air(&name, &visitor).await
-    };
+    let ask = async |number| server.recorder.on_air(&handle(number), &visitor).await;
     futures_util::future::join_all((1000..1050).map(ask)).await;
     until(until_time).await;
 }
@@ -201,6 +198,6 @@ async fn a_day_loses_nothing_in_silence_starves_nothing_and_keeps_to_the_budget(
 }
 
 #[tokio::test(start_paused = true)]
-async fn so_does_a_day_on_which_polls_reach_only_150_messages() {
+async fn a_day_on_which_polls_reach_only_150_messages_loses_nothing_in_silence_either() {
     simulate(seed() + 1000, 150).await;
 }

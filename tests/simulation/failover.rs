@@ -1,4 +1,5 @@
-//! Three nodes, of which one dies, stops, is cut off or is blocked.
+//! Three nodes, of which some die, stop, are cut off or blocked, or stall: they renew their leases, and cannot reach the
+//! store.
 
 use std::sync::{Arc, Mutex};
 
@@ -18,17 +19,15 @@ use crate::{
     youtube::Asked,
 };
 
-pub const CHATS: usize = 12;
+const CHATS: usize = 12;
 
-pub fn busy_chats(seed: u64) -> World {
+fn busy_chats(seed: u64) -> World {
     let mut world = World::new(seed, 200);
-    for _ in 0..CHATS {
-        world.chat(0.0..600.0, 10.0);
-    }
+    world.chats(CHATS, 0.0..600.0, 10.0);
     world
 }
 
-pub fn assert_whole(nodes: &Nodes) {
+fn assert_whole(nodes: &Nodes) {
     assert_eq!(nodes[0].losses(0..CHATS), (0, 0));
     for chat in 0..CHATS {
         let stored = nodes.database.log.inspect(video_id(chat), |room, _| room.last_message_at).flatten();
@@ -36,7 +35,11 @@ pub fn assert_whole(nodes: &Nodes) {
     }
 }
 
-pub fn longest_pause(nodes: &Nodes, from: f64, to: f64) -> f64 {
+fn holders(nodes: &Nodes) -> Vec<Option<usize>> {
+    (0..CHATS).map(|chat| nodes.holder(chat)).collect()
+}
+
+fn longest_pause(nodes: &Nodes, from: f64, to: f64) -> f64 {
     (0..CHATS).map(|chat| longest_wait(&nodes.times(Asked::Chat(chat)), from, to)).fold(0.0, f64::max)
 }
 
@@ -113,7 +116,7 @@ async fn what_is_polled_while_the_database_is_away_is_stored_afterwards() {
     let nodes = Nodes::start(busy_chats(1), (0..CHATS).map(channel)).await;
     until(30.0).await;
     let _viewers = nodes[2].watch_all(0..CHATS, Visitor(1)).await;
-    let holders: Vec<_> = (0..CHATS).map(|chat| nodes.holder(chat)).collect();
+    let before = holders(&nodes);
     (0..3).for_each(|number| nodes.cut(number, true));
     nodes.database.crash();
     until(33.0).await;
@@ -125,7 +128,7 @@ async fn what_is_polled_while_the_database_is_away_is_stored_afterwards() {
     }
     until(200.0).await;
     assert!((0..CHATS).all(|chat| nodes[2].state(chat) == RoomState::Live));
-    assert_eq!((0..CHATS).map(|chat| nodes.holder(chat)).collect::<Vec<_>>(), holders);
+    assert_eq!(holders(&nodes), before);
     assert_whole(&nodes);
 }
 
@@ -148,14 +151,14 @@ async fn no_room_moves_when_youtube_fails_every_node() {
     world.troubles = vec![(30.0..120.0, Trouble::Outage)];
     let nodes = Nodes::start(world, (0..CHATS).map(video)).await;
     until(29.0).await;
-    let holders: Vec<_> = (0..CHATS).map(|chat| nodes.holder(chat)).collect();
+    let before = holders(&nodes);
     until(200.0).await;
-    assert_eq!((0..CHATS).map(|chat| nodes.holder(chat)).collect::<Vec<_>>(), holders);
+    assert_eq!(holders(&nodes), before);
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_task_runs_on_one_node_at_a_time_and_moves_within_8_seconds() {
-    let nodes = Nodes::start(World::new(1, 200), []).await;
+    let nodes = Nodes::start(World::standard(), []).await;
     let events = Arc::new(Mutex::new(Vec::new()));
     for (number, member) in nodes.members.iter().enumerate() {
         let node = member.node.clone();
@@ -176,4 +179,42 @@ async fn a_task_runs_on_one_node_at_a_time_and_moves_within_8_seconds() {
     until(60.0).await;
     let events = events.lock().unwrap();
     assert!(matches!(events[..], [(0, "began", _), (0, "ended", _), (1, "began", at)] if at < 28.0), "{events:?}");
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_chats_of_a_node_that_alone_has_stalled_move_within_8_seconds_and_nothing_is_lost() {
+    for seed in 0..5 {
+        let nodes = Nodes::start(busy_chats(seed), (0..CHATS).map(video)).await;
+        let _viewers = nodes[1].watch_all(0..CHATS, Visitor(1)).await;
+        let stalled_at = 30.0 + seed as f64 * 0.3;
+        until(stalled_at).await;
+        nodes.members[0].link.set_stalled(true);
+        for later in [8.0, 30.0] {
+            until(stalled_at + later).await;
+            assert!((0..CHATS).all(|chat| nodes[1].state(chat) == RoomState::Live && nodes.holder(chat) != Some(0)));
+            assert_whole(&nodes);
+        }
+        nodes.members[0].link.set_stalled(false);
+        until(100.0).await;
+        assert_eq!(nodes.pollers(), [4, 4, 4]);
+        assert!(longest_pause(&nodes, 20.0, 100.0) < 8.0);
+        assert_whole(&nodes);
+        nodes.stop_all().await;
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn nodes_that_stall_together_keep_their_chats_and_store_them_afterwards() {
+    let nodes = Nodes::start(busy_chats(1), (0..CHATS).map(video)).await;
+    until(29.0).await;
+    let before = holders(&nodes);
+    for (time, is_stalled) in [(30.0, true), (90.0, false)] {
+        for (number, member) in nodes.members.iter().enumerate() {
+            until(time + number as f64 * 0.5).await;
+            member.link.set_stalled(is_stalled);
+        }
+    }
+    until(120.0).await;
+    assert_eq!((holders(&nodes), nodes.database.fenced()), (before, 0));
+    assert_whole(&nodes);
 }

@@ -14,14 +14,14 @@ use crate::{
 
 #[tokio::test(start_paused = true)]
 async fn two_hundred_handles_are_all_checked_within_45_seconds() {
-    let server = Server::start(World::new(1, 200), (0..200).map(channel)).await;
+    let server = Server::start(World::standard(), (0..200).map(channel)).await;
     until(45.0).await;
     assert_eq!(server.follows_in(FollowState::Waiting), 200);
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_thousand_channels_are_checked_in_turn_after_a_restart_and_nobody_is_blamed() {
-    let mut server = Server::start(World::new(1, 200), (0..1000).map(channel)).await;
+    let mut server = Server::start(World::standard(), (0..1000).map(channel)).await;
     until(210.0).await;
     server.restart(220.0).await;
     for second in (230..=330).step_by(20) {
@@ -37,7 +37,7 @@ async fn a_thousand_channels_are_checked_in_turn_after_a_restart_and_nobody_is_b
 
 #[tokio::test(start_paused = true)]
 async fn checks_that_fail_beside_a_healthy_chat_are_a_problem_until_they_work() {
-    let mut world = World::new(1, 200);
+    let mut world = World::standard();
     let chat = world.chat(0.0..400.0, 1.0);
     world.troubles = vec![(30.0..200.0, Trouble::ChannelsFail)];
     let server = Server::start(world, [channel(7), video(chat)]).await;
@@ -51,7 +51,7 @@ async fn checks_that_fail_beside_a_healthy_chat_are_a_problem_until_they_work() 
 
 #[tokio::test(start_paused = true)]
 async fn followed_streams_without_a_place_say_so_and_take_the_first_that_are_free() {
-    let mut world = World::new(1, 200);
+    let mut world = World::standard();
     for number in 0..70 {
         world.chat(0.0..if number < 20 { 200.0 } else { 600.0 }, 0.2);
     }
@@ -68,7 +68,7 @@ async fn followed_streams_without_a_place_say_so_and_take_the_first_that_are_fre
 
 #[tokio::test(start_paused = true)]
 async fn a_follow_is_not_recording_while_youtube_is_down() {
-    let mut world = World::new(1, 200);
+    let mut world = World::standard();
     let chat = world.chat(0.0..400.0, 1.0);
     world.troubles = vec![(20.0..200.0, Trouble::Outage)];
     let server = Server::start(world, [video(chat)]).await;
@@ -81,13 +81,13 @@ async fn a_follow_is_not_recording_while_youtube_is_down() {
 
 #[tokio::test(start_paused = true)]
 async fn unfollowing_stops_an_unwatched_room_at_once_and_a_watched_one_not_at_all() {
-    let mut world = World::new(1, 200);
+    let mut world = World::standard();
     let chats = [(); 2].map(|()| world.chat(0.0..400.0, 1.0));
     let server = Server::start(world, []).await;
     for chat in chats {
         server.recorder.follows.add(video(chat)).await.unwrap();
     }
-    let _watched = server.watch(chats[1], OWNER).await;
+    let _watched = server.watch(chats[1], OWNER).await.unwrap();
     until(20.0).await;
     for chat in chats {
         server.recorder.follows.remove(&video(chat)).await.unwrap();
@@ -99,7 +99,7 @@ async fn unfollowing_stops_an_unwatched_room_at_once_and_a_watched_one_not_at_al
 
 #[tokio::test(start_paused = true)]
 async fn premieres_are_looked_for_at_every_fifth_check() {
-    let server = Server::start(World::new(1, 200), (0..100).map(channel)).await;
+    let server = Server::start(World::standard(), (0..100).map(channel)).await;
     until(3600.0).await;
     for number in 0..100 {
         assert!(server.longest_wait(Asked::Premieres(number), 400.0, 3600.0) < 330.0);
@@ -109,7 +109,7 @@ async fn premieres_are_looked_for_at_every_fifth_check() {
 
 #[tokio::test(start_paused = true)]
 async fn a_chat_that_was_switched_off_is_picked_up_again_though_retention_has_removed_from_it() {
-    let mut world = World::new(1, 200);
+    let mut world = World::standard();
     world.chat(0.0..5000.0, 1.0);
     world.troubles = vec![(200.0..400.0, Trouble::ChatsOff)];
     let server = Server::start(world, [video(0)]).await;

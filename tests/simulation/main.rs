@@ -1,5 +1,8 @@
 //! The real scheduler and room tasks at default settings, on a virtual clock and a log in memory, against a model of
 //! YouTube whose polls reach back 10 s and a set number of messages.
+//!
+//! `world` says what happens, and `youtube` answers from it. `server` and `nodes` record it, into `memory_log` and
+//! `database`, and `audit` compares the two. The other modules are tests.
 
 mod all_chats;
 mod audit;
@@ -19,7 +22,6 @@ mod repairs;
 mod server;
 mod sharing;
 mod spreading;
-mod stalls;
 mod streams;
 mod waiting_rooms;
 mod world;

@@ -96,6 +96,12 @@ impl Nodes {
         node.leave().await;
     }
 
+    pub async fn stop_all(&self) {
+        for number in 0..self.members.len() {
+            self.stop(number).await;
+        }
+    }
+
     pub async fn kill(&self, number: usize) {
         self.cut(number, true);
         self[number].recorder.shut_down().await;

@@ -13,10 +13,8 @@ use crate::{
 
 #[tokio::test(start_paused = true)]
 async fn followed_waiting_rooms_and_replays_take_no_place_from_live_chats() {
-    let mut world = World::new(1, 200);
-    for _ in 0..50 {
-        world.chat(0.0..1200.0, 0.3);
-    }
+    let mut world = World::standard();
+    world.chats(50, 0.0..1200.0, 0.3);
     for _ in 0..50 {
         let waiting = world.stream(7000.0..8000.0);
         world.streams[waiting].opens = 0.0;
@@ -36,7 +34,7 @@ async fn followed_waiting_rooms_and_replays_take_no_place_from_live_chats() {
 
 #[tokio::test(start_paused = true)]
 async fn a_silent_waiting_room_is_read_twice_a_minute_and_loses_nothing() {
-    let mut world = World::new(1, 200);
+    let mut world = World::standard();
     world.chat(3600.0..3900.0, 20.0);
     world.streams[0].opens = 0.0;
     world.say(0, 1800.0..3600.0, |_| 0.01);
@@ -48,10 +46,8 @@ async fn a_silent_waiting_room_is_read_twice_a_minute_and_loses_nothing() {
 
 #[tokio::test(start_paused = true)]
 async fn two_strangers_with_all_places_give_way_to_the_owner_and_to_a_third_until_it_is_even() {
-    let mut world = World::new(1, 200);
-    for _ in 0..70 {
-        world.chat(0.0..600.0, 0.2);
-    }
+    let mut world = World::standard();
+    world.chats(70, 0.0..600.0, 0.2);
     let server = Server::start(world, []).await;
     let _first = [server.watch_all(0..25, Visitor(1)).await, server.watch_all(25..50, Visitor(2)).await];
     let _owners = server.watch_all(50..52, OWNER).await;

@@ -10,13 +10,13 @@ use crate::{
 
 /// Room 0 was left while live and has ended since. The other streams are long replays.
 async fn with_partial_room() -> Server {
-    let mut world = World::new(1, 200);
+    let mut world = World::standard();
     world.chat(0.0..1000.0, 2.0);
     for _ in 0..9 {
         world.replay(30_000);
     }
     let server = Server::start(world, []).await;
-    drop(server.watch(0, Visitor(1)).await);
+    drop(server.watch(0, Visitor(1)).await.unwrap());
     until(2000.0).await;
     server
 }
@@ -28,7 +28,7 @@ async fn a_client_out_of_quota_has_no_page_read_and_the_next_viewer_gets_the_rep
     until(2010.0).await;
     assert_eq!(server.error(0).unwrap().code, ErrorCode::QuotaExceeded);
     assert!(server.youtube.times(Asked::Replay(0)).is_empty());
-    let _owner = server.watch(0, OWNER).await;
+    let _owner = server.watch(0, OWNER).await.unwrap();
     until(2030.0).await;
     assert_eq!(server.audit(0).coverage, Some(Coverage::Replay));
 }
@@ -39,7 +39,7 @@ async fn a_backlog_of_followed_replays_leaves_a_place_for_a_viewer() {
     for number in 1..=9 {
         server.recorder.follows.add(video(number)).await.unwrap();
     }
-    let _viewer = server.watch(0, Visitor(2)).await;
+    let _viewer = server.watch(0, Visitor(2)).await.unwrap();
     until(2060.0).await;
     assert_eq!(server.audit(0).coverage, Some(Coverage::Replay));
 }
@@ -49,12 +49,12 @@ async fn a_viewer_whose_repair_finds_no_place_is_told_so_and_gets_it_once_there_
     let server = with_partial_room().await;
     let replays = server.watch_all(1..=8, OWNER).await;
     for time in [2020.0, 2030.0] {
-        let _viewer = server.watch(0, Visitor(2)).await;
+        let _viewer = server.watch(0, Visitor(2)).await.unwrap();
         until(time).await;
         assert_eq!(server.error(0).unwrap().code, ErrorCode::ServerBusy);
     }
     drop(replays);
-    let _viewer = server.watch(0, Visitor(2)).await;
+    let _viewer = server.watch(0, Visitor(2)).await.unwrap();
     until(2050.0).await;
     assert_eq!(server.audit(0).coverage, Some(Coverage::Replay));
 }

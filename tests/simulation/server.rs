@@ -6,7 +6,7 @@ use async_trait::async_trait;
 use chatspool::{
     Config,
     demand::{Client, ClientId, Demand, Interest, Repair, Reservation},
-    model::{Error, ErrorCode, RoomState, Target},
+    model::{ChannelRef, Error, ErrorCode, RoomState, Target},
     record::{Cluster, FollowState, Recorder, Settings},
     store::{Log, RowChange},
 };
@@ -60,8 +60,12 @@ impl Client for Visitor {
     }
 }
 
-pub fn channel(number: usize) -> Target {
+pub fn handle(number: usize) -> ChannelRef {
     format!("@channel{number}").parse().unwrap()
+}
+
+pub fn channel(number: usize) -> Target {
+    Target::Channel(handle(number))
 }
 
 pub fn video(number: usize) -> Target {

@@ -15,10 +15,8 @@ use crate::{
 };
 
 fn quiet_chats(count: usize) -> World {
-    let mut world = World::new(1, 200);
-    for _ in 0..count {
-        world.chat(0.0..3000.0, 0.2);
-    }
+    let mut world = World::standard();
+    world.chats(count, 0.0..3000.0, 0.2);
     world
 }
 
@@ -67,7 +65,7 @@ async fn viewers_of_one_node_fill_the_places_of_all_and_the_owner_still_comes_fi
 
 #[tokio::test(start_paused = true)]
 async fn a_followed_channel_is_checked_once_a_minute_and_the_checks_are_spread() {
-    let mut world = World::new(1, 200);
+    let mut world = World::standard();
     let chat = world.chat(200.0..400.0, 1.0);
     let nodes = Nodes::start(world, (0..30).map(channel)).await;
     until(100.0).await;
@@ -121,7 +119,7 @@ async fn one_nodes_follow_flag_holds_on_all_for_as_long_as_that_node_runs() {
 
 #[tokio::test(start_paused = true)]
 async fn viewers_on_any_node_get_the_holders_states_errors_and_quota() {
-    let mut world = World::new(1, 200);
+    let mut world = World::standard();
     let chat = world.chat(0.0..100.0, 1.0);
     let missing = world.stream(5000.0..6000.0);
     let replay = world.replay(500);

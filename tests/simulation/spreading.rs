@@ -10,19 +10,15 @@ use crate::{
 };
 
 fn chats(count: usize) -> World {
-    let mut world = World::new(1, 200);
-    for _ in 0..count {
-        world.chat(0.0..600.0, 2.0);
-    }
+    let mut world = World::standard();
+    world.chats(count, 0.0..600.0, 2.0);
     world
 }
 
 /// The first node has claimed all work by the time that the others start.
 async fn start_one_first(world: World, follows: impl IntoIterator<Item = Target>, others_at: f64) -> Nodes {
     let mut nodes = Nodes::start(world, []).await;
-    for number in 0..3 {
-        nodes.stop(number).await;
-    }
+    nodes.stop_all().await;
     nodes.follows = follows.into_iter().collect();
     nodes.start_again(0).await;
     until(others_at).await;
@@ -61,9 +57,7 @@ async fn no_chat_that_is_being_recorded_loses_its_place_to_one_that_waits() {
         until(300.0).await;
         assert_eq!(nodes.pollers(), [50, 50, 50]);
         assert_eq!((stored_rooms(&nodes, 160), nodes[0].losses(0..160)), (150, (0, 0)), "{others_at}");
-        for number in 0..3 {
-            nodes.stop(number).await;
-        }
+        nodes.stop_all().await;
     }
 }
 
@@ -77,18 +71,18 @@ async fn a_throttled_node_keeps_its_chats_if_the_others_have_no_place_for_them()
 
 #[tokio::test(start_paused = true)]
 async fn three_nodes_share_the_first_round_of_channel_checks() {
-    let server = Server::start(World::new(1, 200), (0..200).map(channel)).await;
+    let server = Server::start(World::standard(), (0..200).map(channel)).await;
     let alone = time_until(&server, FollowState::Waiting, 200).await;
     server.recorder.shut_down().await;
 
-    let nodes = start_one_first(World::new(1, 200), (0..200).map(channel), 0.5).await;
+    let nodes = start_one_first(World::standard(), (0..200).map(channel), 0.5).await;
     let together = time_until(&nodes[0], FollowState::Waiting, 200).await;
     assert!(together < alone / 2.0, "{together} s against {alone}");
 }
 
 #[tokio::test(start_paused = true)]
 async fn one_node_asks_when_a_stream_began_and_ended_and_another_does_if_it_dies() {
-    let mut world = World::new(1, 200);
+    let mut world = World::standard();
     let chats = [(); 6].map(|()| world.chat(0.0..500.0, 0.5));
     let mut nodes = Nodes::start(world, chats.map(video)).await;
     // After a restart every node finds the rooms that have no end yet.

@@ -5,13 +5,12 @@ use std::sync::Arc;
 use chatspool::{
     demand::Demand,
     merged::ResumePoint,
-    model::Target,
     record::FollowState,
     stream::{Hub, MergedRequest, MergedViewer, Next},
 };
 
 use crate::{
-    server::{OWNER, Server, channel, video},
+    server::{OWNER, Server, channel, handle, video},
     world::{Trouble, World, until, video_id},
     youtube::Asked,
 };
@@ -20,7 +19,7 @@ const DAY: f64 = 86_400.0;
 
 /// Streams 0 to `count` have waiting rooms that are open from the start, and far from their streams.
 fn with_waiting_rooms(count: usize) -> World {
-    let mut world = World::new(1, 200);
+    let mut world = World::standard();
     for _ in 0..count {
         let waiting = world.stream(9.0 * DAY..10.0 * DAY);
         world.streams[waiting].opens = 0.0;
@@ -29,7 +28,7 @@ fn with_waiting_rooms(count: usize) -> World {
 }
 
 #[tokio::test(start_paused = true)]
-async fn one_that_is_unlisted_and_never_starts_is_given_up_after_a_day() {
+async fn a_waiting_room_that_is_unlisted_and_never_starts_is_given_up_after_a_day() {
     let mut world = with_waiting_rooms(1);
     world.streams[0].scheduled = Some(600.0);
     world.streams[0].listed_until = 300.0;
@@ -42,7 +41,7 @@ async fn one_that_is_unlisted_and_never_starts_is_given_up_after_a_day() {
 
 #[tokio::test(start_paused = true)]
 async fn a_stream_that_starts_late_loses_nothing() {
-    let mut world = World::new(1, 200);
+    let mut world = World::standard();
     world.chat(2000.0..2300.0, 10.0);
     world.streams[0].opens = 0.0;
     world.streams[0].scheduled = Some(600.0);
@@ -52,7 +51,7 @@ async fn a_stream_that_starts_late_loses_nothing() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn one_that_has_no_place_is_recorded_once_a_check_has_seen_it_live() {
+async fn a_waiting_room_that_has_no_place_is_recorded_once_a_check_has_seen_it_live() {
     let mut world = with_waiting_rooms(25);
     world.chat(500.0..3000.0, 1.0);
     world.streams[25].opens = 100.0;
@@ -63,12 +62,12 @@ async fn one_that_has_no_place_is_recorded_once_a_check_has_seen_it_live() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_channel_stream_that_resumes_in_one_without_a_place_goes_on_to_the_live_stream() {
+async fn a_channel_stream_that_resumes_in_a_waiting_room_without_a_place_goes_on_to_the_live_stream() {
     let mut world = with_waiting_rooms(26);
     let live = world.chat(300.0..5000.0, 1.0);
     world.streams[live].channel = 25;
     let server = Server::start(world, []).await;
-    let Target::Channel(name) = channel(25) else { unreachable!() };
+    let name = handle(25);
     drop(server.watch(25, OWNER).await.unwrap());
     server.recorder.on_air(&name, &OWNER).await.unwrap();
     for number in 0..25 {

@@ -78,6 +78,11 @@ pub struct World {
 }
 
 impl World {
+    /// With the first seed, and polls that reach back 200 messages.
+    pub fn standard() -> Self {
+        Self::new(1, 200)
+    }
+
     /// Starts the clock, which must be paused.
     pub fn new(seed: u64, reach: usize) -> Self {
         START.set(Some(Instant::now()));
@@ -109,6 +114,12 @@ impl World {
         let number = self.stream(on_air.clone());
         self.say(number, on_air, |_| rate);
         number
+    }
+
+    pub fn chats(&mut self, count: usize, on_air: Range<f64>, rate: f64) {
+        for _ in 0..count {
+            self.chat(on_air.clone(), rate);
+        }
     }
 
     /// A stream that finished long ago, with about this many messages.

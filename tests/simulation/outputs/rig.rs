@@ -1,3 +1,5 @@
+//! A server with outputs, and a scripted receiver in place of the network.
+
 use std::{
     sync::{Arc, Mutex},
     time::Duration,
@@ -78,7 +80,7 @@ impl Rig {
 
     /// With one output, for a test that writes to the log itself. Its rooms 0 and 1 are the owner's.
     pub async fn with_output(settings: Value, script: impl FnMut(&Value) -> Reply + Send + 'static) -> Self {
-        let rig = Self::new(World::new(1, 200), script).await;
+        let rig = Self::new(World::standard(), script).await;
         for room in 0..2 {
             let title = Some(format!("Title {room}"));
             let channel = Some(format!("Channel {room}"));

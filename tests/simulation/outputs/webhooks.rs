@@ -110,7 +110,7 @@ async fn what_a_crash_repeats_has_its_old_id_and_body_though_more_has_been_store
 async fn chat_that_an_output_sends_is_stored_at_once_and_an_output_of_announcements_adds_no_wear() {
     // With or without an output, one commit stores when the stream began.
     for (events, q, least, most) in [("live", None, 0, 1), ("chat", Some("777"), 1, 20), ("chat", None, 2000, 3700)] {
-        let mut world = World::new(1, 200);
+        let mut world = World::standard();
         world.chat(0.0..2.0 * HOUR, 2.0);
         let rig = Rig::new(world, |_| status(200)).await;
         rig.put("a", json!({ "url": URL, "events": events, "q": q, "targets": [video_id(0)] })).await;
