@@ -11,8 +11,8 @@ use anyhow::Result;
 use fake_youtube::{Action, Generator};
 
 use crate::{
+    bench::Bench,
     chat_file,
-    lab::Lab,
     subjects::{Relay, chatspool::LiveRoom},
     viewer::{Message, Viewer},
 };
@@ -22,13 +22,13 @@ const WHOLE_ANSWER: usize = 100;
 const DUMP_START_USEC: u64 = 1_780_000_000_000_000;
 const DUMP_STEP_MS: u64 = 20;
 
-pub fn generator(lab: &Lab, room: usize) -> Generator {
-    Generator::new(lab.options.seed + ((room as u64) << 32)).with_newcomers(lab.options.newcomers)
+pub fn generator(bench: &Bench, room: usize) -> Generator {
+    Generator::new(bench.options.seed + ((room as u64) << 32)).with_newcomers(bench.options.newcomers)
 }
 
 /// The generator's mix without its removals, so that each action is one message with a known id.
-pub fn items(lab: &Lab) -> impl Iterator<Item = Action> + use<> {
-    generator(lab, 0).filter(is_item)
+pub fn items(bench: &Bench) -> impl Iterator<Item = Action> + use<> {
+    generator(bench, 0).filter(is_item)
 }
 
 fn is_item(action: &Action) -> bool {
@@ -38,14 +38,14 @@ fn is_item(action: &Action) -> bool {
 pub type Chat = Box<dyn Iterator<Item = Result<Action>>>;
 
 /// A chat of this length for each of so many live rooms, from `--chat` if that is given.
-pub fn of_rooms(lab: &Lab, rooms: usize, length: usize) -> Result<Vec<Chat>> {
-    if let Some(path) = &lab.options.chat {
+pub fn of_rooms(bench: &Bench, rooms: usize, length: usize) -> Result<Vec<Chat>> {
+    if let Some(path) = &bench.options.chat {
         let mut whole = chat_file::open(path)?;
         return (0..rooms)
-            .map(|_| Ok(Box::new(chat_file::next_part(&mut whole, length, &lab.folder)?) as Chat))
+            .map(|_| Ok(Box::new(chat_file::next_part(&mut whole, length, &bench.folder)?) as Chat))
             .collect();
     }
-    let chat = |room| -> Chat { Box::new(generator(lab, room).filter(is_item).take(length).map(Ok)) };
+    let chat = |room| -> Chat { Box::new(generator(bench, room).filter(is_item).take(length).map(Ok)) };
     Ok((0..rooms).map(chat).collect())
 }
 
@@ -57,9 +57,9 @@ pub struct Script {
 }
 
 impl Script {
-    pub async fn new(lab: &Lab, length: usize) -> Result<Rc<Self>> {
-        let actions: Vec<Action> = items(lab).take(length).collect();
-        let mut room = LiveRoom::start(lab, lab.scratch()?, "").await?;
+    pub async fn new(bench: &Bench, length: usize) -> Result<Rc<Self>> {
+        let actions: Vec<Action> = items(bench).take(length).collect();
+        let mut room = LiveRoom::start(bench, bench.scratch()?, "").await?;
         let mut viewer = Viewer::open(&room.stream()).await?;
         let mut payloads = Vec::new();
         for batch in actions.chunks(WHOLE_ANSWER) {

@@ -13,7 +13,7 @@ use futures_util::stream;
 use reqwest::Body;
 use serde_json::json;
 
-use crate::{chat, chat_file, lab::Lab};
+use crate::{bench::Bench, chat, chat_file};
 
 pub const CHANNEL: &str = "@bench";
 const MESSAGES_IN_ROOM: usize = 20_000;
@@ -34,27 +34,27 @@ fn chat_path(folder: &Path, room: usize) -> PathBuf {
 
 impl Collection {
     /// It is kept for later runs, since making it takes as long as importing it.
-    pub async fn of_size(lab: &Lab, size: usize) -> Result<Self> {
-        let source = match &lab.options.chat {
+    pub async fn of_size(bench: &Bench, size: usize) -> Result<Self> {
+        let source = match &bench.options.chat {
             Some(path) => format!("{}-{}", path.file_name().unwrap_or_default().display(), path.metadata()?.len()),
-            None => format!("seed-{}-{}", lab.options.seed, lab.options.newcomers),
+            None => format!("seed-{}-{}", bench.options.seed, bench.options.newcomers),
         };
-        let folder = lab.folder.join(format!("{source}-{size}"));
+        let folder = bench.folder.join(format!("{source}-{size}"));
         let collection = Self { folder, rooms: (size / MESSAGES_IN_ROOM).max(FEWEST_ROOMS) };
         if !collection.folder.exists() {
             eprintln!("writing {}", collection.folder.display());
-            let mut partial = lab.scratch()?;
+            let mut partial = bench.scratch()?;
             let channel = FakeYoutube::start().await.channel(CHANNEL);
-            collection.write(lab, size, channel.id(), partial.path())?;
+            collection.write(bench, size, channel.id(), partial.path())?;
             fs::rename(partial.path(), &collection.folder)?;
             partial.disable_cleanup(true);
         }
         Ok(collection)
     }
 
-    fn write(&self, lab: &Lab, size: usize, channel_id: &str, folder: &Path) -> Result<()> {
-        let mut given = lab.options.chat.as_deref().map(chat_file::open).transpose()?;
-        let mut made_up = chat::generator(lab, 0).enumerate();
+    fn write(&self, bench: &Bench, size: usize, channel_id: &str, folder: &Path) -> Result<()> {
+        let mut given = bench.options.chat.as_deref().map(chat_file::open).transpose()?;
+        let mut made_up = chat::generator(bench, 0).enumerate();
         for room in 0..self.rooms {
             let video = video(room);
             let length = size * (room + 1) / self.rooms - size * room / self.rooms;

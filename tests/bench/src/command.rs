@@ -14,14 +14,14 @@ use tokio::{
 };
 
 use crate::{
-    lab::{Lab, in_time},
+    bench::{Bench, in_time},
     process::{MIB, Process},
     report::Cost,
 };
 
 /// The bench sets the pace, and not the upstream budget.
-pub fn chatspool(lab: &Lab, youtube: &FakeYoutube) -> Command {
-    let mut command = lab.pinned(&lab.options.binary);
+pub fn chatspool(bench: &Bench, youtube: &FakeYoutube) -> Command {
+    let mut command = bench.pinned(&bench.options.binary);
     command.env("CHATSPOOL_UPSTREAM_URL", youtube.url()).env("CHATSPOOL_UPSTREAM_RATE", "100000/1s");
     command
 }

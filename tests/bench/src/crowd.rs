@@ -8,8 +8,8 @@ use futures_util::{StreamExt, TryStreamExt, stream};
 use tokio::{sync::Notify, task::JoinSet};
 
 use crate::{
+    bench::in_time,
     chat::{Chat, Script},
-    lab::in_time,
     subjects::chatspool::Api,
     viewer::{Message, Request, Viewer},
 };
@@ -96,7 +96,9 @@ impl Crowd {
     /// Connects viewers all at once.
     pub fn rush(&mut self, count: usize, request: &Request, expect: &Expect) {
         for _ in 0..count {
-            let (request, expect, tally) = (request.clone(), expect.clone(), self.tally.clone());
+            let request = request.clone();
+            let expect = expect.clone();
+            let tally = self.tally.clone();
             self.viewers.spawn_local(async move { watch(Viewer::open(&request).await?, expect, tally).await });
         }
     }

@@ -9,7 +9,7 @@ use tokio::{
     net::{TcpSocket, TcpStream},
 };
 
-use crate::lab::in_time;
+use crate::bench::in_time;
 
 const CONNECTIONS: usize = 8;
 /// Another client than the viewers, who come from 127.0.0.1.
@@ -37,13 +37,18 @@ impl Flood {
     pub async fn send(
         &mut self,
         path: &str,
-        (total, depth): (usize, usize),
+        total: usize,
+        depth: usize,
         headers: impl Fn(usize) -> String,
         is_expected: impl Fn(&str) -> bool,
     ) -> Result<()> {
-        let (address, headers, is_expected) = (self.address, &headers, &is_expected);
+        let address = self.address;
+        let headers = &headers;
+        let is_expected = &is_expected;
         let floods = self.connections.iter_mut().enumerate().map(|(lane, connection)| async move {
-            let (mut requests, mut head, mut body) = (Vec::new(), String::new(), Vec::new());
+            let mut requests = Vec::new();
+            let mut head = String::new();
+            let mut body = Vec::new();
             for first in (lane * depth..total).step_by(CONNECTIONS * depth) {
                 let numbers = first..total.min(first + depth);
                 requests.clear();

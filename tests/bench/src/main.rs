@@ -1,5 +1,6 @@
 //! Measures a chatspool binary beside its peers, and prints Markdown. `docs/performance.md` has the method.
 
+mod bench;
 mod chat;
 mod chat_file;
 mod collection;
@@ -7,7 +8,7 @@ mod command;
 mod crowd;
 mod disk;
 mod flood;
-mod lab;
+mod probe;
 mod process;
 mod receiver;
 mod report;
@@ -15,7 +16,6 @@ mod rows;
 mod stored;
 mod subjects;
 mod viewer;
-mod witness;
 
 use std::{path::PathBuf, time::Instant};
 
@@ -24,7 +24,7 @@ use clap::{Parser, ValueEnum};
 use tokio::{runtime, signal, task::LocalSet};
 
 use crate::{
-    lab::Lab,
+    bench::Bench,
     rows::{Row, recording::Load},
 };
 
@@ -75,27 +75,27 @@ fn main() -> Result<()> {
     if let Some(frames) = std::env::var_os(subjects::floor::FRAMES_VARIABLE) {
         return LocalSet::new().block_on(&runtime()?, subjects::floor::serve(frames.as_ref()));
     }
-    let lab = Lab::new(Options::parse())?;
+    let bench = Bench::new(Options::parse())?;
     let outcome = LocalSet::new().block_on(&runtime()?, async {
         // Dropping a row ends its servers and removes its stores.
         tokio::select! {
-            outcome = measure(&lab) => outcome,
+            outcome = measure(&bench) => outcome,
             _ = signal::ctrl_c() => bail!("interrupted"),
         }
     });
-    print!("{}", lab.report);
+    print!("{}", bench.report);
     outcome
 }
 
 /// A missed target is a result. Only a row that could not be measured, or whose viewers saw the wrong thing, fails.
-async fn measure(lab: &Lab) -> Result<()> {
-    let Options { rows, runs, .. } = &lab.options;
+async fn measure(bench: &Bench) -> Result<()> {
+    let Options { rows, runs, .. } = &bench.options;
     let mut failed = Vec::new();
     for row in if rows.is_empty() { Row::value_variants() } else { rows } {
         let runs = if row.runs_once() { 1 } else { *runs };
         for run in 1..=runs {
             let start = Instant::now();
-            if let Err(error) = row.run(lab).await {
+            if let Err(error) = row.run(bench).await {
                 eprintln!("{row:?} failed: {error:#}");
                 failed.push(row);
                 break;

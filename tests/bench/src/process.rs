@@ -13,8 +13,12 @@ pub struct Process {
     pub id: u32,
 }
 
-/// Nanoseconds that each thread has run.
-pub struct CpuMark(Vec<(String, u64)>, Duration);
+pub struct CpuMark {
+    /// Each thread's id, and the nanoseconds that it has run.
+    threads: Vec<(String, u64)>,
+    /// Of the whole process, in ticks of 10 ms.
+    coarse: Duration,
+}
 
 impl Process {
     pub fn spawn(command: &mut Command) -> Result<Self> {
@@ -34,16 +38,16 @@ impl Process {
         let stat = fs::read_to_string(format!("/proc/{}/stat", self.id))?;
         let fields = stat.rsplit(") ").next().unwrap_or_default().split(' ');
         let ticks = fields.skip(11).take(2).map(str::parse::<u64>).sum::<Result<u64, _>>()?;
-        Ok(CpuMark(threads, Duration::from_millis(ticks * 10)))
+        Ok(CpuMark { threads, coarse: Duration::from_millis(ticks * 10) })
     }
 
     /// Seconds of CPU, user and system. A thread that has ended since the mark is gone from `schedstat`, but not from
     /// the process's coarse total, which may be two ticks too high.
-    pub fn cpu_since(&self, CpuMark(before, coarse_before): &CpuMark) -> Result<f64> {
-        let CpuMark(now, coarse_now) = self.cpu()?;
-        let earlier = |id: &String| before.iter().find(|(other, _)| other == id).map_or(0, |(_, ran)| *ran);
-        let fine = Duration::from_nanos(now.iter().map(|(id, ran)| ran - earlier(id)).sum());
-        Ok(fine.max((coarse_now - *coarse_before).saturating_sub(Duration::from_millis(20))).as_secs_f64())
+    pub fn cpu_since(&self, before: &CpuMark) -> Result<f64> {
+        let now = self.cpu()?;
+        let earlier = |id: &String| before.threads.iter().find(|(other, _)| other == id).map_or(0, |(_, ran)| *ran);
+        let fine = Duration::from_nanos(now.threads.iter().map(|(id, ran)| ran - earlier(id)).sum());
+        Ok(fine.max((now.coarse - before.coarse).saturating_sub(Duration::from_millis(20))).as_secs_f64())
     }
 
     /// Resident bytes.
@@ -61,15 +65,11 @@ impl Process {
 
     /// Bytes that it has had read from the disk, and not from the page cache.
     pub fn bytes_read(&self) -> Result<f64> {
-        self.io("read_bytes:")
+        self.figure("io", "read_bytes:")
     }
 
     pub fn bytes_written(&self) -> Result<f64> {
-        self.io("write_bytes:")
-    }
-
-    fn io(&self, field: &str) -> Result<f64> {
-        self.figure("io", field)
+        self.figure("io", "write_bytes:")
     }
 
     fn status(&self, field: &str) -> Result<f64> {

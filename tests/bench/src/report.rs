@@ -130,7 +130,9 @@ impl Display for Report {
             let peers = line.readings.iter().filter(|(name, _)| *name != CHATSPOOL);
             let peers = peers.map(|(name, _)| format!("{name} {}", shown(name))).collect::<Vec<_>>().join("; ");
             let (targets, verdicts): (Vec<_>, Vec<_>) = line.targets.iter().map(|&target| line.judge(target)).unzip();
-            let (ours, targets, verdicts) = (shown(CHATSPOOL), targets.join("; "), verdicts.join("; "));
+            let ours = shown(CHATSPOOL);
+            let targets = targets.join("; ");
+            let verdicts = verdicts.join("; ");
             writeln!(f, "| {} | {ours} {} | {peers} | {targets} | {verdicts} |", line.work, line.unit)?;
         }
         write_jobs(f, &self.jobs.borrow())?;

@@ -12,7 +12,7 @@ use flate2::write::GzDecoder;
 use memchr::{memchr, memchr_iter, memmem};
 use tokio::{io::AsyncWriteExt, net::TcpStream};
 
-use crate::lab::in_time;
+use crate::bench::in_time;
 
 thread_local!(static BUFFER: RefCell<Vec<u8>> = RefCell::new(vec![0; 256 << 10]));
 

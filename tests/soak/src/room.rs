@@ -30,7 +30,10 @@ pub struct Room {
 
 impl Room {
     pub fn new(video: Video, reach: usize) -> Self {
-        video.set(|video| (video.reach, video.keep) = (reach, 1000));
+        video.set(|video| {
+            video.reach = reach;
+            video.keep = 1000;
+        });
         Self { video, audit: Mutex::default() }
     }
 

@@ -14,8 +14,8 @@ use serde_json::{Value, json};
 
 use super::stores::{Query, REPEATS};
 use crate::{
+    bench::{Bench, in_time},
     collection::{CHANNEL, video},
-    lab::{Lab, in_time},
     report::{Target::*, count},
     stored::{Layout, Stored},
     subjects::{
@@ -35,28 +35,29 @@ const SEARCH: Query =
     Query { key: "folded", work: "a folded search of it for a rare word", targets: &[Beats(DUCKDB.name, 1.0)] };
 const TITLE: Query = Query { key: "title", work: "a search among the titles of 5,000 rooms", targets: &[Under(100.0)] };
 
-pub async fn run(lab: &Lab) -> Result<()> {
-    let stored = Stored::of(lab, Layout::Channel, lab.largest_size()?).await?;
-    let folder = stored.copy(lab)?;
+pub async fn run(bench: &Bench) -> Result<()> {
+    let stored = Stored::of(bench, Layout::Channel, bench.largest_size()?).await?;
+    let folder = stored.copy(bench)?;
     let youtube = FakeYoutube::start().await;
     let channel = youtube.channel(CHANNEL);
-    let server = Server::start(lab, &youtube, folder.path(), UNPACED).await?;
+    let server = Server::start(bench, &youtube, folder.path(), UNPACED).await?;
     let task = json!({"word": stored.sample.rare_word, "repeats": REPEATS});
 
     let search = format!("channel={}&q={}", channel.id(), stored.sample.rare_word);
     let stats = format!("/v1/stats?channel={}", channel.id());
-    let found = SEARCH.time(lab, async || server.api.count_messages(&search).await).await?;
-    let stats = STATS.time(lab, async || server.api.json(Method::GET, &stats).await).await?;
+    let found = SEARCH.time(bench, async || server.api.count_messages(&search).await).await?;
+    let stats = STATS.time(bench, async || server.api.json(Method::GET, &stats).await).await?;
     let figure = |name: &str| count(stats[name].as_u64().unwrap_or_default() as usize);
-    let (messages, authors) = (figure("messages"), figure("authors"));
-    lab.report.note(format!("The channel has {messages} messages by {authors} authors. The search found {found}."));
+    let messages = figure("messages");
+    let authors = figure("authors");
+    bench.report.note(format!("The channel has {messages} messages by {authors} authors. The search found {found}."));
 
-    if let Some(figures) = duckdb(lab, &server.api, stored.rooms, folder.path(), &task).await? {
-        compare(lab, &figures, &stats, found)?;
+    if let Some(figures) = duckdb(bench, &server.api, stored.rooms, folder.path(), &task).await? {
+        compare(bench, &figures, &stats, found)?;
     }
     let more = stream::iter(stored.rooms..TITLES).map(|room| add_room(&server.api, &channel, room));
     in_time("adding rooms", more.buffer_unordered(REPLAYS_AT_ONCE).try_collect::<()>()).await?;
-    let titles = TITLE.time(lab, async || server.api.json(Method::GET, "/v1/rooms?q=BENCH0012").await).await?;
+    let titles = TITLE.time(bench, async || server.api.json(Method::GET, "/v1/rooms?q=BENCH0012").await).await?;
     ensure!(titles["total"] == 100, "the search of titles found {}", titles["total"]);
     Ok(())
 }
@@ -67,27 +68,28 @@ async fn add_room(api: &Api, channel: &Channel, room: usize) -> Result<()> {
     api.download(&format!("/v1/stream?videoId={}", video(room))).await.map(drop)
 }
 
-async fn duckdb(lab: &Lab, api: &Api, rooms: usize, folder: &Path, task: &Value) -> Result<Option<Value>> {
-    let (one, several) = (folder.join("room.json"), folder.join("chat.jsonl"));
+async fn duckdb(bench: &Bench, api: &Api, rooms: usize, folder: &Path, task: &Value) -> Result<Option<Value>> {
+    let one = folder.join("room.json");
+    let several = folder.join("chat.jsonl");
     for first in (0..rooms).step_by(ROOMS_IN_FILE) {
         let mut file = File::create(&several)?;
         for room in first..rooms.min(first + ROOMS_IN_FILE) {
             api.export(&video(room), &one).await?;
             io::copy(&mut File::open(&one)?, &mut file)?;
         }
-        if DUCKDB_LOAD.measure(lab, folder, task).await?.is_none() {
+        if DUCKDB_LOAD.measure(bench, folder, task).await?.is_none() {
             return Ok(None);
         }
     }
     fs::remove_file(several)?;
-    DUCKDB_CHANNEL.measure(lab, folder, task).await
+    DUCKDB_CHANNEL.measure(bench, folder, task).await
 }
 
-fn compare(lab: &Lab, figures: &Value, stats: &Value, found: usize) -> Result<()> {
+fn compare(bench: &Bench, figures: &Value, stats: &Value, found: usize) -> Result<()> {
     let seconds = |key: &str| figures[key]["seconds"].as_f64().context("DuckDB gave no time");
-    STATS.add(lab, DUCKDB.name, seconds(STATS.key)?);
-    SEARCH.add(lab, DUCKDB.name, seconds(SEARCH.key)?);
-    SEARCH.add(lab, ILIKE, seconds("ilike")?);
+    STATS.add(bench, DUCKDB.name, seconds(STATS.key)?);
+    SEARCH.add(bench, DUCKDB.name, seconds(SEARCH.key)?);
+    SEARCH.add(bench, ILIKE, seconds("ilike")?);
 
     let theirs = &figures[STATS.key]["found"];
     let agrees = ["messages", "paid"].iter().all(|name| theirs[name] == stats[name]);
@@ -98,6 +100,6 @@ fn compare(lab: &Lab, figures: &Value, stats: &Value, found: usize) -> Result<()
     // It folds neither width nor strokes.
     let matches = &figures[SEARCH.key]["found"];
     ensure!(matches.as_u64() <= Some(found as u64), "DuckDB found {matches}, and chatspool {found}");
-    lab.report.note(format!("DuckDB counted {} authors, and its search found {matches}.", theirs["authors"]));
+    bench.report.note(format!("DuckDB counted {} authors, and its search found {matches}.", theirs["authors"]));
     Ok(())
 }

@@ -8,11 +8,11 @@ use reqwest::Method;
 use tokio::time::sleep;
 
 use super::{
-    fanout::{BATCH, Reading, Show, script},
+    fanout::{BATCH, Fanout, Reading, script},
     recording::speaker::Speaker,
 };
 use crate::{
-    lab::{Lab, in_time},
+    bench::{Bench, in_time},
     report::{CHATSPOOL, Target::*, count, quantile},
     subjects::{
         Relay,
@@ -32,35 +32,35 @@ const TALKING: Duration = Duration::from_secs(30);
 /// More than the longest time between two polls.
 const LAST_COMMIT: Duration = Duration::from_secs(10);
 
-async fn measure(lab: &Lab, relay: impl Relay, viewers: usize) -> Result<Reading> {
+async fn measure(bench: &Bench, relay: impl Relay, viewers: usize) -> Result<Reading> {
     let request = relay.stream();
-    let mut show = Show::open(relay, request, &script(lab, BATCH).await?, viewers, BATCH).await?;
-    let reading = show.measure().await;
-    show.crowd.leave().await;
+    let mut fanout = Fanout::open(relay, request, &script(bench, BATCH).await?, viewers, BATCH).await?;
+    let reading = fanout.measure().await;
+    fanout.crowd.leave().await;
     reading
 }
 
-pub async fn fanout(lab: &Lab) -> Result<()> {
+pub async fn fanout(bench: &Bench) -> Result<()> {
     let median = |reading: &Reading| quantile(reading.delays_ms.iter().copied(), 0.5).context("no batches");
-    let embedded = async |viewers| measure(lab, LiveRoom::start(lab, lab.scratch()?, "").await?, viewers).await;
+    let embedded = async |viewers| measure(bench, LiveRoom::start(bench, bench.scratch()?, "").await?, viewers).await;
 
-    let Some(nodes) = TwoNodes::start(lab).await? else { return Ok(()) };
-    let crowd = measure(lab, nodes, lab.viewers()).await?;
+    let Some(nodes) = TwoNodes::start(bench).await? else { return Ok(()) };
+    let crowd = measure(bench, nodes, bench.viewers()).await?;
     let work =
-        format!("two nodes and their database: CPU per delivery, {} viewers, batches of 20", count(lab.viewers()));
+        format!("two nodes and their database: CPU per delivery, {} viewers, batches of 20", count(bench.viewers()));
     let targets = [Beats(NCHAN, 10.0), Within(EMBEDDED, 1.1)];
-    lab.report.add(CHATSPOOL, &work, crowd.cpu_us, "µs", &targets);
-    lab.report.add(EMBEDDED, &work, embedded(lab.viewers()).await?.cpu_us, "µs", &targets);
-    if let Some(nchan) = Nchan::on_redis(lab).await? {
-        lab.report.add(NCHAN, &work, measure(lab, nchan, lab.viewers()).await?.cpu_us, "µs", &targets);
+    bench.report.add(CHATSPOOL, &work, crowd.cpu_us, "µs", &targets);
+    bench.report.add(EMBEDDED, &work, embedded(bench.viewers()).await?.cpu_us, "µs", &targets);
+    if let Some(nchan) = Nchan::on_redis(bench).await? {
+        bench.report.add(NCHAN, &work, measure(bench, nchan, bench.viewers()).await?.cpu_us, "µs", &targets);
     }
 
-    let few = measure(lab, TwoNodes::start(lab).await?.context("PostgreSQL has gone")?, 2).await?;
+    let few = measure(bench, TwoNodes::start(bench).await?.context("PostgreSQL has gone")?, 2).await?;
     let work = "the same: the database's CPU for each batch";
-    lab.report.add(CHATSPOOL, work, crowd.database_ms, "ms", &[]);
-    lab.report.add(TWO_VIEWERS, work, few.database_ms, "ms", &[]);
+    bench.report.add(CHATSPOOL, work, crowd.database_ms, "ms", &[]);
+    bench.report.add(TWO_VIEWERS, work, few.database_ms, "ms", &[]);
     let added = median(&few)? - median(&embedded(2).await?)?;
-    lab.report.ours(
+    bench.report.ours(
         "what the database adds to the median delay, to a viewer on each node",
         added,
         "ms",
@@ -70,9 +70,9 @@ pub async fn fanout(lab: &Lab) -> Result<()> {
 }
 
 /// At default settings and in real time. A chat counts if every message of it is stored.
-pub async fn recording(lab: &Lab) -> Result<()> {
+pub async fn recording(bench: &Bench) -> Result<()> {
     for (subject, nodes) in [(CHATSPOOL, 3), ("one node", 1)] {
-        let Some(database) = Database::start(lab) else { return Ok(()) };
+        let Some(database) = Database::start(bench) else { return Ok(()) };
         let youtube = FakeYoutube::start().await;
         let channel = youtube.channel("@cluster");
         let speakers: Vec<_> = (0..CHATS).map(|number| Speaker::new(&channel, number, State::Live)).collect();
@@ -80,7 +80,7 @@ pub async fn recording(lab: &Lab) -> Result<()> {
         let follows: Vec<_> = speakers.iter().map(|speaker| format!("--follow {}", speaker.id())).collect();
         let mut servers = Vec::new();
         for _ in 0..nodes {
-            servers.push(database.add_node(lab, &youtube, &follows.join(" ")).await?);
+            servers.push(database.add_node(bench, &youtube, &follows.join(" ")).await?);
         }
         let api = &servers[0].0.api;
         let starting = Instant::now();
@@ -114,7 +114,7 @@ pub async fn recording(lab: &Lab) -> Result<()> {
         };
         let whole = speakers.iter().filter(is_whole).count() as f64;
         let stored = rooms.iter().filter_map(|room| room["messages"].as_f64()).sum::<f64>();
-        let add = |work: &str, value, unit| lab.report.add(subject, work, value, unit, &[]);
+        let add = |work: &str, value, unit| bench.report.add(subject, work, value, unit, &[]);
         add(&format!("three nodes: of {CHATS} chats at {RATE} a second, those recorded whole"), whole, "chats");
         add("the same: from the start until all places are taken", seconds_to_fill, "s");
         add("the same: the nodes' CPU", nodes_cpu / seconds * 100.0, "% of a core");

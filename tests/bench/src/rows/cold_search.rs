@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 use fake_youtube::FakeYoutube;
 
 use crate::{
-    lab::Lab,
+    bench::Bench,
     report::{CHATSPOOL, Target::Within, count},
     stored::{Layout, Stored, VIDEO},
     subjects::chatspool::Server,
@@ -14,18 +14,18 @@ use crate::{
 
 const FORWARD: &str = "forward";
 
-pub async fn run(lab: &Lab) -> Result<()> {
-    let size = lab.largest_size()?;
-    let stored = Stored::of(lab, Layout::Room, size).await?;
+pub async fn run(bench: &Bench) -> Result<()> {
+    let size = bench.largest_size()?;
+    let stored = Stored::of(bench, Layout::Room, size).await?;
     let youtube = FakeYoutube::start().await;
     for (subject, direction) in [(CHATSPOOL, ""), (FORWARD, "&after=0")] {
-        let folder = stored.uncached_copy(lab)?;
-        let server = Server::start(lab, &youtube, folder.path(), "").await?;
+        let folder = stored.uncached_copy(bench)?;
+        let server = Server::start(bench, &youtube, folder.path(), "").await?;
         let start = Instant::now();
         let found = server.api.count_messages(&format!("videoId={VIDEO}&q=Said+Nobody{direction}")).await?;
         ensure!(found == 0, "the search found {found} messages");
         let work = format!("a backward search with a cold cache, {} stored", count(size));
-        lab.report.add(subject, &work, start.elapsed().as_secs_f64() * 1e3, "ms", &[Within(FORWARD, 1.5)]);
+        bench.report.add(subject, &work, start.elapsed().as_secs_f64() * 1e3, "ms", &[Within(FORWARD, 1.5)]);
     }
     Ok(())
 }

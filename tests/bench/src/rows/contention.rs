@@ -7,8 +7,8 @@ use fake_youtube::FakeYoutube;
 
 use super::jobs::pages;
 use crate::{
+    bench::Bench,
     crowd::{Crowd, Expect},
-    lab::Lab,
     report::{CHATSPOOL, Target::Under, quantile},
     stored::{Layout, Stored, VIDEO},
     subjects::chatspool::{PROXIED, Server},
@@ -16,11 +16,11 @@ use crate::{
 
 const STREAMS: usize = 32;
 
-pub async fn run(lab: &Lab) -> Result<()> {
-    let stored = Stored::of(lab, Layout::Room, lab.largest_size()?).await?;
-    let folder = stored.copy(lab)?;
+pub async fn run(bench: &Bench) -> Result<()> {
+    let stored = Stored::of(bench, Layout::Room, bench.largest_size()?).await?;
+    let folder = stored.copy(bench)?;
     let youtube = FakeYoutube::start().await;
-    let Server { process, api } = Server::start(lab, &youtube, folder.path(), PROXIED).await?;
+    let Server { process, api } = Server::start(bench, &youtube, folder.path(), PROXIED).await?;
     let reader = api.stranger(1);
     let alone = pages(&reader, stored.messages).await?;
 
@@ -36,13 +36,13 @@ pub async fn run(lab: &Lab) -> Result<()> {
     crowd.leave().await;
 
     let work = format!("{STREAMS} catch-up streams of one client: CPU, with another client's pages");
-    lab.report.ours(&work, share * 100.0, "% of a core", &[]);
-    lab.report.ours("the same: deliveries", rate, "a second", &[]);
+    bench.report.ours(&work, share * 100.0, "% of a core", &[]);
+    bench.report.ours("the same: deliveries", rate, "a second", &[]);
     for (name, share, limit) in [("median", 0.5, 10.0), ("p99", 0.99, 25.0)] {
         let work = format!("the same: the other client's page, {name}");
         for (subject, seconds) in [(CHATSPOOL, &beside), ("alone", &alone)] {
             let seconds = quantile(seconds.iter().copied(), share).context("no pages")?;
-            lab.report.add(subject, &work, seconds * 1e3, "ms", &[Under(limit)]);
+            bench.report.add(subject, &work, seconds * 1e3, "ms", &[Under(limit)]);
         }
     }
     Ok(())

@@ -13,8 +13,8 @@ use tokio::time::sleep;
 
 use super::{stores::MESSAGES, wear::SECONDS};
 use crate::{
+    bench::Bench,
     chat::{self, Chat},
-    lab::Lab,
     report::{
         Target::{self, Under},
         quantile,
@@ -39,21 +39,21 @@ const LOADS: [Load; 2] = [
     Load { rate: 10, median_ms: &[], gigabytes: &[] },
 ];
 
-pub async fn run(lab: &Lab) -> Result<()> {
-    let stored = Stored::of(lab, Layout::Room, MESSAGES).await?;
-    try_join_all(LOADS.map(|load| measure(lab, &stored, load))).await.map(drop)
+pub async fn run(bench: &Bench) -> Result<()> {
+    let stored = Stored::of(bench, Layout::Room, MESSAGES).await?;
+    try_join_all(LOADS.map(|load| measure(bench, &stored, load))).await.map(drop)
 }
 
-async fn measure(lab: &Lab, stored: &Stored, load: Load) -> Result<()> {
-    let folder = stored.uncached_copy(lab)?;
-    let chats = chat::of_rooms(lab, ROOMS, load.rate * SECONDS)?;
+async fn measure(bench: &Bench, stored: &Stored, load: Load) -> Result<()> {
+    let folder = stored.uncached_copy(bench)?;
+    let chats = chat::of_rooms(bench, ROOMS, load.rate * SECONDS)?;
     let youtube = FakeYoutube::start().await;
-    let Server { process, api } = Server::start(lab, &youtube, folder.path(), EXEMPT).await?;
+    let Server { process, api } = Server::start(bench, &youtube, folder.path(), EXEMPT).await?;
     let mut rooms = Vec::new();
     for (number, chat) in chats.into_iter().enumerate() {
         let video = youtube.live(&format!("benchDelay{}", char::from(b'a' + number as u8)));
         let viewer = Viewer::open(&api.stream(&format!("videoId={}&after=0", video.id()))).await?;
-        rooms.push(Room { video, viewer, chat, random: fastrand::Rng::with_seed(lab.options.seed + number as u64) });
+        rooms.push(Room { video, viewer, chat, random: fastrand::Rng::with_seed(bench.options.seed + number as u64) });
     }
 
     let written_before = process.bytes_written()?;
@@ -65,7 +65,7 @@ async fn measure(lab: &Lab, stored: &Stored, load: Load) -> Result<()> {
     let commits = api.commits().await? - commits_before;
 
     let add = |what: &str, value, unit, targets| {
-        lab.report.ours(&format!("{ROOMS} watched rooms at {} a second: {what}", load.rate), value, unit, targets);
+        bench.report.ours(&format!("{ROOMS} watched rooms at {} a second: {what}", load.rate), value, unit, targets);
     };
     let delay = |share| quantile(delays.iter().copied(), share).context("no answers");
     add("from YouTube's answer to the viewer, median", delay(0.5)?, "ms", load.median_ms);

@@ -16,9 +16,9 @@ use tokio::{
 };
 
 use crate::{
+    bench::Bench,
     chat::Script,
     crowd::{Crowd, Expect},
-    lab::Lab,
     process::{MIB, Process},
     report::{CHATSPOOL, Target::*, count, quantile},
     subjects::{
@@ -37,7 +37,7 @@ const ENOUGH: Duration = Duration::from_secs(2);
 const PAUSE: Duration = Duration::from_millis(15);
 
 /// A relay whose crowd is connected and has had one batch.
-pub struct Show<R> {
+pub struct Fanout<R> {
     relay: R,
     pub crowd: Crowd,
     script: Rc<Script>,
@@ -56,16 +56,17 @@ pub struct Reading {
     pub database_ms: f64,
 }
 
-impl<R: Relay> Show<R> {
+impl<R: Relay> Fanout<R> {
     pub async fn open(relay: R, request: Request, script: &Rc<Script>, viewers: usize, batch: usize) -> Result<Self> {
-        let (mut crowd, expect) = (Crowd::default(), Expect::Script(script.clone(), 0));
+        let mut crowd = Crowd::default();
+        let expect = Expect::Script(script.clone(), 0);
         crowd.gather(1, &request, &expect).await?;
         let memory_before = relay.process().memory()?;
         crowd.gather(viewers - 1 - viewers / 2, &request, &expect).await?;
         crowd.gather(viewers / 2, &Request { address: relay.other_stream().address, ..request }, &expect).await?;
-        let mut show = Self { relay, crowd, script: script.clone(), batch, sent: 0, memory_before };
-        show.send_batch().await?;
-        Ok(show)
+        let mut fanout = Self { relay, crowd, script: script.clone(), batch, sent: 0, memory_before };
+        fanout.send_batch().await?;
+        Ok(fanout)
     }
 
     async fn send_batch(&mut self) -> Result<f64> {
@@ -80,7 +81,8 @@ impl<R: Relay> Show<R> {
     }
 
     pub async fn measure(&mut self) -> Result<Reading> {
-        let (deliveries, bytes) = (self.crowd.deliveries(), self.crowd.bytes());
+        let deliveries = self.crowd.deliveries();
+        let bytes = self.crowd.bytes();
         let marks = processes(&self.relay).map(Process::cpu).collect::<Result<Vec<_>>>()?;
         let database_before = self.relay.database_cpu()?;
         let start = Instant::now();
@@ -101,30 +103,31 @@ fn processes(relay: &impl Relay) -> impl Iterator<Item = &Process> {
     [relay.process()].into_iter().chain(relay.other_processes())
 }
 
-pub async fn script(lab: &Lab, batch: usize) -> Result<Rc<Script>> {
-    Script::new(lab, (MOST_BATCHES + 1) * batch).await
+pub async fn script(bench: &Bench, batch: usize) -> Result<Rc<Script>> {
+    Script::new(bench, (MOST_BATCHES + 1) * batch).await
 }
 
-pub async fn side_by_side(lab: &Lab, batch: usize) -> Result<()> {
-    let script = script(lab, batch).await?;
-    whole_crowd(lab, LiveRoom::start(lab, lab.scratch()?, "").await?, &script, batch).await?;
-    if let Some(floor) = Floor::start(lab, &script).await? {
-        whole_crowd(lab, floor, &script, batch).await?;
+pub async fn side_by_side(bench: &Bench, batch: usize) -> Result<()> {
+    let script = script(bench, batch).await?;
+    whole_crowd(bench, LiveRoom::start(bench, bench.scratch()?, "").await?, &script, batch).await?;
+    if let Some(floor) = Floor::start(bench, &script).await? {
+        whole_crowd(bench, floor, &script, batch).await?;
     }
-    if let Some(nchan) = Nchan::start(lab).await? {
-        whole_crowd(lab, nchan, &script, batch).await?;
+    if let Some(nchan) = Nchan::start(bench).await? {
+        whole_crowd(bench, nchan, &script, batch).await?;
     }
     Ok(())
 }
 
-async fn whole_crowd<R: Relay>(lab: &Lab, relay: R, script: &Rc<Script>, batch: usize) -> Result<()> {
-    let (viewers, request) = (count(lab.viewers()), relay.stream());
-    let mut show = Show::open(relay, request, script, lab.viewers(), batch).await?;
-    let Reading { cpu_us, delays_ms, .. } = show.measure().await?;
-    let memory = show.relay.process().memory()?;
-    show.crowd.leave().await;
+async fn whole_crowd<R: Relay>(bench: &Bench, relay: R, script: &Rc<Script>, batch: usize) -> Result<()> {
+    let viewers = count(bench.viewers());
+    let request = relay.stream();
+    let mut fanout = Fanout::open(relay, request, script, bench.viewers(), batch).await?;
+    let Reading { cpu_us, delays_ms, .. } = fanout.measure().await?;
+    let memory = fanout.relay.process().memory()?;
+    fanout.crowd.leave().await;
 
-    let add = |work: &str, value, unit, targets: &[_]| lab.report.add(R::NAME, work, value, unit, targets);
+    let add = |work: &str, value, unit, targets: &[_]| bench.report.add(R::NAME, work, value, unit, targets);
     let work = format!("CPU per delivery, {viewers} viewers, batches of {batch}");
     if batch != BATCH {
         add(&work, cpu_us, "µs", &[Beats(NCHAN, 1.25), Within(FLOOR, 1.15)]);
@@ -135,58 +138,62 @@ async fn whole_crowd<R: Relay>(lab: &Lab, relay: R, script: &Rc<Script>, batch: 
         let delay = quantile(delays_ms.iter().copied(), share).context("no batches")?;
         add(&format!("upstream answer to the last of {viewers} viewers, {name}"), delay, "ms", targets);
     }
-    let each = (memory - show.memory_before) / (lab.viewers() - 1) as f64;
+    let each = (memory - fanout.memory_before) / (bench.viewers() - 1) as f64;
     add("memory per viewer", each, "bytes", &[Beats(NCHAN, 16.0)]);
     add(&format!("memory in all, {viewers} viewers"), memory / MIB, "MiB", &[Under(32.0)]);
     Ok(())
 }
 
-pub async fn gzip(lab: &Lab) -> Result<()> {
+pub async fn gzip(bench: &Bench) -> Result<()> {
     const PLAIN: &str = "plain";
-    let (script, viewers) = (script(lab, BATCH).await?, lab.viewers() / 10);
+    let script = script(bench, BATCH).await?;
+    let viewers = bench.viewers() / 10;
     for (subject, encoding) in [(CHATSPOOL, "gzip"), (PLAIN, "identity")] {
-        let room = LiveRoom::start(lab, lab.scratch()?, "").await?;
+        let room = LiveRoom::start(bench, bench.scratch()?, "").await?;
         let request = room.stream().with("Accept-Encoding", encoding);
-        let mut show = Show::open(room, request, &script, viewers, BATCH).await?;
-        let Reading { cpu_us, bytes, .. } = show.measure().await?;
-        show.crowd.leave().await;
-        lab.report.add(subject, "gzip: wire per message, batches of 20", bytes, "bytes", &[Beats(PLAIN, 2.5)]);
+        let mut fanout = Fanout::open(room, request, &script, viewers, BATCH).await?;
+        let Reading { cpu_us, bytes, .. } = fanout.measure().await?;
+        fanout.crowd.leave().await;
+        bench.report.add(subject, "gzip: wire per message, batches of 20", bytes, "bytes", &[Beats(PLAIN, 2.5)]);
         let work = format!("gzip: CPU per delivery, {} viewers", count(viewers));
-        lab.report.add(subject, &work, cpu_us, "µs", &[Within(PLAIN, 1.0)]);
+        bench.report.add(subject, &work, cpu_us, "µs", &[Within(PLAIN, 1.0)]);
     }
     Ok(())
 }
 
 /// Counts all the process's write calls, so the poll and the wake-ups between threads add a few to each batch.
-pub async fn syscalls(lab: &Lab) -> Result<()> {
+pub async fn syscalls(bench: &Bench) -> Result<()> {
     const STRACE: &str = "/usr/bin/strace";
-    if !lab.has_tool("the count of system calls, which needs strace", STRACE, "apt-get install strace") {
+    if !bench.has_tool("the count of system calls, which needs strace", STRACE, "apt-get install strace") {
         return Ok(());
     }
-    let (script, viewers, folder) = (script(lab, BATCH).await?, lab.viewers() / 10, lab.scratch()?);
-    let room = LiveRoom::start(lab, lab.scratch()?, "").await?;
+    let script = script(bench, BATCH).await?;
+    let viewers = bench.viewers() / 10;
+    let folder = bench.scratch()?;
+    let room = LiveRoom::start(bench, bench.scratch()?, "").await?;
     let request = room.stream();
-    let mut show = Show::open(room, request, &script, viewers, BATCH).await?;
+    let mut fanout = Fanout::open(room, request, &script, viewers, BATCH).await?;
 
-    let (summary, mut command) = (folder.path().join("summary"), Command::new(STRACE));
+    let summary = folder.path().join("summary");
+    let mut command = Command::new(STRACE);
     command.args(["-f", "-c", "-U", "calls,name", "-e", "trace=write,writev,sendto,sendmsg,sendmmsg", "-o"]);
-    command.arg(&summary).args(["-p", &show.relay.process().id.to_string()]).stderr(Stdio::piped());
+    command.arg(&summary).args(["-p", &fanout.relay.process().id.to_string()]).stderr(Stdio::piped());
     let mut strace = Process::spawn(&mut command)?;
     let mut said = BufReader::new(strace.child.stderr.take().context("no pipe")?).lines();
     let first = said.next_line().await?.unwrap_or_default();
     if !first.contains("attached") {
-        lab.report.note(format!("Skipped the count of system calls: {first}"));
+        bench.report.note(format!("Skipped the count of system calls: {first}"));
         return Ok(());
     }
     for _ in 0..FEWEST_BATCHES {
-        show.send_batch().await?;
+        fanout.send_batch().await?;
     }
     strace.end(Signal::INT).await?;
-    show.crowd.leave().await;
+    fanout.crowd.leave().await;
 
     let summary = fs::read_to_string(summary)?;
     let calls: f64 = summary.lines().find_map(|line| line.strip_suffix("total")).context("no total")?.trim().parse()?;
     let each = calls / (viewers * FEWEST_BATCHES) as f64;
-    lab.report.ours("write calls per viewer per batch", each, "calls", &[Under(1.02)]);
+    bench.report.ours("write calls per viewer per batch", each, "calls", &[Under(1.02)]);
     Ok(())
 }

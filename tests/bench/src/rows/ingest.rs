@@ -8,8 +8,8 @@ use reqwest::Method;
 use tokio::time::sleep;
 
 use crate::{
+    bench::{Bench, in_time},
     chat,
-    lab::{Lab, in_time},
     report::{CHATSPOOL, Target::Beats},
     subjects::{
         chatspool::{Server, UNPACED},
@@ -21,16 +21,17 @@ const MESSAGES: usize = 50_000;
 const IMPORT: &str = "import, CPU per message with storing";
 const REPLAY: &str = "reading a replay, CPU per message with storing";
 
-pub async fn run(lab: &Lab) -> Result<()> {
+pub async fn run(bench: &Bench) -> Result<()> {
     let add = |subject, work, seconds: f64| {
-        lab.report.add(subject, work, seconds * 1e6 / MESSAGES as f64, "µs", &[Beats(DOWNLOADER, 5.0)]);
+        bench.report.add(subject, work, seconds * 1e6 / MESSAGES as f64, "µs", &[Beats(DOWNLOADER, 5.0)]);
     };
-    let (youtube, folder) = (FakeYoutube::start().await, lab.scratch()?);
-    let actions: Vec<Action> = chat::items(lab).take(MESSAGES).collect();
+    let youtube = FakeYoutube::start().await;
+    let folder = bench.scratch()?;
+    let actions: Vec<Action> = chat::items(bench).take(MESSAGES).collect();
     let dump = folder.path().join("live_chat.json");
     chat::write_dump(&dump, actions.iter().cloned())?;
     youtube.add("benchReplay", State::Replay).post_all(actions);
-    let Server { process, api } = Server::start(lab, &youtube, folder.path(), UNPACED).await?;
+    let Server { process, api } = Server::start(bench, &youtube, folder.path(), UNPACED).await?;
 
     let cpu = process.cpu()?;
     let added = in_time("the import", api.import("benchImport", &dump)).await?;
@@ -53,7 +54,7 @@ pub async fn run(lab: &Lab) -> Result<()> {
     ensure!(room["messages"] == MESSAGES, "the replay left {room}");
     drop(process);
 
-    if let Some(seconds) = downloader::cpu(lab, &dump, MESSAGES).await? {
+    if let Some(seconds) = downloader::cpu(bench, &dump, MESSAGES).await? {
         add(DOWNLOADER, IMPORT, seconds);
         add(DOWNLOADER, REPLAY, seconds);
     }

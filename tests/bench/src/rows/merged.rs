@@ -12,9 +12,9 @@ use tempfile::TempDir;
 use tokio::time::sleep;
 
 use crate::{
+    bench::Bench,
     chat,
     crowd::{Crowd, Expect},
-    lab::Lab,
     report::{CHATSPOOL, Target::*, count, quantile},
     subjects::chatspool::{EXEMPT, Server, UNPACED},
     viewer::{Request, Viewer},
@@ -39,16 +39,16 @@ struct Rooms {
 }
 
 impl Rooms {
-    async fn start(lab: &Lab, rooms: usize) -> Result<Self> {
+    async fn start(bench: &Bench, rooms: usize) -> Result<Self> {
         let youtube = FakeYoutube::start().await;
-        let folder = lab.scratch()?;
+        let folder = bench.scratch()?;
         let videos: Vec<_> = (0..rooms).map(|number| youtube.live(&format!("benchRoom{number:02}"))).collect();
-        let server = Server::start(lab, &youtube, folder.path(), &format!("{EXEMPT} {UNPACED}")).await?;
+        let server = Server::start(bench, &youtube, folder.path(), &format!("{EXEMPT} {UNPACED}")).await?;
         let mut keeper = Crowd::default();
         for video in &videos {
             keeper.gather(1, &server.api.stream(&format!("videoId={}", video.id())), &Expect::Cursors).await?;
         }
-        let chat = Box::new(chat::items(lab));
+        let chat = Box::new(chat::items(bench));
         let gates = videos.iter().map(|video| video.hold(Endpoint::LiveChat)).enumerate().collect();
         Ok(Self { server, videos, gates, chat, _keeper: keeper, _youtube: youtube, _folder: folder })
     }
@@ -72,10 +72,10 @@ impl Rooms {
 }
 
 /// When the rooms take turns, a merged viewer gains nothing from sharing a write between them.
-pub async fn many_rooms(lab: &Lab) -> Result<()> {
-    let viewers = lab.viewers() / 10;
+pub async fn many_rooms(bench: &Bench) -> Result<()> {
+    let viewers = bench.viewers() / 10;
     for (subject, watched) in [(CHATSPOOL, ROOMS), (SINGLE, 1)] {
-        let mut rooms = Rooms::start(lab, watched).await?;
+        let mut rooms = Rooms::start(bench, watched).await?;
         let request = rooms.stream("");
         let mut crowd = Crowd::default();
         crowd.gather(viewers, &request, &Expect::AnyOrder).await?;
@@ -95,7 +95,7 @@ pub async fn many_rooms(lab: &Lab) -> Result<()> {
             let who = if at_once == 1 { "one room at a time" } else { "all rooms at once" };
             let work =
                 format!("{} viewers of {ROOMS} rooms: CPU per delivery, batches of {batch}, {who}", count(viewers));
-            lab.report.add(subject, &work, each, "µs", &[Within(SINGLE, 1.5)]);
+            bench.report.add(subject, &work, each, "µs", &[Within(SINGLE, 1.5)]);
         }
         // A second, larger crowd, so that what the rooms take and what the heap had free count for little.
         let memory_before = rooms.server.process.memory()?;
@@ -104,18 +104,18 @@ pub async fn many_rooms(lab: &Lab) -> Result<()> {
         rooms.speak(1).await?;
         more.wait_for(1).await?;
         let each = (rooms.server.process.memory()? - memory_before) / (4 * viewers) as f64;
-        lab.report.add(subject, &format!("memory per viewer of {ROOMS} rooms"), each, "bytes", &[Under(4000.0)]);
+        bench.report.add(subject, &format!("memory per viewer of {ROOMS} rooms"), each, "bytes", &[Under(4000.0)]);
         more.leave().await;
         crowd.leave().await;
     }
     Ok(())
 }
 
-pub async fn many_filters(lab: &Lab) -> Result<()> {
-    let filters = lab.viewers() / 10;
+pub async fn many_filters(bench: &Bench) -> Result<()> {
+    let filters = bench.viewers() / 10;
     for (kind, watched) in [("one room", 1), ("a merged stream", 2)] {
         for (subject, filters_now) in [(CHATSPOOL, filters), (ALONE, 0)] {
-            let mut rooms = Rooms::start(lab, watched).await?;
+            let mut rooms = Rooms::start(bench, watched).await?;
             let mut crowd = Crowd::default();
             for number in 0..filters_now {
                 let filter = format!("&q=word{number}&q=caf%C3%A9{number}");
@@ -132,7 +132,7 @@ pub async fn many_filters(lab: &Lab) -> Result<()> {
             crowd.leave().await;
             let delay = quantile(delays, 0.5).context("no rounds")?;
             let work = format!("an unfiltered viewer of {kind} beside {} filters: median delay", count(filters));
-            lab.report.add(subject, &work, delay, "ms", &[Within(ALONE, 1.5)]);
+            bench.report.add(subject, &work, delay, "ms", &[Within(ALONE, 1.5)]);
         }
     }
     Ok(())

@@ -19,7 +19,7 @@ mod wear;
 use anyhow::Result;
 use clap::ValueEnum;
 
-use crate::lab::Lab;
+use crate::bench::Bench;
 
 #[derive(Clone, Copy, Debug, ValueEnum)]
 pub enum Row {
@@ -90,32 +90,32 @@ impl Row {
         )
     }
 
-    pub async fn run(self, lab: &Lab) -> Result<()> {
+    pub async fn run(self, bench: &Bench) -> Result<()> {
         match self {
-            Self::Recording => recording::run(lab).await,
-            Self::Capacity => recording::capacity::run(lab).await,
-            Self::Contention => contention::run(lab).await,
-            Self::Fanout => fanout::side_by_side(lab, fanout::BATCH).await,
-            Self::FanoutSingle => fanout::side_by_side(lab, 1).await,
-            Self::Merged => merged::many_rooms(lab).await,
-            Self::Filters => merged::many_filters(lab).await,
-            Self::Cluster => cluster::fanout(lab).await,
-            Self::ClusterRecording => cluster::recording(lab).await,
-            Self::Syscalls => fanout::syscalls(lab).await,
-            Self::Gzip => fanout::gzip(lab).await,
-            Self::Reconnect => reconnect::run(lab).await,
-            Self::Ingest => ingest::run(lab).await,
-            Self::StoreSize => footprint::store_size(lab).await,
-            Self::Stores => stores::run(lab).await,
-            Self::Archive => archive::run(lab).await,
-            Self::Wear => wear::run(lab).await,
-            Self::ColdSearch => cold_search::run(lab).await,
-            Self::Idle => footprint::idle(lab).await,
-            Self::BusyRooms => footprint::busy_rooms(lab).await,
-            Self::Refusal => limits::refusal(lab).await,
-            Self::Addresses => limits::addresses(lab).await,
-            Self::Delay => delay::run(lab).await,
-            Self::Jobs => jobs::run(lab).await,
+            Self::Recording => recording::run(bench).await,
+            Self::Capacity => recording::capacity::run(bench).await,
+            Self::Contention => contention::run(bench).await,
+            Self::Fanout => fanout::side_by_side(bench, fanout::BATCH).await,
+            Self::FanoutSingle => fanout::side_by_side(bench, 1).await,
+            Self::Merged => merged::many_rooms(bench).await,
+            Self::Filters => merged::many_filters(bench).await,
+            Self::Cluster => cluster::fanout(bench).await,
+            Self::ClusterRecording => cluster::recording(bench).await,
+            Self::Syscalls => fanout::syscalls(bench).await,
+            Self::Gzip => fanout::gzip(bench).await,
+            Self::Reconnect => reconnect::run(bench).await,
+            Self::Ingest => ingest::run(bench).await,
+            Self::StoreSize => footprint::store_size(bench).await,
+            Self::Stores => stores::run(bench).await,
+            Self::Archive => archive::run(bench).await,
+            Self::Wear => wear::run(bench).await,
+            Self::ColdSearch => cold_search::run(bench).await,
+            Self::Idle => footprint::idle(bench).await,
+            Self::BusyRooms => footprint::busy_rooms(bench).await,
+            Self::Refusal => limits::refusal(bench).await,
+            Self::Addresses => limits::addresses(bench).await,
+            Self::Delay => delay::run(bench).await,
+            Self::Jobs => jobs::run(bench).await,
         }
     }
 }

@@ -8,7 +8,7 @@ use serde_json::json;
 
 use super::jobs::catch_up;
 use crate::{
-    lab::Lab,
+    bench::Bench,
     report::{
         CHATSPOOL,
         Target::{self, *},
@@ -45,36 +45,36 @@ const AUTHOR: Query = Query {
 const CATCH_UP: Query =
     Query { key: "json", work: "one viewer catching up on all of them", targets: &[Beats(DUCKDB.name, 2.0)] };
 
-pub async fn run(lab: &Lab) -> Result<()> {
-    let stored = Stored::of(lab, Layout::Room, MESSAGES).await?;
+pub async fn run(bench: &Bench) -> Result<()> {
+    let stored = Stored::of(bench, Layout::Room, MESSAGES).await?;
     let add_disk = |subject, bytes: f64| {
         let work = "disk per message, a million imported, without `compact`";
-        lab.report.add(subject, work, bytes / stored.messages as f64, "bytes", &[Within(PARQUET.name, 1.0)]);
+        bench.report.add(subject, work, bytes / stored.messages as f64, "bytes", &[Within(PARQUET.name, 1.0)]);
     };
     add_disk(CHATSPOOL, stored.bytes);
 
-    let folder = stored.copy(lab)?;
+    let folder = stored.copy(bench)?;
     let youtube = FakeYoutube::start().await;
-    let server = Server::start(lab, &youtube, folder.path(), EXEMPT).await?;
+    let server = Server::start(bench, &youtube, folder.path(), EXEMPT).await?;
     let search = async |filter: &str| server.api.count_messages(&format!("videoId={VIDEO}&{filter}")).await;
     let read_all = async || catch_up(&server.api, stored.messages).await.map(|()| stored.messages);
     let found = [
-        WORD.time(lab, async || search(&format!("q={}", stored.sample.rare_word)).await).await?,
-        AUTHOR.time(lab, async || search(&format!("author={}", stored.sample.author_id)).await).await?,
-        CATCH_UP.time(lab, read_all).await?,
+        WORD.time(bench, async || search(&format!("q={}", stored.sample.rare_word)).await).await?,
+        AUTHOR.time(bench, async || search(&format!("author={}", stored.sample.author_id)).await).await?,
+        CATCH_UP.time(bench, read_all).await?,
     ];
-    lab.report.note(format!("Messages found: {} by the rare word, and {} by the author.", found[0], found[1]));
+    bench.report.note(format!("Messages found: {} by the rare word, and {} by the author.", found[0], found[1]));
     server.api.export(VIDEO, &folder.path().join("chat.jsonl")).await?;
     drop(server);
 
     let task = json!({"word": stored.sample.rare_word, "author": stored.sample.author_id, "repeats": REPEATS});
     for peer in [PARQUET, DUCKDB, CLICKHOUSE, CLICKHOUSE_LZ4] {
-        let Some(figures) = peer.measure(lab, folder.path(), &task).await? else { continue };
+        let Some(figures) = peer.measure(bench, folder.path(), &task).await? else { continue };
         add_disk(peer.name, figures["bytes"].as_f64().context("a peer gave no size")?);
         for (query, found) in [WORD, AUTHOR, CATCH_UP].iter().zip(found) {
             let Some(timing) = figures.get(query.key) else { continue };
             ensure!(timing["found"] == found, "{}: {} gave {timing}, and chatspool {found}", query.work, peer.name);
-            query.add(lab, peer.name, timing["seconds"].as_f64().context("a peer gave no time")?);
+            query.add(bench, peer.name, timing["seconds"].as_f64().context("a peer gave no time")?);
         }
     }
     Ok(())
@@ -82,7 +82,7 @@ pub async fn run(lab: &Lab) -> Result<()> {
 
 impl Query {
     /// Reports the median time after a run to warm up, and returns what the work found.
-    pub async fn time<T>(&self, lab: &Lab, work: impl AsyncFn() -> Result<T>) -> Result<T> {
+    pub async fn time<T>(&self, bench: &Bench, work: impl AsyncFn() -> Result<T>) -> Result<T> {
         let found = work().await?;
         let mut seconds = Vec::new();
         for _ in 0..REPEATS {
@@ -90,11 +90,11 @@ impl Query {
             work().await?;
             seconds.push(start.elapsed().as_secs_f64());
         }
-        self.add(lab, CHATSPOOL, quantile(seconds, 0.5).context("no runs")?);
+        self.add(bench, CHATSPOOL, quantile(seconds, 0.5).context("no runs")?);
         Ok(found)
     }
 
-    pub fn add(&self, lab: &Lab, subject: &'static str, seconds: f64) {
-        lab.report.add(subject, self.work, seconds * 1e3, "ms", self.targets);
+    pub fn add(&self, bench: &Bench, subject: &'static str, seconds: f64) {
+        bench.report.add(subject, self.work, seconds * 1e3, "ms", self.targets);
     }
 }

@@ -10,9 +10,9 @@ use tokio::time::interval;
 
 use super::stores::MESSAGES;
 use crate::{
+    bench::Bench,
     chat,
     crowd::{Crowd, Expect},
-    lab::Lab,
     report::{CHATSPOOL, Target::*},
     stored::{Layout, Stored, VIDEO},
     subjects::{chatspool::Server, stores::SQLITE},
@@ -29,18 +29,18 @@ struct Written {
     commits: u64,
 }
 
-pub async fn run(lab: &Lab) -> Result<()> {
-    let stored = Stored::of(lab, Layout::Room, MESSAGES).await?;
-    let exports = lab.scratch()?;
-    let ours = try_join_all(RATES.map(|rate| record(lab, &stored, rate, exports.path()))).await?;
+pub async fn run(bench: &Bench) -> Result<()> {
+    let stored = Stored::of(bench, Layout::Room, MESSAGES).await?;
+    let exports = bench.scratch()?;
+    let ours = try_join_all(RATES.map(|rate| record(bench, &stored, rate, exports.path()))).await?;
     let add = |subject, rate: usize, bytes: f64, commits: u64| {
         let work = format!("written per commit, one chat at {rate} a second, a million stored");
-        lab.report.add(subject, &work, bytes / commits as f64 / 1e3, "KB", &[Under(10.0), Beats(SQLITE.name, 2.5)]);
+        bench.report.add(subject, &work, bytes / commits as f64 / 1e3, "KB", &[Under(10.0), Beats(SQLITE.name, 2.5)]);
     };
     let mut rooms = Vec::new();
     for (rate, written) in RATES.into_iter().zip(&ours) {
         add(CHATSPOOL, rate, written.bytes, written.commits);
-        lab.report.ours(
+        bench.report.ours(
             &format!("written in a day at {rate} a second"),
             written.bytes * 86_400.0 / SECONDS as f64 / 1e6,
             "MB",
@@ -48,7 +48,7 @@ pub async fn run(lab: &Lab) -> Result<()> {
         );
         rooms.push(json!({"file": export_name(rate), "commits": written.commits}));
     }
-    if let Some(theirs) = SQLITE.measure(lab, exports.path(), &json!({"rooms": rooms})).await? {
+    if let Some(theirs) = SQLITE.measure(bench, exports.path(), &json!({"rooms": rooms})).await? {
         for (index, rate) in RATES.into_iter().enumerate() {
             add(SQLITE.name, rate, theirs[index].as_f64().context("SQLite gave no figure")?, ours[index].commits);
         }
@@ -57,12 +57,12 @@ pub async fn run(lab: &Lab) -> Result<()> {
 }
 
 /// Leaves an export of the live room in `exports`, and for the first rate one of the stored room.
-async fn record(lab: &Lab, stored: &Stored, rate: usize, exports: &Path) -> Result<Written> {
-    let folder = stored.uncached_copy(lab)?;
+async fn record(bench: &Bench, stored: &Stored, rate: usize, exports: &Path) -> Result<Written> {
+    let folder = stored.uncached_copy(bench)?;
     let youtube = FakeYoutube::start().await;
     let video = youtube.live(LIVE_VIDEO);
-    let chat = chat::of_rooms(lab, 1, rate * SECONDS)?.remove(0);
-    let Server { process, api } = Server::start(lab, &youtube, folder.path(), "").await?;
+    let chat = chat::of_rooms(bench, 1, rate * SECONDS)?.remove(0);
+    let Server { process, api } = Server::start(bench, &youtube, folder.path(), "").await?;
     let mut crowd = Crowd::default();
     crowd.gather(1, &api.stream(&format!("videoId={LIVE_VIDEO}&after=0")), &Expect::Cursors).await?;
 

@@ -9,9 +9,9 @@ use reqwest::Method;
 use tokio::time::sleep;
 
 use crate::{
+    bench::{Bench, in_time},
     chat,
     crowd::Crowd,
-    lab::{Lab, in_time},
     receiver::Receiver,
     subjects::chatspool::Api,
 };
@@ -33,9 +33,9 @@ pub struct LiveChats {
 
 impl LiveChats {
     /// About `wanted` messages in all, if that is not too many. The streams have ended afterwards.
-    pub async fn record(lab: &Lab, youtube: &FakeYoutube, api: &Api, wanted: usize) -> Result<Self> {
+    pub async fn record(bench: &Bench, youtube: &FakeYoutube, api: &Api, wanted: usize) -> Result<Self> {
         let each = (wanted / ROOMS).next_multiple_of(BATCH).min(MOST_IN_ROOM);
-        let mut chats = chat::of_rooms(lab, ROOMS, each)?;
+        let mut chats = chat::of_rooms(bench, ROOMS, each)?;
         let receiver = Receiver::start().await?;
         receiver.add_output(api).await?;
 

@@ -18,13 +18,13 @@ use tempfile::TempDir;
 
 use self::{live::LiveChats, sample::Sample};
 use crate::{
+    bench::Bench,
     collection::{self, CHANNEL, Collection},
     command, disk,
-    lab::Lab,
+    probe::Probe,
     process::MIB,
     report::Cost,
     subjects::chatspool::{LiveRoom, STORE_FILE, Server},
-    witness::Witness,
 };
 
 /// Of [`Layout::Room`].
@@ -51,30 +51,30 @@ pub struct Stored {
 }
 
 impl Stored {
-    pub async fn of(lab: &Lab, layout: Layout, size: usize) -> Result<Rc<Self>> {
-        if let Some(stored) = lab.stores.borrow().get(&(layout, size)) {
+    pub async fn of(bench: &Bench, layout: Layout, size: usize) -> Result<Rc<Self>> {
+        if let Some(stored) = bench.stores.borrow().get(&(layout, size)) {
             return Ok(stored.clone());
         }
-        let collection = Collection::of_size(lab, size).await?;
+        let collection = Collection::of_size(bench, size).await?;
         let stored = Rc::new(match layout {
-            Layout::Room => Self::room(lab, &collection).await?,
-            Layout::Channel => Self::channel(lab, &collection).await?,
+            Layout::Room => Self::room(bench, &collection).await?,
+            Layout::Channel => Self::channel(bench, &collection).await?,
         });
         ensure!((size * 99 / 100..=size).contains(&stored.messages), "{} of {size} were imported", stored.messages);
-        lab.stores.borrow_mut().insert((layout, size), stored.clone());
+        bench.stores.borrow_mut().insert((layout, size), stored.clone());
         Ok(stored)
     }
 
-    async fn room(lab: &Lab, collection: &Collection) -> Result<Self> {
-        let mut live_room = LiveRoom::start(lab, lab.scratch()?, "").await?;
+    async fn room(bench: &Bench, collection: &Collection) -> Result<Self> {
+        let mut live_room = LiveRoom::start(bench, bench.scratch()?, "").await?;
         let api = live_room.server.api.clone();
-        let mut witness = Witness::join(lab, &mut live_room).await?;
+        let mut probe = Probe::join(bench, &mut live_room).await?;
         let import = async {
             let start = Instant::now();
             let messages = api.import_body(VIDEO, collection.joined()).await?;
             Ok((messages, start.elapsed().as_secs_f64()))
         };
-        let ((messages, seconds), delay) = witness.during(&mut live_room, import).await?;
+        let ((messages, seconds), delay) = probe.during(&mut live_room, import).await?;
         let import = Cost { seconds, peak_mib: live_room.server.process.peak_memory()? / MIB, delay_ms: Some(delay) };
         let sample = Sample::of(&api, VIDEO, messages / 2).await?;
         live_room.stop(Signal::TERM).await?;
@@ -82,19 +82,19 @@ impl Stored {
         Ok(Self { messages, rooms: 1, import, bytes: disk::used(folder.path())?, sample, live: None, folder })
     }
 
-    async fn channel(lab: &Lab, collection: &Collection) -> Result<Self> {
-        let folder = lab.scratch()?;
+    async fn channel(bench: &Bench, collection: &Collection) -> Result<Self> {
+        let folder = bench.scratch()?;
         let youtube = FakeYoutube::start().await;
-        let mut import = command::chatspool(lab, &youtube);
+        let mut import = command::chatspool(bench, &youtube);
         import.arg("import").arg(&collection.folder).arg("--data-dir").arg(folder.path());
         let (import, _) = command::measure(&mut import).await?;
 
-        let mut server = Server::start(lab, &youtube, folder.path(), live::FLAGS).await?;
+        let mut server = Server::start(bench, &youtube, folder.path(), live::FLAGS).await?;
         let stats = format!("/v1/stats?channel={}", youtube.channel(CHANNEL).id());
         let messages = server.api.json(Method::GET, &stats).await?["messages"].as_u64().context("no count")? as usize;
         let rooms = collection.rooms;
         let sample = Sample::of(&server.api, &collection::video(rooms / 2), 0).await?;
-        let live = LiveChats::record(lab, &youtube, &server.api, messages).await?;
+        let live = LiveChats::record(bench, &youtube, &server.api, messages).await?;
         server.process.end(Signal::TERM).await?;
         Ok(Self { messages, rooms, import, bytes: disk::used(folder.path())?, sample, live: Some(live), folder })
     }
@@ -104,8 +104,8 @@ impl Stored {
     }
 
     /// A data folder of its own. The copy is synced, or the server's first commit would pay for it.
-    pub fn copy(&self, lab: &Lab) -> Result<TempDir> {
-        let folder = lab.scratch()?;
+    pub fn copy(&self, bench: &Bench) -> Result<TempDir> {
+        let folder = bench.scratch()?;
         let file = folder.path().join(STORE_FILE);
         fs::copy(self.file(), &file)?;
         File::open(file)?.sync_all()?;
@@ -114,8 +114,8 @@ impl Stored {
 
     /// Also for counting writes: the kernel caches a copied file in large pieces, and counts a whole piece as written
     /// for any change in it.
-    pub fn uncached_copy(&self, lab: &Lab) -> Result<TempDir> {
-        let folder = self.copy(lab)?;
+    pub fn uncached_copy(&self, bench: &Bench) -> Result<TempDir> {
+        let folder = self.copy(bench)?;
         disk::evict(folder.path())?;
         Ok(folder)
     }

@@ -17,7 +17,7 @@ use tempfile::TempDir;
 use tokio_util::io::ReaderStream;
 
 use super::{Relay, first_connection, free_address};
-use crate::{chat::Script, lab::Lab, process::Process, report::CHATSPOOL, viewer::Request};
+use crate::{bench::Bench, chat::Script, process::Process, report::CHATSPOOL, viewer::Request};
 
 pub const STORE_FILE: &str = "chatspool.redb";
 /// All viewers come from one address.
@@ -36,10 +36,11 @@ pub struct Server {
 
 impl Server {
     /// Returns once `/healthz` answers.
-    pub async fn start(lab: &Lab, youtube: &FakeYoutube, folder: &Path, flags: &str) -> Result<Self> {
-        let (address, log) = (free_address()?, folder.join("log"));
-        let api = Api { client: lab.client.clone(), address, stranger: None };
-        let mut command = lab.pinned(&lab.options.binary);
+    pub async fn start(bench: &Bench, youtube: &FakeYoutube, folder: &Path, flags: &str) -> Result<Self> {
+        let address = free_address()?;
+        let log = folder.join("log");
+        let api = Api { client: bench.client.clone(), address, stranger: None };
+        let mut command = bench.pinned(&bench.options.binary);
         command.args(["serve", "--listen", &address.to_string(), "--upstream-url", &youtube.url()]);
         command.arg("--data-dir").arg(folder).args(flags.split_whitespace());
         let mut process = Process::spawn(command.env("CHATSPOOL_ADMIN_TOKEN", TOKEN).stderr(File::create(&log)?))?;
@@ -102,7 +103,8 @@ impl Api {
     pub async fn download(&self, path: &str) -> Result<(usize, usize)> {
         // The server closes a stream's connection, so it must not be used again.
         let mut response = send(self.request(Method::GET, path).header("connection", "close")).await?;
-        let (mut bytes, mut lines) = (0, 0);
+        let mut bytes = 0;
+        let mut lines = 0;
         while let Some(chunk) = response.chunk().await? {
             bytes += chunk.len();
             lines += memchr::memchr_iter(b'\n', &chunk).count();
@@ -136,16 +138,25 @@ impl Api {
         Ok(file.sync_all()?)
     }
 
-    /// Follows `next` from this query of `/v1/messages` to the end, and counts the messages.
     pub async fn count_messages(&self, query: &str) -> Result<usize> {
         let mut found = 0;
+        let count = |_: &Value| {
+            found += 1;
+            Ok(())
+        };
+        self.for_each_message(query, count).await?;
+        Ok(found)
+    }
+
+    /// Follows `next` from this query of `/v1/messages` to the end.
+    pub async fn for_each_message(&self, query: &str, mut visit: impl FnMut(&Value) -> Result<()>) -> Result<()> {
         let mut next = Some(format!("/v1/messages?limit=1000&{query}"));
         while let Some(path) = next {
             let page = self.json(Method::GET, &path).await?;
-            found += page["messages"].as_array().context("a page has no messages")?.len();
+            page["messages"].as_array().context("a page has no messages")?.iter().try_for_each(&mut visit)?;
             next = page["next"].as_str().map(String::from);
         }
-        Ok(found)
+        Ok(())
     }
 
     /// Returns how many messages were added.
@@ -181,10 +192,11 @@ pub struct LiveRoom {
 }
 
 impl LiveRoom {
-    pub async fn start(lab: &Lab, folder: TempDir, flags: &str) -> Result<Self> {
+    pub async fn start(bench: &Bench, folder: TempDir, flags: &str) -> Result<Self> {
         let youtube = FakeYoutube::start().await;
-        let (video, flags) = (youtube.live(LIVE_VIDEO), format!("{EXEMPT} {UNPACED} {flags}"));
-        let server = Server::start(lab, &youtube, folder.path(), &flags).await?;
+        let video = youtube.live(LIVE_VIDEO);
+        let flags = format!("{EXEMPT} {UNPACED} {flags}");
+        let server = Server::start(bench, &youtube, folder.path(), &flags).await?;
         Ok(Self { server, youtube, video, gate: None, flags, folder })
     }
 
@@ -194,8 +206,8 @@ impl LiveRoom {
         Ok(())
     }
 
-    pub async fn start_again(&mut self, lab: &Lab) -> Result<()> {
-        self.server = Server::start(lab, &self.youtube, self.folder.path(), &self.flags).await?;
+    pub async fn start_again(&mut self, bench: &Bench) -> Result<()> {
+        self.server = Server::start(bench, &self.youtube, self.folder.path(), &self.flags).await?;
         Ok(())
     }
 

@@ -11,7 +11,7 @@ use tokio::{
 };
 
 use super::{Relay, first_connection, free_address};
-use crate::{chat::Script, lab::Lab, process::Process, viewer::Request};
+use crate::{bench::Bench, chat::Script, process::Process, viewer::Request};
 
 pub const FLOOR: &str = "floor";
 /// Names a file that has the address to listen on, and then one payload on each line.
@@ -26,14 +26,15 @@ pub struct Floor {
 }
 
 impl Floor {
-    pub async fn start(lab: &Lab, script: &Script) -> Result<Option<Self>> {
-        if lab.options.only_chatspool {
+    pub async fn start(bench: &Bench, script: &Script) -> Result<Option<Self>> {
+        if bench.options.only_chatspool {
             return Ok(None);
         }
-        let (folder, address) = (lab.scratch()?, free_address()?);
+        let folder = bench.scratch()?;
+        let address = free_address()?;
         let file = folder.path().join("frames");
         fs::write(&file, format!("{address}\n{}", script.payloads.join("\n")))?;
-        let mut process = Process::spawn(lab.pinned(std::env::current_exe()?).env(FRAMES_VARIABLE, file))?;
+        let mut process = Process::spawn(bench.pinned(std::env::current_exe()?).env(FRAMES_VARIABLE, file))?;
         let publisher = first_connection(&mut process, address).await?;
         Ok(Some(Self { process, address, publisher, _folder: folder }))
     }
@@ -76,7 +77,8 @@ pub async fn serve(file: &Path) -> Result<()> {
         room.frames.extend(format!("event: message\nid: {cursor}\ndata: {payload}\n\n").bytes());
         room.offsets.push(room.frames.len());
     }
-    let (listener, room) = (socket.listen(65535)?, Rc::new(RefCell::new(room)));
+    let listener = socket.listen(65535)?;
+    let room = Rc::new(RefCell::new(room));
     spawn_local(fan_out(listener.accept().await?.0, room.clone()));
     loop {
         spawn_local(greet(listener.accept().await?.0, room.clone()));

@@ -17,7 +17,7 @@ use std::{
 use anyhow::{Result, ensure};
 use tokio::{net::TcpStream, time::sleep};
 
-use crate::{chat::Script, lab::in_time, process::Process, viewer::Request};
+use crate::{bench::in_time, chat::Script, process::Process, viewer::Request};
 
 /// A server that passes one room's messages on to its viewers.
 pub trait Relay {

@@ -11,7 +11,7 @@ use tokio::{
 };
 
 use super::{Relay, first_connection, free_address};
-use crate::{chat::Script, lab::Lab, process::Process, viewer::Request};
+use crate::{bench::Bench, chat::Script, process::Process, viewer::Request};
 
 pub const NGINX: &str = "nginx";
 pub const NCHAN: &str = "Nchan";
@@ -38,21 +38,22 @@ pub struct Nginx {
 }
 
 impl Nginx {
-    pub async fn limiting(lab: &Lab) -> Result<Option<Self>> {
-        if !lab.has_peer(NGINX, PROGRAM, INSTALL) {
+    pub async fn limiting(bench: &Bench) -> Result<Option<Self>> {
+        if !bench.has_peer(NGINX, PROGRAM, INSTALL) {
             return Ok(None);
         }
-        Ok(Some(Self::start(lab, "", LIMITED).await?.0))
+        Ok(Some(Self::start(bench, "", LIMITED).await?.0))
     }
 
-    async fn start(lab: &Lab, modules: &str, locations: &str) -> Result<(Self, TcpStream)> {
-        let (folder, address) = (lab.scratch()?, free_address()?);
+    async fn start(bench: &Bench, modules: &str, locations: &str) -> Result<(Self, TcpStream)> {
+        let folder = bench.scratch()?;
+        let address = free_address()?;
         let config = include_str!("nginx.conf")
-            .replace("{connections}", &(lab.viewers() * 5 / 4 + 100).to_string())
+            .replace("{connections}", &(bench.viewers() * 5 / 4 + 100).to_string())
             .replace("{address}", &address.to_string())
             .replace("{locations}", locations);
         fs::write(folder.path().join("nginx.conf"), [modules, &config].concat())?;
-        let mut command = lab.pinned(PROGRAM);
+        let mut command = bench.pinned(PROGRAM);
         let mut process = Process::spawn(command.args(["-e", "stderr", "-c", "nginx.conf", "-p"]).arg(folder.path()))?;
         let tcp = first_connection(&mut process, address).await?;
         Ok((Self { process, address, _folder: folder }, tcp))
@@ -67,33 +68,33 @@ pub struct Nchan {
 }
 
 impl Nchan {
-    pub async fn start(lab: &Lab) -> Result<Option<Self>> {
-        if !lab.has_peer(NCHAN, MODULE, INSTALL) {
+    pub async fn start(bench: &Bench) -> Result<Option<Self>> {
+        if !bench.has_peer(NCHAN, MODULE, INSTALL) {
             return Ok(None);
         }
-        Ok(Some(Self::start_with(lab, CHANNEL).await?))
+        Ok(Some(Self::start_with(bench, CHANNEL).await?))
     }
 
     /// Redis keeps nothing on disk.
-    pub async fn on_redis(lab: &Lab) -> Result<Option<Self>> {
-        if !lab.has_peer(NCHAN, MODULE, INSTALL) || !lab.has_peer("Redis", REDIS, "apt-get install redis-server") {
+    pub async fn on_redis(bench: &Bench) -> Result<Option<Self>> {
+        if !bench.has_peer(NCHAN, MODULE, INSTALL) || !bench.has_peer("Redis", REDIS, "apt-get install redis-server") {
             return Ok(None);
         }
         let address = free_address()?;
-        let mut command = lab.pinned(REDIS);
+        let mut command = bench.pinned(REDIS);
         command.args(["--bind", "127.0.0.1", "--port", &address.port().to_string(), "--save", ""]);
         let mut redis = Process::spawn(command.stdout(Stdio::null()))?;
         first_connection(&mut redis, address).await?;
         let locations = format!("nchan_redis_url redis://{address}; nchan_use_redis on; {CHANNEL}");
-        let second = Self::start_with(lab, &locations).await?.nginx;
-        let first = Self::start_with(lab, &locations).await?;
+        let second = Self::start_with(bench, &locations).await?.nginx;
+        let first = Self::start_with(bench, &locations).await?;
         // Nchan connects to Redis in the background, and gives no sign of it.
         sleep(Duration::from_secs(2)).await;
         Ok(Some(Self { others: Some((second, redis)), ..first }))
     }
 
-    async fn start_with(lab: &Lab, locations: &str) -> Result<Self> {
-        let (nginx, tcp) = Nginx::start(lab, &format!("load_module {MODULE};\n"), locations).await?;
+    async fn start_with(bench: &Bench, locations: &str) -> Result<Self> {
+        let (nginx, tcp) = Nginx::start(bench, &format!("load_module {MODULE};\n"), locations).await?;
         // The viewers show whether a message was taken.
         let (mut answers, publisher) = tcp.into_split();
         tokio::spawn(async move { io::copy(&mut answers, &mut io::sink()).await });

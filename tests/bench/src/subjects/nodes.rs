@@ -11,7 +11,7 @@ use super::{
     Relay,
     chatspool::{EXEMPT, LiveRoom, Server, UNPACED},
 };
-use crate::{chat::Script, lab::Lab, process::Process, report::CHATSPOOL, viewer::Request};
+use crate::{bench::Bench, chat::Script, process::Process, report::CHATSPOOL, viewer::Request};
 
 pub struct Database {
     postgres: Postgres,
@@ -20,10 +20,10 @@ pub struct Database {
 
 impl Database {
     /// Its commits are synced, as the embedded store's are.
-    pub fn start(lab: &Lab) -> Option<Self> {
+    pub fn start(bench: &Bench) -> Option<Self> {
         let postgres = Postgres::start_with(&["fsync=on"]);
         if postgres.is_none() {
-            lab.report.note("Skipped the cluster. To install PostgreSQL: `apt-get install postgresql`".into());
+            bench.report.note("Skipped the cluster. To install PostgreSQL: `apt-get install postgresql`".into());
         }
         postgres.map(|postgres| Self { url: postgres.new_database(), postgres })
     }
@@ -32,9 +32,9 @@ impl Database {
         format!("--database-url {}", self.url)
     }
 
-    pub async fn add_node(&self, lab: &Lab, youtube: &FakeYoutube, flags: &str) -> Result<(Server, TempDir)> {
-        let folder = lab.scratch()?;
-        Ok((Server::start(lab, youtube, folder.path(), &format!("{} {flags}", self.flag())).await?, folder))
+    pub async fn add_node(&self, bench: &Bench, youtube: &FakeYoutube, flags: &str) -> Result<(Server, TempDir)> {
+        let folder = bench.scratch()?;
+        Ok((Server::start(bench, youtube, folder.path(), &format!("{} {flags}", self.flag())).await?, folder))
     }
 
     /// Seconds that its processes have run. Those of connections that have closed are not counted.
@@ -58,10 +58,10 @@ pub struct TwoNodes {
 }
 
 impl TwoNodes {
-    pub async fn start(lab: &Lab) -> Result<Option<Self>> {
-        let Some(database) = Database::start(lab) else { return Ok(None) };
-        let first = LiveRoom::start(lab, lab.scratch()?, &database.flag()).await?;
-        let second = database.add_node(lab, &first.youtube, &format!("{EXEMPT} {UNPACED}")).await?;
+    pub async fn start(bench: &Bench) -> Result<Option<Self>> {
+        let Some(database) = Database::start(bench) else { return Ok(None) };
+        let first = LiveRoom::start(bench, bench.scratch()?, &database.flag()).await?;
+        let second = database.add_node(bench, &first.youtube, &format!("{EXEMPT} {UNPACED}")).await?;
         Ok(Some(Self { first, second, database }))
     }
 }

@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use serde_json::Value;
 
 use super::python::{self, Package};
-use crate::lab::Lab;
+use crate::bench::Bench;
 
 pub struct Peer {
     pub name: &'static str,
@@ -30,10 +30,10 @@ pub const SQLITE: Peer = Peer { name: "SQLite", function: "sqlite", packages: &[
 
 impl Peer {
     /// `folder` has the export as `chat.jsonl`, and takes the peer's files. `None` if the peer is skipped.
-    pub async fn measure(&self, lab: &Lab, folder: &Path, task: &Value) -> Result<Option<Value>> {
+    pub async fn measure(&self, bench: &Bench, folder: &Path, task: &Value) -> Result<Option<Value>> {
         let task = task.to_string();
         let arguments = [self.function.as_ref(), folder.as_os_str(), task.as_ref()];
-        let said = python::run(lab, self.packages, include_str!("stores.py"), &arguments).await;
+        let said = python::run(bench, self.packages, include_str!("stores.py"), &arguments).await;
         let Some(said) = said.context(self.name)? else { return Ok(None) };
         Ok(Some(serde_json::from_str(said.lines().last().unwrap_or_default())?))
     }

@@ -9,7 +9,6 @@ use std::{
 use anyhow::{Context, Result};
 use fake_youtube::usec;
 use flate2::{Compression, write::GzEncoder};
-use reqwest::Method;
 use serde_json::{Value, json};
 
 use crate::subjects::chatspool::Api;
@@ -17,15 +16,11 @@ use crate::subjects::chatspool::Api;
 /// Every message becomes a text message.
 pub async fn write(api: &Api, video: &str, path: &Path) -> Result<()> {
     let mut file = BufWriter::with_capacity(1 << 20, GzEncoder::new(File::create(path)?, Compression::fast()));
-    let mut next = Some(format!("/v1/messages?videoId={video}&after=0&limit=1000"));
-    while let Some(path) = next {
-        let page = api.json(Method::GET, &path).await?;
-        for message in page["messages"].as_array().context("a page has no messages")? {
-            serde_json::to_writer(&mut file, &item(message)?)?;
-            writeln!(file)?;
-        }
-        next = page["next"].as_str().map(String::from);
-    }
+    let write_line = |message: &Value| {
+        serde_json::to_writer(&mut file, &item(message)?)?;
+        Ok(writeln!(file)?)
+    };
+    api.for_each_message(&format!("videoId={video}&after=0"), write_line).await?;
     Ok(file.into_inner()?.finish()?.sync_all()?)
 }
 

@@ -1,7 +1,7 @@
 //! Each route and command, on each size and kind of store.
 
 mod downloader_file;
-mod site;
+mod restored;
 mod table;
 mod work;
 
@@ -9,11 +9,11 @@ use anyhow::{Context, Result};
 
 pub use self::work::{catch_up, pages};
 use self::{
-    site::Site,
+    restored::Restored,
     table::{IN_CHANNEL, IN_ROOM, Job},
 };
 use crate::{
-    lab::Lab,
+    bench::Bench,
     stored::{Layout, Stored},
     subjects::nodes::Database,
 };
@@ -36,10 +36,10 @@ const PARTS: [Part; 2] = [
     Part { layout: Layout::Channel, title: "channel", import: "`chatspool import` of a folder", jobs: IN_CHANNEL },
 ];
 
-pub async fn run(lab: &Lab) -> Result<()> {
-    for &size in &lab.options.sizes {
+pub async fn run(bench: &Bench) -> Result<()> {
+    for &size in &bench.options.sizes {
         for part in &PARTS {
-            part.run(lab, size).await?;
+            part.run(bench, size).await?;
         }
     }
     Ok(())
@@ -50,8 +50,8 @@ impl Part {
         format!("{}: {job}", self.title)
     }
 
-    async fn run(&self, lab: &Lab, size: usize) -> Result<()> {
-        let is_wanted = |job: &&Job| match &lab.options.jobs[..] {
+    async fn run(&self, bench: &Bench, size: usize) -> Result<()> {
+        let is_wanted = |job: &&Job| match &bench.options.jobs[..] {
             [] => !job.is_long || size <= LARGEST_FOR_LONG_JOBS,
             texts => texts.iter().any(|text| self.name(job.name).contains(text)),
         };
@@ -59,29 +59,29 @@ impl Part {
         if jobs.is_empty() {
             return Ok(());
         }
-        let stored = Stored::of(lab, self.layout, size).await?;
-        lab.report.job(&self.name(self.import), (FILE, size), stored.import);
-        self.run_on(lab, &stored, &jobs, (FILE, size), None).await?;
-        match Database::start(lab) {
-            Some(database) => self.run_on(lab, &stored, &jobs, (POSTGRES, size), Some(&database)).await,
+        let stored = Stored::of(bench, self.layout, size).await?;
+        bench.report.job(&self.name(self.import), (FILE, size), stored.import);
+        self.run_on(bench, &stored, &jobs, (FILE, size), None).await?;
+        match Database::start(bench) {
+            Some(database) => self.run_on(bench, &stored, &jobs, (POSTGRES, size), Some(&database)).await,
             None => Ok(()),
         }
     }
 
     async fn run_on(
         &self,
-        lab: &Lab,
+        bench: &Bench,
         stored: &Stored,
         jobs: &[&Job],
         column: (&'static str, usize),
         database: Option<&Database>,
     ) -> Result<()> {
-        let (mut site, restore) = Site::restore(lab, stored, database).await?;
-        lab.report.job(&self.name("`chatspool restore`"), column, restore);
+        let (mut restored, restore) = Restored::restore(bench, stored, database).await?;
+        bench.report.job(&self.name("`chatspool restore`"), column, restore);
         for job in jobs {
             let name = self.name(job.name);
-            if let Some(cost) = site.measure(job).await.with_context(|| format!("{name}, {column:?}"))? {
-                lab.report.job(&name, column, cost);
+            if let Some(cost) = restored.measure(job).await.with_context(|| format!("{name}, {column:?}"))? {
+                bench.report.job(&name, column, cost);
             }
         }
         Ok(())

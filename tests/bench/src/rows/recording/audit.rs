@@ -1,7 +1,7 @@
 //! Compares what rooms hold with what was said in them.
 
 use anyhow::{Context, Result};
-use reqwest::Method;
+use serde_json::Value;
 
 use super::speaker::Speaker;
 use crate::subjects::chatspool::Api;
@@ -70,21 +70,18 @@ enum Entry {
 
 async fn read(api: &Api, video: &str) -> Result<Vec<Entry>> {
     let mut entries = Vec::new();
-    let mut next = Some(format!("/v1/messages?videoId={video}&after=0&limit=1000"));
-    while let Some(path) = next {
-        let page = api.json(Method::GET, &path).await?;
-        for message in page["messages"].as_array().context("a page has no messages")? {
-            if message["type"] == "gap" {
-                entries.push(Entry::Gap);
-                continue;
-            }
-            let number = message["message"].as_str().and_then(|text| text.parse().ok());
-            let number = number.with_context(|| format!("nobody said {message}"))?;
-            entries.push(Entry::Message { number, is_recovered: message["recovered"] == true });
-        }
-        next = page["next"].as_str().map(String::from);
-    }
+    let keep = |message: &Value| entry(message).map(|entry| entries.push(entry));
+    api.for_each_message(&format!("videoId={video}&after=0"), keep).await?;
     Ok(entries)
+}
+
+fn entry(message: &Value) -> Result<Entry> {
+    if message["type"] == "gap" {
+        return Ok(Entry::Gap);
+    }
+    let number = message["message"].as_str().and_then(|text| text.parse().ok());
+    let number = number.with_context(|| format!("nobody said {message}"))?;
+    Ok(Entry::Message { number, is_recovered: message["recovered"] == true })
 }
 
 #[cfg(test)]

@@ -12,17 +12,17 @@ use super::{
     trial::{Trial, channels, chats, fake, follow_flag, long_replay, longest_wait, open_stream, prepared, video, wait},
 };
 use crate::{
-    lab::{Lab, in_time},
+    bench::{Bench, in_time},
     subjects::chatspool::Api,
 };
 
-pub async fn beside_follows(lab: &Lab, findings: &mut Findings) -> Result<()> {
+pub async fn beside_follows(bench: &Bench, findings: &mut Findings) -> Result<()> {
     const SECONDS: f64 = 60.0;
     let youtube = fake().await;
     let chats = chats(&youtube, 0..11, 5.0);
     let replay = long_replay(&youtube, 11, 1000);
     let followed = chats[1..].iter().chain([&replay]).map(Speaker::id);
-    let trial = Trial::start(lab, &youtube, &follow_flag(followed)).await?;
+    let trial = Trial::start(bench, &youtube, &follow_flag(followed)).await?;
     wait(10.0).await;
     trial.watch(&trial.api.stranger(1), &chats[..1]).await?;
     let pages_before = youtube.count(Endpoint::Replay);
@@ -33,16 +33,16 @@ pub async fn beside_follows(lab: &Lab, findings: &mut Findings) -> Result<()> {
     trial.expect_whole(findings, &chats).await
 }
 
-pub async fn busy_stranger(lab: &Lab, findings: &mut Findings) -> Result<()> {
+pub async fn busy_stranger(bench: &Bench, findings: &mut Findings) -> Result<()> {
     let youtube = fake().await;
     let chats = chats(&youtube, 0..2, 20.0);
     let replays: Vec<_> = (2..10).map(|number| long_replay(&youtube, number, 500)).collect();
     let followed = channels(&youtube, 100..200);
     let asked = channels(&youtube, 200..500);
     let paths: Vec<String> = followed.iter().chain(&asked).map(|handle| format!("/v1/channels/{handle}")).collect();
-    let folder = prepared(lab, &youtube, Method::GET, &paths).await?;
+    let folder = prepared(bench, &youtube, Method::GET, &paths).await?;
     let flags = follow_flag(followed.iter().map(String::as_str).chain([chats[0].id()]));
-    let trial = Trial::start_in(lab, &youtube, folder, &flags).await?;
+    let trial = Trial::start_in(bench, &youtube, folder, &flags).await?;
     let stranger = trial.api.stranger(1);
     trial.watch(&stranger, &replays).await?;
     trial.spawn(ask_in_turn(stranger, paths[followed.len()..].to_vec()));
@@ -72,13 +72,13 @@ async fn ask_in_turn(client: Api, paths: Vec<String>) {
 }
 
 /// The default quota would take the fake gigabytes to exceed.
-pub async fn replay_quota(lab: &Lab, findings: &mut Findings) -> Result<()> {
+pub async fn replay_quota(bench: &Bench, findings: &mut Findings) -> Result<()> {
     const QUOTA: usize = 2000;
     const PAGE: usize = 50;
     let youtube = fake().await;
     let replays = [0, 1].map(|number| video(&youtube, number, State::Replay).keeping_all());
     replays.iter().for_each(|replay| replay.say(2 * QUOTA));
-    let trial = Trial::start(lab, &youtube, &format!("--replay-quota {QUOTA}")).await?;
+    let trial = Trial::start(bench, &youtube, &format!("--replay-quota {QUOTA}")).await?;
     let stranger = trial.api.stranger(1);
     let stream = open_stream(&stranger, replays[0].id()).await?.map_err(|code| anyhow!(code))?;
     let events = in_time("a replay", async { Ok(stream.text().await?) }).await?;
@@ -90,7 +90,7 @@ pub async fn replay_quota(lab: &Lab, findings: &mut Findings) -> Result<()> {
     Ok(())
 }
 
-pub async fn page_refused(lab: &Lab, findings: &mut Findings) -> Result<()> {
+pub async fn page_refused(bench: &Bench, findings: &mut Findings) -> Result<()> {
     const PAGES: [Endpoint; 2] = [Endpoint::WatchPage, Endpoint::PopoutPage];
     let youtube = fake().await;
     let chat = chats(&youtube, 0..1, 5.0);
@@ -99,7 +99,7 @@ pub async fn page_refused(lab: &Lab, findings: &mut Findings) -> Result<()> {
     for page in PAGES {
         youtube.fail(page, ALWAYS, Fault::RetryAfter(60));
     }
-    let trial = Trial::start(lab, &youtube, &follow_flag([chat[0].id()])).await?;
+    let trial = Trial::start(bench, &youtube, &follow_flag([chat[0].id()])).await?;
     wait(10.0).await;
     findings.note("the stream whose lookup falls back on a page", trial.try_watch(&trial.api, &other).await?);
     wait(45.0).await;

@@ -11,7 +11,7 @@ use super::{
     follows::follow_paths,
     trial::{SLOWEST_POLL, Trial, channels, chats, fake, prepared, wait},
 };
-use crate::{lab::Lab, report::figure};
+use crate::{bench::Bench, report::figure};
 
 const STEP_SECONDS: f64 = 25.0;
 const MOST_STEPS: usize = 10;
@@ -35,20 +35,20 @@ const SWEEPS: [Sweep; 5] = [
     Sweep { rate: 250.0, first: 3, step: 1, target: 4 },
 ];
 
-pub async fn run(lab: &Lab) -> Result<()> {
-    let sweeps = try_join_all(SWEEPS.iter().map(|sweep| sweep.run(lab)));
-    let rounds = try_join_all([0, 50].map(|chats| channel_round(lab, chats)));
+pub async fn run(bench: &Bench) -> Result<()> {
+    let sweeps = try_join_all(SWEEPS.iter().map(|sweep| sweep.run(bench)));
+    let rounds = try_join_all([0, 50].map(|chats| channel_round(bench, chats)));
     let (sweeps, rounds) = tokio::try_join!(sweeps, rounds)?;
     for (name, findings) in sweeps.into_iter().chain(rounds) {
-        lab.report.load(name, findings.checks);
+        bench.report.load(name, findings.checks);
     }
     Ok(())
 }
 
 impl Sweep {
-    async fn run(&self, lab: &Lab) -> Result<(String, Findings)> {
+    async fn run(&self, bench: &Bench) -> Result<(String, Findings)> {
         let youtube = fake().await;
-        let trial = Trial::start(lab, &youtube, PLACES).await?;
+        let trial = Trial::start(bench, &youtube, PLACES).await?;
         let mut open = Vec::new();
         let mut whole = 0;
         let mut beyond = "not tried".to_string();
@@ -81,12 +81,12 @@ impl Sweep {
 }
 
 /// More channels than a round can hold, so that checks take all that they can get.
-async fn channel_round(lab: &Lab, chat_count: usize) -> Result<(String, Findings)> {
+async fn channel_round(bench: &Bench, chat_count: usize) -> Result<(String, Findings)> {
     const ROUND_SECONDS: f64 = 60.0;
     let youtube = fake().await;
-    let folder = prepared(lab, &youtube, Method::PUT, &follow_paths(&channels(&youtube, 1000..2000))).await?;
+    let folder = prepared(bench, &youtube, Method::PUT, &follow_paths(&channels(&youtube, 1000..2000))).await?;
     let chats = chats(&youtube, 0..chat_count, 1.0);
-    let trial = Trial::start_in(lab, &youtube, folder, "").await?;
+    let trial = Trial::start_in(bench, &youtube, folder, "").await?;
     trial.watch(&trial.api, &chats).await?;
     let checks = || trial.channel_checks().values().flatten().count();
     let before = checks();

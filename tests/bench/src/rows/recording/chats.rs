@@ -9,23 +9,23 @@ use super::{
     speaker::Speaker,
     trial::{SLOW, Trial, chats, fake, follow_flag, open_stream, time_until, video, wait},
 };
-use crate::lab::{Lab, in_time};
+use crate::bench::{Bench, in_time};
 
 /// Fifty chats, of which so many have 30 messages a second.
-pub async fn steady(lab: &Lab, findings: &mut Findings, fast: usize) -> Result<()> {
+pub async fn steady(bench: &Bench, findings: &mut Findings, fast: usize) -> Result<()> {
     let youtube = fake().await;
     let chats = chats(&youtube, 0..50, SLOW);
     chats[..fast].iter().for_each(|chat| chat.talk(30.0));
-    let trial = Trial::start(lab, &youtube, "").await?;
+    let trial = Trial::start(bench, &youtube, "").await?;
     trial.watch(&trial.api, &chats).await?;
     wait(90.0).await;
     trial.expect_whole(findings, &chats).await
 }
 
-pub async fn climb(lab: &Lab, findings: &mut Findings) -> Result<()> {
+pub async fn climb(bench: &Bench, findings: &mut Findings) -> Result<()> {
     let youtube = fake().await;
     let chats = chats(&youtube, 0..40, SLOW);
-    let trial = Trial::start(lab, &youtube, "").await?;
+    let trial = Trial::start(bench, &youtube, "").await?;
     trial.watch(&trial.api, &chats).await?;
     wait(10.0).await;
     chats[0].talk_by(|seconds| 5.0 + 245.0 * (seconds / 30.0).min(1.0));
@@ -34,10 +34,10 @@ pub async fn climb(lab: &Lab, findings: &mut Findings) -> Result<()> {
 }
 
 /// No backlog shows how fast these will be.
-pub async fn sudden_start(lab: &Lab, findings: &mut Findings) -> Result<()> {
+pub async fn sudden_start(bench: &Bench, findings: &mut Findings) -> Result<()> {
     let youtube = fake().await;
     let chats: Vec<_> = (0..10).map(|number| video(&youtube, number, State::Live)).collect();
-    let trial = Trial::start(lab, &youtube, "").await?;
+    let trial = Trial::start(bench, &youtube, "").await?;
     for chat in &chats {
         trial.watch(&trial.api, [chat]).await?;
         chat.talk(100.0);
@@ -49,17 +49,17 @@ pub async fn sudden_start(lab: &Lab, findings: &mut Findings) -> Result<()> {
     Ok(())
 }
 
-pub async fn burst(lab: &Lab, findings: &mut Findings) -> Result<()> {
+pub async fn burst(bench: &Bench, findings: &mut Findings) -> Result<()> {
     let chatter = async |chat: &Speaker| {
         for (rate, seconds) in [(2.0, 20.0), (300.0, 8.0)] {
             chat.talk(rate);
             wait(seconds).await;
         }
     };
-    overflow(lab, findings, chatter).await
+    overflow(bench, findings, chatter).await
 }
 
-pub async fn raid(lab: &Lab, findings: &mut Findings) -> Result<()> {
+pub async fn raid(bench: &Bench, findings: &mut Findings) -> Result<()> {
     let chatter = async |chat: &Speaker| {
         chat.say(5);
         wait(60.0).await;
@@ -68,14 +68,14 @@ pub async fn raid(lab: &Lab, findings: &mut Findings) -> Result<()> {
         chat.talk(560.0);
         wait(0.5).await;
     };
-    overflow(lab, findings, chatter).await
+    overflow(bench, findings, chatter).await
 }
 
 /// Follows a chat that may outrun its polls, until it has ended and counts as complete.
-async fn overflow(lab: &Lab, findings: &mut Findings, chatter: impl AsyncFnOnce(&Speaker)) -> Result<()> {
+async fn overflow(bench: &Bench, findings: &mut Findings, chatter: impl AsyncFnOnce(&Speaker)) -> Result<()> {
     let youtube = fake().await;
     let chat = video(&youtube, 0, State::Live).keeping_all();
-    let trial = Trial::start(lab, &youtube, &follow_flag([chat.id()])).await?;
+    let trial = Trial::start(bench, &youtube, &follow_flag([chat.id()])).await?;
     chat.video.wait_polls(2).await;
     chatter(&chat).await;
     chat.talk(2.0);
@@ -99,11 +99,11 @@ async fn expect_repaired(findings: &mut Findings, trial: &Trial, chat: &Speaker)
     Ok(())
 }
 
-pub async fn deaf_token(lab: &Lab, findings: &mut Findings) -> Result<()> {
+pub async fn deaf_token(bench: &Bench, findings: &mut Findings) -> Result<()> {
     let youtube = fake().await;
     let chats = [0, 1].map(|number| video(&youtube, number, State::Live));
     let [quiet, busy] = &chats;
-    let trial = Trial::start(lab, &youtube, "").await?;
+    let trial = Trial::start(bench, &youtube, "").await?;
     trial.watch(&trial.api.stranger(1), &chats).await?;
     quiet.say(2);
     busy.talk(5.0);
@@ -120,10 +120,10 @@ pub async fn deaf_token(lab: &Lab, findings: &mut Findings) -> Result<()> {
     trial.expect_whole(findings, &chats).await
 }
 
-pub async fn left_while_live(lab: &Lab, findings: &mut Findings) -> Result<()> {
+pub async fn left_while_live(bench: &Bench, findings: &mut Findings) -> Result<()> {
     let youtube = fake().await;
     let chat = video(&youtube, 0, State::Live).keeping_all();
-    let trial = Trial::start(lab, &youtube, "").await?;
+    let trial = Trial::start(bench, &youtube, "").await?;
     chat.say(10);
     let first_visit = open_stream(&trial.api.stranger(1), chat.id()).await?.map_err(|code| anyhow!(code))?;
     chat.say(70);

@@ -9,25 +9,25 @@ use super::{
     speaker::Speaker,
     trial::{SLOW, Trial, channels, chats, fake, follow_flag, handle, listed, prepared, time_until, wait},
 };
-use crate::lab::Lab;
+use crate::bench::Bench;
 
 pub fn follow_paths(handles: &[String]) -> Vec<String> {
     handles.iter().map(|handle| format!("/v1/follows/{handle}")).collect()
 }
 
-pub async fn restart(lab: &Lab, findings: &mut Findings) -> Result<()> {
+pub async fn restart(bench: &Bench, findings: &mut Findings) -> Result<()> {
     const CHANNELS: usize = 1000;
     let youtube = fake().await;
-    let folder = prepared(lab, &youtube, Method::PUT, &follow_paths(&channels(&youtube, 0..CHANNELS))).await?;
-    let trial = Trial::start_in(lab, &youtube, folder, "").await?;
+    let folder = prepared(bench, &youtube, Method::PUT, &follow_paths(&channels(&youtube, 0..CHANNELS))).await?;
+    let trial = Trial::start_in(bench, &youtube, folder, "").await?;
     // The budget allows no less than 100 s.
     first_round(findings, &trial, CHANNELS, 110.0).await
 }
 
-pub async fn handles(lab: &Lab, findings: &mut Findings) -> Result<()> {
+pub async fn handles(bench: &Bench, findings: &mut Findings) -> Result<()> {
     const CHANNELS: usize = 200;
     let youtube = fake().await;
-    let trial = Trial::start(lab, &youtube, &follow_flag(channels(&youtube, 0..CHANNELS))).await?;
+    let trial = Trial::start(bench, &youtube, &follow_flag(channels(&youtube, 0..CHANNELS))).await?;
     // Each takes two requests, so the budget allows no less than 40 s.
     first_round(findings, &trial, CHANNELS, 45.0).await
 }
@@ -46,11 +46,11 @@ async fn first_round(findings: &mut Findings, trial: &Trial, channels: usize, mo
     Ok(())
 }
 
-pub async fn failing_checks(lab: &Lab, findings: &mut Findings) -> Result<()> {
+pub async fn failing_checks(bench: &Bench, findings: &mut Findings) -> Result<()> {
     let youtube = fake().await;
     let chat = chats(&youtube, 0..1, 1.0);
     let channel = channels(&youtube, 1..2).remove(0);
-    let trial = Trial::start(lab, &youtube, &follow_flag([chat[0].id(), &channel])).await?;
+    let trial = Trial::start(bench, &youtube, &follow_flag([chat[0].id(), &channel])).await?;
     wait(5.0).await;
     for endpoint in [Endpoint::Browse, Endpoint::ChannelLivePage] {
         youtube.fail(endpoint, ALWAYS, Fault::Status(500));
@@ -69,10 +69,10 @@ pub async fn failing_checks(lab: &Lab, findings: &mut Findings) -> Result<()> {
     trial.expect_whole(findings, &chat).await
 }
 
-pub async fn too_many_live(lab: &Lab, findings: &mut Findings) -> Result<()> {
+pub async fn too_many_live(bench: &Bench, findings: &mut Findings) -> Result<()> {
     let youtube = fake().await;
     let chats = chats(&youtube, 0..70, SLOW);
-    let trial = Trial::start(lab, &youtube, &follow_flag((0..70).map(handle))).await?;
+    let trial = Trial::start(bench, &youtube, &follow_flag((0..70).map(handle))).await?;
     let is_settled = async || Ok(trial.follows_in("recording").await? == 50 && trial.follows_queued().await? == 20);
     findings.within(
         "until 50 are `recording` and 20 `queued` with an error",

@@ -16,7 +16,7 @@ use anyhow::{Result, ensure};
 use clap::ValueEnum;
 use futures_util::future::join_all;
 
-use crate::lab::Lab;
+use crate::bench::Bench;
 use findings::Findings;
 
 #[derive(Clone, Copy, Debug, ValueEnum)]
@@ -61,16 +61,16 @@ pub enum Load {
     LeftWhileLive,
 }
 
-pub async fn run(lab: &Lab) -> Result<()> {
-    let loads = if lab.options.loads.is_empty() { Load::value_variants() } else { &lab.options.loads };
+pub async fn run(bench: &Bench) -> Result<()> {
+    let loads = if bench.options.loads.is_empty() { Load::value_variants() } else { &bench.options.loads };
     let outcomes = join_all(loads.iter().map(async |load| {
         let mut findings = Findings::default();
-        let outcome = load.run(lab, &mut findings).await;
+        let outcome = load.run(bench, &mut findings).await;
         (findings, outcome)
     }));
     let mut failures = Vec::new();
     for (load, (findings, outcome)) in loads.iter().zip(outcomes.await) {
-        lab.report.load(load.description(), findings.checks);
+        bench.report.load(load.description(), findings.checks);
         failures.extend(outcome.err().map(|error| format!("{load:?}: {error:#}")));
     }
     ensure!(failures.is_empty(), "{}", failures.join("\n"));
@@ -82,27 +82,27 @@ impl Load {
         self.to_possible_value().and_then(|value| value.get_help().map(ToString::to_string)).unwrap_or_default()
     }
 
-    async fn run(self, lab: &Lab, findings: &mut Findings) -> Result<()> {
+    async fn run(self, bench: &Bench, findings: &mut Findings) -> Result<()> {
         match self {
-            Self::FiftyFast => chats::steady(lab, findings, 50).await,
-            Self::OneFast => chats::steady(lab, findings, 1).await,
-            Self::Climb => chats::climb(lab, findings).await,
-            Self::SuddenStart => chats::sudden_start(lab, findings).await,
-            Self::Burst => chats::burst(lab, findings).await,
-            Self::Raid => chats::raid(lab, findings).await,
-            Self::DeafToken => chats::deaf_token(lab, findings).await,
-            Self::BesideFollows => budget::beside_follows(lab, findings).await,
-            Self::Restart => follows::restart(lab, findings).await,
-            Self::Handles => follows::handles(lab, findings).await,
-            Self::WaitingRooms => places::beside_waiting_rooms(lab, findings).await,
-            Self::Replays => places::beside_replays(lab, findings).await,
-            Self::TwoStrangers => places::two_strangers(lab, findings).await,
-            Self::BusyStranger => budget::busy_stranger(lab, findings).await,
-            Self::ReplayQuota => budget::replay_quota(lab, findings).await,
-            Self::PageRefused => budget::page_refused(lab, findings).await,
-            Self::FailingChecks => follows::failing_checks(lab, findings).await,
-            Self::TooManyLive => follows::too_many_live(lab, findings).await,
-            Self::LeftWhileLive => chats::left_while_live(lab, findings).await,
+            Self::FiftyFast => chats::steady(bench, findings, 50).await,
+            Self::OneFast => chats::steady(bench, findings, 1).await,
+            Self::Climb => chats::climb(bench, findings).await,
+            Self::SuddenStart => chats::sudden_start(bench, findings).await,
+            Self::Burst => chats::burst(bench, findings).await,
+            Self::Raid => chats::raid(bench, findings).await,
+            Self::DeafToken => chats::deaf_token(bench, findings).await,
+            Self::BesideFollows => budget::beside_follows(bench, findings).await,
+            Self::Restart => follows::restart(bench, findings).await,
+            Self::Handles => follows::handles(bench, findings).await,
+            Self::WaitingRooms => places::beside_waiting_rooms(bench, findings).await,
+            Self::Replays => places::beside_replays(bench, findings).await,
+            Self::TwoStrangers => places::two_strangers(bench, findings).await,
+            Self::BusyStranger => budget::busy_stranger(bench, findings).await,
+            Self::ReplayQuota => budget::replay_quota(bench, findings).await,
+            Self::PageRefused => budget::page_refused(bench, findings).await,
+            Self::FailingChecks => follows::failing_checks(bench, findings).await,
+            Self::TooManyLive => follows::too_many_live(bench, findings).await,
+            Self::LeftWhileLive => chats::left_while_live(bench, findings).await,
         }
     }
 }

@@ -12,25 +12,25 @@ use super::{
     speaker::Speaker,
     trial::{SLOW, Trial, chats, fake, follow_flag, long_replay, video, wait},
 };
-use crate::lab::Lab;
+use crate::bench::Bench;
 
-pub async fn beside_waiting_rooms(lab: &Lab, findings: &mut Findings) -> Result<()> {
+pub async fn beside_waiting_rooms(bench: &Bench, findings: &mut Findings) -> Result<()> {
     let youtube = fake().await;
     let state = State::upcoming_in(Duration::from_secs(3600));
     let followed: Vec<_> = (50..100).map(|number| video(&youtube, number, state)).collect();
-    beside(lab, findings, &youtube, &followed).await
+    beside(bench, findings, &youtube, &followed).await
 }
 
-pub async fn beside_replays(lab: &Lab, findings: &mut Findings) -> Result<()> {
+pub async fn beside_replays(bench: &Bench, findings: &mut Findings) -> Result<()> {
     let youtube = fake().await;
     let followed: Vec<_> = (50..100).map(|number| long_replay(&youtube, number, 100)).collect();
-    beside(lab, findings, &youtube, &followed).await
+    beside(bench, findings, &youtube, &followed).await
 }
 
 /// Strangers open the live chats, since anything of the owner's would beat them to a place.
-async fn beside(lab: &Lab, findings: &mut Findings, youtube: &FakeYoutube, followed: &[Speaker]) -> Result<()> {
+async fn beside(bench: &Bench, findings: &mut Findings, youtube: &FakeYoutube, followed: &[Speaker]) -> Result<()> {
     let chats = chats(youtube, 0..50, SLOW);
-    let trial = Trial::start(lab, youtube, &follow_flag(followed.iter().map(Speaker::id))).await?;
+    let trial = Trial::start(bench, youtube, &follow_flag(followed.iter().map(Speaker::id))).await?;
     wait(15.0).await;
     for (stranger, chats) in (1..).zip(chats.chunks(10)) {
         trial.watch(&trial.api.stranger(stranger), chats).await?;
@@ -47,10 +47,10 @@ async fn beside(lab: &Lab, findings: &mut Findings, youtube: &FakeYoutube, follo
     trial.expect_whole(findings, &chats).await
 }
 
-pub async fn two_strangers(lab: &Lab, findings: &mut Findings) -> Result<()> {
+pub async fn two_strangers(bench: &Bench, findings: &mut Findings) -> Result<()> {
     let youtube = fake().await;
     let chats = chats(&youtube, 0..52, SLOW);
-    let trial = Trial::start(lab, &youtube, "").await?;
+    let trial = Trial::start(bench, &youtube, "").await?;
     let [first, second, third] = [1, 2, 3].map(|number| trial.api.stranger(number));
     tokio::try_join!(trial.watch(&first, &chats[..25]), trial.watch(&second, &chats[25..50]))?;
     let start = Instant::now();

@@ -21,7 +21,7 @@ use tokio::{
 
 use super::{audit::Audit, findings::Findings, speaker::Speaker};
 use crate::{
-    lab::{Lab, in_time},
+    bench::{Bench, in_time},
     report::count,
     subjects::chatspool::{Api, PROXIED, Server, UNPACED},
 };
@@ -87,10 +87,10 @@ pub async fn time_until(patience: f64, mut is_done: impl AsyncFnMut() -> Result<
 }
 
 /// A data folder in which the admin has made these requests, with no budget to wait for.
-pub async fn prepared(lab: &Lab, youtube: &FakeYoutube, method: Method, paths: &[String]) -> Result<TempDir> {
-    let folder = lab.scratch()?;
+pub async fn prepared(bench: &Bench, youtube: &FakeYoutube, method: Method, paths: &[String]) -> Result<TempDir> {
+    let folder = bench.scratch()?;
     youtube.set(|site| site.latency = Duration::ZERO);
-    let mut server = Server::start(lab, youtube, folder.path(), UNPACED).await?;
+    let mut server = Server::start(bench, youtube, folder.path(), UNPACED).await?;
     for path in paths {
         server.api.json(method.clone(), path).await?;
     }
@@ -129,13 +129,13 @@ pub struct Trial {
 }
 
 impl Trial {
-    pub async fn start(lab: &Lab, youtube: &FakeYoutube, flags: &str) -> Result<Self> {
-        Self::start_in(lab, youtube, lab.scratch()?, flags).await
+    pub async fn start(bench: &Bench, youtube: &FakeYoutube, flags: &str) -> Result<Self> {
+        Self::start_in(bench, youtube, bench.scratch()?, flags).await
     }
 
-    pub async fn start_in(lab: &Lab, youtube: &FakeYoutube, folder: TempDir, flags: &str) -> Result<Self> {
+    pub async fn start_in(bench: &Bench, youtube: &FakeYoutube, folder: TempDir, flags: &str) -> Result<Self> {
         let started = Instant::now();
-        let server = Server::start(lab, youtube, folder.path(), &format!("{PROXIED} {flags}")).await?;
+        let server = Server::start(bench, youtube, folder.path(), &format!("{PROXIED} {flags}")).await?;
         let problems = Rc::<RefCell<BTreeSet<String>>>::default();
         let mut tasks = JoinSet::new();
         tasks.spawn_local(note_problems(server.api.clone(), problems.clone()));

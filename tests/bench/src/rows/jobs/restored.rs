@@ -18,10 +18,11 @@ use super::{
     work::{self, RECOVERED},
 };
 use crate::{
+    bench::Bench,
     chat,
     collection::{self, CHANNEL},
     command, disk,
-    lab::Lab,
+    probe::Probe,
     process::MIB,
     report::{Cost, Target::Under, count},
     stored::{Stored, VIDEO, live},
@@ -29,7 +30,6 @@ use crate::{
         chatspool::{LiveRoom, STORE_FILE, TOKEN},
         nodes::Database,
     },
-    witness::Witness,
 };
 
 const MOST_MERGED: usize = 100;
@@ -38,8 +38,8 @@ const BACKFILL: usize = 50;
 const LONGEST_REPLAY: usize = 50_000;
 const COPY: &str = "benchCopy00";
 
-pub struct Site<'a> {
-    lab: &'a Lab,
+pub struct Restored<'a> {
+    bench: &'a Bench,
     stored: &'a Stored,
     is_file: bool,
     /// Its server is stopped between jobs, so that each job's peak memory is its own.
@@ -47,22 +47,22 @@ pub struct Site<'a> {
     starts: usize,
 }
 
-impl<'a> Site<'a> {
-    pub async fn restore(lab: &'a Lab, stored: &'a Stored, database: Option<&Database>) -> Result<(Self, Cost)> {
-        let folder = lab.scratch()?;
+impl<'a> Restored<'a> {
+    pub async fn restore(bench: &'a Bench, stored: &'a Stored, database: Option<&Database>) -> Result<(Self, Cost)> {
+        let folder = bench.scratch()?;
         let flags = database.map(Database::flag).unwrap_or_default();
         let youtube = FakeYoutube::start().await;
-        let mut restore = command::chatspool(lab, &youtube);
+        let mut restore = command::chatspool(bench, &youtube);
         restore.arg("restore").arg(stored.file()).arg("--data-dir").arg(folder.path()).args(flags.split_whitespace());
         let (cost, _) = command::measure(&mut restore).await?;
-        let mut live_room = LiveRoom::start(lab, folder, &flags).await?;
+        let mut live_room = LiveRoom::start(bench, folder, &flags).await?;
         live_room.stop(Signal::TERM).await?;
-        Ok((Self { lab, stored, is_file: database.is_none(), live_room, starts: 0 }, cost))
+        Ok((Self { bench, stored, is_file: database.is_none(), live_room, starts: 0 }, cost))
     }
 
     /// `None` if the job is not for this kind of store.
     pub async fn measure(&mut self, job: &Job) -> Result<Option<Cost>> {
-        let folder = self.lab.scratch()?;
+        let folder = self.bench.scratch()?;
         let expected = self.expected(job.expect);
         let (cost, found) = match job.work {
             Work::FileCommand(_) if !self.is_file => return Ok(None),
@@ -71,7 +71,7 @@ impl<'a> Site<'a> {
             Work::ImportDownloaded => self.import_downloaded(&folder).await?,
             Work::Fetch => {
                 let length = self.stored.messages.min(LONGEST_REPLAY);
-                self.live_room.youtube.add("benchReplay", State::Replay).post_all(chat::items(self.lab).take(length));
+                self.live_room.youtube.add("benchReplay", State::Replay).post_all(chat::items(self.bench).take(length));
                 self.command("fetch benchReplay", &folder).await?
             }
             work => self.request(work, *expected.start(), &folder).await?,
@@ -115,11 +115,11 @@ impl<'a> Site<'a> {
     }
 
     /// Starts a server, on which a viewer watches a new live room.
-    async fn start(&mut self) -> Result<Witness> {
+    async fn start(&mut self) -> Result<Probe> {
         self.starts += 1;
         self.live_room.change_video(&format!("benchSeen{:02}", self.starts));
-        self.live_room.start_again(self.lab).await?;
-        Witness::join(self.lab, &mut self.live_room).await
+        self.live_room.start_again(self.bench).await?;
+        Probe::join(self.bench, &mut self.live_room).await
     }
 
     /// Gives the server's peak memory.
@@ -131,28 +131,28 @@ impl<'a> Site<'a> {
 
     async fn request(&mut self, work: Work, least: usize, folder: &TempDir) -> Result<(Cost, usize)> {
         if let Work::Repair = work {
-            self.live_room.youtube.add(VIDEO, State::Replay).post_all(chat::items(self.lab).take(RECOVERED));
+            self.live_room.youtube.add(VIDEO, State::Replay).post_all(chat::items(self.bench).take(RECOVERED));
         }
         let target = self.fill(work.target(), folder.path());
-        let mut witness = self.start().await?;
+        let mut probe = self.start().await?;
         let api = self.live_room.server.api.clone();
         let request = work::request(work, &target, least, &api, self.stored);
-        let ((seconds, found), delay) = witness.during(&mut self.live_room, request).await?;
+        let ((seconds, found), delay) = probe.during(&mut self.live_room, request).await?;
         Ok((Cost { seconds, peak_mib: self.stop().await?, delay_ms: Some(delay) }, found))
     }
 
     /// Through a node, the memory is the node's or the command's, whichever is more.
     async fn command(&mut self, line: &str, folder: &TempDir) -> Result<(Cost, usize)> {
-        let mut command = command::chatspool(self.lab, &self.live_room.youtube);
+        let mut command = command::chatspool(self.bench, &self.live_room.youtube);
         command.args(self.fill(line, folder.path()).split_whitespace());
         command.env("CHATSPOOL_DATA_DIR", self.live_room.folder.path());
         if self.is_file {
             return command::measure(&mut command).await;
         }
-        let mut witness = self.start().await?;
+        let mut probe = self.start().await?;
         let server = format!("http://{}", self.live_room.server.api.address);
         command.env("CHATSPOOL_SERVER", server).env("CHATSPOOL_TOKEN", TOKEN);
-        let ((cost, lines), delay) = witness.during(&mut self.live_room, command::measure(&mut command)).await?;
+        let ((cost, lines), delay) = probe.during(&mut self.live_room, command::measure(&mut command)).await?;
         Ok((Cost { peak_mib: cost.peak_mib.max(self.stop().await?), delay_ms: Some(delay), ..cost }, lines))
     }
 
@@ -162,12 +162,12 @@ impl<'a> Site<'a> {
         self.live_room.stop(signal).await?;
         disk::evict(self.live_room.folder.path())?;
         let start = Instant::now();
-        self.live_room.start_again(self.lab).await?;
+        self.live_room.start_again(self.bench).await?;
         let messages = self.messages_in(VIDEO).await?;
         let seconds = start.elapsed().as_secs_f64();
         if self.is_file && signal == Signal::KILL {
             let work = format!("read for opening after SIGKILL, cold, {} stored", count(messages));
-            self.lab.report.ours(&work, self.live_room.server.process.bytes_read()? / 1e6, "MB", &[Under(10.0)]);
+            self.bench.report.ours(&work, self.live_room.server.process.bytes_read()? / 1e6, "MB", &[Under(10.0)]);
         }
         if !self.is_file && signal == Signal::KILL {
             // Until the dead node's lease expires it is dealt work, which would hold up the next jobs for a second.

@@ -23,7 +23,7 @@ use crate::{
     stored::{Layout, Stored},
 };
 
-pub struct Lab {
+pub struct Bench {
     pub options: Options,
     pub report: Report,
     pub client: Client,
@@ -33,10 +33,11 @@ pub struct Lab {
     pub stores: RefCell<HashMap<(Layout, usize), Rc<Stored>>>,
 }
 
-impl Lab {
+impl Bench {
     /// Pins this thread, and so all that it starts, to the load's core.
     pub fn new(options: Options) -> Result<Self> {
-        let (core, id) = (options.load_core.to_string(), std::process::id().to_string());
+        let core = options.load_core.to_string();
+        let id = std::process::id().to_string();
         let pinning = std::process::Command::new("taskset").args(["-pc", &core, &id]).stdout(Stdio::null()).status();
         ensure!(pinning.context("taskset is needed")?.success(), "the load cannot be pinned to core {core}");
         let files = getrlimit(Resource::Nofile).maximum;

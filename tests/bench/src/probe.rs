@@ -11,23 +11,23 @@ use memchr::memmem::Finder;
 use tokio::time::sleep;
 
 use crate::{
-    lab::{Lab, in_time},
+    bench::{Bench, in_time},
     subjects::{Relay, chatspool::LiveRoom},
     viewer::Viewer,
 };
 
-pub struct Witness {
+pub struct Probe {
     viewer: Viewer,
     chat: Generator,
 }
 
-impl Witness {
+impl Probe {
     /// The room must have no messages yet.
-    pub async fn join(lab: &Lab, room: &mut LiveRoom) -> Result<Self> {
+    pub async fn join(bench: &Bench, room: &mut LiveRoom) -> Result<Self> {
         let viewer = Viewer::open(&room.stream()).await?;
-        let mut witness = Self { viewer, chat: Generator::new(lab.options.seed) };
-        witness.delay_ms(room).await?;
-        Ok(witness)
+        let mut probe = Self { viewer, chat: Generator::new(bench.options.seed) };
+        probe.delay_ms(room).await?;
+        Ok(probe)
     }
 
     /// Does the work while messages come one after another, and returns the worst delay in milliseconds.
