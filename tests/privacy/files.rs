@@ -291,9 +291,9 @@ async fn rows_of_format_1_are_erased_where_they_lie() {
     let mut file = Vec::new();
     let fixture = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/reliability/formats/1.redb.gz");
     flate2::read::GzDecoder::new(File::open(fixture).unwrap()).read_to_end(&mut file).unwrap();
-    // A store with a damaged row is never converted.
-    for at in memmem::find_iter(&file, "a year").collect::<Vec<_>>() {
-        file[at] = b'A';
+    // A damaged store is never converted. This is in the index of payments, on the page that has hers.
+    for at in memmem::find_iter(&file, "\x02sticker%3D").collect::<Vec<_>>() {
+        file[at + 1] = b'S';
     }
     let folder = Folder::new();
     fs::write(folder.file(), file).unwrap();

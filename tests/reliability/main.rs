@@ -16,6 +16,7 @@ mod free_space;
 mod journal;
 mod kills;
 mod migration;
+mod old_damage;
 mod page_pointers;
 mod power_cuts;
 mod quiet_damage;

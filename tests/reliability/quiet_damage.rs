@@ -18,7 +18,7 @@ use crate::{
 
 const ROOMS: TableDefinition<[u8; 11], &[u8]> = TableDefinition::new("rooms");
 const CATALOG: TableDefinition<(&str, &str), &[u8]> = TableDefinition::new("catalog");
-const ACTIVITY: TableDefinition<([u8; 11], u64), &[u8]> = TableDefinition::new("activity");
+pub const ACTIVITY: TableDefinition<([u8; 11], u64), &[u8]> = TableDefinition::new("activity");
 const BLOCKS: TableDefinition<([u8; 11], u64, u16), &[u8]> = TableDefinition::new("blocks");
 
 /// The file of a closed store, with a room for each list of messages.
@@ -32,7 +32,7 @@ async fn store_of(rooms: Vec<Vec<Message>>) -> Vec<u8> {
     disk.contents().0
 }
 
-fn with_database<T>(bytes: &[u8], work: impl FnOnce(&Database) -> T) -> (T, Vec<u8>) {
+pub fn with_database<T>(bytes: &[u8], work: impl FnOnce(&Database) -> T) -> (T, Vec<u8>) {
     let file = tempfile::NamedTempFile::new().unwrap();
     fs::write(&file, bytes).unwrap();
     let output = work(&Database::open(&file).unwrap());
@@ -48,19 +48,19 @@ fn edited(bytes: &[u8], edit: impl FnOnce(&WriteTransaction) -> Result<(), redb:
     TestDisk::holding(bytes)
 }
 
-fn places(bytes: &[u8], pattern: &[u8]) -> Vec<usize> {
+pub fn places(bytes: &[u8], pattern: &[u8]) -> Vec<usize> {
     let places: Vec<usize> = memchr::memmem::find_iter(bytes, pattern).collect();
     assert!(!places.is_empty(), "no {}", pattern.escape_ascii());
     places
 }
 
 /// Flips a bit of the byte that lies `offset` into the pattern, wherever that is.
-fn flipped(mut bytes: Vec<u8>, pattern: &[u8], offset: usize) -> Arc<TestDisk> {
+pub fn flipped(mut bytes: Vec<u8>, pattern: &[u8], offset: usize) -> Arc<TestDisk> {
     places(&bytes, pattern).into_iter().for_each(|at| bytes[at + offset] ^= 4);
     TestDisk::holding(bytes)
 }
 
-fn is_damage<T>(outcome: Result<T, StoreError>) -> bool {
+pub fn is_damage<T>(outcome: Result<T, StoreError>) -> bool {
     matches!(outcome, Err(StoreError::Damaged(_)))
 }
 
@@ -167,7 +167,7 @@ async fn a_damaged_index_of_payments_is_not_backed_up() {
 }
 
 /// As 0.1 leaves it when it is stopped.
-fn closed_format_1() -> Vec<u8> {
+pub fn closed_format_1() -> Vec<u8> {
     with_database(&fixture("1-killed"), |_| ()).1
 }
 

@@ -67,7 +67,7 @@ impl Engine {
         }
         Ok(Self {
             disk,
-            snapshots: Arc::new(Snapshots::new(opened.database)),
+            snapshots: Arc::new(Snapshots::new(opened.database, opened.overlay.clone())),
             overlay: opened.overlay,
             state,
             journal: None,
@@ -115,8 +115,8 @@ impl Engine {
             if opened.state.serial < self.last_frame {
                 return Err(StoreError::damaged("the journal has lost commits"));
             }
-            self.overlay = opened.overlay;
-            Ok(opened.database)
+            self.overlay = opened.overlay.clone();
+            Ok((opened.database, opened.overlay))
         })
     }
 
@@ -136,7 +136,7 @@ impl Engine {
         // The next serial number is that of any frame that failed, which this makes void.
         self.state.serial += 1;
         self.state.journal = journal.as_ref().map(|journal| journal.id);
-        self.snapshots.with_database(|database| database::checkpoint(database, self.state))?;
+        self.snapshots.checkpoint(self.state)?;
         journal.iter_mut().for_each(Journal::rewind);
         self.journal = journal;
         self.needs_checkpoint = false;
@@ -178,7 +178,7 @@ impl Engine {
         let next = State { serial: self.state.serial + 1, ..self.state };
         self.snapshots.with_database(|database| {
             let in_memory = database::begin_in_memory(database)?;
-            let mut tables = Journaled::open(&in_memory)?;
+            let mut tables = Journaled::open(&in_memory)?.verifying(&self.snapshots.old_pages);
             let mut transaction = Transaction::begin(&mut tables, next);
             let output = contain(|| write(&mut transaction))?;
             let Some(state) = transaction.finish() else { return Ok(output) };
@@ -216,8 +216,7 @@ impl Engine {
     /// Closes a store that was made from another, so that opening it counts as a restore.
     pub fn close_as_copy(mut self) -> Result<(), StoreError> {
         self.finish_journal()?;
-        let state = self.state.of_a_copy();
-        self.snapshots.with_database(|database| database::checkpoint(database, state))?;
+        self.snapshots.checkpoint(self.state.of_a_copy())?;
         self.snapshots.close()
     }
 

@@ -84,10 +84,20 @@ pub fn children(branch: &[u8]) -> impl DoubleEndedIterator<Item = Link> {
     (0..count).filter_map(move |index| Link::read(branch, 8 + 16 * count + 8 * index, 8 + 16 * index))
 }
 
+fn links_end(keys: usize) -> usize {
+    8 + 24 * (keys + 1)
+}
+
+/// Of a branch whose keys have one length. No key under the child of that index is higher, and all under the next are.
+pub fn branch_key(page: &[u8], key_len: usize, index: usize) -> Option<&[u8]> {
+    let start = links_end(key_count(page).filter(|keys| index < *keys)?) + key_len * index;
+    page.get(start..start + key_len)
+}
+
 /// Where the last key of a branch ends.
 pub fn branch_end(page: &[u8], key_len: Option<usize>) -> Option<usize> {
     let keys = key_count(page)?;
-    let links_end = 8 + 24 * (keys + 1);
+    let links_end = links_end(keys);
     key_len.map(|len| links_end + len * keys).or_else(|| offset_at(page, links_end + 4 * keys.checked_sub(1)?))
 }
 

@@ -15,6 +15,7 @@ mod journal;
 mod layout;
 mod lost_rooms;
 mod maintenance;
+mod old_pages;
 mod overlay;
 mod pointers;
 mod rewrite;

@@ -5,7 +5,7 @@ use std::{cell::OnceCell, ops::RangeInclusive};
 use bincode::{BorrowDecode, Encode};
 use redb::{Key, ReadTransaction, ReadableTable, TableDefinition, Value, WriteTransaction};
 
-use super::lost_rooms;
+use super::{checksums::Keys, lost_rooms, old_pages::OldPages};
 use crate::store::{
     Order, StoreError,
     rows::BINCODE,
@@ -128,14 +128,15 @@ fn open_writable<'t, K: Key, V: Value>(
 }
 
 /// The tables of a read transaction. Each is opened when it is first read.
-pub struct ReadOnly {
+pub struct ReadOnly<'t> {
     tables: [OnceCell<Box<dyn Readable>>; ALL.len()],
     transaction: ReadTransaction,
+    old_pages: Option<&'t OldPages>,
 }
 
-impl ReadOnly {
+impl ReadOnly<'_> {
     pub fn new(transaction: ReadTransaction) -> Self {
-        Self { tables: std::array::from_fn(|_| OnceCell::new()), transaction }
+        Self { tables: std::array::from_fn(|_| OnceCell::new()), transaction, old_pages: None }
     }
 
     fn table(&self, table: Layout) -> Result<&dyn Readable, StoreError> {
@@ -152,13 +153,14 @@ impl ReadOnly {
 pub struct Journaled<'t> {
     tables: Vec<Box<dyn Writable + 't>>,
     operations: Vec<u8>,
+    old_pages: Option<&'t OldPages>,
 }
 
 impl<'t> Journaled<'t> {
     /// Makes those that are missing.
     pub fn open(transaction: &'t WriteTransaction) -> Result<Self, StoreError> {
         let tables = ALL.iter().map(|table| with_types!(table, open_writable(transaction)));
-        Ok(Self { tables: tables.collect::<Result<_, _>>()?, operations: Vec::new() })
+        Ok(Self { tables: tables.collect::<Result<_, _>>()?, operations: Vec::new(), old_pages: None })
     }
 
     pub fn into_operations(self) -> Vec<u8> {
@@ -189,8 +191,15 @@ impl<'t> Journaled<'t> {
 }
 
 macro_rules! read_tables {
-    ($($tables:ty),*) => {$(
-        impl ReadTables for $tables {
+    ($($tables:ident),*) => {$(
+        impl<'t> $tables<'t> {
+            /// For tables from which rows of format 1 may be read.
+            pub fn verifying(self, old_pages: &'t OldPages) -> Self {
+                Self { old_pages: Some(old_pages), ..self }
+            }
+        }
+
+        impl ReadTables for $tables<'_> {
             fn get(&self, table: Layout, key: &[u8]) -> Result<Option<Vec<u8>>, StoreError> {
                 self.table(table)?.get(key)
             }
@@ -203,6 +212,10 @@ macro_rules! read_tables {
                 self.table(table)?.count().map(Some)
             }
 
+            fn has_sound_pages(&self, table: Layout, keys: Keys) -> Result<bool, StoreError> {
+                self.old_pages.map_or(Ok(true), |pages| pages.are_sound(self, table, keys))
+            }
+
             fn confirm_absent(&self, video: VideoKey) -> Result<(), StoreError> {
                 lost_rooms::confirm_absent(self, video)
             }
@@ -210,7 +223,7 @@ macro_rules! read_tables {
     )*};
 }
 
-read_tables!(ReadOnly, Journaled<'_>);
+read_tables!(ReadOnly, Journaled);
 
 impl WriteTables for Journaled<'_> {
     fn put(&mut self, table: Layout, key: &[u8], value: &[u8]) -> Result<Option<usize>, StoreError> {

@@ -4,7 +4,7 @@
 use redb::StorageBackend;
 
 use super::{
-    checksums::{Tree, Verification},
+    checksums::{Damage, Tree, Verification},
     tables::META,
 };
 use crate::{
@@ -13,7 +13,7 @@ use crate::{
         Run, StoreError,
         tables::{
             schema::{ACTIVITY, CATALOG, LINGERING, OLD_ROWS, ROOMS, State, StoredRoom},
-            table::is_of_format_1,
+            table::{ReadTables, is_of_format_1},
             writing::Tables,
         },
     },
@@ -23,9 +23,17 @@ use crate::{
 const OLD_INDEX_ROW_BYTES: u64 = 100;
 const MINUTES_IN_STEP: usize = 2048;
 
-/// A row of the catalog that says what was found damaged, as removing the messages beside it would hide that. It
-/// counts while any row of format 1 is left.
+/// A row of the catalog that holds the [`Damage`] that was found, as removing the messages beside it would hide
+/// that. It counts while any row of format 1 is left.
 pub const DAMAGE_ROW: (&str, &str) = ("upgrade", "damage");
+
+pub fn has_old_rows(tables: &dyn ReadTables) -> Result<bool, StoreError> {
+    Ok(tables.recorded_len(OLD_ROWS.layout)?.is_some_and(|rows| rows > 0))
+}
+
+pub fn noted_damage(tables: &dyn ReadTables) -> Result<Option<Damage>, StoreError> {
+    CATALOG.get(tables, DAMAGE_ROW)
+}
 
 /// Of the tables that may have values without an envelope.
 pub fn verification(has_old_rows: bool) -> Verification {

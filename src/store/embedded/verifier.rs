@@ -5,18 +5,14 @@ use std::time::{Duration, Instant};
 use tokio::sync::oneshot;
 
 use super::{
-    checksums::Verification,
+    checksums::{Damage, Verification},
     engine::Engine,
-    upgrade::{self, DAMAGE_ROW},
+    upgrade::{self, DAMAGE_ROW, has_old_rows, noted_damage},
 };
 use crate::store::{
     StoreError,
     rows::encode_row,
-    tables::{
-        schema::{CATALOG, OLD_ROWS},
-        snapshot::Snapshot,
-        table::ReadTables,
-    },
+    tables::{schema::CATALOG, snapshot::Snapshot},
 };
 
 pub type Verdict = Result<(), StoreError>;
@@ -28,15 +24,11 @@ impl Snapshot<'_> {
 
     /// Fails with the damage that was once found in what format 1 wrote.
     pub fn earlier_verdict(&self) -> Verdict {
-        match CATALOG.get(self.tables, DAMAGE_ROW)? {
-            Some(what) if self.has_old_rows()? => Err(StoreError::Damaged(what)),
+        match noted_damage(self.tables)? {
+            Some(damage) if self.has_old_rows()? => Err(StoreError::Damaged(damage.what)),
             _ => Ok(()),
         }
     }
-}
-
-fn has_old_rows(tables: &dyn ReadTables) -> Result<bool, StoreError> {
-    Ok(tables.recorded_len(OLD_ROWS.layout)?.is_some_and(|rows| rows > 0))
 }
 
 fn begin(engine: &Engine) -> Result<Verification, StoreError> {
@@ -75,12 +67,14 @@ impl Verifier {
             finished => finished.map(drop),
         };
         self.due = None;
+        let found = self.running.take().and_then(|verification| verification.damage);
         match &verdict {
             Ok(()) => {}
             Err(StoreError::Damaged(what)) => {
                 engine.readers().report_damage(what.clone());
-                if let Err(error) = remember(engine, what) {
+                if let Some(Err(error)) = found.map(|damage| remember(engine, &damage)) {
                     tracing::warn!(%error, "cannot note the damage in the store");
+                    self.due = Some(Instant::now() + retry);
                 }
             }
             Err(error) => {
@@ -97,18 +91,16 @@ impl Verifier {
         if engine.needs_reopening() {
             return Err(StoreError::Closed);
         }
-        let mut verification = self.running.take().map_or_else(|| begin(engine), Ok)?;
-        let has_finished = verification.step(engine.file())?;
-        self.running = (!has_finished).then_some(verification);
-        Ok(has_finished)
+        let verification = self.running.take().map_or_else(|| begin(engine), Ok)?;
+        self.running.insert(verification).step(engine.file())
     }
 }
 
-fn remember(engine: &mut Engine, what: &str) -> Result<(), StoreError> {
+fn remember(engine: &mut Engine, damage: &Damage) -> Result<(), StoreError> {
     engine.commit(|transaction| {
         let tables = &mut transaction.tables;
         if has_old_rows(tables.read())? && CATALOG.stored(tables.read(), DAMAGE_ROW)?.is_none() {
-            tables.put(&CATALOG, DAMAGE_ROW, &encode_row(&what))?;
+            tables.put(&CATALOG, DAMAGE_ROW, &encode_row(damage))?;
         }
         Ok(())
     })

@@ -12,7 +12,7 @@ use bincode::{Decode, Encode};
 use super::{
     contain::contain,
     schema::{BLOCKS, OLD_ROWS, StoredRoom, TAIL},
-    table::{PieceKey, ReadTables, VideoKey},
+    table::{PieceKey, ReadTables, RoomKey, VideoKey},
 };
 use crate::{
     model::{Cursor, VideoId},
@@ -23,7 +23,7 @@ use crate::{
     },
 };
 
-const OLD_ROWS_IN_CHUNK: usize = 256;
+const OLD_ROWS_IN_CHUNK: u64 = 256;
 const OLD_BYTES_IN_CHUNK: usize = 256 << 10;
 
 /// A chunk covers the cursors from `after`, exclusive, to `last`. The last `count` of them have messages, and any
@@ -264,11 +264,10 @@ impl<'a> Chunks<'a> {
 
     fn find_old_rows(&self, cursor: Cursor, order: Order) -> Result<Option<Chunk<'a>>, StoreError> {
         let backwards = order == Order::NewestFirst;
-        let first = if backwards { self.room.record.removed + 1 } else { cursor };
-        let last = if backwards { cursor } else { self.room.last_old_row };
-        let mut rows = OLD_ROWS.range_in(self.tables, (self.video, first)..=(self.video, last), order)?;
+        let Some(keys) = self.sound_old_rows(cursor, order)? else { return Ok(None) };
+        let mut rows = OLD_ROWS.range_in(self.tables, keys, order)?;
         let mut records = Segment::default();
-        while records.len() < OLD_ROWS_IN_CHUNK && records.size() < OLD_BYTES_IN_CHUNK {
+        while records.size() < OLD_BYTES_IN_CHUNK {
             let Some(entry) = rows.next().transpose()? else { break };
             let expected = if backwards { cursor - records.len() as u64 } else { cursor + records.len() as u64 };
             if entry.key().1 != expected || Record::read(&entry.bytes).and_then(|record| record.flags()).is_err() {
@@ -283,6 +282,23 @@ impl<'a> Chunks<'a> {
             let span = Span { after: cursors.start() - 1, last: *cursors.end(), count: records.len() as u64 };
             Chunk { span, contents: Contents::Records(records) }
         }))
+    }
+
+    /// The keys of a chunk of them from that cursor on, or of fewer if a damaged page is near.
+    fn sound_old_rows(&self, cursor: Cursor, order: Order) -> Result<Option<RangeInclusive<RoomKey>>, StoreError> {
+        let mut count = OLD_ROWS_IN_CHUNK;
+        while count > 0 {
+            let (first, last) = match order {
+                Order::OldestFirst => (cursor, self.room.last_old_row.min(cursor + count - 1)),
+                Order::NewestFirst => (self.room.record.removed.max(cursor.saturating_sub(count)) + 1, cursor),
+            };
+            let keys = (self.video, first)..=(self.video, last);
+            if self.tables.has_sound_pages(OLD_ROWS.layout, keys.clone())? {
+                return Ok(Some(keys));
+            }
+            count /= 2;
+        }
+        Ok(None)
     }
 
     /// Damage may have hit the keys too, so this tries cursors ever further on, and then walks back.

@@ -105,7 +105,7 @@ impl Transaction<'_> {
         for (minute, gone) in minutes {
             room.totals.subtract(&gone);
             let key = (video.bytes(), minute);
-            match unless_damaged(|| ACTIVITY.get::<Minute>(self.tables.read(), key))?.flatten() {
+            match unless_damaged(|| self.stored_minute(video, minute))?.flatten() {
                 Some(mut left) if left.figures.messages > gone.messages => {
                     left.figures.subtract(&gone);
                     left.first = left.first.max(first_left);

@@ -67,6 +67,8 @@ impl Snapshot<'_> {
             let entry = entry?;
             minutes.push((entry.key().1, entry.decode()?));
         }
+        let last = minutes.last().filter(|_| minutes.len() == most).map_or(*wanted.end(), |(minute, _)| *minute);
+        ACTIVITY.verify_pages(self.tables, (video.bytes(), *wanted.start())..=(video.bytes(), last))?;
         if let Some((open, figures)) = self.room(video)?.record.open_minute.filter(|(open, _)| wanted.contains(open)) {
             match minutes.binary_search_by_key(&open, |(minute, _)| *minute) {
                 Ok(place) => minutes[place].1.add(&figures),

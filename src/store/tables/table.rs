@@ -3,7 +3,7 @@
 
 use std::{
     marker::PhantomData,
-    ops::{Bound, RangeBounds},
+    ops::{Bound, RangeBounds, RangeInclusive},
 };
 
 use bincode::Decode;
@@ -103,6 +103,11 @@ pub trait ReadTables {
         Ok(None)
     }
 
+    /// Whether the rows with these keys can be trusted, though they may be of format 1 and so have no envelope.
+    fn has_sound_pages(&self, _table: Layout, _keys: RangeInclusive<RoomKey>) -> Result<bool, StoreError> {
+        Ok(true)
+    }
+
     /// Fails if damage may be why the room has no record. To take it for new would reuse its cursors.
     fn confirm_absent(&self, _video: VideoKey) -> Result<(), StoreError> {
         Ok(())
@@ -173,6 +178,19 @@ impl<K: Shaped> Table<K> {
 
     pub fn get<T: Decode<()>>(&self, tables: &dyn ReadTables, key: K::SelfType<'_>) -> Result<Option<T>, StoreError> {
         self.value(tables, key)?.as_deref().map(decode_row).transpose()
+    }
+}
+
+impl Table<RoomKey> {
+    /// See [`ReadTables::has_sound_pages`].
+    pub fn verify_pages(&self, tables: &dyn ReadTables, keys: RangeInclusive<RoomKey>) -> Result<(), StoreError> {
+        let video = keys.start().0;
+        match tables.has_sound_pages(self.layout, keys)? {
+            true => Ok(()),
+            false => {
+                Err(StoreError::damaged(format!("{}: its {} is unreadable", video.escape_ascii(), self.layout.name)))
+            }
+        }
     }
 }
 

@@ -272,10 +272,16 @@ impl<'t> Transaction<'t> {
     pub(super) fn close_minute(&mut self, video: VideoId, room: &mut RoomRecord) -> Result<(), StoreError> {
         let Some((minute, mut sum)) = room.open_minute.take() else { return Ok(()) };
         // A damaged row stops no recording. It stays for `check` to find, until a removal counts the room again.
-        let earlier = unless_damaged(|| ACTIVITY.get::<Minute>(self.tables.read(), (video.bytes(), minute)))?;
+        let earlier = unless_damaged(|| self.stored_minute(video, minute))?;
         let Some(earlier) = earlier else { return Ok(()) };
         earlier.iter().for_each(|earlier| sum.add(earlier));
         self.tables.put(&ACTIVITY, (video.bytes(), minute), &encode_row(&sum))
+    }
+
+    pub(super) fn stored_minute(&self, video: VideoId, minute: u64) -> Result<Option<Minute>, StoreError> {
+        let key = (video.bytes(), minute);
+        ACTIVITY.verify_pages(self.tables.read(), key..=key)?;
+        ACTIVITY.get(self.tables.read(), key)
     }
 
     pub fn change_rows(&mut self, changes: &[RowChange]) -> Result<(), StoreError> {

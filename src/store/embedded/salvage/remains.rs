@@ -20,8 +20,10 @@ use crate::{
         Erasures, FollowRow, KeyRow, OutputRow, Row, Run, Segment, Sequence, StoreError,
         embedded::{
             Disk,
+            checksums::Damage,
             layout::{Entries, leaf_entries},
             tables::{Operation, operations},
+            upgrade::DAMAGE_ROW,
         },
         rows::decode_row,
         runs::PackedRuns,
@@ -79,6 +81,8 @@ pub struct Remains {
     pub has_all_rooms: bool,
     pub has_all_commits: bool,
     has_all_old_rows: bool,
+    /// What a server found in the pages of format 1, which may have been given new checksums since.
+    noted_damage: Option<Damage>,
     /// The newest version of each row that is anywhere in the file, those that were deleted too.
     past_catalog: BTreeMap<(String, String), (u64, Vec<u8>)>,
 }
@@ -138,6 +142,8 @@ impl Remains {
                 self.catalog.insert(catalog_key(key), row.into());
             }
         });
+        let note = self.catalog.remove(&(DAMAGE_ROW.0.into(), DAMAGE_ROW.1.into()));
+        self.noted_damage = note.and_then(|note| decode_row(&note).ok());
         self.has_all_rooms = trees.walk_table(ROOMS.definition.name(), VideoKey::fixed_width(), |leaf| {
             for (key, stored) in leaf.entries {
                 match Envelope::decode(stored) {
@@ -315,7 +321,10 @@ impl Remains {
     }
 
     fn add_old_rows(&mut self, entries: &Entries, place: Range<u64>) {
-        let keys: Vec<RoomKey> = entries.iter().map(|(key, _)| RoomKey::from_bytes(key)).collect();
+        let mut keys: Vec<RoomKey> = entries.iter().map(|(key, _)| RoomKey::from_bytes(key)).collect();
+        if let Some(damage) = &self.noted_damage {
+            keys.retain(|key| !damage.touches(OLD_ROWS.layout, &(*key..=*key)));
+        }
         for run in keys.chunk_by(|one, next| one.0 == next.0 && one.1 + 1 == next.1) {
             let (video, first) = run[0];
             let after = first.saturating_sub(1);
