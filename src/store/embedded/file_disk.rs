@@ -1,9 +1,9 @@
 //! A store in a locked file, with its journal beside it.
 
 use std::{
-    fs::{self, DirBuilder, File, Metadata, TryLockError},
+    fs::{self, File, Metadata, TryLockError},
     io,
-    os::unix::fs::{DirBuilderExt, FileExt, MetadataExt, OpenOptionsExt},
+    os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt},
     path::{Path, PathBuf},
     sync::{
         Arc,
@@ -18,7 +18,11 @@ use super::{
     database::format,
     disk::{Disk, JournalFile, Version, free_space},
 };
-use crate::store::{StoreError, durable::sync_folder, tables::writing::PAGE};
+use crate::store::{
+    StoreError,
+    durable::{IfExists, create_folder, persist, sync_folder},
+    tables::writing::PAGE,
+};
 
 pub const FILE_NAME: &str = "chatspool.redb";
 /// Far above any journal that a store writes.
@@ -67,13 +71,13 @@ impl FileDisk {
         let path = folder.join(FILE_NAME);
         // A link to a disk that is not mounted counts as there: it must not be replaced.
         if path.symlink_metadata().is_err_and(|error| error.kind() == io::ErrorKind::NotFound) {
-            DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
+            create_folder(folder)?;
             // Made under another name first, so that a store file is either whole or absent.
             let new = tempfile::NamedTempFile::new_in(folder)?;
             format(Self::unfinished(new.reopen()?)?)?;
-            match new.persist_noclobber(&path) {
-                Err(lost) if lost.error.kind() != io::ErrorKind::AlreadyExists => return Err(lost.error.into()),
-                _ => sync_folder(folder)?,
+            match persist(new, &path, IfExists::Fail) {
+                Err(error) if error.kind() == io::ErrorKind::AlreadyExists => sync_folder(folder)?,
+                made => drop(made?),
             }
         }
         Self::open(&path, true)
@@ -143,7 +147,8 @@ impl Disk for FileDisk {
         let Some(path) = self.last_close.as_ref().filter(|_| self.last_close() != Some(version)) else { return Ok(()) };
         let file = File::options().write(true).create(true).truncate(true).mode(0o600).open(path)?;
         file.write_all_at(format!("{:016x} {}\n", version.epoch, version.serial).as_bytes(), 0)?;
-        file.sync_all()
+        file.sync_all()?;
+        sync_folder(&path.with_file_name(""))
     }
 }
 

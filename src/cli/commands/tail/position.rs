@@ -1,16 +1,18 @@
 //! The file in which `tail` keeps its place between runs.
 
 use std::{
-    fs,
-    io::{ErrorKind, Write},
+    fs::{self, File},
+    io::{self, ErrorKind, Write},
     path::Path,
 };
 
 use anyhow::Context;
 use serde::{Deserialize, Serialize};
-use tempfile::NamedTempFile;
 
-use crate::cli::exit::Exit;
+use crate::{cli::exit::Exit, store::durable};
+
+/// A disk writes this much whole or not at all.
+const SECTOR: usize = 512;
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Position {
@@ -34,14 +36,44 @@ impl Position {
         position.map(Some).ok_or_else(|| Exit::Usage.because(foreign()))
     }
 
-    /// A stop at any moment leaves the old position or the new one.
+    /// A stop or a power cut at any moment leaves this position or an earlier one.
     pub fn write(&self, path: &Path) -> anyhow::Result<()> {
-        let write = || {
-            let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty());
-            let mut file = NamedTempFile::new_in(folder.unwrap_or(Path::new(".")))?;
-            writeln!(file, "{}", serde_json::to_string(self)?)?;
-            anyhow::Ok(file.persist(path).map(drop)?)
+        let json = serde_json::to_string(self)?;
+        write_line(path, &json).with_context(|| format!("cannot write {}", path.display()))
+    }
+}
+
+/// A sync for each batch of chat would be slow, and wear flash. So a file that is long enough is overwritten in place,
+/// which needs none.
+fn write_line(path: &Path, line: &str) -> io::Result<()> {
+    let len = fs::metadata(path).map_or(0, |file| file.len() as usize);
+    if line.len() < len
+        && len <= SECTOR
+        && let Ok(mut file) = File::options().write(true).open(path)
+    {
+        return file.write_all(format!("{line:<0$}\n", len - 1).as_bytes());
+    }
+    durable::replace(path, format!("{line}\n"))
+}
+
+#[cfg(test)]
+mod tests {
+    use std::os::unix::fs::MetadataExt;
+
+    use super::*;
+
+    #[test]
+    fn a_position_of_any_length_is_read_back_and_only_a_longer_one_replaces_the_file() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("place.json");
+        let write = |cursor: u64| {
+            let position = Position { after: Some(format!("aaaaaaaaaaa:{cursor}")), epoch: None };
+            position.write(&path).unwrap();
+            assert!(Position::read(&path).unwrap() == Some(position), "{cursor}");
+            path.metadata().unwrap().ino()
         };
-        write().with_context(|| format!("cannot write {}", path.display()))
+        let file = write(100);
+        assert_eq!([write(9), write(999)], [file, file]);
+        assert_ne!(write(1000), file);
     }
 }
