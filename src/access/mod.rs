@@ -268,3 +268,15 @@ impl Limits {
         self.limiters.iter().for_each(Limiter::sweep);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The number is the XXH3 of the address and the byte 0xFF, from the reference implementation.
+    #[test]
+    fn a_client_has_the_same_id_on_every_machine() {
+        let caller = Caller { client: Client::V4([192, 0, 2, 1].into()), ..Caller::ADMIN };
+        assert_eq!(caller.id().0, 0x7229_36fc_eed0_1dfd);
+    }
+}
