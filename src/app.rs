@@ -20,7 +20,10 @@ use crate::{
     model::Timestamp,
     outputs::{self, HttpClient, Outputs},
     record::{self, Recorder, retention},
-    store::{Database, DatabaseUrl, Disk, Eraser, FILE_NAME, FileDisk, LimitTables, Log, Pacing, Store, StoreError},
+    store::{
+        Database, DatabaseUrl, Disk, Eraser, FILE_NAME, FileDisk, LimitTables, Log, Pacing, Store, StoreError,
+        reapply_file,
+    },
     stream::Hub,
     youtube::YouTube,
 };
@@ -154,11 +157,14 @@ async fn assemble(
     let coordinator = node.clone().map_or(Arc::new(Alone) as Arc<dyn Coordinator>, |node| Arc::new(node));
     let node_lock = node.as_ref().and_then(|_| folder.hold_as_node());
     let has_folder = node.is_none() || node_lock.is_some();
-    let eraser = Arc::new(Eraser::new(store.clone()).with_file(has_folder.then(|| folder.erasure_file())));
+    let tombstone_file = has_folder.then(|| folder.tombstone_file());
     // Before anything is served or sent.
-    eraser.catch_up_with_file().await.with_context(|| {
-        format!("cannot make sure that everyone in {} is erased from the store", folder.erasure_file().path().display())
-    })?;
+    if let Some(file) = &tombstone_file {
+        reapply_file(&store, file.clone()).await.with_context(|| {
+            format!("cannot make sure that the store has no person or key that is in {}", file.path().display())
+        })?;
+    }
+    let eraser = Arc::new(Eraser::new(store.clone()).with_file(tombstone_file.clone()));
     let recording = recording_settings(&config);
     let Config { min_free_space, archive, upstream, streams, limits, access, paused, .. } = config;
     let address = listener.local_addr()?;
@@ -178,7 +184,8 @@ async fn assemble(
         trusted_proxies: limits.trusted_proxy,
         exempt: limits.exempt,
     };
-    let limits = Limits::load(limit_settings, &admin_token, &store, folder.revocations(), tables, stop.clone()).await?;
+    let limits =
+        Limits::load(limit_settings, &admin_token, &store, tombstone_file.clone(), tables, stop.clone()).await?;
     let retention = retention::Settings {
         retain: archive.retain,
         max_store_size: archive.max_store_size.map(|size| size.as_u64()),
@@ -224,6 +231,9 @@ async fn assemble(
     http::serve(listener, services.clone(), &tasks, &stop).context("cannot set up the serving of streams")?;
     tasks.spawn(stop.clone().run_until_cancelled_owned(maintenance::sweep_limits(services.clone())));
     tasks.spawn(stop.clone().run_until_cancelled_owned(maintenance::resume_erasures(services.clone())));
+    if let Some(file) = tombstone_file {
+        tasks.spawn(stop.clone().run_until_cancelled_owned(file.keep_up_with(store.clone())));
+    }
     if let Some(account) = account {
         tasks.spawn(stop.clone().run_until_cancelled_owned(account.watch()));
     }

@@ -1,19 +1,18 @@
 //! The small files beside the store, through which commands find and sign in to the server that holds it.
 
 use std::{
-    fs::{self, DirBuilder, File, TryLockError},
-    io::{self, Write},
+    fs::{self, File, TryLockError},
+    io,
     net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr},
-    os::unix::fs::DirBuilderExt,
     path::{Path, PathBuf},
 };
 
 use anyhow::Context;
 
 use crate::{
-    access::{Revocations, new_token},
+    access::new_token,
     model::Error,
-    store::{ErasureFile, FILE_NAME},
+    store::{FILE_NAME, TombstoneFile, durable},
 };
 
 pub const ADMIN_TOKEN_VARIABLE: &str = "CHATSPOOL_ADMIN_TOKEN";
@@ -27,12 +26,8 @@ impl Folder {
         self.0.join(FILE_NAME)
     }
 
-    pub fn erasure_file(&self) -> ErasureFile {
-        ErasureFile::in_folder(&self.0)
-    }
-
-    pub fn revocations(&self) -> Revocations {
-        Revocations::in_folder(&self.0)
+    pub fn tombstone_file(&self) -> TombstoneFile {
+        TombstoneFile::in_folder(&self.0)
     }
 
     /// Locked by a command for as long as it runs a server of its own.
@@ -47,7 +42,7 @@ impl Folder {
     /// Makes a node of a cluster the folder's server for as long as the file is kept, unless it has one. It is no
     /// error if that cannot be done, as a node needs no folder.
     pub fn hold_as_node(&self) -> Option<File> {
-        DirBuilder::new().recursive(true).mode(0o700).create(&self.0).ok()?;
+        durable::create_folder(&self.0).ok()?;
         let file = File::create(self.node_file()).ok().filter(|_| !is_locked(&self.store_file()))?;
         file.try_lock().ok()?;
         self.remove_address();
@@ -90,7 +85,7 @@ impl Folder {
         }
         let token = new_token()?;
         let file = self.token_file();
-        self.replace(&file, &token).with_context(|| format!("cannot write {}", file.display()))?;
+        durable::replace(&file, format!("{token}\n")).with_context(|| format!("cannot write {}", file.display()))?;
         tracing::info!(file = %file.display(), "made an admin token");
         Ok(token)
     }
@@ -112,20 +107,12 @@ impl Folder {
             IpAddr::V6(Ipv6Addr::UNSPECIFIED) => address.set_ip(Ipv6Addr::LOCALHOST.into()),
             _ => {}
         }
-        self.replace(&self.address_file(), &address.to_string())
+        durable::replace(&self.address_file(), format!("{address}\n"))
     }
 
     /// A command must not send the admin token to whatever listens on a past server's port.
     pub fn remove_address(&self) {
         let _ = fs::remove_file(self.address_file());
-    }
-
-    /// Whole or not at all, and readable by its owner alone.
-    fn replace(&self, path: &Path, line: &str) -> io::Result<()> {
-        let mut file = tempfile::NamedTempFile::new_in(&self.0)?;
-        writeln!(file, "{line}")?;
-        file.as_file().sync_all()?;
-        Ok(file.persist(path).map(drop)?)
     }
 }
 

@@ -1,7 +1,6 @@
 //! The admin token and the API keys. Of these, only hashes are stored.
 
 mod codes;
-mod revocations;
 
 use std::{
     collections::{BTreeMap, btree_map::Entry},
@@ -15,15 +14,17 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use subtle::ConstantTimeEq;
-use tokio::{task::spawn_blocking, time::sleep};
+use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 
 use self::codes::Codes;
-pub use self::revocations::Revocations;
 use super::{Class, Client, rates::Limiter};
 use crate::{
     model::{Error, ErrorCode, Timestamp},
-    store::{KeyRow, LimitTables, Log, Row, RowAction, RowChange, Store, StoreError},
+    store::{
+        KeyRow, LimitTables, Log, RevokedKeyRow, Row, RowAction, RowChange, Store, StoreError, TombstoneFile,
+        Tombstones,
+    },
 };
 
 const MAX_KEYS: usize = 1000;
@@ -76,7 +77,7 @@ struct Shared {
     /// One change at a time, so that the store and `keys` agree.
     changing: tokio::sync::Mutex<()>,
     store: Store,
-    revocations: Revocations,
+    tombstone_file: Option<TombstoneFile>,
     /// Other nodes change the keys too.
     is_shared: bool,
     stop: CancellationToken,
@@ -102,7 +103,7 @@ impl Keyring {
     pub async fn load(
         admin_token: &str,
         store: Store,
-        revocations: Revocations,
+        tombstone_file: Option<TombstoneFile>,
         tables: Option<LimitTables>,
         stop: CancellationToken,
     ) -> Result<Self, StoreError> {
@@ -116,7 +117,7 @@ impl Keyring {
             keys: RwLock::default(),
             changing: Default::default(),
             store,
-            revocations,
+            tombstone_file,
             is_shared,
             stop: stop.clone(),
         }));
@@ -222,12 +223,13 @@ impl Keyring {
         self.change(async move |ring| {
             let key = ring.keys.read().get(&name).cloned();
             let key = key.ok_or_else(|| Error::new(ErrorCode::NotFound, "There is no key of that name."))?;
-            ring.store.change_rows(vec![RowChange::new::<KeyRow>(&name, RowAction::Delete)]).await?;
+            let revoked = RevokedKeyRow::name_for(&key.row);
+            let deletion = RowChange::new::<KeyRow>(&name, RowAction::Delete);
+            ring.store.change_rows(vec![deletion, RowChange::put(&revoked, &RevokedKeyRow)]).await?;
             ring.keys.write().remove(&name);
             key.revoked.cancel();
-            let revocations = ring.revocations.clone();
-            if let Ok(Err(error)) = spawn_blocking(move || revocations.add(&key.row)).await {
-                tracing::warn!(%error, "cannot note the revocation in the data folder, so a restore would undo it");
+            if let Some(file) = &ring.tombstone_file {
+                file.add(Tombstones { keys: [revoked].into(), ..Tombstones::default() }).await;
             }
             Ok(())
         })
@@ -259,14 +261,7 @@ impl Shared {
 
     /// A key that is no longer stored is revoked.
     async fn reload(&self) -> Result<(), StoreError> {
-        let mut rows: BTreeMap<_, _> = <dyn Log>::rows::<KeyRow>(&self.store).await?.into_iter().collect();
-        let restored = rows.extract_if(.., |_, row| self.revocations.contains(row));
-        let deletions: Vec<_> = restored.map(|(name, _)| RowChange::new::<KeyRow>(&name, RowAction::Delete)).collect();
-        if !deletions.is_empty() {
-            tracing::info!(keys = deletions.len(), "revoking keys again that a restore has brought back");
-            // They are refused even if the store takes no changes.
-            let _ = self.store.change_rows(deletions).await;
-        }
+        let rows: BTreeMap<_, _> = <dyn Log>::rows::<KeyRow>(&self.store).await?.into_iter().collect();
         let mut keys = self.keys.write();
         keys.extract_if(.., |name, key| rows.get(name) != Some(&key.row)).for_each(|(_, key)| key.revoked.cancel());
         for (name, row) in rows {

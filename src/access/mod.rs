@@ -25,7 +25,7 @@ use self::{
 };
 pub use self::{
     address::{Client, parse_range},
-    keys::{KeyInfo, KeySettings, Revocations, new_token},
+    keys::{KeyInfo, KeySettings, new_token},
     permits::Permit,
     rates::{Class, Limit, RateStatus, Verdict},
     refusals::Sample,
@@ -33,7 +33,7 @@ pub use self::{
 use crate::{
     demand::{Accounts, ClientId, Reservation},
     model::{Error, ErrorCode, StableHash},
-    store::{LimitTables, Store, StoreError},
+    store::{LimitTables, Store, StoreError, TombstoneFile},
 };
 
 const HEAVY_REQUESTS: u32 = 2;
@@ -120,7 +120,7 @@ impl Limits {
         settings: Settings,
         admin_token: &str,
         store: &Store,
-        revocations: Revocations,
+        tombstone_file: Option<TombstoneFile>,
         tables: Option<LimitTables>,
         stop: CancellationToken,
     ) -> Result<Self, StoreError> {
@@ -133,7 +133,7 @@ impl Limits {
             heavy: Arc::default(),
             replays: Arc::new(Replays { quota: quota.clone(), tables: tables.clone(), allowed: settings.replay_quota }),
             quota,
-            keys: Keyring::load(admin_token, store.clone(), revocations, tables.clone(), stop.clone()).await?,
+            keys: Keyring::load(admin_token, store.clone(), tombstone_file, tables.clone(), stop.clone()).await?,
             shared: tables.map(|tables| Shared::start(tables, &stop)),
             refusals: Refusals::default(),
             settings,

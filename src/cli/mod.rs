@@ -7,7 +7,6 @@ mod commands;
 mod compression;
 mod coverage;
 mod destination;
-mod erasing;
 mod exit;
 mod filters;
 mod interruptible;
@@ -21,6 +20,7 @@ mod room_list;
 mod service_settings;
 mod signals;
 pub mod systemd;
+mod tombstones;
 
 use std::{collections::BTreeMap, env, ffi::OsString, process::ExitCode};
 

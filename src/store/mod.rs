@@ -22,6 +22,7 @@ mod moves;
 mod named_rows;
 mod output_rows;
 pub mod postgres;
+mod reapply;
 mod record;
 mod removals;
 mod restore;
@@ -30,6 +31,7 @@ mod rows;
 mod runs;
 mod segment;
 mod tables;
+mod tombstones;
 
 pub use self::{
     catalogue::{CatalogueRow, ProgressRow, VideoProgress},
@@ -37,7 +39,7 @@ pub use self::{
     directory::{Directory, Entry},
     embedded::*,
     eraser::{Erased, Eraser},
-    erasure::{ErasureFile, Erasures, Screen, Screening},
+    erasure::{Erasures, Screen, Screening},
     error::StoreError,
     figures::{Figures, Minute},
     filter::Filter,
@@ -50,6 +52,7 @@ pub use self::{
     named_rows::*,
     output_rows::*,
     postgres::{Database, DatabaseUrl, LimitTables, PostgresLeases, Spent, StreamCount},
+    reapply::{reapply, reapply_file},
     record::{JsonWriter, Record},
     removals::{Removal, RemovalFinder, Removals},
     room_record::RoomRecord,
@@ -60,4 +63,5 @@ pub use self::{
         scan::{Found, ScanLimits},
         summaries::{Summaries, Summary},
     },
+    tombstones::{TombstoneFile, Tombstones},
 };

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
 use bincode::{Decode, Encode, de::Decoder, error::DecodeError};
 
 use super::Row;
@@ -20,6 +21,21 @@ pub struct KeyRow {
 
 impl Row for KeyRow {
     const KIND: &str = "key";
+}
+
+/// It stands for a key that was revoked, so that an older backup can be told of that.
+#[derive(Clone, Copy, Debug, Encode, Decode)]
+pub struct RevokedKeyRow;
+
+impl RevokedKeyRow {
+    /// By its token, as its name may be given to another key.
+    pub fn name_for(key: &KeyRow) -> String {
+        BASE64_URL_SAFE_NO_PAD.encode(key.token_sha256)
+    }
+}
+
+impl Row for RevokedKeyRow {
+    const KIND: &str = "revoked key";
 }
 
 /// The rooms that a client started on one day, named `day client`.

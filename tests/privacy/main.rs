@@ -9,6 +9,7 @@ mod members;
 #[path = "../outputs/receiver.rs"]
 mod receiver;
 mod restore;
+mod revocation;
 mod rewritten;
 mod support;
 mod walk;

@@ -13,7 +13,7 @@ use crate::support::{holds, run, texts};
 const VIDEO: &str = "aaaaaaaaaaa";
 const NAME: &str = "@annerased";
 const WORD: &str = "annsword";
-const LIST: &str = "erased-people";
+pub const LIST: &str = "erased-and-revoked";
 
 /// A stopped server that has erased her, and its backup from before that.
 struct Scene {

@@ -46,6 +46,6 @@ async fn an_erased_person_is_not_served_from_a_backup_wherever_the_disk_fails_du
     }
     assert!(refusals > 0);
 
-    fs::remove_file(relay.folder().join("erased-people")).unwrap();
+    fs::remove_file(relay.folder().join("erased-and-revoked")).unwrap();
     assert!(serves_her_text(start(TestDisk::holding(backup)).await.unwrap()).await, "the backup lacks her anyway");
 }

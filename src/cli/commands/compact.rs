@@ -7,9 +7,9 @@ use bytesize::ByteSize;
 use clap::Args;
 
 use crate::{
-    cli::{erasing, location::Location, output},
+    cli::{location::Location, output, tombstones},
     config::DataDir,
-    store::{self, Erasures, FileDisk},
+    store::{self, FileDisk, Tombstones},
 };
 
 const EXAMPLES: &str = "\
@@ -35,19 +35,19 @@ impl Compact {
         let size = || path.metadata().map(|file| ByteSize(FileDisk::space_taken(&file)));
         let before = size()?;
         let spinner = output::progress("{spinner:.cyan} {prefix} {elapsed:.dim}", "Compacting");
-        let erased = erasing::known_in(&location.folder, None);
-        compact(disk, &path, &erased).with_context(|| format!("cannot compact the store {}", path.display()))?;
+        let known = tombstones::known_in(&location.folder, None);
+        compact(disk, &path, &known).with_context(|| format!("cannot compact the store {}", path.display()))?;
         drop(spinner);
         output::note(format_args!("Compacted from {before} to {}.", size()?));
         Ok(())
     }
 }
 
-fn compact(disk: Arc<FileDisk>, path: &Path, erased: &Erasures) -> anyhow::Result<()> {
-    let stored = store::erasures_in(disk.clone())?;
-    let has_erased = !stored.is_empty() || !erased.is_empty();
-    if !erased.lacking_in(&stored).is_empty() || !stored.unfinished().is_empty() {
-        erasing::catch_up(disk.clone(), erased)?;
+fn compact(disk: Arc<FileDisk>, path: &Path, known: &Tombstones) -> anyhow::Result<()> {
+    let stored = store::tombstones_in(disk.clone())?;
+    let has_erased = !stored.people.is_empty() || !known.people.is_empty();
+    if !known.lacking_in(&stored).is_empty() || !stored.people.unfinished().is_empty() {
+        tombstones::reapply(disk.clone(), known)?;
     }
     store::compact(disk.clone())?;
     if has_erased {

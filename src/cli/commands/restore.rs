@@ -1,9 +1,8 @@
 //! `chatspool restore`.
 
 use std::{
-    fs::{self, DirBuilder, File},
+    fs::{self, File},
     io::{self, Read},
-    os::unix::fs::DirBuilderExt,
     path::{Path, PathBuf},
     sync::Arc,
 };
@@ -14,18 +13,18 @@ use tempfile::NamedTempFile;
 
 use crate::{
     app::cannot_use,
-    cli::{erasing, exit::Exit, interruptible, location::Location, output},
+    cli::{exit::Exit, interruptible, location::Location, output, tombstones},
     config::{DataDir, DatabaseUrlParser},
     store::{
-        self, DatabaseUrl, Disk, Erasures, FileDisk, Report,
-        durable::{IfExists, persist, sync_folder},
+        self, DatabaseUrl, Disk, FileDisk, Report, Tombstones,
+        durable::{IfExists, create_folder, persist, sync_folder},
         journal_path, postgres,
     },
 };
 
 const EXAMPLES: &str = "\
 The backup is checked first. The store that it replaces is kept beside it, as chatspool.redb.replaced, or with a
-number after that if the name is taken. Anyone who was erased in this data folder since the backup is erased again.
+number after that if the name is taken. People who were erased and keys that were revoked in this data folder stay so.
 
 Examples:
   sudo systemctl stop chatspool && sudo chatspool restore /mnt/backup/chat.redb; sudo systemctl start chatspool
@@ -51,8 +50,8 @@ impl Restore {
         if let Some(url) = self.database_url {
             // A node needs no data folder.
             let location = location.ok().filter(|location| !location.is_beside_service());
-            let erased = location.map(|location| erasing::known_in(&location.folder, None)).unwrap_or_default();
-            return load_into(url, &self.file, erased);
+            let known = location.map(|location| tombstones::known_in(&location.folder, None)).unwrap_or_default();
+            return load_into(url, &self.file, known);
         }
         let location = location?;
         if location.is_beside_service() {
@@ -75,9 +74,9 @@ impl Restore {
         let current = store_file.symlink_metadata().is_ok().then(|| location.take_store(false)).transpose()?;
         let folder = std::path::absolute(&target)?.with_file_name("");
         let cannot_write = || format!("cannot write in {}", folder.display());
-        DirBuilder::new().recursive(true).mode(0o700).create(&folder).with_context(cannot_write)?;
+        create_folder(&folder).with_context(cannot_write)?;
         let new = NamedTempFile::new_in(&folder).with_context(cannot_write)?;
-        let erased = erasing::known_in(&location.folder, current.clone());
+        let known = tombstones::known_in(&location.folder, current.clone());
         drop(as_owner);
 
         let spinner = output::progress("{spinner:.cyan} {prefix} {elapsed:.dim}", "Restoring");
@@ -85,7 +84,7 @@ impl Restore {
         let scratch = folder.clone();
         let report = interruptible::run(move || {
             let report = check(backup.clone())?;
-            store::back_up(without(&erased, backup, &scratch)?, file)?;
+            store::back_up(with_tombstones(&known, backup, &scratch)?, file)?;
             Ok(report)
         });
         let report = report.context(cannot_read)?;
@@ -111,18 +110,23 @@ fn check(backup: Arc<FileDisk>) -> anyhow::Result<Report> {
     Ok(report)
 }
 
-/// The backup itself or, if it is from before an erasure, a copy in `scratch` from which those people are erased.
-fn without(erased: &Erasures, backup: Arc<FileDisk>, scratch: &Path) -> anyhow::Result<Arc<FileDisk>> {
-    let lacking = erased.lacking_in(&store::erasures_in(backup.clone())?);
+/// The backup itself or, if it lacks any of them, a copy in `scratch` that has been given them.
+fn with_tombstones(known: &Tombstones, backup: Arc<FileDisk>, scratch: &Path) -> anyhow::Result<Arc<FileDisk>> {
+    let lacking = known.lacking_in(&store::tombstones_in(backup.clone())?);
     if lacking.is_empty() {
         return Ok(backup);
     }
-    let erasures = output::count(lacking.count() as u64, "author");
-    output::note(format_args!("The backup is from before the erasure of {erasures}, which is made again."));
+    for (act, count, noun) in [("erasure", lacking.people.count(), "author"), ("revocation", lacking.keys.len(), "key")]
+    {
+        if count > 0 {
+            let count = output::count(count as u64, noun);
+            output::note(format_args!("The backup is from before the {act} of {count}, which is made again."));
+        }
+    }
     let file = tempfile::tempfile_in(scratch)?;
     store::back_up(backup, file.try_clone()?)?;
     let copy = FileDisk::unfinished(file)?;
-    erasing::catch_up(copy.clone(), erased)?;
+    tombstones::reapply(copy.clone(), known)?;
     Ok(copy)
 }
 
@@ -131,7 +135,7 @@ fn announce(report: &Report) {
     output::note(format_args!("Restored {rooms} and {}.", output::count(report.messages, "message")));
 }
 
-fn load_into(url: DatabaseUrl, file: &Path, erased: Erasures) -> anyhow::Result<()> {
+fn load_into(url: DatabaseUrl, file: &Path, known: Tombstones) -> anyhow::Result<()> {
     let cannot_restore = format!("cannot restore {}", file.display());
     let backup = FileDisk::open(file, false).context(cannot_restore.clone())?;
     let spinner = output::progress("{spinner:.cyan} {prefix} {elapsed:.dim}", "Restoring");
@@ -140,7 +144,7 @@ fn load_into(url: DatabaseUrl, file: &Path, erased: Erasures) -> anyhow::Result<
         let database = runtime.block_on(postgres::open_empty(&url)).with_context(|| cannot_use(&url))?;
         let report = check(backup.clone()).context(cannot_restore.clone())?;
         let scratch = std::env::temp_dir();
-        let backup = without(&erased, backup, &scratch).context(cannot_restore.clone())?;
+        let backup = with_tombstones(&known, backup, &scratch).context(cannot_restore.clone())?;
         postgres::load(backup, &scratch, &database, runtime.handle()).context(cannot_restore)?;
         Ok(report)
     })?;
@@ -192,6 +196,5 @@ fn write_new(mut contents: impl Read, path: &Path, folder: &Path) -> io::Result<
     let mut file = NamedTempFile::new_in(folder)?;
     io::copy(&mut contents, &mut file)?;
     file.as_file().sync_all()?;
-    file.persist_noclobber(path)?;
-    Ok(())
+    persist(file, path, IfExists::Fail).map(drop)
 }

@@ -7,9 +7,12 @@ use super::{
     ids::{self, CHANNEL_BYTES, MessageId},
     layout::{Column, author_id, kind, unzigzag},
 };
-use crate::store::{
-    StoreError,
-    record::{Author, AuthorsJson, Flags, JsonWriter, Parts},
+use crate::{
+    model::MessageType,
+    store::{
+        StoreError,
+        record::{Author, AuthorsJson, Flags, JsonWriter, Parts, type_of},
+    },
 };
 
 /// A block with all its columns decompressed.
@@ -144,6 +147,14 @@ impl Block {
             [&self.names, &self.other_author_ids, &self.profiles, &self.texts, &self.whole_ids, &self.other_fields];
         let authors = size_of_val(&*self.author_ids) + AuthorsJson::size_for(self.author_ids.len());
         strings.map(Strings::size).iter().sum::<usize>() + authors + 35 * self.rows()
+    }
+
+    /// The rows of all but the chat of authors whose id is not wanted. It asks once for each author.
+    pub fn events_and_chat_of(&self, is_wanted: impl Fn(&[u8]) -> bool) -> Vec<usize> {
+        let wanted: Vec<_> =
+            (0..self.author_ids.len()).map(|place| self.author(place).id.is_none_or(&is_wanted)).collect();
+        let is_chat = |row: usize| type_of(self.kinds[row] & kind::TYPE) == Some(MessageType::Chat);
+        (0..self.rows()).filter(|row| !is_chat(*row) || wanted[self.authors[*row] as usize]).collect()
     }
 
     /// Appends a row as the record that it was made from.

@@ -9,7 +9,8 @@ use crate::{
     model::{Cursor, Message, VideoId},
     store::{
         CatalogueRow, Erasures, Figures, FollowRow, HandleRow, KeyRow, Minute, OutputChannelsRow, OutputProgressRow,
-        OutputRow, PastStreamsRow, ProgressRow, QuotaRow, Removal, RemovalFinder, Row, StoreError, UpgradedRow,
+        OutputRow, PastStreamsRow, ProgressRow, QuotaRow, Removal, RemovalFinder, RevokedKeyRow, Row, StoreError,
+        UpgradedRow,
         record::type_code,
         rows::decode_row,
         tables::{
@@ -107,6 +108,7 @@ impl Checker<'_> {
     fn run(mut self) -> Result<(), StoreError> {
         let snapshot = self.snapshot;
         self.rows::<KeyRow>()?;
+        self.rows::<RevokedKeyRow>()?;
         self.rows::<QuotaRow>()?;
         self.rows::<FollowRow>()?;
         self.rows::<PastStreamsRow>()?;

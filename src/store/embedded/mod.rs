@@ -37,7 +37,7 @@ pub use self::{
     file_disk::{FILE_NAME, FileDisk, journal_path},
     heartbeat::Heartbeat,
     journal::Replay,
-    rewrite::{erasures_in, rewrite},
+    rewrite::{rewrite, tombstones_in},
     salvage::{Loss, Salvaged, salvage},
     tables::operations,
 };

@@ -12,14 +12,13 @@ use redb::backends::FileBackend;
 
 use super::{Disk, backup::copy_with_state, disk::free_space, engine::Engine};
 use crate::store::{
-    Erasures, Row, StoreError,
+    StoreError, Tombstones,
     durable::{IfExists, persist},
 };
 
 /// Of a store that no server has open. It writes nothing.
-pub fn erasures_in(disk: Arc<dyn Disk>) -> Result<Erasures, StoreError> {
-    let row = Engine::open(disk)?.snapshots().read(|snapshot| snapshot.encoded_row(Erasures::KIND, Erasures::NAME))?;
-    Erasures::decode(row.as_deref())
+pub fn tombstones_in(disk: Arc<dyn Disk>) -> Result<Tombstones, StoreError> {
+    Engine::open(disk)?.snapshots().read(Tombstones::read)
 }
 
 /// Replaces the file at `path`, which `disk` holds and which was closed cleanly, with a copy of what is in use. It is

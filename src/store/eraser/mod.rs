@@ -5,17 +5,14 @@ mod survey;
 use std::{sync::Arc, time::Duration};
 
 use foldhash::HashSet;
-use tokio::{
-    sync::Mutex,
-    task::spawn_blocking,
-    time::{Instant, sleep_until},
-};
+use tokio::{sync::Mutex, time::sleep};
 
-use self::survey::Step;
+use self::survey::{IsErased, Step};
 use crate::{
     model::{Cursor, Timestamp, VideoId},
     store::{
-        Change, ErasureFile, Erasures, Log, Priority, Row, RowAction, RowChange, Store, StoreError, erasure::id_hash,
+        Change, Erasures, Log, Priority, RowAction, RowChange, Store, StoreError, TombstoneFile, Tombstones,
+        erasure::id_hash, tables::snapshot::Snapshot,
     },
 };
 
@@ -23,10 +20,9 @@ const RESUME_EVERY: Duration = Duration::from_secs(60);
 
 pub struct Eraser {
     store: Store,
-    file: Option<ErasureFile>,
+    file: Option<TombstoneFile>,
     /// One at a time, as each reads the whole store. Nothing depends on it: every step can be made twice.
     running: Mutex<()>,
-    writing_file: Mutex<()>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -37,10 +33,10 @@ pub struct Erased {
 
 impl Eraser {
     pub fn new(store: Store) -> Self {
-        Self { store, file: None, running: Mutex::default(), writing_file: Mutex::default() }
+        Self { store, file: None, running: Mutex::default() }
     }
 
-    pub fn with_file(self, file: Option<ErasureFile>) -> Self {
+    pub fn with_file(self, file: Option<TombstoneFile>) -> Self {
         Self { file, ..self }
     }
 
@@ -53,41 +49,18 @@ impl Eraser {
         let mut person = self.log().erasures().await?.begin(author_id, Timestamp::now());
         // This comes after all that is queued, and what is queued later is screened.
         self.save(&person).await?;
-        let newest = self.learn_names(&mut person).await?;
+        // This is far quicker than hashing every author's id to look it up in the list.
+        let author_id = author_id.to_owned();
+        let is_erased: Arc<IsErased> = Arc::new(move |id| id == author_id.as_bytes());
+        let newest = self.learn_names(&mut person, &is_erased).await?;
         // This server's clock may be behind YouTube's.
         person.extend_until(newest);
-        self.finish(person).await
+        self.finish(person, &is_erased).await
     }
 
-    /// Erases those of the file whom the store does not know of, as after a restore. If this fails, the store may
-    /// still hold their messages, and must not be served.
-    pub async fn catch_up_with_file(&self) -> Result<(), StoreError> {
-        let Some(file) = self.file.clone() else { return Ok(()) };
-        let known = match spawn_blocking(move || file.read()).await.map_err(|_| StoreError::Closed)? {
-            // No later start would know more.
-            Err(StoreError::Damaged(what)) => {
-                tracing::error!("the data folder is damaged: {what}. After a restore, erase those people again");
-                return Ok(());
-            }
-            known => known?,
-        };
-        match self.catch_up_with(&known).await {
-            // What cannot be read is not served either.
-            Err(StoreError::Damaged(_)) if known.lacking_in(&self.log().erasures().await?).is_empty() => Ok(()),
-            outcome => outcome,
-        }
-    }
-
-    pub async fn catch_up_with(&self, known: &Erasures) -> Result<(), StoreError> {
-        if known.is_empty() {
-            return Ok(());
-        }
-        let lacking = known.lacking_in(&self.log().erasures().await?);
-        if lacking.is_empty() {
-            return Ok(());
-        }
-        tracing::warn!(people = lacking.count(), "the store is from before an erasure, so that is made again");
-        self.save(&lacking).await?;
+    /// For a store from before their erasure.
+    pub(super) async fn erase_again(&self, people: &Erasures) -> Result<(), StoreError> {
+        self.save(people).await?;
         // A change waits for as long as the disk fails, and a start or a command must not.
         let mut health = self.log().health();
         let fault = async { health.wait_for(|health| health.fault.is_some()).await.ok()?.fault.clone() };
@@ -103,51 +76,33 @@ impl Eraser {
         let mut people = self.log().erasures().await?.unfinished();
         if !people.is_empty() {
             tracing::info!("taking up an erasure that is not finished");
-            self.learn_names(&mut people).await?;
-            self.finish(people).await?;
+            let list = people.clone();
+            let is_erased: Arc<IsErased> = Arc::new(move |id| str::from_utf8(id).is_ok_and(|id| list.has_author(id)));
+            self.learn_names(&mut people, &is_erased).await?;
+            self.finish(people, &is_erased).await?;
         }
         Ok(())
     }
 
-    /// Finishes what was cut short, and keeps the file up to date. Either can be about another node's erasure.
-    /// What `lock` gives keeps the other nodes from erasing.
+    /// What was cut short can be another node's erasure. What `lock` gives keeps the other nodes from erasing.
     pub async fn keep_resuming<F: Future>(&self, lock: impl Fn() -> F) {
-        let mut changes = self.log().row_changes(Erasures::KIND);
-        let mut next_resume = Instant::now();
         loop {
-            if let Ok(people) = self.log().erasures().await {
-                self.add_to_file(people).await;
-            }
-            tokio::select! {
-                Ok(()) = changes.changed() => continue,
-                () = sleep_until(next_resume) => {}
-            }
-            let _lock = lock().await;
+            let held = lock().await;
             if let Err(error) = self.resume().await {
                 tracing::warn!(%error, "cannot finish an erasure");
             }
-            next_resume = Instant::now() + RESUME_EVERY;
+            drop(held);
+            sleep(RESUME_EVERY).await;
         }
     }
 
     async fn save(&self, people: &Erasures) -> Result<(), StoreError> {
         let merge = RowAction::MergeErasures(people.clone());
         self.store.change_rows(vec![RowChange::new::<Erasures>(Erasures::NAME, merge)]).await?;
-        self.add_to_file(people.clone()).await;
+        if let Some(file) = &self.file {
+            file.add(Tombstones { people: people.clone(), ..Tombstones::default() }).await;
+        }
         Ok(())
-    }
-
-    /// A folder that takes no file must not keep anyone from being erased. It is tried again every minute.
-    async fn add_to_file(&self, people: Erasures) {
-        let Some(file) = self.file.clone() else { return };
-        let _writing = self.writing_file.lock().await;
-        let add = move || {
-            if let Err(error) = file.add(&people) {
-                let file = file.path().display();
-                tracing::warn!(%error, %file, "cannot note who is erased, so a restore could bring them back");
-            }
-        };
-        let _ = spawn_blocking(add).await;
     }
 
     async fn rooms(&self) -> Result<Vec<VideoId>, StoreError> {
@@ -156,8 +111,7 @@ impl Eraser {
 
     /// A gift in one room may name them by a handle that only another room shows to be theirs. Gives the time of
     /// their newest message.
-    async fn learn_names(&self, people: &mut Erasures) -> Result<Timestamp, StoreError> {
-        let wanted = Arc::new(people.clone());
+    async fn learn_names(&self, people: &mut Erasures, is_erased: &Arc<IsErased>) -> Result<Timestamp, StoreError> {
         let mut newest = Timestamp::default();
         for video in self.rooms().await? {
             let learn = |step: Step| {
@@ -167,21 +121,21 @@ impl Eraser {
                     }
                 }
             };
-            self.survey(video, &wanted, learn).await?;
+            self.survey(video, is_erased, learn).await?;
         }
         Ok(newest)
     }
 
-    async fn finish(&self, mut people: Erasures) -> Result<Erased, StoreError> {
+    async fn finish(&self, mut people: Erasures, is_erased: &Arc<IsErased>) -> Result<Erased, StoreError> {
         // The names are saved before the messages that they were learned from are gone.
         self.save(&people).await?;
         // Changing a row of format 1 would hide damage to its page. Damage that is found is no reason to stop.
         let _ = self.store.verify().await;
-        let wanted = Arc::new(people.clone());
         let mut erased = Erased::default();
         let mut met_damage = !self.store.damaged_rooms().await?.is_empty();
         for video in self.rooms().await? {
-            let found = self.find(video, &wanted).await?;
+            let mut found = Found::default();
+            self.survey(video, is_erased, |step| found.add(video, &people, step)).await?;
             met_damage |= found.met_damage;
             let steps = found.into_steps();
             erased.rooms += u64::from(!steps.is_empty());
@@ -199,23 +153,17 @@ impl Eraser {
         }
     }
 
-    async fn find(&self, video: VideoId, people: &Arc<Erasures>) -> Result<Found, StoreError> {
-        let mut found = Found::default();
-        self.survey(video, people, |step| found.add(video, people, step)).await?;
-        Ok(found)
-    }
-
     async fn survey(
         &self,
         video: VideoId,
-        people: &Arc<Erasures>,
+        is_erased: &Arc<IsErased>,
         mut visit: impl FnMut(Step),
     ) -> Result<(), StoreError> {
         let mut next = Some(0);
         while let Some(after) = next {
-            let people = people.clone();
-            let step = self.store.read(Priority::Bulk, move |snapshot| survey::step(snapshot, video, after, &people));
-            let step = step.await?;
+            let is_erased = is_erased.clone();
+            let read = move |snapshot: &Snapshot| survey::step(snapshot, video, after, &*is_erased);
+            let step = self.store.read(Priority::Bulk, read).await?;
             next = step.stopped_at;
             visit(step);
         }

@@ -7,7 +7,7 @@ use sha2::{Digest, Sha256};
 
 use crate::model::{ChannelId, Message, MessageType, Timestamp, VideoId};
 use crate::store::{
-    Record, Row, StoreError,
+    Row, StoreError,
     rows::{decode_row, encode_row},
 };
 
@@ -125,7 +125,7 @@ impl Erasures {
             person.add_name(name_hash(video, &message.author));
             return true;
         }
-        message.target_author_id.as_deref().is_some_and(|id| self.people.contains_key(&hash(&[id])))
+        message.target_author_id.as_deref().is_some_and(|id| self.has_author(id))
     }
 
     /// Takes note of a message that is about to be stored, and says whether the list has changed.
@@ -141,12 +141,8 @@ impl Erasures {
         self.people.get_mut(&hash(&[message.author_id.as_deref()?]))
     }
 
-    /// Rules out nearly every message without reading it whole.
-    pub(in crate::store) fn may_cover(&self, record: &Record) -> bool {
-        match record.author_id {
-            Some(id) if record.r#type == MessageType::Chat => self.people.contains_key(&hash(&[id])),
-            _ => record.r#type != MessageType::Erased,
-        }
+    pub(in crate::store) fn has_author(&self, id: &str) -> bool {
+        self.people.contains_key(&hash(&[id]))
     }
 
     /// Whether the message is by an erased person, or is an event that names one.
