@@ -91,8 +91,15 @@ impl MergedLog {
 
     /// Of the rooms that are not deleted and have runs, those that `wanted` picks.
     pub async fn rooms(&self, wanted: impl Fn(&RoomSummary) -> bool) -> Result<Vec<RoomSummary>, StoreError> {
+        self.rooms_with_deleted(|room| !room.deleted && wanted(room)).await
+    }
+
+    pub async fn rooms_with_deleted(
+        &self,
+        wanted: impl Fn(&RoomSummary) -> bool,
+    ) -> Result<Vec<RoomSummary>, StoreError> {
         self.index.load(&*self.log).await?;
-        Ok(self.index.pick(|room| (!room.deleted && wanted(room)).then(|| room.clone())).1)
+        Ok(self.index.pick(|room| wanted(room).then(|| room.clone())).1)
     }
 
     /// What follows a place, from at most `most` changes. Deleted rooms are passed over.

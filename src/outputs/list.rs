@@ -1,6 +1,6 @@
 //! The list of outputs, as the admin manages it. It is kept only in the store.
 
-use std::sync::Arc;
+use std::{collections::HashMap, sync::Arc};
 
 use futures_util::future::try_join_all;
 use schemars::JsonSchema;
@@ -8,10 +8,10 @@ use serde::{Deserialize, Serialize};
 use tokio::sync::Mutex;
 
 use super::{
+    backlog::{Backlog, WORK_FOR_REQUEST},
     context::Context,
     destination::Destination,
     mqtt, progress,
-    reader::Reader,
     runner::open_sink,
     settings::{Output, OutputSettings},
     supervisor::Supervisor,
@@ -25,6 +25,7 @@ use crate::{
 const MOST_OUTPUTS: usize = 100;
 
 #[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 #[schemars(rename = "Output")]
 pub struct OutputInfo {
     pub name: String,
@@ -32,8 +33,10 @@ pub struct OutputInfo {
     pub settings: OutputSettings,
     pub created: Timestamp,
     pub state: OutputState,
-    /// How many events wait to be sent. The count of a very long backlog stops short.
+    /// How many events wait to be sent.
     pub behind: usize,
+    /// Otherwise at least that many wait, and the next request counts on.
+    pub behind_is_exact: bool,
     pub error: Option<Error>,
 }
 
@@ -58,12 +61,14 @@ pub struct Outputs {
     supervisor: Arc<Supervisor>,
     /// One change at a time.
     changing: Mutex<()>,
+    backlogs: Mutex<HashMap<String, Backlog>>,
 }
 
 impl Outputs {
     /// If `paused`, they can be managed and tested, but none runs.
     pub async fn start(context: Context, paused: bool) -> Self {
-        Self { supervisor: Supervisor::start(context.clone(), paused).await, context, changing: Mutex::default() }
+        let supervisor = Supervisor::start(context.clone(), paused).await;
+        Self { context, supervisor, changing: Mutex::default(), backlogs: Mutex::default() }
     }
 
     pub async fn shut_down(&self) {
@@ -75,9 +80,12 @@ impl Outputs {
     }
 
     pub async fn list(&self) -> Result<Vec<OutputInfo>, Error> {
+        let rows = self.context.log.rows::<OutputRow>().await?;
+        self.backlogs.lock().await.retain(|name, _| rows.iter().any(|(stored, _)| stored == name));
+        let work = WORK_FOR_REQUEST / rows.len().max(1);
         let mut list = Vec::new();
-        for (name, row) in self.context.log.rows().await? {
-            list.push(self.describe(Output::new(name, row)?.into()).await?);
+        for (name, row) in rows {
+            list.push(self.describe(Output::new(name, row)?.into(), work).await?);
         }
         Ok(list)
     }
@@ -99,7 +107,7 @@ impl Outputs {
         };
         let is_signed = matches!(output.destination, Destination::Webhook(_));
         let secret = is_signed.then(|| webhook::secret(&output.row.key));
-        Ok(SavedOutput { output: self.describe(output.into()).await?, secret })
+        Ok(SavedOutput { output: self.describe(output.into(), WORK_FOR_REQUEST).await?, secret })
     }
 
     pub async fn remove(&self, name: &str) -> Result<(), Error> {
@@ -209,12 +217,13 @@ impl Outputs {
         self.find(name).await?.ok_or_else(|| Error::new(ErrorCode::NotFound, "There is no output of that name."))
     }
 
-    async fn describe(&self, output: Arc<Output>) -> Result<OutputInfo, Error> {
+    async fn describe(&self, output: Arc<Output>, work: usize) -> Result<OutputInfo, Error> {
         let progress = self.supervisor.progress(&output).await?;
         let failure = progress.failure.clone();
-        output.selection.note_follows(&*self.context.demand);
+        let mut backlogs = self.backlogs.lock().await;
+        let backlog = backlogs.entry(output.name.clone()).or_default();
         // Damage to the store stops the output too, which then says so in its error.
-        let behind = Reader::new(self.context.clone(), output.clone()).count(progress).await.unwrap_or(0);
+        let behind = backlog.count(&self.context, &output, &progress, work).await.unwrap_or_default();
         Ok(OutputInfo {
             name: output.name.clone(),
             settings: output.settings(),
@@ -224,7 +233,8 @@ impl Outputs {
                 Some(failure) if failure.is_final => OutputState::Disabled,
                 Some(_) => OutputState::Retrying,
             },
-            behind,
+            behind: behind.events,
+            behind_is_exact: behind.is_exact,
             error: failure.map(|failure| Error::new(ErrorCode::OutputFailed, failure.message)),
         })
     }

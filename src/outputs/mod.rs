@@ -1,6 +1,7 @@
 //! Outputs push events to webhooks, ntfy, Discord and MQTT. Each is a reader of the log with a stored place, which
 //! moves only once the receiver has acknowledged what lies before it. So none needs a queue.
 
+mod backlog;
 mod context;
 mod destination;
 mod event;

@@ -1,4 +1,4 @@
-//! Reads what an output has to send next. Nothing is kept between attempts, so what is erased meanwhile is not sent.
+//! Reads what an output has to send next. No message is kept between attempts, so what is erased meanwhile is not sent.
 
 use std::{collections::HashMap, ops::RangeInclusive, sync::Arc};
 
@@ -18,8 +18,6 @@ const CHANGES_IN_STEP: usize = 64;
 const MESSAGES_IN_SEGMENT: usize = 512;
 /// Each retry reads its batch again, so the search for more to put in it must end somewhere.
 const READS_FOR_BATCH: usize = 2048;
-const READS_FOR_COUNT: usize = 20_000;
-const MOST_COUNTED: usize = 100_000;
 
 /// How far a batch may extend.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -37,14 +35,20 @@ pub struct Batch {
     pub end: Place,
     /// The log held nothing more.
     pub is_last: bool,
+    /// About how many changes and messages were looked at.
+    pub work: usize,
     reads: usize,
 }
 
 pub struct Reader {
     context: Context,
     output: Arc<Output>,
+    only_room: Option<VideoId>,
     /// The change that brought each room's backlog. See [`Self::is_backlog`].
     backlogs: HashMap<VideoId, Sequence>,
+    /// They are kept while the log ends at `rooms_as_of`, since a long backlog has the same ones in batch after batch.
+    rooms: HashMap<VideoId, Arc<RoomRecord>>,
+    rooms_as_of: Place,
 }
 
 /// One batch in the making.
@@ -52,28 +56,46 @@ struct Search<'a> {
     progress: &'a OutputProgressRow,
     batch_limit: BatchLimit,
     until: Place,
-    rooms: HashMap<VideoId, Arc<RoomRecord>>,
     batch: Batch,
 }
 
 impl Reader {
     pub fn new(context: Context, output: Arc<Output>) -> Self {
-        Self { context, output, backlogs: HashMap::new() }
+        Self {
+            context,
+            output,
+            only_room: None,
+            backlogs: HashMap::new(),
+            rooms: HashMap::new(),
+            rooms_as_of: Place::START,
+        }
+    }
+
+    pub fn of_room(context: Context, output: Arc<Output>, video: VideoId) -> Self {
+        Self { only_room: Some(video), ..Self::new(context, output) }
     }
 
     pub async fn read(&mut self, progress: &OutputProgressRow, batch_limit: BatchLimit) -> Result<Batch, Error> {
         // The end comes first: a channel is known by the time that it has a room, so none is passed over.
         let log_end = self.context.merged.end().await?;
+        if std::mem::replace(&mut self.rooms_as_of, log_end) != log_end {
+            self.rooms.clear();
+        }
         let output = self.output.clone();
         output.selection.resolve_channels(&*self.context.demand).await?;
-        let take = |room: &RoomSummary| output.selection.takes_room(room).then_some(Take::LIVE);
+        let only_room = self.only_room;
+        let take = |room: &RoomSummary| {
+            (only_room.is_none_or(|video| video == room.video) && output.selection.takes_room(room))
+                .then_some(Take::LIVE)
+        };
 
         let until = if let BatchLimit::Until(until) = batch_limit { until.min(log_end) } else { log_end };
-        let batch = Batch { events: Vec::new(), end: progress.place.into(), is_last: false, reads: 0 };
-        let mut search = Search { progress, batch_limit, until, rooms: HashMap::new(), batch };
+        let batch = Batch { events: Vec::new(), end: progress.place.into(), is_last: false, work: 0, reads: 0 };
+        let mut search = Search { progress, batch_limit, until, batch };
         'search: while search.batch.end < until && !search.is_done() {
             let step = self.context.merged.read_with_deleted(search.batch.end, CHANGES_IN_STEP, take).await?;
             search.batch.reads += 1;
+            search.batch.work += CHANGES_IN_STEP;
             for entry in &step.entries {
                 if !self.read_entry(&mut search, entry).await? || search.is_done() {
                     break 'search;
@@ -82,21 +104,6 @@ impl Reader {
             search.batch.end = step.reached.min(until);
         }
         Ok(Batch { is_last: search.batch.end >= log_end, ..search.batch })
-    }
-
-    /// How many events wait. A count that would take long stops short.
-    pub async fn count(&mut self, mut progress: OutputProgressRow) -> Result<usize, Error> {
-        let mut events = 0;
-        let mut reads = 0;
-        loop {
-            let batch = self.read(&progress, BatchLimit::AllThatWaits).await?;
-            events += batch.events.len();
-            reads += batch.reads;
-            if batch.is_last || reads >= READS_FOR_COUNT || events >= MOST_COUNTED {
-                return Ok(events);
-            }
-            advance_past(&mut progress, &batch.events, batch.end);
-        }
     }
 
     /// Says whether the batch has got past the whole entry.
@@ -115,7 +122,7 @@ impl Reader {
             return Ok(false);
         }
         if let Some(kind) = announcement {
-            let room = self.room(search, entry.video).await?;
+            let room = self.room_now(entry.video).await?;
             search.batch.events.push(Event { video: entry.video, room, kind, end: entry.end() });
         }
         search.batch.end = entry.end();
@@ -144,6 +151,7 @@ impl Reader {
             }
             let segment = self.context.log.segment(video, next..=last, Order::OldestFirst, MESSAGES_IN_SEGMENT).await?;
             search.batch.reads += 1;
+            search.batch.work += segment.len();
             if segment.cursors().is_none_or(|read| *read.start() > next) {
                 self.note_missed(search, entry, next..=last).await?;
             }
@@ -155,7 +163,7 @@ impl Reader {
                 if self.output.selection.filter.matches(&record)?
                     && let Some(message) = self.admit(entry, record.message()?, segment.is_deleted(cursor, &record))
                 {
-                    let room = self.room(search, video).await?;
+                    let room = self.room(video).await?;
                     if !is_repeat(&room, first, &message, search.progress.sent_until) {
                         let kind = Kind::Message(cursor, message.into());
                         search.batch.events.push(Event { video, room, kind, end: entry.place_after(cursor) });
@@ -191,7 +199,7 @@ impl Reader {
 
     /// Adds a `gap` for all that the room has lost from these cursors on, unless that has been told already.
     async fn note_missed(
-        &self,
+        &mut self,
         search: &mut Search<'_>,
         entry: &Entry,
         cursors: RangeInclusive<Cursor>,
@@ -204,8 +212,7 @@ impl Reader {
         }
         let first = (told + 1).max(*cursors.start());
         // Retention may have run since the room was last read.
-        search.rooms.remove(&video);
-        let room = self.room(search, video).await?;
+        let room = self.room_now(video).await?;
         let through = if room.deleted { room.head } else { room.removed };
         if through >= first {
             let from = search.progress.sent_until;
@@ -216,12 +223,16 @@ impl Reader {
         Ok(())
     }
 
-    async fn room(&self, search: &mut Search<'_>, video: VideoId) -> Result<Arc<RoomRecord>, Error> {
-        if let Some(room) = search.rooms.get(&video) {
-            return Ok(room.clone());
+    async fn room(&mut self, video: VideoId) -> Result<Arc<RoomRecord>, Error> {
+        match self.rooms.get(&video) {
+            Some(room) => Ok(room.clone()),
+            None => self.room_now(video).await,
         }
+    }
+
+    async fn room_now(&mut self, video: VideoId) -> Result<Arc<RoomRecord>, Error> {
         let room = Arc::new(self.context.log.room(video).await?);
-        search.rooms.insert(video, room.clone());
+        self.rooms.insert(video, room.clone());
         Ok(room)
     }
 }

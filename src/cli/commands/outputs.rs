@@ -145,11 +145,11 @@ impl Outputs {
             output::hint("There are no outputs. Make one with `chatspool outputs add NAME URL`.");
             return Ok(());
         }
-        let row = |OutputInfo { name, settings, state, behind, error, .. }: &OutputInfo| {
+        let row = |OutputInfo { name, settings, state, behind, behind_is_exact, error, .. }: &OutputInfo| {
             [
                 name.clone(),
                 if client.is_one_off() && *state != OutputState::Disabled { "idle".into() } else { api_name(state) },
-                behind.to_string(),
+                if *behind_is_exact { behind.to_string() } else { format!("{behind}+") },
                 settings.format.map_or("mqtt".into(), api_name),
                 settings.url.clone(),
                 if settings.targets.is_empty() { "all".into() } else { settings.targets.join(",") },

@@ -10,7 +10,7 @@ import { ask, empty, page, pill, redraw, table, tool } from "./widgets.js";
 
 /**
  * @typedef {import("./output-form.js").OutputSettings} OutputSettings
- * @typedef {OutputSettings & { name: string, state: string, behind: number,
+ * @typedef {OutputSettings & { name: string, state: string, behind: number, behindIsExact: boolean,
  *   error: import("./api.js").Trouble | null }} Output
  */
 
@@ -86,7 +86,7 @@ export function outputs({ api, signal }) {
 
   /** @param {Output} output */
   function row(output) {
-    const { name, url, format, state, behind, error } = output;
+    const { name, url, format, state, behind, behindIsExact, error } = output;
     return [
       h(
         "div",
@@ -100,7 +100,7 @@ export function outputs({ api, signal }) {
         "div",
         "names",
         h("span", {}, pill(state)),
-        behind > 0 && h("span", "hint", `${plural(behind, "event")} to send`),
+        behind > 0 && h("span", "hint", `${behindIsExact ? "" : "At least "}${plural(behind, "event")} to send`),
       ),
       h(
         "div",

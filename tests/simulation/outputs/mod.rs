@@ -1,5 +1,6 @@
 //! Outputs at default settings, with receivers that exist only here.
 
+mod backlog;
 mod people;
 mod rig;
 mod webhooks;
