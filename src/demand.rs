@@ -78,6 +78,9 @@ pub trait OutputDemand: Demand {
 
     /// Those that are followed or wanted for outputs, once YouTube has confirmed them, with their names.
     fn followed_channels(&self) -> Vec<(ChannelId, Option<String>)>;
+
+    /// Those channels, confirmed or not, and each video that a follow records, waits for or sees on air.
+    fn followed(&self) -> Vec<Target>;
 }
 
 /// Whether an output would send one of these messages of a room.

@@ -43,7 +43,7 @@ pub struct RoomInfo {
 }
 
 impl RoomInfo {
-    fn new(video: VideoId, record: RoomRecord, activity: Option<RoomActivity>) -> Self {
+    pub fn new(video: VideoId, record: RoomRecord, activity: Option<RoomActivity>) -> Self {
         let at_rest = if record.ending.is_some() { RoomState::Ended } else { RoomState::Idle };
         let RoomActivity { status, viewers, messages_per_minute } = activity.unwrap_or_default();
         Self {

@@ -10,9 +10,9 @@ use super::{
     selection::{ENDED, LIVE},
 };
 use crate::{
-    archive::{Visibility, room_info},
+    archive::{RoomInfo, Visibility, room_info},
     merged::Place,
-    model::{Cursor, Error, ErrorCode, Message, VideoId},
+    model::{Cursor, Error, ErrorCode, Message, RoomState, VideoId},
     store::RoomRecord,
 };
 
@@ -59,9 +59,13 @@ impl Event {
         }
     }
 
-    /// The room as the API shows it.
+    /// The room as the API shows it, or would if the stream's chat could be read.
     pub async fn room_json(&self, context: &Context) -> Result<Value, Error> {
         match room_info(&*context.log, &*context.demand, self.video, Visibility::All).await {
+            Err(error) if error.code == ErrorCode::NotFound && self.room.was_never_made() => {
+                let state = if self.room.live_is_over { RoomState::Ended } else { RoomState::Live };
+                Ok(json!(RoomInfo { state, ..RoomInfo::new(self.video, (*self.room).clone(), None) }))
+            }
             Err(error) if error.code == ErrorCode::NotFound => {
                 Ok(json!({ "videoId": self.video, "channelId": self.room.channel_id, "deleted": true }))
             }

@@ -174,12 +174,12 @@ impl Outputs {
             return Output::new(old.name.clone(), self.restart_if_failing(old).await?);
         }
         row.revision += 1;
-        // The output must not start again before its old topics are cleared, or some of the new would be too.
+        // No node may start the output again before its old topics are cleared, or some of the new would be too.
         let halted = self.supervisor.halt(&old.name).await;
-        self.context.log.change_rows(vec![RowChange::put(&old.name, &row)]).await?;
         if mqtt::leaves_topics(&old.row, &row) {
             self.withdraw(old).await;
         }
+        self.context.log.change_rows(vec![RowChange::put(&old.name, &row)]).await?;
         drop(halted);
         self.supervisor.reload().await?;
         tracing::info!(output = old.name, "changed an output");

@@ -244,4 +244,8 @@ impl OutputDemand for Recorder {
     fn followed_channels(&self) -> Vec<(ChannelId, Option<String>)> {
         self.follows.channels()
     }
+
+    fn followed(&self) -> Vec<Target> {
+        self.follows.targets()
+    }
 }

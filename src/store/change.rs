@@ -13,7 +13,7 @@ pub type Sequence = u64;
 #[derive(Debug)]
 pub struct Change {
     pub video: VideoId,
-    /// Otherwise a room that is absent or deleted stays so, and takes no edits.
+    /// Otherwise a room that is absent or deleted stays so, and takes only the edits that need no room.
     pub makes_room: bool,
     /// Messages up to this cursor are removed first.
     pub remove_through: Cursor,
@@ -63,10 +63,10 @@ impl Change {
 
     /// Applies the edits to a room that has taken the messages. `head_before` is its head before those.
     pub fn edit(&self, room: &mut RoomRecord, head_before: Cursor) {
-        if !room.deleted {
-            self.edits.iter().for_each(|edit| edit.apply(room, head_before));
-            room.live_is_over |= room.was_live && room.ending.is_some();
-        }
+        let has_room = !room.deleted;
+        let edits = self.edits.iter().filter(|edit| has_room || edit.needs_no_room());
+        edits.for_each(|edit| edit.apply(room, head_before));
+        room.live_is_over |= room.was_live && room.ending == Some(Ending::Finished);
     }
 }
 
@@ -89,6 +89,14 @@ pub enum Edit {
     WantedByOwner,
     /// The stream is on air, and no waiting room any more.
     WentLive,
+    /// One of the owner's streams is on air, though its chat is not being read.
+    WentLiveUnread {
+        title: Option<String>,
+        channel: Option<String>,
+        channel_id: Option<ChannelId>,
+    },
+    /// The stream is over. A chat that has finished says as much, but one that is switched off does not.
+    WentOffAir,
     BeganLive {
         from_start: bool,
     },
@@ -123,14 +131,14 @@ pub enum Edit {
 }
 
 impl Edit {
+    fn needs_no_room(&self) -> bool {
+        matches!(self, Self::WentLiveUnread { .. } | Self::WentOffAir)
+    }
+
     fn apply(&self, room: &mut RoomRecord, head_before: Cursor) {
         let is_untouched = room.removed_until.is_none();
         match self {
-            Self::Described { title, channel, channel_id } => {
-                room.title = title.clone().or(room.title.take());
-                room.channel = channel.clone().or(room.channel.take());
-                room.channel_id = channel_id.or(room.channel_id);
-            }
+            Self::Described { title, channel, channel_id } => describe(room, title, channel, *channel_id),
             Self::Dated { started_at, ended_at } => {
                 room.started_at = started_at.or(room.started_at);
                 room.ended_at = ended_at.or(room.ended_at);
@@ -142,6 +150,12 @@ impl Edit {
             }
             Self::WantedByOwner => room.ever_owners = true,
             Self::WentLive => room.was_live |= room.ending.is_none(),
+            Self::WentLiveUnread { title, channel, channel_id } => {
+                describe(room, title, channel, *channel_id);
+                room.ever_owners = true;
+                room.was_live |= room.ending != Some(Ending::Finished);
+            }
+            Self::WentOffAir => room.live_is_over = room.was_live,
             Self::BeganLive { from_start } => {
                 room.replay = false;
                 room.unbroken = *from_start;
@@ -187,6 +201,12 @@ impl Edit {
             Self::Deleted => *room = room.tombstone(),
         }
     }
+}
+
+fn describe(room: &mut RoomRecord, title: &Option<String>, channel: &Option<String>, channel_id: Option<ChannelId>) {
+    room.title = title.clone().or(room.title.take());
+    room.channel = channel.clone().or(room.channel.take());
+    room.channel_id = channel_id.or(room.channel_id);
 }
 
 /// A change to one of the small named rows.

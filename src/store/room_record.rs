@@ -52,7 +52,8 @@ pub struct RoomRecord {
     pub private: bool,
     /// It has been followed, named by an output, or opened by the owner.
     pub ever_owners: bool,
-    /// It has been seen on air, and has ended since. Neither is ever unset, so each is announced once.
+    /// Its stream has been seen on air, and has ended since. Neither is ever unset, so each is announced once. A video
+    /// whose chat cannot be read has these and its names, but no room.
     pub was_live: bool,
     pub live_is_over: bool,
     /// Of the first timed message that it stored. It is set once, so that the room keeps its place among the others.
@@ -70,9 +71,23 @@ impl RoomRecord {
         decode_row(&[row, &encode_row(&Self::default())[EMPTY_IN_FORMAT_1..]].concat())
     }
 
-    /// Of a room that the store has never held, which differs from a deleted one only in its head.
+    /// Of a video that the store knows nothing of.
     pub fn absent() -> Self {
         Self { deleted: true, ..Self::default() }
+    }
+
+    /// Whether it is `deleted` only in that it has never been made.
+    pub fn was_never_made(&self) -> bool {
+        self.deleted && self.serial == 0 && self.head == 0
+    }
+
+    pub fn was_deleted(&self) -> bool {
+        self.deleted && !self.was_never_made()
+    }
+
+    /// Whether its stream counts as on air with no chat that would tell of the end.
+    pub fn is_on_air_unread(&self) -> bool {
+        self.was_live && !self.live_is_over && (self.deleted || self.ending.is_some())
     }
 
     /// Whether no replay could add anything to it.

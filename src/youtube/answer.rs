@@ -65,6 +65,8 @@ pub enum Source {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Video {
     pub chat: Chat,
+    /// `None` for a video that shows no sign of a broadcast.
+    pub phase: Option<Phase>,
     pub id: Option<VideoId>,
     pub title: Option<String>,
     pub channel: Option<String>,
@@ -74,6 +76,30 @@ pub struct Video {
     /// Only a page tells it.
     pub airtime: Airtime,
     pub visitor_data: Option<String>,
+}
+
+impl Video {
+    pub fn is_on_air(&self) -> bool {
+        matches!(self.chat, Chat::Live(_)) || (self.phase == Some(Phase::Live) && !self.is_over())
+    }
+
+    /// A video that is gone counts as over.
+    pub fn is_over(&self) -> bool {
+        match self.chat {
+            Chat::Live(_) | Chat::Upcoming(_) => false,
+            Chat::Closed(Closed::MembersOnly | Closed::Disabled | Closed::AgeRestricted) => {
+                self.phase == Some(Phase::Over)
+            }
+            Chat::Replay(_) | Chat::Closed(_) => true,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Phase {
+    Upcoming,
+    Live,
+    Over,
 }
 
 /// The tokens are reload tokens for Top chat.

@@ -118,6 +118,7 @@ impl Visit {
             let token = if let Some(View::TopChat { all_chat: Some(reload) }) = view { reload } else { poll };
             let video = Video {
                 chat: Chat::Live(token.clone()),
+                phase: None,
                 id: None,
                 title: None,
                 channel: None,

@@ -8,3 +8,4 @@ mod mqtt;
 mod receiver;
 mod settings;
 mod support;
+mod unread;

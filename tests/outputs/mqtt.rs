@@ -3,39 +3,43 @@
 use std::time::Duration;
 
 use bytes::BytesMut;
-use fake_youtube::{ALWAYS, Endpoint, FakeYoutube, Fault};
+use fake_youtube::{ALWAYS, Endpoint, FakeYoutube, Fault, State};
 use harness::{Relay, in_time, jump};
 use rumqttc::Packet;
 use serde_json::json;
 use tokio::{
     io::{AsyncReadExt, AsyncWriteExt},
-    net::TcpListener,
+    net::{TcpListener, TcpStream},
     sync::watch,
     time::{Instant, timeout},
 };
 
-use crate::support::*;
+use crate::{receiver::Receiver, support::*};
+
+async fn broker(listener: TcpListener, live: watch::Sender<Vec<String>>) {
+    while let Ok((socket, _)) = listener.accept().await {
+        tokio::spawn(serve(socket, live.clone()));
+    }
+}
 
 /// Acknowledges everything, and keeps each payload of a channel's topic `live`.
-async fn broker(listener: TcpListener, live: watch::Sender<Vec<String>>) {
-    while let Ok((mut socket, _)) = listener.accept().await {
-        socket.set_nodelay(true).unwrap();
-        let mut bytes = BytesMut::new();
-        while socket.read_buf(&mut bytes).await.is_ok_and(|read| read > 0) {
-            while let Ok(packet) = Packet::read(&mut bytes, 1 << 20) {
-                let answer = match packet {
-                    Packet::Connect(_) => vec![0x20, 2, 0, 0],
-                    Packet::PingReq => vec![0xd0, 0],
-                    Packet::Publish(publish) => {
-                        if publish.retain && publish.topic.ends_with("/live") {
-                            live.send_modify(|live| live.push(String::from_utf8_lossy(&publish.payload).into()));
-                        }
-                        [[0x40, 2], publish.pkid.to_be_bytes()].concat()
+async fn serve(mut socket: TcpStream, live: watch::Sender<Vec<String>>) {
+    socket.set_nodelay(true).unwrap();
+    let mut bytes = BytesMut::new();
+    while socket.read_buf(&mut bytes).await.is_ok_and(|read| read > 0) {
+        while let Ok(packet) = Packet::read(&mut bytes, 1 << 20) {
+            let answer = match packet {
+                Packet::Connect(_) => vec![0x20, 2, 0, 0],
+                Packet::PingReq => vec![0xd0, 0],
+                Packet::Publish(publish) => {
+                    if publish.retain && publish.topic.ends_with("/live") {
+                        live.send_modify(|live| live.push(String::from_utf8_lossy(&publish.payload).into()));
                     }
-                    _ => Vec::new(),
-                };
-                let _ = socket.write_all(&answer).await;
-            }
+                    [[0x40, 2], publish.pkid.to_be_bytes()].concat()
+                }
+                _ => Vec::new(),
+            };
+            let _ = socket.write_all(&answer).await;
         }
     }
 }
@@ -90,6 +94,50 @@ async fn a_channel_is_a_device_for_as_long_as_it_is_followed() {
         relay.admin().send("DELETE", "/v1/follows/@ann", "").await.ok();
         let time = time_until(&mut live, "").await;
         assert!(time >= Duration::from_secs(120), "cleared after {time:?}");
+    }
+}
+
+#[tokio::test]
+async fn a_channel_that_only_another_output_named_goes_with_that_output() {
+    let youtube = FakeYoutube::start().await;
+    youtube.channel("@ann");
+    let (relay, _, mut live) = start(&youtube).await;
+    let receiver = Receiver::start().await;
+    put(&relay.admin(), "hook", json!({ "url": receiver.url(), "targets": ["@ann"] })).await;
+    time_until(&mut live, "OFF").await;
+    relay.admin().send("DELETE", "/v1/outputs/hook", "").await.ok();
+    time_until(&mut live, "").await;
+}
+
+#[tokio::test]
+async fn a_channel_that_is_no_longer_a_target_is_cleared_and_not_shown_again() {
+    let youtube = FakeYoutube::start().await;
+    youtube.channel("@ann").live(VIDEO);
+    youtube.channel("@bob");
+    let (relay, url, mut live) = start(&youtube).await;
+    put(&relay.admin(), "home", json!({ "url": url, "targets": ["@ann"] })).await;
+    time_until(&mut live, "ON").await;
+    let before = live.borrow().len();
+    put(&relay.admin(), "home", json!({ "url": url, "targets": ["@bob"] })).await;
+    time_until(&mut live, "OFF").await;
+    let since = live.borrow()[before..].to_vec();
+    assert!(since[0].is_empty() && !since.contains(&"ON".into()), "{since:?}");
+}
+
+#[tokio::test]
+async fn a_followed_stream_whose_chat_cannot_be_read_is_on_until_it_ends() {
+    for (state, target) in [(State::MembersOnly, "@ann"), (State::ChatDisabled, VIDEO)] {
+        let youtube = FakeYoutube::start().await;
+        let video = youtube.channel("@ann").add(VIDEO, state);
+        let (relay, _, mut live) = start(&youtube).await;
+        relay.admin().send("PUT", &format!("/v1/follows/{target}"), "").await.ok();
+        time_until(&mut live, "ON").await;
+        for _ in 0..50 {
+            assert!(timeout(Duration::from_millis(20), live.wait_for(is("OFF"))).await.is_err(), "{state:?}");
+            jump(Duration::from_secs(4)).await;
+        }
+        video.set_state(State::ReplayOff);
+        time_until(&mut live, "OFF").await;
     }
 }
 

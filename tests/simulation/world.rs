@@ -58,6 +58,8 @@ pub enum Trouble {
     /// `next` fails, and pages work.
     LookupsFail,
     ChannelsFail,
+    /// Only the first page of a channel's streams can be had. The others get this status.
+    LaterPagesFail(u16),
     /// `next` says that every video is gone.
     NotFound,
     /// `next` says that streams which have begun are still to come.

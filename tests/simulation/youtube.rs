@@ -6,7 +6,7 @@ use async_trait::async_trait;
 use chatspool::{
     model::{Airtime, Catalogue, ChannelId, ChannelRef, Listed, Listing, Message, VideoId},
     youtube::{
-        Asker, CataloguePage, CatalogueVideo, Chat, ChatAnswer, ChatRequest, Closed, Event, Fault, Next, Source,
+        Asker, CataloguePage, CatalogueVideo, Chat, ChatAnswer, ChatRequest, Closed, Event, Fault, Next, Phase, Source,
         Surface, Upstream, Video,
     },
 };
@@ -79,6 +79,8 @@ impl YouTube {
             (Trouble::Outage, _)
             | (Trouble::LookupsFail, Asked::Lookup(_))
             | (Trouble::ChannelsFail, Asked::Channel(_)) => Some(Fault::Failed("HTTP 503".into())),
+            (Trouble::LaterPagesFail(400), Asked::Catalogue(_)) => Some(Fault::Refused(400)),
+            (Trouble::LaterPagesFail(status), Asked::Catalogue(_)) => Some(Fault::Failed(format!("HTTP {status}"))),
             (Trouble::Panic, Asked::Chat(0)) => panic!("on purpose, in the first room"),
             _ => None,
         })
@@ -99,8 +101,14 @@ impl YouTube {
                 None => Chat::Closed(Closed::NoReplay),
             },
         };
+        let phase = match () {
+            () if time < stream.on_air.start => Phase::Upcoming,
+            () if time < stream.on_air.end => Phase::Live,
+            () => Phase::Over,
+        };
         Video {
             chat,
+            phase: Some(phase),
             id: Some(video_id(number)),
             title: None,
             channel: None,

@@ -18,7 +18,7 @@ use crate::{
         selection::Selection,
         settings::Output,
     },
-    store::{ChannelRow, FollowRow, OutputChannelsRow, PastStreamsRow, RoomRecord, RowChange},
+    store::{ChannelRow, OutputChannelsRow, RoomRecord, RowChange},
 };
 
 /// Long enough for a restart, so that a stream does not seem to end and begin again.
@@ -75,13 +75,17 @@ impl Survey {
         }
 
         let state = |video| demand.activity(video).unwrap_or_default().status.state;
+        let is_recorded = |video| !matches!(state(video), RoomState::Idle | RoomState::Ended);
+        let followed = demand.followed();
         let mut unrecorded_since = HashMap::new();
         for channel in channels.iter_mut() {
             for (video, _) in channel.live.clone() {
                 let room = log.room(video).await?;
                 let since = self.unrecorded_since.get(&video).copied().unwrap_or_else(Instant::now);
-                unrecorded_since.extend((state(video) == RoomState::Idle).then_some((video, since)));
-                if room.ending.is_some()
+                if !is_recorded(video) && !followed.contains(&Target::Video(video)) {
+                    unrecorded_since.insert(video, since);
+                }
+                if room.live_is_over
                     || since.elapsed() >= UNRECORDED_FOR
                     || !(room.deleted || selection.takes_record(video, &room))
                 {
@@ -92,20 +96,26 @@ impl Survey {
         self.unrecorded_since = unrecorded_since;
 
         let rooms = merged.rooms(|room| selection.takes_room(room)).await?;
-        let is_recorded = |video| !matches!(state(video), RoomState::Idle | RoomState::Ended);
         watched.extend(rooms.iter().filter(|room| is_recorded(room.video)).filter_map(|room| room.channel_id));
         for video in rooms.into_iter().map(|room| room.video).filter(|video| state(*video) == RoomState::Live) {
             let room = log.room(video).await?;
             if room.was_live
-                && room.ending.is_none()
+                && !room.live_is_over
                 && let Some(channel) = of_room(channels, &room)
             {
                 set_live(channel, video, &room);
             }
         }
+        add_unread_streams(context, selection, &followed, channels).await?;
+
         let now = Instant::now();
+        // YouTube may not have confirmed a followed channel since the start, as in an outage or with many follows.
         if self.unwatched_since.values().any(|since| now - *since >= UNRECORDED_FOR) {
-            watched.extend(stored_follows(context).await?);
+            for target in &followed {
+                if let Target::Channel(channel) = target {
+                    watched.extend(demand.known_channel(channel).await?);
+                }
+            }
         }
         self.drop_unwatched(channels, now, |id| watched.contains(&id) || selection.names_channel(id));
         Ok(())
@@ -125,18 +135,23 @@ impl Survey {
     }
 }
 
-/// Those too that YouTube has not confirmed since the start, which takes long in an outage or with many follows.
-async fn stored_follows(Context { log, demand, .. }: &Context) -> Result<Vec<ChannelId>, Error> {
-    let mut names: HashSet<_> = log.rows::<FollowRow>().await?.into_iter().map(|(name, _)| name).collect();
-    // A channel of `--follow`, or of an output, has only this row.
-    names.extend(log.rows::<PastStreamsRow>().await?.into_iter().map(|(name, _)| name));
-    let mut ids = Vec::new();
-    for name in names {
-        if let Ok(Target::Channel(channel)) = name.parse() {
-            ids.extend(demand.known_channel(&channel).await?);
+async fn add_unread_streams(
+    context: &Context,
+    selection: &Selection,
+    followed: &[Target],
+    channels: &mut Vec<ChannelRow>,
+) -> Result<(), Error> {
+    for target in followed {
+        let Target::Video(video) = *target else { continue };
+        let room = context.log.room(video).await?;
+        if room.is_on_air_unread()
+            && selection.takes_record(video, &room)
+            && let Some(channel) = of_room(channels, &room)
+        {
+            set_live(channel, video, &room);
         }
     }
-    Ok(ids)
+    Ok(())
 }
 
 fn of_room<'a>(channels: &'a mut Vec<ChannelRow>, room: &RoomRecord) -> Option<&'a mut ChannelRow> {

@@ -91,9 +91,11 @@ impl Mqtt {
         };
         if session.shown.as_deref() != Some(channels) {
             let wanted = channels.iter().flat_map(|channel| retained(topics, channel, &self.output.row.events));
+            let published = std::mem::take(&mut session.payloads);
             let mut changed = Vec::new();
             for (topic, payload) in wanted.chain([(topics.status(), ONLINE.into())]) {
-                if session.payloads.insert(topic.clone(), payload.clone()).as_ref() != Some(&payload) {
+                session.payloads.insert(topic.clone(), payload.clone());
+                if published.get(&topic) != Some(&payload) {
                     changed.push(Publish { topic, payload, is_retained: true });
                 }
             }
@@ -104,19 +106,10 @@ impl Mqtt {
     }
 
     /// It comes before they are forgotten, so that neither a crash nor an outage leaves a device behind.
-    async fn clear_dropped(&mut self, before: &[ChannelRow], after: &[ChannelRow]) -> Result<(), Failure> {
+    async fn clear_dropped(&self, before: &[ChannelRow], after: &[ChannelRow]) -> Result<(), Failure> {
         let is_dropped = |channel: &&ChannelRow| after.iter().all(|kept| kept.id != channel.id);
         let cleared: Vec<_> = clearing(Topics(&self.broker.prefix), before.iter().filter(is_dropped)).collect();
-        if cleared.is_empty() {
-            return Ok(());
-        }
-        let session = self.show(before).await?;
-        session.payloads.retain(|topic, _| cleared.iter().all(|publish| publish.topic != *topic));
-        let outcome = session.connection.publish(cleared).await;
-        outcome.map_err(|(_, failure)| {
-            self.session = None;
-            failure
-        })
+        if cleared.is_empty() { Ok(()) } else { publish_once(&self.broker, cleared).await }
     }
 
     async fn publish_of(&self, event: &Event) -> Result<Publish, Failure> {
@@ -189,9 +182,12 @@ impl Sink for Mqtt {
 
     async fn close(&mut self) {
         let Some(Session { mut connection, .. }) = self.session.take() else { return };
-        let offline =
-            Publish { topic: Topics(&self.broker.prefix).status(), payload: OFFLINE.into(), is_retained: true };
-        if connection.publish(vec![offline]).await.is_ok() {
+        // Another node may have removed or moved the output, and cleared its topics already.
+        let stored = self.context.log.row::<OutputRow>(&self.output.name).await;
+        let is_gone = stored.is_ok_and(|row| row.is_none_or(|row| row.url != self.output.row.url));
+        let topic = Topics(&self.broker.prefix).status();
+        let status = if is_gone { clear(topic) } else { Publish { topic, payload: OFFLINE.into(), is_retained: true } };
+        if connection.publish(vec![status]).await.is_ok() {
             connection.close().await;
         }
     }

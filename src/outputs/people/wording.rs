@@ -57,7 +57,7 @@ impl Section {
             || vec![room.title.clone().filter(|title| !title.trim().is_empty()).unwrap_or_else(|| video.to_string())];
         let (heading, lines) = match kind {
             // After an outage, it may be old news.
-            Kind::Live if room.ending.is_some() || room.deleted => (format!("{channel} was live"), title()),
+            Kind::Live if room.live_is_over || room.was_deleted() => (format!("{channel} was live"), title()),
             Kind::Live => (format!("{channel} is live"), title()),
             Kind::Ended => (format!("{channel} has ended a stream"), title()),
             _ => (channel, lines(events.iter().filter_map(Event::message).map(|sent| sent.message))),

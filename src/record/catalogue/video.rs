@@ -20,7 +20,7 @@ use crate::{
 pub fn settled(room: &RoomRecord) -> Option<VideoProgress> {
     match () {
         () if room.complete && (room.replay || room.started_at.is_some()) => Some(VideoProgress::Complete),
-        () if room.deleted && *room != RoomRecord::absent() => Some(VideoProgress::Missing(MissingReason::Deleted)),
+        () if room.was_deleted() => Some(VideoProgress::Missing(MissingReason::Deleted)),
         () => None,
     }
 }

@@ -1,7 +1,7 @@
 //! Follows a channel: wants the room of each stream that is on, that a restart interrupted, or that was missed.
 
 use std::{
-    collections::{BTreeMap, btree_map::Entry},
+    collections::{BTreeMap, BTreeSet, btree_map::Entry},
     sync::{
         Arc,
         atomic::{AtomicUsize, Ordering::Relaxed},
@@ -11,7 +11,7 @@ use std::{
 use futures_util::StreamExt;
 use parking_lot::Mutex;
 
-use super::missed::Missed;
+use super::{missed::Missed, unread};
 use crate::{
     model::{ChannelRef, Error, ErrorCode, OnAir, VideoId},
     record::{
@@ -27,6 +27,8 @@ pub struct Watched {
     /// While checks fail.
     pub failure: Option<Failure>,
     pub videos: BTreeMap<VideoId, Stream>,
+    /// The streams that are on air, whether or not their rooms are wanted.
+    pub live: BTreeSet<VideoId>,
 }
 
 pub struct Stream {
@@ -65,17 +67,21 @@ impl Watcher {
         let mut checks = self.channels.watch(channel.clone(), Party::Owner);
         while let Some(checked) = checks.next().await {
             has_found_unfinished = has_found_unfinished || self.try_unfinished_rooms().await;
-            match checked {
-                Ok(on_air) => {
-                    let done = self.adjust_to(&on_air);
-                    // A fault of the disk or of YouTube is reported elsewhere, and the next check finds the same streams.
-                    let _ = self.want_missed_streams(&mut missed, &on_air, &done).await;
-                }
+            match self.act_on(checked, &mut missed).await {
+                Ok(()) => self.watched.lock().failure = None,
                 // Someone else's check ran out of time in the queue, and this one's own comes next.
                 Err(error) if error.code == ErrorCode::ServerBusy => {}
                 Err(error) => self.fail(error),
             }
         }
+    }
+
+    /// What fails is tried again at the next check, which finds the same streams.
+    async fn act_on(&self, checked: Result<Arc<OnAir>, Error>, missed: &mut Missed) -> Result<(), Error> {
+        let on_air = checked?;
+        let done = self.adjust_to(&on_air);
+        let marked = self.mark_unread_streams(&on_air).await;
+        self.want_missed_streams(missed, &on_air, &done).await.and(marked)
     }
 
     fn fail(&self, error: Error) {
@@ -104,17 +110,36 @@ impl Watcher {
             if room.ever_followed && !is_read_replay && !room.is_settled() {
                 self.want(entry.video, Want::Channel(None));
             }
+            if room.is_on_air_unread() && !room.was_deleted() {
+                self.watched.lock().live.insert(entry.video);
+            }
+        }
+        Ok(())
+    }
+
+    async fn mark_unread_streams(&self, on_air: &OnAir) -> Result<(), Error> {
+        let services = &self.rooms.services;
+        for stream in on_air.listing.streams.iter().filter(|stream| stream.live) {
+            self.watched.lock().live.insert(stream.video);
+            unread::mark_start(services, on_air, stream).await?;
+        }
+        let live = self.watched.lock().live.clone();
+        for video in live.into_iter().filter(|video| on_air.is_live(*video) != Some(true)) {
+            if unread::mark_end(services, on_air, video).await? {
+                self.watched.lock().live.remove(&video);
+            }
         }
         Ok(())
     }
 
     async fn want_missed_streams(&self, missed: &mut Missed, on_air: &OnAir, done: &[VideoId]) -> Result<(), Error> {
-        for (video, found) in missed.update(on_air, done).await? {
+        let updated = missed.update(on_air, done).await;
+        for (video, found) in missed.owed() {
             if self.want(video, Want::Channel(Some(found))) {
                 tracing::info!(channel = %self.channel, %video, "a stream was missed; waiting for its replay");
             }
         }
-        Ok(())
+        updated
     }
 
     /// For a stream that is not listed as on. Says whether it is new.
@@ -131,7 +156,6 @@ impl Watcher {
         let worth_reading = on_air.worth_reading(self.rooms.services.has_cookies(), self.rooms.services.now().wall);
         let mut watched = self.watched.lock();
         watched.on_air = Some(on_air.clone());
-        watched.failure = None;
 
         let is_done =
             |video: &VideoId| registry.report(*video).is_some_and(|report| report.follow == FollowState::Done);

@@ -147,6 +147,18 @@ impl Follows {
         self.follows.lock().values().filter_map(confirmed).collect()
     }
 
+    pub(in crate::record) fn targets(&self) -> Vec<Target> {
+        let mut targets = Vec::new();
+        for follow in self.follows.lock().values() {
+            targets.extend(follow.info(&self.rooms.services.registry).videos.into_iter().map(Target::Video));
+            if let Some(Work::Channel { watched, .. }) = &follow.work {
+                targets.push(follow.target.clone());
+                targets.extend(watched.lock().live.iter().copied().map(Target::Video));
+            }
+        }
+        targets
+    }
+
     /// They are recorded like follows, but neither listed nor removed as such.
     pub(in crate::record) fn set_output_targets(&self, targets: Vec<Target>) {
         let mut follows = self.follows.lock();

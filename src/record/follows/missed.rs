@@ -9,7 +9,7 @@ use crate::{
         services::Services,
     },
     store::{Log, PastStreamsRow, RoomRecord, RowAction, RowChange, StoreError},
-    youtube::CatalogueVideo,
+    youtube::{CatalogueVideo, Fault},
 };
 
 /// A page of the streams tab has 30 streams, or nearly so if it is not the last.
@@ -32,20 +32,37 @@ impl Missed {
         Self { services, follow, row: None }
     }
 
-    /// Takes note of the streams that the channel lists as over, and gives those that the store is still owed.
-    pub async fn update(&mut self, on_air: &OnAir, given_up: &[VideoId]) -> Result<Vec<(VideoId, Timestamp)>, Error> {
-        let Some(mut over) = on_air.listing.over.clone() else { return Ok(Vec::new()) };
+    /// The streams that the store still lacks, each with when it was found.
+    pub fn owed(&self) -> Vec<(VideoId, Timestamp)> {
+        self.row.as_ref().map(|row| row.owed.clone()).unwrap_or_default()
+    }
+
+    /// Takes note of the streams that the channel lists as over. If a page fails, those before it are owed all the same.
+    pub async fn update(&mut self, on_air: &OnAir, given_up: &[VideoId]) -> Result<(), Error> {
+        let Some(mut over) = on_air.listing.over.clone() else { return Ok(()) };
         let log = &self.services.log;
         let now = self.services.now().wall;
         if self.row.is_none() {
             self.row = log.row(&self.follow).await?;
         }
         let is_full_page = over.len() + on_air.listing.streams.len() >= FULL_PAGE;
+        let mut listed = Ok(());
         if let Some(before) = self.row.as_ref().filter(|_| is_full_page) {
-            list_further(&self.services, on_air.id, &mut over, before).await?;
+            let on_first_page = over.len();
+            listed = list_further(&self.services, on_air.id, &mut over, before).await;
+            // With no known stream to go by, only their ages keep a whole back catalogue from being taken for missed.
+            if !over.iter().any(|stream| before.seen.contains(&stream.video)) {
+                let is_dated = |stream: &Listed| stream.over_for.is_some() && before.first_checked.is_some();
+                let further = over.split_off(on_first_page);
+                over.extend(further.into_iter().filter(is_dated));
+            }
         }
         let later = |before| later_check(before, &over, self.services.has_cookies(), now);
         let mut row = self.row.as_ref().map_or_else(|| first_check(&over, now), later);
+        // Nothing counts as seen until all pages are read, or the next check would stop at the first.
+        if let Some(before) = self.row.as_ref().filter(|_| listed.is_err()) {
+            row = PastStreamsRow { owed: row.owed, ..before.clone() };
+        }
         for (video, found) in mem::take(&mut row.owed) {
             if !given_up.contains(&video) && is_unattended(&log.room(video).await?) {
                 row.owed.push((video, found));
@@ -54,7 +71,11 @@ impl Missed {
         if self.row.as_ref() != Some(&row) {
             log.change_rows(vec![RowChange::put(&self.follow, &row)]).await?;
         }
-        Ok(self.row.insert(row).owed.clone())
+        self.row = Some(row);
+        listed.map_err(|fault| {
+            let message = format!("The channel's older streams cannot be listed, so missed ones must wait. {fault}");
+            Error { message, ..fault.into() }
+        })
     }
 }
 
@@ -64,22 +85,17 @@ async fn list_further(
     channel: ChannelId,
     over: &mut Vec<Listed>,
     before: &PastStreamsRow,
-) -> Result<(), Error> {
+) -> Result<(), Fault> {
     let now = services.now().wall;
     let is_far_enough = |stream: &Listed| before.seen.contains(&stream.video) || is_older(stream, before, now);
     let catalogue = Catalogue::Channel(ChannelRef::Id(channel));
-    let on_first_page = over.len();
     let mut token = None;
     for _ in 0..MOST_REMEMBERED / FULL_PAGE {
         if over.is_empty() || over.iter().any(is_far_enough) {
             break;
         }
         let asker = services.asker(Kind::ReplayPage, Party::Owner, false);
-        let page = match services.upstream.catalogue(&asker, &catalogue, token.as_deref()).await {
-            Err(fault) if fault.is_refusal() => None,
-            page => page?,
-        };
-        let Some(page) = page else { break };
+        let Some(page) = services.upstream.catalogue(&asker, &catalogue, token.as_deref()).await? else { break };
         for CatalogueVideo { video, is_over, age } in page.videos {
             if is_over && over.iter().all(|stream| stream.video != video) {
                 over.push(Listed {
@@ -97,11 +113,6 @@ async fn list_further(
             break;
         }
     }
-    // With no known stream to go by, only their ages keep a whole back catalogue from being taken for missed.
-    if !over.iter().any(|stream| before.seen.contains(&stream.video)) {
-        let further = over.split_off(on_first_page);
-        over.extend(further.into_iter().filter(|stream| stream.over_for.is_some() && before.first_checked.is_some()));
-    }
     Ok(())
 }
 
@@ -112,7 +123,7 @@ fn is_older(stream: &Listed, row: &PastStreamsRow, now: Timestamp) -> bool {
 
 /// A room that a follow has reached is wanted already, and a deleted one must stay deleted.
 fn is_unattended(room: &RoomRecord) -> bool {
-    *room == RoomRecord::absent() || (!room.ever_followed && !room.deleted && !room.is_settled())
+    room.was_never_made() || (!room.ever_followed && !room.deleted && !room.is_settled())
 }
 
 /// Drops what is kept of channels that were taken out of `--follow`, so that a later follow begins afresh.
@@ -143,7 +154,8 @@ fn later_check(before: &PastStreamsRow, over: &[Listed], has_cookies: bool, now:
     // The first check may have known none, as when the tab was empty by mistake or its streams were private.
     let missed =
         recent.iter().filter(|stream| !is_seen(stream) && !is_older(stream, before, now) && is_readable(stream));
-    let missed = missed.map(|stream| (stream.video, now));
+    let is_owed = |stream: &Listed| before.owed.iter().any(|(video, _)| *video == stream.video);
+    let missed = missed.filter(|stream| !is_owed(stream)).map(|stream| (stream.video, now));
     let listed = first_check(over, now).seen;
     let unlisted = before.seen.iter().filter(|video| !listed.contains(video));
     PastStreamsRow {

@@ -3,5 +3,6 @@
 mod channel;
 mod list;
 mod missed;
+mod unread;
 
 pub use self::list::{FollowInfo, Follows, Past};

@@ -8,7 +8,7 @@ use crate::{
     model::{Backoff, Ending, Error, ErrorCode, Timestamp, is_near},
     record::{continuity::Moment, places::PlaceKind, registry::Availability, services::Settings, wants::Wishes},
     store::RoomRecord,
-    youtube::{Chat, Closed},
+    youtube::{Chat, Closed, Phase, Video},
 };
 
 /// How long viewers cause no new lookup: of a video that has no room, of a room that may come back, and of one that
@@ -86,10 +86,7 @@ pub enum Event {
     },
     Import,
     Delete,
-    Found {
-        chat: Chat,
-        starts_at: Option<Timestamp>,
-    },
+    Found(Box<Video>),
     NoPlace(PlaceKind),
     /// Only channels want this waiting room, and its start is far off or long past.
     NotNear(Option<Timestamp>),
@@ -172,9 +169,7 @@ impl Life {
             }
             (_, Event::Opened | Event::Followed { .. }) => None,
 
-            (LookingUp(reason), Event::Found { chat, starts_at }) => {
-                Some(history.found(&chat, starts_at, *reason, facts))
-            }
+            (LookingUp(reason), Event::Found(video)) => Some(history.found(&video, *reason, facts)),
             (Running(job), Event::NoPlace(kind)) => Some(history.no_place(*job, kind, facts)),
             (_, Event::NotNear(starts_at)) => Some(history.not_near(starts_at, facts)),
             (Queued(..), Event::Placed) => Some(LookingUp(Reason::Urgent)),
@@ -187,7 +182,7 @@ impl Life {
                 Some(history.open(facts).unwrap_or(Idle(None)))
             }
             (_, Event::Unwanted) => Some(Idle(None)),
-            (_, Event::Found { .. } | Event::NoPlace(_) | Event::Placed | Event::TimeUp | Event::Finished(_)) => None,
+            (_, Event::Found(_) | Event::NoPlace(_) | Event::Placed | Event::TimeUp | Event::Finished(_)) => None,
         }
     }
 }
@@ -265,10 +260,10 @@ impl History {
         }
     }
 
-    fn found(&mut self, chat: &Chat, starts_at: Option<Timestamp>, reason: Reason, facts: &Facts) -> Life {
+    fn found(&mut self, video: &Video, reason: Reason, facts: &Facts) -> Life {
+        let Video { ref chat, phase, starts_at, .. } = *video;
         let Facts { now, record, wishes, .. } = facts;
         let is_stored = !record.deleted;
-        let was_deleted = record.deleted && **record != RoomRecord::absent();
         let is_asked_again = reason == Reason::Urgent && wishes.is_followed_by_name && !record.complete;
         match chat {
             _ if is_stored && record.ending.is_none() && record.replay => self.start(Job::Replay, facts),
@@ -280,7 +275,7 @@ impl History {
             Chat::Live(_) => self.start(Job::Live, facts),
             // Its saved token may still bring the last messages.
             _ if is_stored && record.ending.is_none() => Life::Running(Job::Resume),
-            _ if was_deleted && wishes.is_followed && !wishes.wants_deleted => Life::Idle(None),
+            _ if record.was_deleted() && wishes.is_followed && !wishes.wants_deleted => Life::Idle(None),
             _ if !is_asked_again && (is_final(record) || (record.is_settled() && matches!(chat, Chat::Replay(_)))) => {
                 self.asked_until = now.steady + RESTART_AFTER;
                 Life::Idle(None)
@@ -290,8 +285,11 @@ impl History {
             Chat::Replay(_) => Life::Idle(None),
             Chat::Closed(_) if self.is_hopeless(facts) => Life::GivingUp,
             Chat::Closed(closed) => {
+                let is_due = phase == Some(Phase::Upcoming) && is_near(starts_at, now.wall);
                 let longest = match closed {
                     Closed::Disabled => 2,
+                    // It has no channel's checks to tell of its start and its end.
+                    _ if wishes.is_followed_by_name && (is_due || video.is_on_air()) => 2,
                     Closed::Processing => 15,
                     _ => 60,
                 };

@@ -41,6 +41,8 @@ struct Poller<'a> {
     starts_at: Option<Timestamp>,
     has_answered: bool,
     was_on: bool,
+    /// As of the last lookup.
+    is_on_air: bool,
     /// Whether the store has been told that the stream is on air.
     is_marked_live: bool,
     patience: Patience,
@@ -78,6 +80,7 @@ pub async fn record(room: &Context, found: Option<Found>) -> Result<Finish, Even
         starts_at: None,
         has_answered: false,
         was_on: false,
+        is_on_air: false,
         is_marked_live: stored.was_live,
         patience: Patience::default(),
         fault: None,
@@ -231,6 +234,7 @@ impl Poller<'_> {
         if let Ok(video) = outcome {
             self.room.describe(video);
             self.starts_at = video.starts_at;
+            self.is_on_air = video.is_on_air();
             self.was_on |= matches!(video.chat, Chat::Live(_) | Chat::Upcoming(_));
         }
         let now = self.room.services.now();
@@ -318,7 +322,11 @@ impl Poller<'_> {
     async fn end(mut self, ending: Ending, saw_the_end: bool) -> Result<Finish, Error> {
         self.room.settle().await;
         self.room.announce_loss(self.continuity.dedup())?;
-        self.room.store(Vec::new(), vec![Edit::LiveEnded { ending, saw_the_end }], Vec::new());
+        let mut edits = vec![Edit::LiveEnded { ending, saw_the_end }];
+        // A stream can go on without its chat, and a follow will see its real end.
+        let goes_on = self.is_on_air && self.room.wishes().is_followed;
+        edits.extend((!goes_on).then_some(Edit::WentOffAir));
+        self.room.store(Vec::new(), edits, Vec::new());
         self.room.settle().await;
         self.room.announce_loss(self.continuity.dedup())?;
         Ok(Finish { has_replay: self.continuity.phase() == Phase::HasReplay, was_on: self.was_on })

@@ -3,7 +3,9 @@
 use super::{context::Context, life::Reason};
 use crate::{
     model::{Ending, Error},
-    record::{airtime::start_of_replay, continuity::ending_of, scheduler::Kind},
+    record::{
+        airtime::start_of_replay, continuity::ending_of, places::PlaceKind, registry::Availability, scheduler::Kind,
+    },
     store::{Change, Edit, Urgency},
     youtube::{Asker, Chat, Video, Visit},
 };
@@ -32,6 +34,7 @@ pub async fn look_up(room: &Context, reason: Reason) -> Result<Found, Error> {
         room.services.registry.seen_live(room.video);
     }
     note_final_ending(room, &found.video.chat).await?;
+    mark_unread_stream(room, &found.video).await?;
     date_complete_room(room, &found).await?;
     Ok(found)
 }
@@ -50,17 +53,17 @@ async fn date_complete_room(room: &Context, found: &Found) -> Result<(), Error> 
 }
 
 async fn ask(room: &Context, reason: Reason) -> Result<Found, Error> {
-    let (is_new, has_ended) = {
-        let record = room.writer.record();
-        (record.deleted, record.ending.is_some())
-    };
-    if is_new && let Some(error) = room.pause_reason(room.wishes().is_followed) {
+    let record = room.writer.record().clone();
+    if record.deleted
+        && let Some(error) = room.pause_reason(room.wishes().is_followed)
+    {
         return Err(error);
     }
     let asker = room.asker(Kind::Lookup, reason != Reason::Routine);
     let asker = if reason == Reason::Viewer { asker.with_deadline() } else { asker };
     let mut visit = room.visit();
-    let video = if is_new || has_ended { visit.look_up(&asker).await } else { visit.look_up_again(&asker).await }?;
+    let could_end = record.is_on_air_unread() || (!record.deleted && record.ending.is_none());
+    let video = if could_end { visit.look_up_again(&asker).await } else { visit.look_up(&asker).await }?;
     Ok(Found { video, visit, asker })
 }
 
@@ -73,4 +76,26 @@ async fn note_final_ending(room: &Context, chat: &Chat) -> Result<(), Error> {
         room.writer.flush().await?;
     }
     Ok(())
+}
+
+/// Marks the start and the end of a stream that has no poller to do so.
+async fn mark_unread_stream(room: &Context, video: &Video) -> Result<(), Error> {
+    let record = room.writer.record().clone();
+    let stays_unread = || {
+        matches!(video.chat, Chat::Closed(_))
+            || room.services.registry.availability(room.video, PlaceKind::Live) == Availability::Taken
+    };
+    let edit = if record.is_on_air_unread() && video.is_over() {
+        Edit::WentOffAir
+    } else if !record.was_live && video.is_on_air() && room.wishes().is_followed && stays_unread() {
+        Edit::WentLiveUnread {
+            title: video.title.clone(),
+            channel: video.channel.clone(),
+            channel_id: video.channel_id,
+        }
+    } else {
+        return Ok(());
+    };
+    room.writer.submit(Change::editing(room.video, edit), Urgency::Now);
+    Ok(room.writer.flush().await?)
 }

@@ -80,7 +80,7 @@ async fn idle(room: &Context, until: Instant) -> Outcome {
 async fn find(room: &Context, reason: Reason) -> Outcome {
     match look_up(room, reason).await {
         Ok(found) => {
-            let event = Event::Found { chat: found.video.chat.clone(), starts_at: found.video.starts_at };
+            let event = Event::Found(found.video.clone().into());
             Outcome { found: Some(Box::new(found)), ..event.into() }
         }
         Err(error) => Event::Failed(error).into(),

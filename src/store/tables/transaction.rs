@@ -78,8 +78,7 @@ impl<'t> Transaction<'t> {
             true => before.record.bytes.saturating_add_signed(self.tables.message_growth - growth_before),
             false => 0,
         };
-        let is_new = before.record == RoomRecord::absent();
-        if !is_new && room.record.took_place() != before.record.took_place() {
+        if !before.record.was_never_made() && room.record.took_place() != before.record.took_place() {
             room.record.moves.add(self.state.serial, before.record.took_place());
         }
         if room != before {

@@ -5,11 +5,10 @@ use super::{
     json::{Document, Json},
     limit,
     text::label,
-    video::Phase,
 };
 use crate::{
     model::VideoId,
-    youtube::{Browsed, CataloguePage, CatalogueVideo, Tab, Unreadable},
+    youtube::{Browsed, CataloguePage, CatalogueVideo, Phase, Tab, Unreadable},
 };
 
 /// Reads the answer of `browse` to a request for a channel's streams.

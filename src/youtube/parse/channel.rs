@@ -7,11 +7,11 @@ use super::{
     link::link_target,
     page,
     text::label,
-    video::{Phase, Watch, has_members_badge},
+    video::{Watch, has_members_badge},
 };
 use crate::{
     model::{ChannelId, ChannelRef, Listed, Listing, VideoId},
-    youtube::{Browsed, Chat, Resolved, Tab, Unreadable},
+    youtube::{Browsed, Chat, Phase, Resolved, Tab, Unreadable},
 };
 
 /// Reads an answer of `navigation/resolve_url`.

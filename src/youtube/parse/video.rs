@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{
     model::{Airtime, ChannelId, VideoId},
-    youtube::{Chat, Closed, Unreadable, Video},
+    youtube::{Chat, Closed, Phase, Unreadable, Video},
 };
 
 pub fn next_answer(body: &[u8]) -> Result<Video, Unreadable> {
@@ -22,13 +22,6 @@ pub fn watch_page(html: &[u8]) -> Result<Video, Unreadable> {
 
 pub fn player_answer(body: &[u8]) -> Result<Airtime, Unreadable> {
     Ok(Watch::new(Json::default(), Some(&Document::whole(body)?)).airtime())
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Phase {
-    Upcoming,
-    Live,
-    Over,
 }
 
 /// What is known of a video. Only a page has the player's data, and YouTube's bot check can empty it.
@@ -69,6 +62,7 @@ impl<'a> Watch<'a> {
         let id = self.root.at("currentVideoEndpoint.watchEndpoint.videoId").or(self.details.at("videoId"));
         let scheduled = self.playability.find("scheduledStartTime").find_map(date::epoch_seconds);
         Ok(Video {
+            phase: self.phase(),
             id: VideoId::exact(id.word()),
             title: label(self.info.at("title").or(self.description.at("title")))
                 .or_else(|| label(self.details.at("title"))),

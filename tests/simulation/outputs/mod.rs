@@ -3,4 +3,5 @@
 mod backlog;
 mod people;
 mod rig;
+mod unread;
 mod webhooks;

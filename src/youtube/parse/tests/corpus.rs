@@ -176,6 +176,8 @@ fn every_recorded_video_has_its_state() {
         let video = if name.ends_with("html") { watch_page(&body) } else { next_answer(&body) }.expect(name);
         assert!(format!("{:?}", video.chat).starts_with(state), "{name}: {video:?}");
         assert_eq!((video.id, video.starts_at), (id.parse().ok(), starts_at.parse().ok()), "{name}");
+        assert_eq!(video.is_on_air(), state == "Live" || name.contains("members-only"), "{name}");
+        assert_eq!(video.is_over(), !video.is_on_air() && state != "Upcoming", "{name}");
         let details = [video.title.is_some(), video.channel.is_some(), video.channel_id.is_some()];
         let names_channel = !id.is_empty() && !name.contains("no-results");
         assert_eq!(details, [!id.is_empty(), names_channel, names_channel], "{name}");

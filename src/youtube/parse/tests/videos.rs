@@ -30,6 +30,7 @@ fn notice(text: &str) -> Value {
 fn a_video_has_its_details_but_needs_none() {
     let expected = Video {
         chat: Chat::Upcoming("t".into()),
+        phase: Some(crate::youtube::Phase::Upcoming),
         id: VIDEO.parse().ok(),
         title: Some("Tea".into()),
         channel: Some("Ann".into()),
