@@ -65,18 +65,23 @@ impl Removals {
         }
     }
 
+    /// Its cursor, and the chat's time at that point.
+    pub fn last_ban(&self, author_id: &str) -> Option<(Cursor, Timestamp)> {
+        self.banned.get(&hash(author_id)).copied()
+    }
+
     /// A ban removes what its author had written until then. A recovered message was stored out of turn, so there
     /// its time decides.
     pub fn removes(&self, cursor: Cursor, record: &Record) -> bool {
-        let is_before = |(ban, time): &(Cursor, Timestamp)| match record.flags().is_ok_and(|flags| flags.recovered) {
-            true => record.timestamp <= *time,
-            false => cursor < *ban,
+        let is_before = |(ban, time): (Cursor, Timestamp)| match record.flags().is_ok_and(|flags| flags.recovered) {
+            true => record.timestamp <= time,
+            false => cursor < ban,
         };
         // A pin is a copy of a message, and goes with it.
         let pinned = (record.r#type == MessageType::Pin).then(|| record.message().ok()?.target_id).flatten();
         self.deleted.contains(&hash(record.id))
             || pinned.is_some_and(|id| self.deleted.contains(&hash(&id)))
-            || record.author_id.and_then(|author| self.banned.get(&hash(author))).is_some_and(is_before)
+            || record.author_id.and_then(|author| self.last_ban(author)).is_some_and(is_before)
     }
 }
 

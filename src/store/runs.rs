@@ -86,6 +86,7 @@ pub struct RoomSummary {
     pub channel_id: Option<ChannelId>,
     pub deleted: bool,
     pub private: bool,
+    pub replay: bool,
     pub ever_owners: bool,
     /// None of its runs lies outside these.
     pub sequences: RangeInclusive<Sequence>,
@@ -93,8 +94,8 @@ pub struct RoomSummary {
 
 impl RoomSummary {
     pub fn of(video: VideoId, room: &RoomRecord, sequences: RangeInclusive<Sequence>) -> Self {
-        let RoomRecord { channel_id, deleted, private, ever_owners, .. } = *room;
-        Self { video, channel_id, deleted, private, ever_owners, sequences }
+        let RoomRecord { channel_id, deleted, private, replay, ever_owners, .. } = *room;
+        Self { video, channel_id, deleted, private, replay, ever_owners, sequences }
     }
 }
 

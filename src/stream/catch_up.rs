@@ -1,10 +1,10 @@
 //! Reads the log for viewers who are behind the window, within bounds for each client and for all of them.
 
-use std::{num::NonZero, sync::Arc};
+use std::{collections::HashSet, num::NonZero, sync::Arc};
 
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
-use super::{selection::Selection, weak_map::WeakMap};
+use super::{selection::Selection, sibling_bans, weak_map::WeakMap};
 use crate::{
     demand::ClientId,
     model::{Cursor, Message, VideoId, write_json},
@@ -51,6 +51,8 @@ pub struct Read {
     pub is_backfill: bool,
     /// A room of format 1 has recovered messages among its live ones.
     pub skips_recovered: bool,
+    /// The other rooms whose bans delete its messages.
+    pub siblings: Vec<VideoId>,
 }
 
 /// The right to read one chunk.
@@ -101,13 +103,14 @@ impl CatchUp {
     /// The first of the wanted messages, as about `bytes` of JSON or less.
     pub async fn messages(&self, read: Read, bytes: usize) -> Result<JsonSegment, StoreError> {
         let cursors = read.after + 1..=read.through;
-        if let Some(mut filter) = read.selection.to_filter().filter(|_| !read.is_backfill) {
+        if let Some(mut filter) = read.selection.to_filter().filter(|_| !read.is_backfill && read.siblings.is_empty()) {
             filter.recovered = read.skips_recovered.then_some(false);
             return self.log.json_segment(read.video, cursors, filter, bytes - bytes / 8).await;
         }
         let most = messages_in_step(&read.selection, bytes);
         let segment = self.log.segment(read.video, cursors, Order::OldestFirst, most).await?;
-        let encoding = tokio::task::spawn_blocking(move || encode(&segment, &read, bytes - bytes / 8));
+        let banned = sibling_bans::banned(&*self.log, &segment, &read.siblings).await?;
+        let encoding = tokio::task::spawn_blocking(move || encode(&segment, &read, &banned, bytes - bytes / 8));
         encoding.await.map_err(|_| StoreError::Closed)?
     }
 
@@ -154,7 +157,7 @@ impl CatchUp {
 }
 
 /// Stops at about `bytes`.
-fn encode(segment: &Segment, read: &Read, bytes: usize) -> Result<JsonSegment, StoreError> {
+fn encode(segment: &Segment, read: &Read, banned: &HashSet<Cursor>, bytes: usize) -> Result<JsonSegment, StoreError> {
     // Cursors can leap, so there may be nothing to read.
     let mut messages = JsonSegment::new(segment.removed, read.through);
     let mut message = Message::default();
@@ -168,7 +171,7 @@ fn encode(segment: &Segment, read: &Read, bytes: usize) -> Result<JsonSegment, S
         if read.skips_recovered && message.recovered {
             continue;
         }
-        if read.is_backfill && segment.is_deleted(cursor, &record) {
+        if banned.contains(&cursor) || (read.is_backfill && segment.is_deleted(cursor, &record)) {
             messages.push_with(cursor, |out| write_json(out, &Deleted::from(&mut message)));
         } else {
             messages.push_with(cursor, |out| write_json(out, &message));

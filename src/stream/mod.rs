@@ -10,6 +10,7 @@ mod hub;
 mod merged;
 mod merged_window;
 mod selection;
+mod sibling_bans;
 mod viewer;
 mod weak_map;
 mod window;

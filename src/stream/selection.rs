@@ -14,7 +14,7 @@ pub struct Selection {
     pub(super) types: TypeSet,
     /// Only if it looks at more than types. Such a viewer shares no frames with others.
     search: Option<Arc<Filter>>,
-    keeps_removals: bool,
+    pub(super) keeps_removals: bool,
 }
 
 impl From<Filter> for Selection {

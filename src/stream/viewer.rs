@@ -178,6 +178,7 @@ impl Viewer {
             selection: self.selection.clone(),
             is_backfill: self.cursor < self.backfill_end,
             skips_recovered: false,
+            siblings: Vec::new(),
         };
         let turn = hub.catch_up().turn(*client).await;
         let messages = hub.catch_up().messages(read, turn.bytes).await?;

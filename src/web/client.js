@@ -78,8 +78,9 @@
  * @property {undefined} open A connection is made.
  * @property {{ error: ChatError, attempt: number, delay: number }} retry A connection failed; another follows.
  * @property {Message} removal A `delete` or `ban` has arrived, ahead of any pacing or delay.
- * @property {{ videoId: string }} rewritten Stored messages of this room have been erased, so read again what you show
- *   of it. If messages of the room are still waiting, it comes once more after them, since they may be among those.
+ * @property {{ videoId: string, lastWaiting?: number }} rewritten Stored messages of this room have been erased, so read
+ *   again what you show of it. Those that are still waiting, up to the cursor `lastWaiting`, may be among them, so it
+ *   comes once more after those.
  * @property {Init} init
  * @property {Init | Status} reset The cursor meant nothing to this store, so the stream starts afresh.
  * @property {{ count: number }} missed Retention removed this many of the messages asked for.
@@ -360,9 +361,12 @@ export class Chat {
     const urgent = [];
     for (const [index, frame] of frames.entries()) {
       if (frame.event === "rewritten") {
-        urgent.push(frame);
-        if (!this.#queue.some(({ event, data }) => event === "message" && data.videoId === frame.data.videoId))
-          continue;
+        const ofRoom = this.#queue.filter(
+          ({ event, data }) => event === "message" && data.videoId === frame.data.videoId,
+        );
+        const lastWaiting = ofRoom.at(-1)?.data.cursor;
+        urgent.push({ ...frame, data: { ...frame.data, lastWaiting } });
+        if (lastWaiting === undefined) continue;
       }
       const isRemoval = frame.event === "message" && ["delete", "ban"].includes(frame.data.type);
       if (isRemoval) urgent.push({ event: "removal", data: frame.data });

@@ -21,6 +21,7 @@ mod repair;
 mod retention;
 mod rooms;
 mod search;
+mod sibling_bans;
 mod stalled_pages;
 mod stats;
 mod subtitles;

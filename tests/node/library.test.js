@@ -255,6 +255,16 @@ describe("handing over", { timeout: 30_000 }, () => {
     assert.ok(times[0] >= 200 && times[1] < 9000, `${times}`);
   });
 
+  test("an erasure is told at once, and again after the messages that were waiting", async (t) => {
+    const { options } = await scripted(t, stream(init(0), said(1), frame("rewritten", { videoId: "v" }), said(2), END));
+    const chat = connect({ ...options, delay: 50 });
+    const events = [];
+    chat.on("message", ({ cursor }) => events.push(cursor));
+    chat.on("rewritten", (rewritten) => events.push(rewritten));
+    await chat.done;
+    assert.deepEqual(events, [{ videoId: "v", lastWaiting: 1 }, 1, { videoId: "v" }, 2]);
+  });
+
   test("what is removed while it waits is withheld, even if removals were not asked for", async (t) => {
     const ada = { authorId: "ada" };
     const bob = { authorId: "bob" };

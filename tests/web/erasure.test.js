@@ -5,7 +5,7 @@ import { describe, test } from "node:test";
 
 import { eventually, shows } from "./browser.js";
 import { by, find, idOf, results, setUp } from "./room-setup.js";
-import { holds, noteDrawn, record } from "./wall-setup.js";
+import { hasEnded, holds, noteDrawn, record, refuseHistory } from "./wall-setup.js";
 
 const { server, open } = await setUp();
 const { origin, admin, goLive, importRoom } = server;
@@ -16,7 +16,7 @@ async function erase(video, name) {
 }
 
 describe("an erased person", { timeout: 120_000 }, () => {
-  test("leaves the overlay and the wall", async (t) => {
+  test("leaves the overlay and the wall, also in an older Chromium", async (t) => {
     const video = await goLive("erasedWall1", "@erasing");
     const stored = await record(server, video);
     await video.say("@ada", "before");
@@ -24,9 +24,11 @@ describe("an erased person", { timeout: 120_000 }, () => {
     await stored(2);
     const pages = [];
     for (const path of ["overlay?videoId=erasedWall1", "overlay?channel=@erasing", "wall?channel=@erasing"]) {
-      pages.push(await open(t));
-      await pages.at(-1).goto(`${origin}/${path}`);
-      await holds(pages.at(-1), ["before", "secret"]);
+      const page = await open(t);
+      await page.addInitScript(() => delete AbortSignal.any);
+      await page.goto(`${origin}/${path}`);
+      await holds(page, ["before", "secret"]);
+      pages.push(page);
     }
     await erase(video, "@gone1");
     await video.say("@ada", "after");
@@ -81,19 +83,41 @@ describe("an erased person", { timeout: 120_000 }, () => {
     assert.ok(target.y >= y && target.y < y + height);
   });
 
-  test("leaves a page that was not connected at the time", async (t) => {
+  test("is not shown, and does not hold up the chat, while history cannot be read", async (t) => {
     const page = await open(t);
-    const video = await goLive("erasedAway1");
+    const video = await goLive("erasedBlind");
+    const stored = await record(server, video);
+    const takeDrawn = await noteDrawn(page);
+    await refuseHistory(page);
+    await Promise.all([page.waitForResponse(/v1\/stream/), page.goto(`${origin}/overlay?videoId=erasedBlind&delay=2`)]);
+    await video.say("@gone6", "shown secret");
+    await holds(page, ["shown secret"]);
+    await video.say("@gone6", "waiting secret");
+    await stored(2);
+    await erase(video, "@gone6");
+    await video.say("@ada", "after");
+    await holds(page, ["after"]);
+    assert.deepEqual(await takeDrawn(), ["shown secret", "after"]);
+  });
+
+  test("leaves a page that was not connected at the time, also if the stream has ended since", async (t) => {
+    const video = await goLive("erasedAway1", "@away");
     const stored = await record(server, video);
     await video.say("@ada", "before");
     await video.say("@gone5", "secret");
     await stored(2);
-    await page.goto(`${origin}/overlay?videoId=erasedAway1`);
-    await holds(page, ["before", "secret"]);
-    await page.route(/v1\/stream/, (route) => route.abort());
+    const paths = ["overlay?videoId=erasedAway1", "overlay?channel=@away", "wall?channel=@away", "?channel=@away"];
+    const pages = await Promise.all(paths.map(() => open(t)));
+    for (const [index, page] of pages.entries()) {
+      await page.goto(`${origin}/${paths[index]}`);
+      await holds(page, ["before", "secret"]);
+      await page.route(/v1\/stream/, (route) => route.abort());
+    }
     await server.restart("SIGTERM");
     await erase(video, "@gone5");
-    await page.unroute(/v1\/stream/);
-    await holds(page, ["before"]);
+    await video.send("finish");
+    await hasEnded(server, video);
+    for (const page of pages) await page.unroute(/v1\/stream/);
+    for (const page of pages) await holds(page, ["before"]);
   });
 });

@@ -7,7 +7,7 @@ import { setTimeout } from "node:timers/promises";
 
 import { range, serve, stage } from "../node/stage.js";
 import { launch, newPage } from "./browser.js";
-import { holds, noteDrawn, record } from "./wall-setup.js";
+import { hasEnded, holds, noteDrawn, record, refuseHistory } from "./wall-setup.js";
 
 const browser = await launch();
 after(() => browser.close());
@@ -74,23 +74,66 @@ describe("removed messages", { timeout: 120_000 }, () => {
     await eachDrawsOnly(pages[0], server.origin, targets, ["elsewhere", "chatter", "back after a timeout"]);
   });
 
-  test("a reload waits for the other stream's bans, however long they take", async (t) => {
-    const [server, page] = await setUp(t);
+  /** A channel's two streams are recorded. Someone writes in the side one, and is banned in the main one. */
+  async function banBeside(server) {
     const main = await server.goLive("mainStream1", "@twins");
     const side = await server.goLive("sideStream1", "@twins");
-    const stored = [await record(server, main), await record(server, side)];
+    const mainStored = await record(server, main);
+    const sideStored = await record(server, side);
     await side.say("@spam", "spam");
     await side.say("@ada", "kind");
-    await stored[1](2);
+    await sideStored(2);
     await main.send("ban", { by: "@spam" });
-    await main.say("@ada", "calm", "peace");
-    await stored[0](3);
+    await mainStored(1);
+    return { main, mainStored };
+  }
 
+  test("a ban holds after a reload, once its own stream has ended", async (t) => {
+    const [server, page] = await setUp(t);
+    const { main } = await banBeside(server);
+    await main.send("finish");
+    await hasEnded(server, main);
+    await eachDrawsOnly(page, await slowLine(t, server.origin), "channel=@twins", ["kind"]);
+  });
+
+  test("a ban holds after a reload, however many have followed it", async (t) => {
+    const [server, page] = await setUp(t);
+    const { main, mainStored } = await banBeside(server);
+    for (const number of range(1, 210)) await main.send("ban", { by: `@other${number}` });
+    await main.say("@ada", ...Array(30).fill("chatter"));
+    await mainStored(241);
+    await eachDrawsOnly(page, server.origin, "channel=@twins", ["kind", "chatter"]);
+  });
+
+  test("a ban holds in a stream that is found after the page was loaded", async (t) => {
+    const [server, page] = await setUp(t);
+    const main = await server.goLive("mainStream1", "@twins");
+    const stored = await record(server, main);
+    const side = await server.goLive("sideStream1", "@twins");
+    await side.say("@spam", "spam");
+    await side.say("@ada", "kind");
+    await side.send("fail", { status: 500 });
+    await main.send("ban", { by: "@spam" });
+    await main.say("@ada", "calm");
+    await stored(2);
     const takeDrawn = await noteDrawn(page);
-    await page.route(/types=ban/, (route) => route.abort(), { times: 2 });
-    await page.goto(`${await slowLine(t, server.origin)}/overlay?channel=@twins&backfill=2`);
-    await holds(page, ["kind", "calm", "peace"]);
-    assert.deepEqual(await takeDrawn(), ["kind", "calm", "peace"]);
+    await page.goto(`${server.origin}/overlay?channel=@twins&backfill=1`);
+    await holds(page, ["calm"]);
+    await side.send("recover");
+    await record(server, side, 2);
+    await holds(page, ["calm", "kind"]);
+    assert.deepEqual(await takeDrawn(), ["calm", "kind"]);
+  });
+
+  test("chat is shown while history cannot be read, also after a reconnection", async (t) => {
+    const [server, page] = await setUp(t);
+    const { main } = await banBeside(server);
+    await refuseHistory(page);
+    await page.goto(`${server.origin}/overlay?channel=@twins`);
+    await holds(page, ["kind"]);
+    await server.restart("SIGTERM");
+    await main.say("@ada", "still here");
+    await holds(page, ["kind", "still here"]);
   });
 
   test("a ban in one stream stops what waits out the overlay's delay in another", async (t) => {

@@ -17,15 +17,24 @@ export async function manyLive({ goLive }, count) {
 }
 
 /** Has the server record a video, with no viewer. Gives a function that waits until it has stored so many messages. */
-export async function record({ admin }, { id }) {
+export async function record({ admin }, { id }, countAtStart = 0) {
   await admin("PUT", `/v1/follows/${id}`);
   const stored = (count) =>
     eventually(async () => {
       const { state, cursor } = await admin("GET", `/v1/rooms/${id}`);
       assert.deepEqual([state, cursor], ["live", count]);
     });
-  await stored(0);
+  await stored(countAtStart);
   return stored;
+}
+
+export const hasEnded = ({ admin }, { id }) =>
+  eventually(async () => assert.equal((await admin("GET", `/v1/rooms/${id}`)).state, "ended"));
+
+/** Answers the page's reads of history as a server does whose limit is spent. */
+export function refuseHistory(page) {
+  const json = { code: "RATE_LIMITED", message: "You can make 600 requests a minute." };
+  return page.route(/v1\/messages/, (route) => route.fulfill({ status: 429, headers: { "retry-after": "1" }, json }));
 }
 
 /** From the next page on, notes the text of each message that is drawn, however briefly. Gives a function that takes the notes. */

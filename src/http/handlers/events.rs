@@ -19,7 +19,7 @@ impl Answer for EventStream {
     fn content(generator: &mut SchemaGenerator) -> Option<Value> {
         let deleted = json!({
             "type": "boolean",
-            "description": "Only in a backfill: a later `delete` or `ban` has removed it, and its text is left out.",
+            "description": "Only in a backfill, or with `removals`: a later `delete` or `ban` has removed it, and its text is left out.",
         });
         let video_id = json!({ "type": "string", "description": "Only on a merged stream, as is `cursor`." });
         let added = json!({ "deleted": deleted, "videoId": video_id, "cursor": { "type": "integer" } });

@@ -36,7 +36,8 @@ pub struct StreamQuery {
     #[serde(default, deserialize_with = "parsed")]
     #[schemars(with = "Option<bool>")]
     all: Option<Flag>,
-    /// Sends `delete` and `ban` whatever the filters, so that a page can take away what it shows.
+    /// Sends `delete` and `ban` whatever the filters, so that a page can take away what it shows. A merged stream
+    /// then also applies stored bans to a channel's other rooms.
     #[serde(default, deserialize_with = "parsed")]
     #[schemars(with = "Option<bool>", transform = not_a_filter)]
     removals: Option<Flag>,

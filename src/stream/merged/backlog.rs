@@ -11,6 +11,7 @@ use crate::{
         catch_up::{ChunkPermit, Read, messages_in_step},
         frames::{Piece, write_message},
         selection::Selection,
+        sibling_bans::siblings,
         viewer::DEFAULT_BACKFILL,
     },
 };
@@ -150,7 +151,11 @@ impl Backlog {
     ) -> Result<HashMap<VideoId, Part>, StoreError> {
         let mut parts = HashMap::new();
         let mut read_bytes = 0;
-        for (video, first) in entries.iter().filter_map(|entry| Some((entry.video, cursors(entry)?))) {
+        let rooms_with_bans = match selection.keeps_removals {
+            true => targets.hub.merged().rooms(|room| take(targets, room).is_some()).await?,
+            false => Vec::new(),
+        };
+        for (&Entry { video, sequence, .. }, first) in entries.iter().filter_map(|it| Some((it, cursors(it)?))) {
             if parts.contains_key(&video) || read_bytes >= bytes {
                 continue;
             }
@@ -162,6 +167,7 @@ impl Backlog {
                 selection: selection.clone(),
                 is_backfill: self.backfill.is_some(),
                 skips_recovered: !targets.members.is_named(video),
+                siblings: siblings(&rooms_with_bans, video, sequence),
             };
             let enough = usize::try_from(read.through - read.after).unwrap_or(usize::MAX).saturating_mul(MESSAGE_BYTES);
             let after = read.after;

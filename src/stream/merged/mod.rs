@@ -115,6 +115,10 @@ impl MergedViewer {
 
     fn read_window(&mut self) {
         match self.listener.take(self.place.next_sequence()) {
+            // A new room's first messages may be older than a ban in another room, which only the log can tell.
+            Unread::Commits(commits) if self.selection.keeps_removals && commits.iter().any(|it| it.run.after == 0) => {
+                self.backlog = commits.last().map(|last| Backlog::through(last.run.sequence).into());
+            }
             Unread::Commits(commits) => {
                 self.pieces.reserve(commits.len());
                 commits.iter().for_each(|commit| self.send(commit));

@@ -66,10 +66,11 @@ export class Api {
    * @returns {Promise<any>}
    */
   async insist(path) {
-    const own = this.#signal ? [this.#signal] : [];
     while (!this.#signal?.aborted) {
       try {
-        return await this.until(AbortSignal.any([...own, AbortSignal.timeout(ANSWER_WITHIN)])).get(path);
+        // The Chromium in OBS may have no `AbortSignal.any`.
+        const answer = await this.until(AbortSignal.timeout(ANSWER_WITHIN)).get(path);
+        return this.#signal?.aborted ? undefined : answer;
       } catch (error) {
         if (!(error instanceof ChatError)) throw error;
         if (!error.retryable) return console.warn(error.message);

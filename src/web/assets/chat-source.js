@@ -64,7 +64,10 @@ export class ChatSource {
     this.#signal = signal;
     this.#target = target;
     this.#listener = listener;
-    this.#erased = new Erased(api, (videoId, hasAny) => hasAny && this.#forgetErased(videoId));
+    this.#erased = new Erased(api, {
+      hasRoom: (videoId) => this.rooms.has(videoId),
+      update: (videoId, hasErased) => hasErased && this.#forgetErased(videoId),
+    });
     this.#connect({});
   }
 

@@ -12,6 +12,7 @@ import { sleep } from "./sleep.js";
  *
  * @typedef {object} Screen
  * @property {(message: Message) => void} show
+ * @property {(videoId: string) => boolean} hasRoom Whether it may be showing messages of this room.
  * @property {(isGone: (message: Message) => boolean) => void} takeOff
  * @property {(error: import("../client.js").ChatError, wait: number) => void} fail Another try follows after `wait`.
  * @property {() => void} [open]
@@ -20,8 +21,6 @@ import { sleep } from "./sleep.js";
 
 /** After an end or a refusal: a chat can be switched on again, and a video made public. */
 const COME_BACK_AFTER = 30_000;
-/** No screen shows more than the last few of them. */
-const MOST_HELD = 5000;
 
 /**
  * @param {import("./feed-options.js").FeedOptions} options
@@ -31,19 +30,14 @@ const MOST_HELD = 5000;
 export async function feed(options, timing, screen) {
   const { videoId, channel, token, types, q, roles } = options;
   const api = new Api({ token, tokenInUrl: true });
-  const bans = new Bans(api);
-  const erased = new Erased(api, reconsider);
+  const bans = new Bans();
+  const erased = new Erased(api, { hasRoom: screen.hasRoom, update: dropErased });
   const isWanted = wanted(options);
-  /** @type {Message[]} A burst waits for its end, and for any bans or erasures that are being read. */
+  /** @type {Message[]} A burst waits for its end, which may bring a ban, and for the check of an erasure. */
   let held = [];
   let timer = 0;
   /** The stream of a single video names it only in `init`. */
   let lastVideo = "";
-
-  /** @param {Message} message */
-  function isCovered(message) {
-    return bans.covers(message) || erased.covers(message);
-  }
 
   /** @param {Message} message */
   function hold(message) {
@@ -53,12 +47,14 @@ export async function feed(options, timing, screen) {
 
   function release() {
     timer = 0;
-    if (bans.isReading || erased.isReading) held = held.slice(-MOST_HELD);
-    else for (const message of held.splice(0)) if (!isCovered(message)) screen.show(message);
+    const firstUnchecked = held.findIndex((message) => erased.isUnchecked(message));
+    for (const message of held.splice(0, firstUnchecked < 0 ? held.length : firstUnchecked)) {
+      if (!bans.covers(message) && !erased.covers(message)) screen.show(message);
+    }
   }
 
-  function reconsider() {
-    takeOff(isCovered);
+  function dropErased() {
+    takeOff((message) => erased.covers(message));
     release();
   }
 
@@ -69,10 +65,10 @@ export async function feed(options, timing, screen) {
   }
 
   /** @param {import("../client.js").Init} init */
-  function meet(init) {
+  function addRoom(init) {
     lastVideo = init.videoId;
     screen.hear?.(init);
-    bans.meet(init)?.then(reconsider);
+    bans.addRoom(init);
   }
 
   const request = { videoId, channel, types, q, roles, ...timing, withhold: true, retries: Infinity };
@@ -85,12 +81,11 @@ export async function feed(options, timing, screen) {
       takeOff((message) => removes(removal, message) || bans.reaches(removal, message));
     });
     chat.on("reset", () => takeOff(() => true));
-    chat.on("init", meet);
+    chat.on("init", addRoom);
     chat.on("status", (status) => screen.hear?.(status.channel ? status : { videoId: lastVideo, ...status }));
-    chat.on(
-      "end",
-      () => !channel.length && videoId.length === 1 && screen.hear?.({ videoId: lastVideo, state: "ended" }),
-    );
+    chat.on("end", () => {
+      if (!channel.length && videoId.length === 1) screen.hear?.({ videoId: lastVideo, state: "ended" });
+    });
     chat.on("open", () => screen.open?.());
     chat.on("retry", ({ error, delay }) => screen.fail(error, delay));
     await chat.done.catch((error) => screen.fail(error, COME_BACK_AFTER));

@@ -43,6 +43,11 @@ export class Lane {
     }
   }
 
+  /** @param {string} videoId */
+  hasRoom(videoId) {
+    return [...this.#rows.values()].some((message) => message.videoId === videoId);
+  }
+
   /** @param {(message: Message) => boolean} isGone */
   takeOff(isGone) {
     for (const [row, message] of this.#rows) if (isGone(message)) this.#remove(row);

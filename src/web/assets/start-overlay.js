@@ -29,6 +29,11 @@ function show(message) {
   if (shown.size > max) takeOff([...shown.keys()][0]);
 }
 
+/** @param {string} videoId */
+function hasRoom(videoId) {
+  return [...shown.values()].some(({ message }) => message.videoId === videoId);
+}
+
 /** @param {(message: Message) => boolean} isGone */
 function hide(isGone) {
   for (const [node, { message }] of shown) if (isGone(message)) takeOff(node);
@@ -44,7 +49,7 @@ function takeOff(node) {
 
 function play() {
   const timing = { backfill, delay: delay * 1000, pace: true };
-  feed(options, timing, { show, takeOff: hide, fail: ({ message }) => console.warn(message) });
+  feed(options, timing, { show, hasRoom, takeOff: hide, fail: ({ message }) => console.warn(message) });
 }
 
 /** For placing and styling the overlay while nothing is live. */

@@ -50,6 +50,7 @@ function play() {
       if (waiting.push(message) > MOST_WAITING) draw(1);
       frame ||= requestAnimationFrame(drawFrame);
     },
+    hasRoom: (videoId) => wall.hasRoom(videoId),
     takeOff(isGone) {
       waiting = waiting.filter((message) => !isGone(message));
       wall.takeOff(isGone);

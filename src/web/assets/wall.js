@@ -100,6 +100,11 @@ export class Wall {
     this.#arrange();
   }
 
+  /** @param {string} videoId */
+  hasRoom(videoId) {
+    return this.#tiles.has(videoId) || Boolean(this.#column?.hasRoom(videoId));
+  }
+
   /** @param {(message: Message) => boolean} isGone */
   takeOff(isGone) {
     this.#column?.takeOff(isGone);
