@@ -25,7 +25,7 @@ const tile = (page, hasText) => page.locator(".tile", { hasText });
 function hasTiles(page, size, expected) {
   const read = (tiles) =>
     tiles.map((it) => ["h2", ".state"].map((part) => it.querySelector(part).textContent).join(" "));
-  const tiles = page.locator(size === "large" ? ".tiles .tile" : ".strip .tile");
+  const tiles = page.locator(size === "large" ? ".tiles .tile" : ".small-tiles .tile");
   return eventually(async () => assert.deepEqual(await tiles.evaluateAll(read), expected));
 }
 

@@ -3,13 +3,14 @@
 
 import { remember } from "./address.js";
 import { Chart } from "./chart.js";
+import { button, form, input } from "./controls.js";
 import { h, icon } from "./dom.js";
 import { duration, plural, time } from "./format.js";
 import { getInTurn } from "./heavy.js";
 import { splitPhrases } from "./lists.js";
 import { PAYMENTS } from "./message.js";
 import { Notice } from "./notice.js";
-import { button, form, input, redraw } from "./widgets.js";
+import { redraw } from "./redraw.js";
 
 /**
  * @typedef {{ messages: number, payments: number, cursor: number, offsetMs?: number }} Bucket
@@ -66,7 +67,7 @@ export class Activity {
 
   /** @param {import("./api.js").Room} room */
   async load({ startedAt }) {
-    const loaded = await this.#notice.insist(async () => {
+    const loaded = await this.#notice.attemptRead(async () => {
       const series = await this.#fetch(new URLSearchParams());
       return { series, head: (await this.#api.get(`v1/rooms/${this.#videoId}`)).cursor };
     });
@@ -101,7 +102,7 @@ export class Activity {
       const params = new URLSearchParams(words.map((word) => ["q", word]));
       const isFine = last - first < MOST_FINE_BUCKETS * FINE_SECONDS * 1000;
       params.set("bucket", `${isFine ? FINE_SECONDS : this.#all.width / 1000}s`);
-      const series = await this.#wordsNotice.insist(() => this.#fetch(params));
+      const series = await this.#wordsNotice.attemptRead(() => this.#fetch(params));
       if (series) this.#matching = { ...series, words, span: this.#span };
     } else {
       this.#matching = undefined;

@@ -65,7 +65,7 @@ export class Api {
    * @param {string} path
    * @returns {Promise<any>}
    */
-  async insist(path) {
+  async getWithRetries(path) {
     while (!this.#signal?.aborted) {
       try {
         // The Chromium in OBS may have no `AbortSignal.any`.

@@ -1,10 +1,10 @@
 // The pinned message and the open poll, above the chat.
 
 import { removes } from "../client.js";
+import { button } from "./controls.js";
 import { fill, h, icon, query } from "./dom.js";
 import { drawPoll, words } from "./message.js";
 import { Notice } from "./notice.js";
-import { button } from "./widgets.js";
 
 /** @typedef {import("../client.js").Message} Message */
 
@@ -41,7 +41,7 @@ export class Banners {
     for (const types of ["pin,unpin", "poll"]) {
       const path = `v1/messages${query({ videoId, types, before: cursor + 1, limit: 5 })}`;
       // Without these the chat is still whole, so a failure is not shown.
-      new Notice(signal).insist(() => api.get(path)).then((page) => page?.messages.forEach(this.add, this));
+      new Notice(signal).attemptRead(() => api.get(path)).then((page) => page?.messages.forEach(this.add, this));
     }
   }
 

@@ -2,11 +2,12 @@
 
 import { remember } from "./address.js";
 import { Api, SERVER, targetOf } from "./api.js";
+import { copyable, field, input } from "./controls.js";
 import { fill, h, query } from "./dom.js";
 import { GROUPS, NO_TYPES, ROLES, USUAL_TYPES, readFeedOptions, within } from "./feed-options.js";
+import { card, page } from "./layout.js";
 import { split, splitPhrases } from "./lists.js";
 import { Notice } from "./notice.js";
-import { card, copyable, field, input, page } from "./widgets.js";
 
 /**
  * @typedef {Record<string, string>} Params A default is empty, and so is left out of the link.

@@ -1,11 +1,11 @@
 // Deletes a room, after saying what else goes with it and whether it will come back.
 
 import { isAtRest, messagesIn } from "./coverage.js";
+import { showDialog } from "./dialog.js";
 import { h } from "./dom.js";
 import { followPath, nameOf } from "./follows.js";
 import { plural } from "./format.js";
 import { act, toast } from "./toast.js";
-import { ask } from "./widgets.js";
 
 /**
  * @typedef {import("./api.js").Room} Room
@@ -34,7 +34,12 @@ export function deleteRoom(api, videoId) {
     ];
     const text = h("div", "stack", ...sentences.map((sentence) => sentence && h("p", {}, sentence)));
     const canUnfollow = channels.length > 0 && channels.every(({ created }) => created);
-    const choice = await ask("Delete this room?", text, canUnfollow ? [UNFOLLOW_TOO, "Delete"] : ["Delete"], "danger");
+    const choice = await showDialog(
+      "Delete this room?",
+      text,
+      canUnfollow ? [UNFOLLOW_TOO, "Delete"] : ["Delete"],
+      "danger",
+    );
     if (!choice) return false;
     // The server finds a channel by any of its names, so one request ends all its follows.
     if (choice === UNFOLLOW_TOO) await api.send("DELETE", followPath(channels[0].target));

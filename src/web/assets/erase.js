@@ -1,9 +1,10 @@
 // Lets the owner erase a person.
 
+import { button } from "./controls.js";
+import { showDialog } from "./dialog.js";
 import { h, icon } from "./dom.js";
 import { plural } from "./format.js";
 import { act, toast } from "./toast.js";
-import { ask, button } from "./widgets.js";
 
 /** @typedef {import("./api.js").Person} Person */
 
@@ -30,7 +31,7 @@ export function eraseButton({ api, role, signal }, { author, authorId }, onErase
       ),
       h("p", {}, "Totals stay as they are. Backups and exports that you already have are not changed."),
     );
-    if (!(await ask(`Erase ${author}?`, text, ["Erase everywhere"], "danger"))) return;
+    if (!(await showDialog(`Erase ${author}?`, text, ["Erase everywhere"], "danger"))) return;
     const path = `v1/authors/${encodeURIComponent(authorId)}`;
     const done = await act(`${author} was not erased.`, () => api.send("DELETE", path));
     if (!done) return;

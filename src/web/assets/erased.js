@@ -136,7 +136,9 @@ export class Erased {
   async #read(videoId, room) {
     const erasures = [...room.unchecked];
     /** @type {import("./api.js").Page | undefined} */
-    const answer = await this.#api.insist(`v1/messages${query({ videoId, types: "erased", limit: MOST_READ })}`);
+    const answer = await this.#api.getWithRetries(
+      `v1/messages${query({ videoId, types: "erased", limit: MOST_READ })}`,
+    );
     if (!answer) return;
     room.erased = new Set(answer.messages.filter(({ type }) => type === "erased").map(({ cursor }) => cursor));
     room.knownFrom = answer.next ? Number(placeOf(answer.next).before) : 0;

@@ -1,11 +1,12 @@
 // Saves a room's chat as a file, and says first what the file would lack.
 
+import { button, input } from "./controls.js";
 import { isOver, whatIsMissing } from "./coverage.js";
+import { showDialog } from "./dialog.js";
 import { fill, h, icon, query } from "./dom.js";
 import { download } from "./download.js";
 import { plural } from "./format.js";
 import { act, toast } from "./toast.js";
-import { ask, button, input } from "./widgets.js";
 
 /** @typedef {import("./api.js").Api} Api */
 
@@ -39,7 +40,7 @@ export async function exportRoom(api, videoId) {
     formats("Subtitles for the video", SUBTITLES),
     h("label", "row shift hint", "Show subtitles later by", shift, "seconds"),
   );
-  const choice = await ask("Export this chat", content, [], "primary");
+  const choice = await showDialog("Export this chat", content, [], "primary");
   if (!choice || (fillFirst.checked && !(await waitForReplay(api, room)))) return;
   const shifted = choice in SUBTITLES && shift.valueAsNumber ? `${Math.round(shift.valueAsNumber * 1000)}ms` : "";
   const format = choice.toLowerCase().replace("web", "");
@@ -69,7 +70,7 @@ function formats(title, uses) {
  */
 async function waitForReplay(api, { videoId }) {
   const progress = h("p", {}, "The file is saved when the replay has been read.");
-  const answer = ask("Reading the replay…", progress, ["Export what is stored"], "primary");
+  const answer = showDialog("Reading the replay…", progress, ["Export what is stored"], "primary");
   const stream = api.connect({ videoId, backfill: 0, retries: Infinity });
   const finish = () => progress.closest("dialog")?.close("done");
   let added = 0;

@@ -8,7 +8,7 @@ import { sleep } from "./sleep.js";
 
 /**
  * @typedef {import("../client.js").Message} Message
- * @typedef {import("../client.js").Status & { title?: string }} News An `init` or a `status`.
+ * @typedef {import("../client.js").Status & { title?: string }} RoomStatus An `init` or a `status`.
  *
  * @typedef {object} Screen
  * @property {(message: Message) => void} show
@@ -16,7 +16,7 @@ import { sleep } from "./sleep.js";
  * @property {(isGone: (message: Message) => boolean) => void} takeOff
  * @property {(error: import("../client.js").ChatError, wait: number) => void} fail Another try follows after `wait`.
  * @property {() => void} [open]
- * @property {(news: News) => void} [hear]
+ * @property {(status: RoomStatus) => void} [updateStatus]
  */
 
 /** After an end or a refusal: a chat can be switched on again, and a video made public. */
@@ -67,7 +67,7 @@ export async function feed(options, timing, screen) {
   /** @param {import("../client.js").Init} init */
   function addRoom(init) {
     lastVideo = init.videoId;
-    screen.hear?.(init);
+    screen.updateStatus?.(init);
     bans.addRoom(init);
   }
 
@@ -82,9 +82,9 @@ export async function feed(options, timing, screen) {
     });
     chat.on("reset", () => takeOff(() => true));
     chat.on("init", addRoom);
-    chat.on("status", (status) => screen.hear?.(status.channel ? status : { videoId: lastVideo, ...status }));
+    chat.on("status", (status) => screen.updateStatus?.(status.channel ? status : { videoId: lastVideo, ...status }));
     chat.on("end", () => {
-      if (!channel.length && videoId.length === 1) screen.hear?.({ videoId: lastVideo, state: "ended" });
+      if (!channel.length && videoId.length === 1) screen.updateStatus?.({ videoId: lastVideo, state: "ended" });
     });
     chat.on("open", () => screen.open?.());
     chat.on("retry", ({ error, delay }) => screen.fail(error, delay));

@@ -79,11 +79,11 @@ export class Notice {
   }
 
   /**
-   * The same for a task that only reads. It also waits for a server that is away, so that the notice does not outlast that.
+   * A read is safe to repeat, so this also waits for a server that cannot be reached.
    * @template T
    * @param {() => Promise<T>} task
    */
-  insist(task) {
+  attemptRead(task) {
     return this.attempt(task, ({ code, status }) => status === 429 || ["NETWORK", "BAD_RESPONSE"].includes(code));
   }
 

@@ -1,9 +1,9 @@
 // The form for a new output.
 
 import { targetOf } from "./api.js";
+import { field, form, input } from "./controls.js";
 import { h } from "./dom.js";
 import { split, splitPhrases } from "./lists.js";
-import { field, form, input } from "./widgets.js";
 
 /**
  * @typedef {{ url: string, format?: string | null, events: string[], targets: string[], q: string[],

@@ -1,11 +1,14 @@
 // Fetches the chat of a channel's past streams, and shows how far that has come.
 
+import { button, field, form, input } from "./controls.js";
 import { h, query } from "./dom.js";
+import { meter } from "./figures.js";
 import { followPath } from "./follows.js";
 import { date, number, plural } from "./format.js";
+import { card } from "./layout.js";
 import { Notice, sentence } from "./notice.js";
+import { redraw } from "./redraw.js";
 import { act } from "./toast.js";
-import { button, card, field, form, input, meter, redraw } from "./widgets.js";
 
 /**
  * @typedef {import("./follows.js").Progress & { missingVideos: { videoId: string, reason: string }[] }} Catalogue
@@ -35,7 +38,7 @@ export function pastStreams({ api, signal }, channel, onEnd) {
   const loading = new Notice(signal);
   const since = input("Since", { type: "date" });
   const start = form(
-    "row fetch",
+    "row past-streams-form",
     begin,
     field("Since (optional)", since),
     h("button", "button primary", "Fetch past streams"),
@@ -118,5 +121,5 @@ function missingList(videos) {
   const line = (/** @type {typeof videos[0]} */ { videoId, reason }) =>
     h("li", {}, h("a", { href: query({ videoId }) }, videoId), h("span", "hint", REASONS[reason] ?? reason));
   const title = h("summary", {}, `No whole chat for ${plural(videos.length, "stream")}`);
-  return h("details", { "data-key": "missing" }, title, h("ul", "scores", ...videos.map(line)));
+  return h("details", { "data-key": "missing" }, title, h("ul", "name-list", ...videos.map(line)));
 }

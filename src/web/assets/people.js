@@ -1,12 +1,12 @@
 // Who wrote most and who paid, in one room.
 
+import { button } from "./controls.js";
 import { isAtRest } from "./coverage.js";
 import { fill, h, query } from "./dom.js";
 import { eraseButton } from "./erase.js";
 import { money, number, plural, time } from "./format.js";
 import { getInTurn } from "./heavy.js";
 import { Notice } from "./notice.js";
-import { button } from "./widgets.js";
 
 /**
  * @typedef {import("./api.js").Person} Person
@@ -66,7 +66,7 @@ export class People {
   async #count() {
     const path = `v1/stats${query({ videoId: this.#videoId, limit: RANKED })}`;
     /** @type {Stats | undefined} */
-    const stats = await this.#notice.insist(() => getInTurn(this.#context.api, path));
+    const stats = await this.#notice.attemptRead(() => getInTurn(this.#context.api, path));
     if (!stats) return;
     const chatters = stats.topAuthors.map((person) => this.#row(person, number(person.messages)));
     const supporters = stats.topSupporters.map((person) =>

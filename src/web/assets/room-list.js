@@ -3,13 +3,16 @@
 import { ChatError } from "../client.js";
 import { remember } from "./address.js";
 import { placeOf } from "./api.js";
+import { input, rowButton } from "./controls.js";
 import { COVERAGE, isAtRest, messagesIn, openGaps } from "./coverage.js";
 import { deleteRoom } from "./delete-room.js";
 import { h, icon, query } from "./dom.js";
 import { exportRoom } from "./export.js";
 import { ago, date, money, number, plural } from "./format.js";
+import { empty, table } from "./layout.js";
 import { Notice, sentence } from "./notice.js";
-import { empty, input, pill, redraw, table, tool } from "./widgets.js";
+import { pill } from "./pill.js";
+import { redraw } from "./redraw.js";
 
 /**
  * @typedef {import("./api.js").Room} Room
@@ -111,14 +114,17 @@ export function roomList({ api, params, signal, role }, { channel, nothing, onDe
       h(
         "div",
         "actions",
-        tool("Export", name, () => exportRoom(api, videoId), icon("download")),
-        role === "admin" && tool("Delete", name, () => remove(videoId), icon("trash")),
+        rowButton("Export", name, () => exportRoom(api, videoId), icon("download")),
+        role === "admin" && rowButton("Delete", name, () => remove(videoId), icon("trash")),
       ),
     ];
   }
 
   words.addEventListener("input", find);
-  return { element: h("div", "stack rooms", h("div", "finder", words, tally), loading.element, damage, list), refresh };
+  return {
+    element: h("div", "stack rooms", h("div", "room-filter", words, tally), loading.element, damage, list),
+    refresh,
+  };
 }
 
 /**

@@ -4,21 +4,25 @@ import { Activity } from "./activity.js";
 import { SERVER } from "./api.js";
 import { Banners } from "./banners.js";
 import { whyStopped } from "./chat-source.js";
+import { button, copyable } from "./controls.js";
 import { COVERAGE, isOver, messagesIn, openGaps, whatIsMissing } from "./coverage.js";
+import { showDialog } from "./dialog.js";
 import { fill, h, icon, query } from "./dom.js";
 import { exportRoom } from "./export.js";
+import { figures, paidSums } from "./figures.js";
 import { follow } from "./follows.js";
 import { date, number } from "./format.js";
+import { card } from "./layout.js";
 import { Notice } from "./notice.js";
 import { People } from "./people.js";
+import { redraw } from "./redraw.js";
 import { Search } from "./search.js";
 import { Timeline } from "./timeline.js";
-import { ask, button, card, copyable, figures, paidSums, redraw } from "./widgets.js";
 
 /**
  * @typedef {import("./api.js").Room} About
  * @typedef {{ state: string, message?: string, title?: string }} Heading
- * @typedef {Record<"byline" | "actions" | "notices" | "stage" | "side", HTMLElement>} Slots
+ * @typedef {Record<"byline" | "actions" | "notices" | "chat" | "side", HTMLElement>} Slots
  * @typedef {object} Frame What a room needs of the view that it is in.
  * @property {string} [channel]
  * @property {boolean} isNamed Whether the stream names this video. Only then does it ask for the replay.
@@ -84,7 +88,7 @@ export class Room {
     for (const [name, pane] of Object.entries(panes)) pane.dataset.pane = name;
     fill(slots.actions, ...this.#actions());
     fill(slots.notices, this.#missing, this.notice.element);
-    fill(slots.stage, this.#banners.element, this.#timeline.element);
+    fill(slots.chat, this.#banners.element, this.#timeline.element);
     fill(slots.side, ...Object.values(panes));
 
     document.addEventListener("keydown", (event) => this.#onKey(event), { signal });
@@ -166,7 +170,7 @@ export class Room {
     this.#search.warn(whatIsMissing(about));
     this.#people.describe(about);
     this.#timeline.element.classList.toggle("repaired", about.complete);
-    this.#timeline.element.classList.toggle("silent", about.messages === 0);
+    this.#timeline.element.classList.toggle("no-messages", about.messages === 0);
 
     /** @type {[string, string][]} */
     const counts = [["Messages", number(messagesIn(about))]];
@@ -241,7 +245,7 @@ export class Room {
     const link = new URL(query({ videoId: this.source.videoId, ...Object.fromEntries(kept) }), SERVER);
     const opens = here.has("at") ? "The link opens at the marked message." : "The link opens at the newest message.";
     const needs = this.#about?.private ? " The chat is for members, so whoever opens it needs an API key." : "";
-    return ask(
+    return showDialog(
       "Share this chat",
       h("div", "stack", h("p", {}, opens + needs), copyable("Link", link.href)),
       [],

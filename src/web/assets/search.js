@@ -2,13 +2,14 @@
 
 import { remember } from "./address.js";
 import { placeOf } from "./api.js";
+import { button, form, input } from "./controls.js";
 import { h, icon, query } from "./dom.js";
 import { eraseButton } from "./erase.js";
 import { number, plural } from "./format.js";
 import { getInTurn } from "./heavy.js";
 import { Notice } from "./notice.js";
+import { redraw } from "./redraw.js";
 import { Results } from "./search-results.js";
-import { button, form, input, redraw } from "./widgets.js";
 
 /**
  * @typedef {import("./shell.js").Context} Context
@@ -130,7 +131,7 @@ export class Search {
     const scope = this.#room ? { videoId: this.#room.videoId } : { channel: params.get("channel") };
     const get = (/** @type {string} */ route, /** @type {Parameters<typeof query>[0]} */ more) => {
       const path = `v1/${route}${query({ ...scope, ...more })}&${this.#filter}`;
-      return this.#notice.insist(() => getInTurn(api, path));
+      return this.#notice.attemptRead(() => getInTurn(api, path));
     };
     const wantsGaps = new URLSearchParams(this.#filter).get("types") === "gap";
     for (let request = 0; request < MOST_REQUESTS && this.#before !== null; request++) {
@@ -165,14 +166,14 @@ export class Search {
     redraw(this.#warning, this.#missing.replace(/(?<=\.) [A-Z].*/, ""));
     if (!this.#before && this.#more.matches(":focus")) this.#results.element.focus({ preventScroll: true });
     this.#more.hidden = !this.#before;
-    this.element.classList.toggle("asked", Boolean(this.#filter));
+    this.element.classList.toggle("has-query", Boolean(this.#filter));
 
     const people = /author/.test(this.#filter) ? [...this.#results.people.values()] : [];
     const onErased = this.#room?.onErased ?? (() => this.repeat());
     const chips = people.flatMap((person) => {
       const erase = eraseButton(this.#context, person, onErased);
       return erase
-        ? [h("span", { class: "found", "data-key": person.authorId ?? "" }, h("bdi", {}, person.author), erase)]
+        ? [h("span", { class: "person-filter", "data-key": person.authorId ?? "" }, h("bdi", {}, person.author), erase)]
         : [];
     });
     this.#authors.hidden = !chips.length || chips.length > MOST_PEOPLE;

@@ -1,7 +1,8 @@
 // Tokens and secrets that the server shows only once. Each stays until its owner is done with it.
 
+import { button, copyable } from "./controls.js";
 import { h } from "./dom.js";
-import { button, card, copyable } from "./widgets.js";
+import { card } from "./layout.js";
 
 export class Secrets {
   element = h("div", "stack");

@@ -1,6 +1,7 @@
 // The signed-in page. Its headers forbid framing, and it alone reads the stored token.
 
 import { Api } from "./api.js";
+import { button, field, form, input } from "./controls.js";
 import { fill, h } from "./dom.js";
 import { Notice } from "./notice.js";
 import { TOKEN_ITEM, takeSignInFragment } from "./session.js";
@@ -11,7 +12,6 @@ import { keys } from "./view-keys.js";
 import { outputs } from "./view-outputs.js";
 import { rooms, searchAll } from "./view-rooms.js";
 import { status } from "./view-status.js";
-import { button, field, form, input } from "./widgets.js";
 
 const FOR_KEYS = [
   { name: "rooms", label: "Rooms", view: rooms },
@@ -35,7 +35,7 @@ const notice = new Notice(new AbortController().signal);
  * @param {string} token
  */
 async function signIn(token) {
-  const role = await notice.insist(() =>
+  const role = await notice.attemptRead(() =>
     new Api({ token }).role().catch((error) => {
       askForToken();
       throw error;
@@ -73,10 +73,10 @@ function signOut() {
 }
 
 function askForToken() {
-  if (document.querySelector(".gate")) return;
+  if (document.querySelector(".sign-in")) return;
   const token = input("Admin token or API key", { type: "password", required: true, autocomplete: "current-password" });
-  const gate = form(
-    "card gate",
+  const signInForm = form(
+    "card sign-in",
     () => void signIn(token.value.trim()),
     h("img", { src: "assets/logo.svg", alt: "" }),
     h("h1", {}, "Sign in to chatspool"),
@@ -88,7 +88,7 @@ function askForToken() {
   );
   // The countdown is for the token that was sent, and a right one need not wait for it.
   token.addEventListener("input", () => notice.cancel());
-  fill(document.body, h("main", {}, gate));
+  fill(document.body, h("main", {}, signInForm));
   token.focus();
 }
 

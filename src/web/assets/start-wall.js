@@ -3,10 +3,10 @@
 import { Api } from "./api.js";
 import { fill, h } from "./dom.js";
 import { feed } from "./feed.js";
+import { empty } from "./layout.js";
 import { Notice } from "./notice.js";
-import { readOptions } from "./wall-options.js";
 import { Wall } from "./wall.js";
-import { empty } from "./widgets.js";
+import { readOptions } from "./wall-options.js";
 
 const BACKFILL = 20;
 /** A burst is spread over about this many frames, so that none of them takes long. */
@@ -16,7 +16,7 @@ const MOST_IN_FRAME = 8;
 const MOST_WAITING = 2000;
 
 const options = readOptions(new URLSearchParams(location.search));
-const main = h("main", {}, h("h1", "unseen", "Wall of chats"));
+const main = h("main", {}, h("h1", "visually-hidden", "Wall of chats"));
 
 function play() {
   const wall = new Wall(options, new Api({ token: options.token, tokenInUrl: true }));
@@ -36,16 +36,16 @@ function play() {
     frame = waiting.length ? requestAnimationFrame(drawFrame) : 0;
   }
 
-  /** @param {import("./feed.js").News} news */
-  function hear(news) {
+  /** @param {import("./feed.js").RoomStatus} status */
+  function updateStatus(status) {
     connecting.remove();
-    wall.hear(news);
+    wall.updateStatus(status);
   }
 
   main.append(notice.element, connecting, wall.element);
   /** @type {import("./feed.js").Screen} */
   const screen = {
-    hear,
+    updateStatus,
     show(message) {
       if (waiting.push(message) > MOST_WAITING) draw(1);
       frame ||= requestAnimationFrame(drawFrame);
@@ -57,12 +57,12 @@ function play() {
     },
     open() {
       notice.clear();
-      wall.element.classList.remove("away");
-      wall.doubtAll();
+      wall.element.classList.remove("disconnected");
+      wall.markAllConnecting();
     },
     fail({ code, message }, wait) {
       connecting.remove();
-      wall.element.classList.add("away");
+      wall.element.classList.add("disconnected");
       const needsKey = code === "UNAUTHORIZED" && !options.token;
       notice.show(needsKey ? "This server is private, so the wall’s link needs an API key." : message, wait);
     },

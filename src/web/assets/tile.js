@@ -2,7 +2,7 @@
 
 import { fill, h } from "./dom.js";
 import { sentence } from "./notice.js";
-import { pill } from "./widgets.js";
+import { pill } from "./pill.js";
 
 /** The order of tiles. A state that is not here, such as a short retry, leaves a tile where it is. */
 const RANKS = new Map([
@@ -37,14 +37,14 @@ export class Tile {
   /**
    * @param {string} href Its chat view.
    * @param {number} hue
-   * @param {import("./lane.js").Lane} [lane] None if its messages go to the merged column.
+   * @param {import("./message-list.js").MessageList} [list] None if its messages go to the merged column.
    */
-  constructor(href, hue, lane) {
+  constructor(href, hue, list) {
     this.hue = hue;
-    this.lane = lane;
+    this.list = list;
     this.#link = h("a", { href, target: "_blank", dir: "auto" });
     const head = h("header", {}, h("h2", {}, this.#link), this.#subtitle, this.#state);
-    const chat = lane && h("div", "lane", lane.element);
+    const chat = list && h("div", "message-list", list.element);
     this.element = h("section", { class: "tile", "--hue": hue }, head, this.#trouble, chat);
   }
 

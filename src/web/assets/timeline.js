@@ -1,10 +1,10 @@
 // A window onto a room of any size. It follows the live end, or slides through history page by page.
 // A repair stores messages out of turn, so a room that has recovered ones is read by time, from the server alone.
 
+import { button } from "./controls.js";
 import { fill, h, icon, query } from "./dom.js";
 import { plural } from "./format.js";
 import { drawMarked, strike } from "./removals.js";
-import { button } from "./widgets.js";
 
 /** @typedef {import("../client.js").Message} Message */
 
@@ -261,7 +261,11 @@ export class Timeline {
       // A narrow screen has no room for the day.
       const time = node.querySelector("time");
       if (time)
-        fill(time, h("span", "wide", time.textContent), h("span", "narrow", clock.format(new Date(time.dateTime))));
+        fill(
+          time,
+          h("span", "when-wide", time.textContent),
+          h("span", "when-narrow", clock.format(new Date(time.dateTime))),
+        );
       for (const removal of this.#removals) strike({ message, node }, removal);
       return [{ message, node }];
     });
@@ -329,7 +333,7 @@ export class Timeline {
   async #fetch(from) {
     const path = `v1/messages${query({ videoId: this.#videoId, order: this.#isByTime ? "time" : "", limit: PAGE, ...from })}`;
     /** @type {import("./api.js").Page | undefined} */
-    const page = await this.#notice.insist(() => this.#api.get(path));
+    const page = await this.#notice.attemptRead(() => this.#api.get(path));
     page?.messages.forEach((message) => this.#noteRemoval(message));
     return page;
   }

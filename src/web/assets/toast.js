@@ -2,9 +2,9 @@
 // whichever view is open by then.
 
 import { ChatError } from "../client.js";
+import { button } from "./controls.js";
 import { h, icon } from "./dom.js";
 import { sentence } from "./notice.js";
-import { button } from "./widgets.js";
 
 const MOST_SHOWN = 3;
 const GOOD_NEWS_STAYS = 10_000;

@@ -1,13 +1,17 @@
 // One channel: its figures, its streams, and the fetching of those that are past.
 
+import { button } from "./controls.js";
 import { fill, h, icon, query } from "./dom.js";
+import { figures, paidSums } from "./figures.js";
 import { follow, stateOf, unfollow } from "./follows.js";
 import { money, number, plural } from "./format.js";
 import { getInTurn } from "./heavy.js";
+import { card, empty, page } from "./layout.js";
 import { Notice, sentence } from "./notice.js";
 import { pastStreams } from "./past-streams.js";
+import { pill } from "./pill.js";
+import { redraw } from "./redraw.js";
 import { roomList } from "./room-list.js";
-import { button, card, empty, figures, page, paidSums, pill, redraw } from "./widgets.js";
 
 /**
  * @typedef {import("./shell.js").Context} Context
@@ -25,7 +29,7 @@ export function channelPage(context) {
   const view = page(channel || "Channel", "Its stored streams, and who took part.", loading.element);
   const header = /** @type {HTMLElement} */ (view.querySelector("header"));
   if (!channel) view.append(empty("follow", "No channel is named", "Choose one in Rooms or Follows."));
-  else loading.insist(identify);
+  else loading.attemptRead(identify);
   return view;
 
   /** The store is asked first, so that the page works while YouTube does not. */
@@ -102,7 +106,7 @@ function channelFigures({ api, signal }, channel) {
 
   async function refresh() {
     /** @type {Stats | undefined} */
-    const stats = await loading.insist(() => getInTurn(api, `v1/stats${query({ channel, limit: RANKED })}`));
+    const stats = await loading.attemptRead(() => getInTurn(api, `v1/stats${query({ channel, limit: RANKED })}`));
     redraw(totals, ...(stats?.rooms ? drawStats(stats, channel) : []));
   }
   refresh();
@@ -146,5 +150,5 @@ function ranking(channel, people, score) {
     const href = query({ view: "search", channel, author: person.author, person: person.authorId ?? person.author });
     return h("li", {}, h("a", { href }, h("bdi", {}, person.author)), h("span", "hint", score(person)));
   };
-  return people.length ? h("ol", "scores", ...people.map(line)) : h("p", "hint", "Nobody yet.");
+  return people.length ? h("ol", "name-list", ...people.map(line)) : h("p", "hint", "Nobody yet.");
 }

@@ -1,13 +1,15 @@
 // One video's chat, or a channel's: the frame around a room, and the choice of which room is in it.
 
 import { remember } from "./address.js";
+import { Placeholder, notStored } from "./chat-placeholder.js";
 import { ChatSource, rank } from "./chat-source.js";
-import { Vacancy, notStored } from "./chat-vacancy.js";
+import { button } from "./controls.js";
 import { fill, h } from "./dom.js";
 import { plural } from "./format.js";
 import { Notice } from "./notice.js";
+import { pill } from "./pill.js";
+import { redraw } from "./redraw.js";
 import { Room } from "./room.js";
-import { button, pill, redraw } from "./widgets.js";
 
 /** @typedef {import("./chat-source.js").Source} Source */
 
@@ -26,21 +28,21 @@ export function chat(context) {
     byline: h("span", "hint"),
     actions: h("div", "actions"),
     notices: h("div"),
-    stage: h("div", "stage"),
+    chat: h("div", "chat-pane"),
     side: h("aside", "side"),
   };
   const tabs = ["Chat", "Activity", "People", "Search"].map((name) => button("tab", () => showTab(name), name));
   const view = h(
     "div",
-    "room bare",
+    "room no-room",
     h("header", {}, h("div", "names", title, h("div", "row", state, slots.byline)), slots.actions),
     choices,
     h("div", { class: "tabs", role: "group", "aria-label": "Panes" }, ...tabs),
     h("div", "notices", connection.element, slots.notices),
-    slots.stage,
+    slots.chat,
     slots.side,
   );
-  const vacancy = new Vacancy(context, target, slots.stage, show);
+  const placeholder = new Placeholder(context, target, slots.chat, show);
 
   /** @type {ChatSource | undefined} */
   let source;
@@ -80,7 +82,7 @@ export function chat(context) {
   function leave() {
     room?.leave();
     room = undefined;
-    view.classList.add("bare");
+    view.classList.add("no-room");
     for (const slot of Object.values(slots)) fill(slot);
     showTab("Chat");
   }
@@ -90,7 +92,7 @@ export function chat(context) {
     if (room) remember(NO_PLACE);
     leave();
     if (!target.channel) remember({ videoId: next.videoId });
-    view.classList.remove("bare");
+    view.classList.remove("no-room");
     room = new Room(context, next, slots, {
       channel: target.channel,
       isNamed: !target.channel || target.videoId === next.videoId,
@@ -130,7 +132,7 @@ export function chat(context) {
     const next = roomToShow(source);
     if (next && next !== room?.source) enter(next);
     const { retry, failure } = source;
-    const status = room ? room.update() : vacancy.show(source);
+    const status = room ? room.update() : placeholder.show(source);
     const shown = failure ? "unavailable" : retry ? (room ? "reconnecting" : "waiting") : status.state;
     redraw(state, pill(shown));
     showTitle(status.title ?? target.channel ?? target.videoId ?? "");
@@ -175,7 +177,7 @@ export function chat(context) {
       );
     const isGone = await connection.attempt(lookUp, ({ retryable }) => retryable);
     if (signal.aborted) return;
-    if (isGone && !target.channel) return fill(slots.stage, notStored(connect));
+    if (isGone && !target.channel) return fill(slots.chat, notStored(connect));
     if (isGone) {
       target.videoId = undefined;
       chosen = undefined;

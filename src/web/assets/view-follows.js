@@ -1,11 +1,14 @@
 // What is recorded without a viewer.
 
 import { targetOf } from "./api.js";
+import { button, form, input } from "./controls.js";
 import { h, icon, query } from "./dom.js";
 import { follow, nameOf, stateOf, unfollow } from "./follows.js";
 import { ago, number } from "./format.js";
+import { empty, page, table } from "./layout.js";
 import { Notice, sentence } from "./notice.js";
-import { button, empty, form, input, page, pill, redraw, table } from "./widgets.js";
+import { pill } from "./pill.js";
+import { redraw } from "./redraw.js";
 
 /** @typedef {import("./follows.js").Follow} Follow */
 

@@ -1,8 +1,8 @@
 // Where a newcomer starts.
 
 import { targetOf } from "./api.js";
+import { form, input } from "./controls.js";
 import { h, icon, query } from "./dom.js";
-import { form, input } from "./widgets.js";
 
 /** @type {import("./shell.js").View} */
 export function home({ go, role }) {
@@ -13,7 +13,7 @@ export function home({ go, role }) {
     autofocus: true,
   });
   const watch = form(
-    "row ask",
+    "row watch-form",
     () => go(query(targetOf(target.value))),
     target,
     h("button", "button primary", "Watch chat"),

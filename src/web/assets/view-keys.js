@@ -1,11 +1,14 @@
 // API keys.
 
+import { button, form, input } from "./controls.js";
+import { showDialog } from "./dialog.js";
 import { h } from "./dom.js";
 import { ago, plural } from "./format.js";
+import { empty, page, table } from "./layout.js";
 import { Notice } from "./notice.js";
+import { redraw } from "./redraw.js";
 import { Secrets } from "./secrets.js";
 import { act } from "./toast.js";
-import { ask, button, empty, form, input, page, redraw, table } from "./widgets.js";
 
 /** @typedef {{ name: string, created: string, limits?: Record<string, string>, roomQuota?: number, maxStreams?: number }} Key */
 
@@ -50,7 +53,7 @@ export function keys({ api, signal }) {
   /** @param {string} name */
   async function revoke(name) {
     const text = "Its open streams close, and it stops working at once.";
-    if (!(await ask(`Revoke “${name}”?`, text, ["Revoke"], "danger"))) return;
+    if (!(await showDialog(`Revoke “${name}”?`, text, ["Revoke"], "danger"))) return;
     await act(`“${name}” was not revoked.`, async () => {
       await api.send("DELETE", `v1/keys/${encodeURIComponent(name)}`);
       secrets.remove(name);
@@ -65,7 +68,7 @@ export function keys({ api, signal }) {
     if (maxStreams !== undefined) own.push(plural(maxStreams, "stream"));
     return [
       h("strong", "names", name),
-      h("span", "wraps", own.join(" · ") || "The server’s"),
+      h("span", "long-text", own.join(" · ") || "The server’s"),
       ago(created),
       button({ class: "button small", "aria-label": `Revoke ${name}` }, () => revoke(name), "Revoke"),
     ];

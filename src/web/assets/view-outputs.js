@@ -1,12 +1,16 @@
 // Where events are pushed: webhooks, ntfy, Discord and MQTT.
 
+import { rowButton } from "./controls.js";
+import { showDialog } from "./dialog.js";
 import { h, icon } from "./dom.js";
 import { plural } from "./format.js";
+import { empty, page, table } from "./layout.js";
 import { Notice, sentence } from "./notice.js";
 import { EVENTS, FORMATS, outputForm } from "./output-form.js";
+import { pill } from "./pill.js";
+import { redraw } from "./redraw.js";
 import { Secrets } from "./secrets.js";
 import { act, toast } from "./toast.js";
-import { ask, empty, page, pill, redraw, table, tool } from "./widgets.js";
 
 /**
  * @typedef {import("./output-form.js").OutputSettings} OutputSettings
@@ -48,7 +52,7 @@ export function outputs({ api, signal }) {
       const isTaken = outputs.some((output) => output.name === name);
       const text =
         "An output has this name. It would get these settings, and keep its secret and what it has yet to send.";
-      if (isTaken && !(await ask(`Replace “${name}”?`, text, ["Replace"], "danger"))) return undefined;
+      if (isTaken && !(await showDialog(`Replace “${name}”?`, text, ["Replace"], "danger"))) return undefined;
       return api.send("PUT", pathOf(name), settings);
     });
     if (!saved) return false;
@@ -76,7 +80,7 @@ export function outputs({ api, signal }) {
   /** @param {string} name */
   async function remove(name) {
     const text = "What it has not sent yet is dropped, and what only it names is no longer recorded.";
-    if (!(await ask(`Remove “${name}”?`, text, ["Remove"], "danger"))) return;
+    if (!(await showDialog(`Remove “${name}”?`, text, ["Remove"], "danger"))) return;
     await act(`“${name}” was not removed.`, async () => {
       await api.send("DELETE", pathOf(name));
       secrets.remove(name);
@@ -105,8 +109,8 @@ export function outputs({ api, signal }) {
       h(
         "div",
         "actions",
-        tool("Test", name, () => test(name), icon("send"), "Test"),
-        tool("Remove", name, () => remove(name), icon("trash")),
+        rowButton("Test", name, () => test(name), icon("send"), "Test"),
+        rowButton("Remove", name, () => remove(name), icon("trash")),
       ),
     ];
   }
@@ -124,5 +128,5 @@ function selection({ events, targets, q, author, roles }) {
     roles.length > 0 && `by role ${roles.join(" or ")}`,
   ];
   const kinds = events.map((event) => EVENTS[event] ?? event).join(", ");
-  return h("div", "names wraps", notes.filter(Boolean).join(" · "), h("span", "hint", kinds));
+  return h("div", "names long-text", notes.filter(Boolean).join(" · "), h("span", "hint", kinds));
 }

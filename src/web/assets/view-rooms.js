@@ -1,9 +1,10 @@
 // Every stored room, and a search across them.
 
+import { button } from "./controls.js";
 import { fill, h, query } from "./dom.js";
+import { empty, page } from "./layout.js";
 import { roomList } from "./room-list.js";
 import { Search } from "./search.js";
-import { button, empty, page } from "./widgets.js";
 
 /** @type {import("./shell.js").View} */
 export function rooms(context) {

@@ -1,12 +1,16 @@
 // How the server is doing: its problems, its disk, its YouTube budget, its nodes, and 429s in both directions.
 
 import { Chart } from "./chart.js";
+import { button } from "./controls.js";
 import { h, icon, query } from "./dom.js";
 import { download } from "./download.js";
+import { figures, meter } from "./figures.js";
 import { bytes, duration, number, plural, time } from "./format.js";
+import { card, page, table } from "./layout.js";
 import { Notice, sentence } from "./notice.js";
+import { pill } from "./pill.js";
+import { redraw } from "./redraw.js";
 import { toast } from "./toast.js";
-import { button, card, figures, meter, page, pill, redraw, table } from "./widgets.js";
 
 /**
  * @typedef {object} NodeStatus

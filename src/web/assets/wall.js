@@ -1,12 +1,12 @@
 // Which tiles the wall has, and where each stands.
 
 import { h, query } from "./dom.js";
-import { Lane } from "./lane.js";
+import { MessageList } from "./message-list.js";
 import { Tile } from "./tile.js";
 
 /**
  * @typedef {import("../client.js").Message} Message
- * @typedef {import("./feed.js").News} News
+ * @typedef {import("./feed.js").RoomStatus} RoomStatus
  */
 
 /** A tile keeps as many rows as can fill it, since those out of sight cost time too. */
@@ -24,7 +24,7 @@ const HUE_STEP = 137.5;
 export class Wall {
   element = h("div", "wall");
   #large = h("div", { class: "tiles", hidden: true });
-  #small = h("div", { class: "strip", hidden: true });
+  #small = h("div", { class: "small-tiles", hidden: true });
   /** @type {Map<string, Tile>} By video, or for a channel itself by its name. */
   #tiles = new Map();
   /** @type {Map<string, string>} What to call the channels that are given by id. */
@@ -41,10 +41,10 @@ export class Wall {
   constructor(options, api) {
     this.#options = options;
     this.#api = api;
-    this.#column = options.layout === "column" ? new Lane(COLUMN_ROWS) : undefined;
+    this.#column = options.layout === "column" ? new MessageList(COLUMN_ROWS) : undefined;
     this.element.classList.add(`as-${options.layout}`);
     if (this.#column) {
-      const attributes = { class: "lane", tabindex: 0, role: "region", "aria-label": "All chats" };
+      const attributes = { class: "message-list", tabindex: 0, role: "region", "aria-label": "All chats" };
       this.element.append(this.#small, h("div", attributes, this.#column.element));
     } else {
       this.element.append(this.#large, this.#small);
@@ -52,16 +52,16 @@ export class Wall {
     }
   }
 
-  /** @param {News} news */
-  hear(news) {
-    const { videoId, channel, channelId, state } = news;
+  /** @param {RoomStatus} status */
+  updateStatus(status) {
+    const { videoId, channel, channelId, state } = status;
     const key = videoId ?? channel;
     if (!key) return;
     const isNew = !this.#tiles.has(key);
-    const tile = this.#tiles.get(key) ?? this.#add(key, news);
+    const tile = this.#tiles.get(key) ?? this.#add(key, status);
     tile.channel ??= channel;
-    tile.title = news.title ?? tile.title;
-    tile.setStatus(news);
+    tile.title = status.title ?? tile.title;
+    tile.setStatus(status);
     this.#name(key, tile);
     if (channelId && channel === channelId) this.#findName(channelId);
 
@@ -72,14 +72,14 @@ export class Wall {
       if (!channel || other === tile || other.channel !== channel) continue;
       // A stream that cannot be read stays until the channel's next, or the channel would pass for offline.
       if (other.hasFailed && isNew && videoId) this.#expire(otherKey, other);
-      const isInDoubt = other.expiry || (!other.isLarge && other.isRetrying);
-      if (isInDoubt && state === "offline") this.hear({ videoId: otherKey, state: "ended" });
+      const mayHaveEnded = other.expiry || (!other.isLarge && other.isRetrying);
+      if (mayHaveEnded && state === "offline") this.updateStatus({ videoId: otherKey, state: "ended" });
     }
     this.#arrange();
   }
 
   /** A new connection tells of every stream that is still on, and not of those that ended meanwhile. */
-  doubtAll() {
+  markAllConnecting() {
     for (const [key, tile] of this.#tiles) {
       if (tile.expiry) continue;
       tile.setStatus({ state: "connecting" });
@@ -91,10 +91,10 @@ export class Wall {
   show(message) {
     const { videoId } = message;
     // It may have left the wall while its messages waited for a frame.
-    if (!this.#tiles.has(videoId)) this.hear({ videoId, state: "idle" });
+    if (!this.#tiles.has(videoId)) this.updateStatus({ videoId, state: "idle" });
     const tile = /** @type {Tile} */ (this.#tiles.get(videoId));
     this.#column?.add(message, tile.drawSource());
-    tile.lane?.add(message);
+    tile.list?.add(message);
     if (tile.isLarge) return;
     tile.isLarge = true;
     this.#arrange();
@@ -108,18 +108,18 @@ export class Wall {
   /** @param {(message: Message) => boolean} isGone */
   takeOff(isGone) {
     this.#column?.takeOff(isGone);
-    for (const { lane } of this.#tiles.values()) lane?.takeOff(isGone);
+    for (const { list } of this.#tiles.values()) list?.takeOff(isGone);
   }
 
   /**
    * @param {string} key
-   * @param {News} news
+   * @param {RoomStatus} status
    */
   #add(key, { videoId, channel }) {
     const options = this.#options;
     const href = `./${query({ ...(videoId ? { videoId } : { channel }), token: options.token, theme: options.theme })}`;
     this.#hue = (this.#hue + HUE_STEP) % 360;
-    const tile = new Tile(href, this.#hue, videoId && !this.#column ? new Lane(LEAST_TILE_ROWS) : undefined);
+    const tile = new Tile(href, this.#hue, videoId && !this.#column ? new MessageList(LEAST_TILE_ROWS) : undefined);
     this.#tiles.set(key, tile);
     return tile;
   }
@@ -163,7 +163,7 @@ export class Wall {
     const all = [...this.#tiles].sort((a, b) => a[1].rank - b[1].rank || place(a) - place(b));
     const withStreams = new Set(all.flatMap(([key, { channel }]) => (key === channel ? [] : channel)));
     const shown = all.filter(([key]) => !withStreams.has(key)).map(([, tile]) => tile);
-    const large = shown.filter((tile) => tile.isLarge && tile.lane);
+    const large = shown.filter((tile) => tile.isLarge && tile.list);
     const small = shown.filter((tile) => !large.includes(tile));
     holdOnly(this.#large, large);
     holdOnly(this.#small, small);
@@ -179,7 +179,7 @@ export class Wall {
     const rows = Math.max(1, bestRows, Math.ceil(count / mostColumns));
     this.#large.style.setProperty("--columns", String(Math.ceil(count / rows)));
     const fitting = Math.ceil(height / rows / (LOWEST_ROW * this.#options.size));
-    for (const { lane } of this.#tiles.values()) lane?.resize(Math.max(LEAST_TILE_ROWS, fitting));
+    for (const { list } of this.#tiles.values()) list?.resize(Math.max(LEAST_TILE_ROWS, fitting));
   }
 }
 

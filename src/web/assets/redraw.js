@@ -1,11 +1,32 @@
 // Brings what is drawn up to date by changing only what differs, so that selected text and the focus stay.
 
+import { h } from "./dom.js";
+
+/** @typedef {import("./dom.js").Child} Child */
+
+/**
+ * Brings what a poll drew before up to date. If the focused control goes, the focus stays in the element.
+ * @param {HTMLElement} element
+ * @param {Child[]} children
+ */
+export function redraw(element, ...children) {
+  const focused = element.querySelector(":focus");
+  patch(element, h("div", {}, ...children));
+  if (!focused || focused.matches(":focus")) return;
+  const name = (/** @type {Element} */ control) =>
+    control.ariaLabel ?? control.getAttribute("href") ?? control.textContent;
+  const controls = /** @type {NodeListOf<HTMLElement>} */ (element.querySelectorAll("a, button"));
+  const replacement = [...controls].find((control) => name(control) === name(focused));
+  if (!replacement) element.tabIndex = -1;
+  (replacement ?? element).focus({ preventScroll: true });
+}
+
 /**
  * A child with a `data-key` is matched by it, and any other by its place.
  * @param {Element} element
  * @param {Element} model Its children are used up.
  */
-export function patch(element, model) {
+function patch(element, model) {
   const drawn = [...element.childNodes];
   const keyed = new Map(drawn.map((node) => [keyOf(node), node]));
   const children = [...model.childNodes].map((node, index) => {

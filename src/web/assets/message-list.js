@@ -5,7 +5,7 @@ import { drawMessage } from "./message.js";
 
 /** @typedef {import("../client.js").Message} Message */
 
-export class Lane {
+export class MessageList {
   element = h("ol", "messages");
   /** @type {Map<HTMLElement, Message>} Oldest first. */
   #rows = new Map();

@@ -1,16 +1,18 @@
 // What the chat view shows while it has no room: that it waits, and for what, or why it cannot go on.
 
+import { button } from "./controls.js";
 import { h, query } from "./dom.js";
 import { time } from "./format.js";
+import { empty } from "./layout.js";
 import { Notice, sentence } from "./notice.js";
+import { redraw } from "./redraw.js";
 import { signInAddress } from "./session.js";
-import { button, empty, redraw } from "./widgets.js";
 
 const CHECK_EVERY = 10_000;
 
-export class Vacancy {
+export class Placeholder {
   #target;
-  #stage;
+  #pane;
   #watch;
   #isWatching = false;
   /** @type {{ live: boolean, videoId?: string, title?: string, startsAt?: string } | undefined} */
@@ -19,16 +21,16 @@ export class Vacancy {
   /**
    * @param {import("./shell.js").Context} context
    * @param {{ videoId?: string, channel?: string }} target
-   * @param {HTMLElement} stage
+   * @param {HTMLElement} pane
    * @param {() => void} onChange
    */
-  constructor({ api, signal }, target, stage, onChange) {
+  constructor({ api, signal }, target, pane, onChange) {
     this.#target = target;
-    this.#stage = stage;
+    this.#pane = pane;
     // A stream says `offline` of a channel that has no chat to read, even while that is live.
     this.#watch = () =>
       new Notice(signal).poll(CHECK_EVERY, async () => {
-        if (!stage.querySelector(":scope > .empty")) return;
+        if (!pane.querySelector(":scope > .empty")) return;
         this.#onAir = await api.get(`v1/channels/${encodeURIComponent(target.channel ?? "")}`);
         onChange();
       });
@@ -39,7 +41,7 @@ export class Vacancy {
    * @returns {import("./room.js").Heading}
    */
   show({ failure, retry, status, refusals }) {
-    const draw = (/** @type {HTMLElement} */ screen) => redraw(this.#stage, screen);
+    const draw = (/** @type {HTMLElement} */ screen) => redraw(this.#pane, screen);
     if (failure) {
       draw(this.#refusal(failure));
       return { state: "unavailable" };
