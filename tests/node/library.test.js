@@ -5,7 +5,8 @@ import { once } from "node:events";
 import { describe, test } from "node:test";
 
 import { ChatError, connect } from "../../src/web/client.js";
-import { range, serve, stage } from "./stage.js";
+import { stage } from "./stage.js";
+import { range, serve } from "./support.js";
 
 const frame = (event, data, id) =>
   `event: ${event}\n${id === undefined ? "" : `id: ${id}\n`}data: ${JSON.stringify(data)}\n\n`;
@@ -44,21 +45,6 @@ async function cursors(chat) {
 }
 
 const next = (chat, event) => new Promise((resolve) => chat.on(event, resolve));
-
-test("lists of videos, and filters, make one merged stream that resumes from any cursor", async (t) => {
-  const { origin, importRoom } = await stage(t, { rate: 0 });
-  await importRoom("testVideo01", 12);
-  await importRoom("testVideo02", 2);
-  const options = { server: origin, videoId: ["testVideo01", "testVideo02"], q: ["MESSAGE 1", "message 2"] };
-  const read = async (chat) => {
-    const seen = [];
-    for await (const { videoId, cursor } of chat) seen.push([`${videoId.at(-1)}:${cursor}`, chat.cursor]);
-    return seen;
-  };
-  const all = await read(connect({ ...options, signal: t.signal }));
-  assert.deepEqual(all.map(([name]) => name).join(" "), "1:1 1:2 1:10 1:11 1:12 2:1 2:2");
-  assert.deepEqual(await read(connect({ ...options, after: all[2][1], signal: t.signal })), all.slice(3));
-});
 
 describe("reconnecting", { timeout: 30_000 }, () => {
   test("resumes by cursor and epoch, and drops half a frame", async (t) => {
@@ -187,10 +173,19 @@ describe("handing over", { timeout: 30_000 }, () => {
     assert.deepEqual([requests[1].params.after, requests[1].params.epoch], ["new:0", "e1"]);
   });
 
+  test("a deleted message of the backfill moves the cursor, and is handed over only on request", async (t) => {
+    const frames = [said(1, { deleted: true }), said(2, { message: "hello" }), said(3, { deleted: true })];
+    const { options } = await scripted(t, stream(init(0), ...frames, END));
+    const chat = connect(options);
+    assert.deepEqual(await cursors(chat), [2]);
+    assert.equal(chat.cursor, 3);
+    assert.deepEqual(await cursors(connect({ ...options, includeDeleted: true })), [1, 2, 3]);
+  });
+
   test("a slow consumer stops the reading, and is not taken for a silent server", async (t) => {
     const most = 50_000;
     let written = 0;
-    let blocked = undefined;
+    let blocked;
     const isBlocked = new Promise((resolve) => (blocked = resolve));
     const { options, requests } = await scripted(t, async (response) => {
       open(response).write(init(0));
@@ -283,7 +278,7 @@ describe("handing over", { timeout: 30_000 }, () => {
 
 describe("with the real server", { timeout: 30_000 }, () => {
   test("a refusal is final and typed, a token is sent, and another store's cursor is a reset", async (t) => {
-    const { origin: server, importRoom, newKey } = await stage(t, { rate: 0, flags: "--private" });
+    const { origin: server, importRoom, newKey } = await stage(t, { flags: "--private" });
     await importRoom("testVideo01", 3);
     const options = { server, videoId: "https://youtu.be/testVideo01", retries: Infinity, signal: t.signal };
     await assert.rejects(connect(options).done, { code: "UNAUTHORIZED", status: 401, retryable: false });
@@ -297,8 +292,23 @@ describe("with the real server", { timeout: 30_000 }, () => {
     assert.equal((await reset).epoch, chat.epoch);
   });
 
+  test("lists of videos, and filters, make one merged stream that resumes from any cursor", async (t) => {
+    const { origin, importRoom } = await stage(t);
+    await importRoom("testVideo01", 12);
+    await importRoom("testVideo02", 2);
+    const options = { server: origin, videoId: ["testVideo01", "testVideo02"], q: ["MESSAGE 1", "message 2"] };
+    const read = async (chat) => {
+      const seen = [];
+      for await (const { videoId, cursor } of chat) seen.push([`${videoId.at(-1)}:${cursor}`, chat.cursor]);
+      return seen;
+    };
+    const all = await read(connect({ ...options, signal: t.signal }));
+    assert.deepEqual(all.map(([name]) => name).join(" "), "1:1 1:2 1:10 1:11 1:12 2:1 2:2");
+    assert.deepEqual(await read(connect({ ...options, after: all[2][1], signal: t.signal })), all.slice(3));
+  });
+
   test("a channel is read from one stream into the next, and resumed by its cursor", async (t) => {
-    const { origin: server, goLive } = await stage(t, { rate: 0, flags: "--follow-interval 1s" });
+    const { origin: server, goLive } = await stage(t, { flags: "--follow-interval 1s" });
     const first = await goLive("testVideo01", "@tester");
     await first.say("@ada", "one", "two");
     const options = { server, channel: "@tester", signal: t.signal };
@@ -309,22 +319,10 @@ describe("with the real server", { timeout: 30_000 }, () => {
     await first.send("finish");
     await (await goLive("testVideo02", "@tester")).say("@ada", "three");
     const seen = [];
-    for await (const { videoId, cursor, message } of connect({
-      ...options,
-      after: before.cursor,
-      epoch: before.epoch,
-    })) {
+    const resumed = connect({ ...options, after: before.cursor, epoch: before.epoch });
+    for await (const { videoId, cursor, message } of resumed) {
       if (seen.push(`${videoId} ${cursor} ${message}`) === 2) break;
     }
     assert.deepEqual(seen, ["testVideo01 2 two", "testVideo02 1 three"]);
   });
-});
-
-test("a deleted message of the backfill moves the cursor, and is handed over only on request", async (t) => {
-  const frames = [said(1, { deleted: true }), said(2, { message: "hello" }), said(3, { deleted: true })];
-  const { options } = await scripted(t, stream(init(0), ...frames, END));
-  const chat = connect(options);
-  assert.deepEqual(await cursors(chat), [2]);
-  assert.equal(chat.cursor, 3);
-  assert.deepEqual(await cursors(connect({ ...options, includeDeleted: true })), [1, 2, 3]);
 });

@@ -6,16 +6,18 @@ import { join } from "node:path";
 import { describe, test } from "node:test";
 
 import { mosquitto } from "./peers/mosquitto.js";
-import { eventually, freePort } from "./peers/programs.js";
-import { range, stage, temporaryFolder } from "./stage.js";
+import { freePort } from "./peers/programs.js";
+import { stage } from "./stage.js";
+import { range, temporaryFolder } from "./support.js";
+import { pollUntil } from "./wait.js";
 
-async function scene(t, brokerSettings) {
+async function setUp(t, brokerSettings) {
   const broker = await mosquitto(t, brokerSettings);
-  const server = await stage(t, { rate: 0, flags: "--limit read=off" });
+  const server = await stage(t, { flags: "--limit read=off" });
   const video = await server.goLive("testVideo01", "@tester");
   const put = (settings) => server.admin("PUT", "/v1/outputs/home", JSON.stringify({ url: broker.url, ...settings }));
   const listed = async () => (await server.admin("GET", "/v1/outputs")).outputs[0];
-  const until = (field, value) => eventually(t, async () => (await listed())[field] === value);
+  const until = (field, value) => pollUntil(t, async () => (await listed())[field] === value);
   return { broker, server, video, put, listed, until };
 }
 
@@ -38,7 +40,7 @@ const addProbe = (broker, server) =>
 
 describe("mqtt", { concurrency: 2, timeout: 90_000 }, () => {
   test("nothing is lost or reordered while the broker is stopped and started again", async (t) => {
-    const { broker, video, put, until } = await scene(t, "persistence true\nmax_queued_messages 0");
+    const { broker, video, put, until } = await setUp(t, "persistence true\nmax_queued_messages 0");
     const first = await broker.subscribe("chatspool/+/events/#", "keeper");
     await put({ events: ["live", "ended", "chat"], targets: ["@tester"] });
     assert.match((await first.next()).topic, /^chatspool\/UC[\w-]{22}\/events\/live$/);
@@ -66,7 +68,7 @@ describe("mqtt", { concurrency: 2, timeout: 90_000 }, () => {
   });
 
   test("the will fires at a crash, and a restart does not make a live channel seem to begin again", async (t) => {
-    const { broker, server, video, put } = await scene(t);
+    const { broker, server, video, put } = await setUp(t);
     const subscriber = await broker.subscribe("chatspool/#");
     const next = async (topic) => (await subscriber.next(topic)).payload;
     await put({ targets: ["@tester"] });
@@ -86,13 +88,13 @@ describe("mqtt", { concurrency: 2, timeout: 90_000 }, () => {
   });
 
   test("retained topics show a stream that was on already, outlast the broker, and go with the output", async (t) => {
-    const { broker, server, video, put, until } = await scene(t);
+    const { broker, server, video, put, until } = await setUp(t);
     await server.admin("PUT", "/v1/follows/@tester");
-    await eventually(t, async () => (await server.admin("GET", "/v1/rooms")).rooms[0]?.state === "live");
+    await pollUntil(t, async () => (await server.admin("GET", "/v1/rooms")).rooms[0]?.state === "live");
     await addProbe(broker, server);
     await put({ url: `${broker.url}/home/yt/` });
     const shown = () => retained(broker, server, "home/yt");
-    const before = await eventually(t, async () => {
+    const before = await pollUntil(t, async () => {
       const topics = await shown();
       return topics["home/yt/ID/live"] === "ON" && topics["home/yt/status"] === "online" && topics;
     });
@@ -113,7 +115,7 @@ describe("mqtt", { concurrency: 2, timeout: 90_000 }, () => {
   });
 
   test("a wrong password is named as the cause", async (t) => {
-    const { broker, server, put, listed, until } = await scene(t);
+    const { broker, server, put, listed, until } = await setUp(t);
     await put({ url: `mqtt://chatspool:wrong@127.0.0.1:${broker.port}` });
     await until("state", "retrying");
     assert.match((await listed()).error.message, /refused the login/);
@@ -130,11 +132,12 @@ test("mqtts trusts only the system's certificates, or those of SSL_CERT_FILE", {
   const flags = [...`${request} ${extensions}`.split(" "), "-keyout", key, "-out", certificate];
   execFileSync("openssl", flags, { stdio: "ignore" });
   const port = await freePort();
-  const { broker, server, put } = await scene(t, `listener ${port} 127.0.0.1\ncertfile ${certificate}\nkeyfile ${key}`);
+  const { broker, server, put } = await setUp(t, `listener ${port} 127.0.0.1\ncertfile ${certificate}\nkeyfile ${key}`);
   await put({ url: broker.url.replace("mqtt:", "mqtts:").replace(/\d+$/, port) });
   await assert.rejects(server.admin("POST", "/v1/outputs/home/test"), /over TLS.*certificate/);
 
   process.env.SSL_CERT_FILE = certificate;
+  t.after(() => delete process.env.SSL_CERT_FILE);
   await server.restart("SIGTERM");
   const subscriber = await broker.subscribe("chatspool/test");
   await server.admin("POST", "/v1/outputs/home/test");

@@ -7,7 +7,8 @@ import { delimiter, join, resolve } from "node:path";
 import { test } from "node:test";
 import { promisify } from "node:util";
 
-import { range, serve, snippets, stage, temporaryFolder } from "./stage.js";
+import { stage } from "./stage.js";
+import { range, serve, snippets, temporaryFolder } from "./support.js";
 
 const PROGRAM = `
 import { ChatError, connect, type Message, type Options } from "chatspool-client";
@@ -15,7 +16,8 @@ import { ChatError, connect, type Message, type Options } from "chatspool-client
 declare const process: { argv: string[] };
 const options: Options = { server: process.argv[2], videoId: "testVideo01", after: 0, retryDelay: 10, silence: 1500 };
 const chat = connect(options);
-const [seen, troubles]: [Message[], string[]] = [[], []];
+const seen: Message[] = [];
+const troubles: string[] = [];
 chat.on("retry", ({ error }) => error instanceof ChatError && troubles.push(error.code));
 for await (const message of chat) seen.push(message);
 console.log(JSON.stringify({ texts: seen.map(({ message }) => message), troubles, cursor: chat.cursor }));
@@ -76,7 +78,7 @@ test("the packed library", { timeout: 90_000 }, async (t) => {
   await t.test("type-checks, and reads 10,000 messages once through resets, 429s, 502s and a stall", async (t) => {
     await writeFile(join(folder, "read.ts"), PROGRAM);
     await run("tsc", "read.ts", "--strict", "--skipDefaultLibCheck", "--target", "es2022", "--module", "nodenext");
-    const { origin, importRoom } = await stage(t, { rate: 0, flags: "--limit stream=4/3s" });
+    const { origin, importRoom } = await stage(t, { flags: "--limit stream=4/3s" });
     await importRoom("testVideo01", 10_000);
 
     const { texts, troubles, cursor } = JSON.parse(await run("node", "read.js", await unreliableProxy(t, origin, 3)));
@@ -89,7 +91,7 @@ test("the packed library", { timeout: 90_000 }, async (t) => {
   });
 
   await t.test("runs each snippet for Node, and Python runs its own", async (t) => {
-    const { origin, importRoom } = await stage(t, { rate: 0, flags: "--limit stream=2/2s" });
+    const { origin, importRoom } = await stage(t, { flags: "--limit stream=2/2s" });
     // A finished room that the fake has nothing to add to, so that every snippet comes to an end.
     await importRoom("testVideo01", 3);
     const aimed = (code) => code.replaceAll(/demoLive001|demoReplay1/g, "testVideo01");

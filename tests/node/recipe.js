@@ -8,7 +8,8 @@ import { delimiter, join } from "node:path";
 import { createInterface } from "node:readline";
 import { text } from "node:stream/consumers";
 
-import { binaries, snippets, temporaryFolder } from "./stage.js";
+import { binaries } from "./stage.js";
+import { snippets, temporaryFolder } from "./support.js";
 
 /**
  * The page's commands run in an empty folder, where `chatspool` reaches `server`, which `stage` gave, and `sudo` does

@@ -2,12 +2,12 @@
 
 import { execFile, spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdtemp, readFile, rm } from "node:fs/promises";
-import { createServer } from "node:http";
-import { tmpdir } from "node:os";
+import { readFile } from "node:fs/promises";
 import { join, resolve } from "node:path";
 import { createInterface } from "node:readline";
 import { promisify } from "node:util";
+
+import { range, temporaryFolder } from "./support.js";
 
 export const binaries = resolve(process.env.BINARIES ?? "target/debug");
 
@@ -30,17 +30,11 @@ async function stop(child, signal) {
   if (child.kill(signal)) await once(child, "close");
 }
 
-export async function temporaryFolder(t) {
-  const folder = await mkdtemp(join(tmpdir(), "chatspool-"));
-  t.after(() => rm(folder, { recursive: true, maxRetries: 5 }));
-  return folder;
-}
-
 /**
  * A server that reads the fake, whose demo chat has `rate` messages a second. `restart` brings the server back on the
  * same port and data, after running `meanwhile`.
  */
-export async function stage(t, { rate = 100, flags = "", pollInterval = "50ms", minFreeSpace = 0 } = {}) {
+export async function stage(t, { rate = 0, flags = "", pollInterval = "50ms", minFreeSpace = 0 } = {}) {
   const children = [];
   t.after(() => Promise.all(children.map((child) => stop(child, "SIGKILL"))));
   const folder = await temporaryFolder(t);
@@ -109,22 +103,4 @@ export async function stage(t, { rate = 100, flags = "", pollInterval = "50ms", 
       return admin("POST", `/v1/rooms/${video}/import`, batches());
     },
   };
-}
-
-/** A plain HTTP server on loopback. Gives its origin. */
-export async function serve(t, handler) {
-  const server = createServer(handler).listen(0, "127.0.0.1");
-  t.after(() => server.close().closeAllConnections());
-  await once(server, "listening");
-  return `http://127.0.0.1:${server.address().port}`;
-}
-
-export function range(first, last) {
-  return Array.from({ length: last - first + 1 }, (_, index) => first + index);
-}
-
-/** A document's code blocks in one language, aimed at `origin` in place of the default address. */
-export async function snippets(path, language, origin) {
-  const blocks = (await readFile(path, "utf8")).matchAll(new RegExp(`^\`\`\`${language}\n(.*?)^\`\`\``, "gms"));
-  return [...blocks].map(([, code]) => code.replaceAll("http://localhost:3000", origin));
 }

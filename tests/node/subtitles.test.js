@@ -6,7 +6,8 @@ import { join } from "node:path";
 import { test } from "node:test";
 
 import { ffmpeg, frame, near } from "./ffmpeg.js";
-import { stage, temporaryFolder } from "./stage.js";
+import { stage } from "./stage.js";
+import { temporaryFolder } from "./support.js";
 
 const VIDEO = "aaaaaaaaaaa";
 const GREY = 0x808080;

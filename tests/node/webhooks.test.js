@@ -7,8 +7,9 @@ import { createServer } from "node:http";
 import { text } from "node:stream/consumers";
 import { test } from "node:test";
 
-import { PYTHONPATH, eventually, freePort } from "./peers/programs.js";
+import { PYTHONPATH, freePort } from "./peers/programs.js";
 import { stage } from "./stage.js";
+import { pollUntil } from "./wait.js";
 
 const VERIFY = `
 import json, sys
@@ -58,7 +59,7 @@ test(
       if (kill === 20) {
         receiver.close().closeAllConnections();
         // Long enough for the commits that wait to be joined into batches.
-        await eventually(t, async () => (await behind()) > 1500);
+        await pollUntil(t, async () => (await behind()) > 1500);
         await restart("SIGKILL");
         receiver.listen(port, "127.0.0.1");
         continue;
@@ -72,7 +73,7 @@ test(
     await admin("POST", "/v1/outputs/hook/test");
     const { cursor: head } = await admin("GET", "/v1/rooms/demoLive001");
     const messagesOf = (body) => JSON.parse(body).data.messages ?? [];
-    await eventually(t, () => messagesOf(deliveries.at(-1).body).at(-1)?.cursor > head);
+    await pollUntil(t, () => messagesOf(deliveries.at(-1).body).at(-1)?.cursor > head);
     const received = [...deliveries];
 
     assert.deepEqual(new Set(verify(secret, received)), new Set([true]));

@@ -1,27 +1,30 @@
 // The builders of the overlay and the wall.
 
 import assert from "node:assert/strict";
-import { after, describe, test } from "node:test";
+import { describe, test } from "node:test";
 
-import { stage } from "../node/stage.js";
-import { assertAccessibleAtAnyWidth, eventually, launch, newPage } from "./browser.js";
-import { holds } from "./wall-setup.js";
+import { eventually } from "../node/wait.js";
+import { assertAccessibleAtAnyWidth } from "./accessibility.js";
+import { holdRequest } from "./network.js";
+import { shows } from "./screen.js";
+import { startBrowser } from "./setup.js";
 
-const browser = await launch();
-after(() => browser.close());
+const { setUp } = await startBrowser();
 
 const permissions = ["clipboard-read", "clipboard-write"];
-const setUp = (t) => Promise.all([stage(t, { rate: 0 }), newPage(t, browser, { permissions })]);
+
+const hasCopied = (page, expected) =>
+  eventually(async () => assert.equal(await page.evaluate(() => navigator.clipboard.readText()), expected));
 
 /** One click, as slow as a hand's. */
 async function copies(page, expected) {
   await page.getByRole("button", { name: /^Cop(y|ied)$/ }).click({ delay: 150 });
-  await eventually(async () => assert.equal(await page.evaluate(() => navigator.clipboard.readText()), expected));
+  await hasCopied(page, expected);
 }
 
 describe("the builders", { timeout: 120_000 }, () => {
   test("the first Copy after typing copies the new link, with a key that is still being checked", async (t) => {
-    const [{ origin, goLive, newKey }, page] = await setUp(t);
+    const [{ origin, goLive, newKey }, page] = await setUp(t, {}, { permissions });
     await goLive("testVideo01", "@ann");
     const key = await newKey("obs");
     for (const view of ["overlay", "wall"]) {
@@ -31,24 +34,23 @@ describe("the builders", { timeout: 120_000 }, () => {
       await page.getByLabel("Text size").fill("30");
       await copies(page, `${origin}/${view}?channel=@ann&size=30`);
 
-      const asked = new Promise((resolve) => page.route("**/v1/keys", resolve, { times: 1 }));
+      const asked = holdRequest(page, "**/v1/keys");
       await page.getByLabel("API key").fill(key);
       await page.getByRole("button", { name: /^Cop(y|ied)$/ }).click();
       await (await asked).continue();
-      const link = `${origin}/${view}?channel=@ann&size=30&token=${key}`;
-      await eventually(async () => assert.equal(await page.evaluate(() => navigator.clipboard.readText()), link));
+      await hasCopied(page, `${origin}/${view}?channel=@ann&size=30&token=${key}`);
     }
   });
 
   test("take the commas of a Japanese keyboard", async (t) => {
-    const [{ origin }, page] = await setUp(t);
+    const [{ origin }, page] = await setUp(t, {}, { permissions });
     await page.goto(`${origin}/?view=overlay`);
     await page.getByLabel("Only with these words").fill("lol、www，gg");
     await copies(page, `${origin}/overlay?q=lol,www,gg&sample=on`);
   });
 
   test("unticking every type shows none, says so, and survives a reload", async (t) => {
-    const [{ origin }, page] = await setUp(t);
+    const [{ origin }, page] = await setUp(t, {}, { permissions });
     await page.goto(`${origin}/?view=overlay`);
     await page.frameLocator("iframe").getByText("Thanks for watching").first().waitFor();
     for (const name of ["Chat", "Super Chats", "Memberships"]) await page.getByLabel(name, { exact: true }).uncheck();
@@ -57,11 +59,11 @@ describe("the builders", { timeout: 120_000 }, () => {
     assert.equal(await page.getByRole("checkbox", { checked: true }).count(), 0);
     await page.goto(await page.getByLabel("Overlay link").inputValue());
     await page.locator(".look-dark").waitFor();
-    await holds(page, []);
+    await shows(page, []);
   });
 
   test("the overlay's takes several targets and the filters, and names a target that fails", async (t) => {
-    const [{ origin, goLive }, page] = await setUp(t);
+    const [{ origin, goLive }, page] = await setUp(t, {}, { permissions });
     const video = await goLive("testVideo01", "@ann");
     await video.say("@bot", "hi from a bot");
     await video.say("@ada", "!hi", "hi there", "other");
@@ -80,11 +82,11 @@ describe("the builders", { timeout: 120_000 }, () => {
   });
 
   test("the wall's starts from a link, previews it, and leaves the dashboard's theme alone", async (t) => {
-    const [{ origin, goLive }, page] = await setUp(t);
+    const [{ origin, goLive }, page] = await setUp(t, {}, { permissions });
     await (await goLive("testVideo01", "@ann")).say("@ada", "on the wall");
     await goLive("testVideo02", "@bob");
     await page.goto(`${origin}/?view=wall&channel=@ann&videoId=testVideo02`);
-    await holds(page.frameLocator("iframe"), ["on the wall"]);
+    await shows(page.frameLocator("iframe"), ["on the wall"]);
     await page.getByLabel("Layout").selectOption("One column");
     await page.getByLabel("Theme").selectOption("Dark");
     await page.reload();

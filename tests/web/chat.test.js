@@ -1,19 +1,21 @@
 // The chat view, as a newcomer meets it.
 
 import assert from "node:assert/strict";
-import { after, describe, test } from "node:test";
+import { describe, test } from "node:test";
 
-import { range, stage } from "../node/stage.js";
-import { countNodes, cursors, eventually, launch, newPage, press, scrollPage, shows } from "./browser.js";
+import { range } from "../node/support.js";
+import { eventually } from "../node/wait.js";
+import { enter, press, scrollPage } from "./actions.js";
+import { countNodes, cursors, shows } from "./screen.js";
+import { startBrowser } from "./setup.js";
+
+const { setUp } = await startBrowser();
 
 const MOST_NODES = 4000;
 
-describe("the chat view", { timeout: 120_000 }, async () => {
-  const browser = await launch();
-  after(() => browser.close());
-
+describe("the chat view", { timeout: 120_000 }, () => {
   test("a pasted link shows the chat, which crosses a restart with no gap or duplicate", async (t) => {
-    const [{ origin, goLive, restart }, page] = await Promise.all([stage(t, { rate: 0 }), newPage(t, browser)]);
+    const [{ origin, goLive, restart }, page] = await setUp(t);
     const video = await goLive();
     const lines = range(1, 60).map((number) => `line ${number}`);
     await video.say("@ada", ...lines.slice(0, 20));
@@ -34,11 +36,28 @@ describe("the chat view", { timeout: 120_000 }, async () => {
     await page.getByText("Ended", { exact: true }).waitFor();
   });
 
+  test("a pasted link is a channel's unless it names a video", async (t) => {
+    const [{ origin }, page] = await setUp(t);
+    await page.goto(origin);
+    const kinds = {
+      "https://www.youtube.com/NASA/live": "channel",
+      "youtube.com/livenews": "channel",
+      "youtube.com/embed/live_stream?channel=UCJ9Zv4ucT2nm3JuibSF_ylg": "channel",
+      "youtube.com/@name": "channel",
+      "youtube.com/live/aaaaaaaaaaa": "videoId",
+      "youtube.com/embed/aaaaaaaaaaa": "videoId",
+      "youtube.com/live_chat?is_popout=1&v=aaaaaaaaaaa": "videoId",
+      "youtu.be/aaaaaaaaaaa": "videoId",
+    };
+    const read = await page.evaluate(async (links) => {
+      const { targetOf } = await import(new URL("api.js", document.querySelector("script[src]").src).href);
+      return links.map((link) => Object.keys(targetOf(link))[0]);
+    }, Object.keys(kinds));
+    assert.deepEqual(read, Object.values(kinds));
+  });
+
   test("a 429 counts down, and then the chat opens; a refusal is a sentence", async (t) => {
-    const [{ origin, goLive }, page] = await Promise.all([
-      stage(t, { rate: 0, flags: "--limit stream=1/4s" }),
-      newPage(t, browser),
-    ]);
+    const [{ origin, goLive }, page] = await setUp(t, { flags: "--limit stream=1/4s" });
     const video = await goLive();
     await video.say("@ada", "worth the wait");
     await page.goto(`${origin}/?videoId=noSuchVideo`);
@@ -59,7 +78,7 @@ describe("the chat view", { timeout: 120_000 }, async () => {
   });
 
   test("markup stays text, and only https becomes a link or an image, here and on the overlay", async (t) => {
-    const [{ origin, importRoom }, page] = await Promise.all([stage(t, { rate: 0 }), newPage(t, browser)]);
+    const [{ origin, importRoom }, page] = await setUp(t);
     const markup = `<img src=x onerror="document.title='ran'"><b>&amp;</b>`;
     const parts = [
       { text: "a", url: "javascript:void 0" },
@@ -84,7 +103,7 @@ describe("the chat view", { timeout: 120_000 }, async () => {
   });
 
   test("images, colours, pins, polls, deletions, replacements and gaps are shown", async (t) => {
-    const [{ origin, importRoom }, page] = await Promise.all([stage(t, { rate: 0 }), newPage(t, browser)]);
+    const [{ origin, importRoom }, page] = await setUp(t);
     const body = '<svg xmlns="http://www.w3.org/2000/svg" width="9" height="9"/>';
     await page.route("https://images.test/good", (route) => route.fulfill({ contentType: "image/svg+xml", body }));
     const good = "https://images.test/good";
@@ -129,8 +148,19 @@ describe("the chat view", { timeout: 120_000 }, async () => {
     assert.deepEqual((await cursors(page)).slice(-4), [194, 197, 199, 200]);
   });
 
+  test("a combo shows once, with its last count", async (t) => {
+    const [{ origin, importRoom }, page] = await setUp(t);
+    const gift = (count) => ({ type: "jewels", id: "combo", gift: { name: "Rose", count } });
+    const special = { 1: gift(), 2: { ...gift(7), replaces: true }, 3: { ...gift(), id: "single" } };
+    await importRoom("testVideo01", 3, (cursor) => special[cursor]);
+    await page.goto(`${origin}/?videoId=testVideo01`);
+    await page.locator('[data-cursor="3"]').waitFor();
+    assert.deepEqual(await cursors(page), [2, 3]);
+    assert.deepEqual(await page.locator(".type-jewels .amount").allTextContents(), ["7 × Rose"]);
+  });
+
   test("history and search results are marked by removals far ahead, and only a last replacement shows", async (t) => {
-    const [{ origin, importRoom }, page] = await Promise.all([stage(t, { rate: 0 }), newPage(t, browser)]);
+    const [{ origin, importRoom }, page] = await setUp(t);
     const special = {
       140: { message: "needle" },
       151: { message: "needle" },
@@ -162,7 +192,7 @@ describe("the chat view", { timeout: 120_000 }, async () => {
   });
 
   test("a large room is scrolled, searched and jumped through in a bounded, unbroken window", async (t) => {
-    const [{ origin, importRoom }, page] = await Promise.all([stage(t, { rate: 0 }), newPage(t, browser)]);
+    const [{ origin, importRoom }, page] = await setUp(t);
     // Ten a second, but for 2,000 more in the minute that starts at cursor 6,000.
     const timestamp = (cursor) =>
       new Date(Date.UTC(2026, 0, 1) + (cursor - Math.min(2000, Math.max(0, cursor - 6000))) * 100);
@@ -190,8 +220,7 @@ describe("the chat view", { timeout: 120_000 }, async () => {
     for (const key of ["Home", "ArrowRight", "Enter"]) await page.keyboard.press(key);
     await assertWindow(551, 650);
 
-    await page.getByLabel("Words to find").fill("MESSAGE 12345");
-    await page.keyboard.press("Enter");
+    await enter(page, "Words to find", "MESSAGE 12345");
     await page.locator(".results .time").click();
     await assertWindow(12_296, 12_395);
     await page.reload();
@@ -208,7 +237,7 @@ describe("the chat view", { timeout: 120_000 }, async () => {
   });
 
   test("at 200 messages a second the page stays bounded, and holds still for a reader", async (t) => {
-    const [{ origin }, page] = await Promise.all([stage(t, { rate: 200, pollInterval: "250ms" }), newPage(t, browser)]);
+    const [{ origin }, page] = await setUp(t, { rate: 200, pollInterval: "250ms" });
     await page.goto(`${origin}/?videoId=demoLive001`);
     let most = 0;
     const reaches = (cursor) =>
@@ -228,10 +257,7 @@ describe("the chat view", { timeout: 120_000 }, async () => {
   });
 
   test("a channel's page waits, and enters each stream as it starts", async (t) => {
-    const [{ origin, goLive }, page] = await Promise.all([
-      stage(t, { rate: 0, flags: "--follow-interval 1s" }),
-      newPage(t, browser),
-    ]);
+    const [{ origin, goLive }, page] = await setUp(t, { flags: "--follow-interval 1s" });
     await (await goLive("testVideo01", "@tester")).send("finish");
     await page.goto(`${origin}/?channel=@tester`);
     await page.getByText("Not live right now").waitFor();

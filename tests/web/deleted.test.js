@@ -1,13 +1,15 @@
 // Messages that come marked as deleted: with their text from history and search, and without it in a backfill.
 
 import assert from "node:assert/strict";
-import { after, describe, test } from "node:test";
+import { describe, test } from "node:test";
 
-import { stage } from "../node/stage.js";
-import { eventually, launch, newPage, scrollPage, shows } from "./browser.js";
+import { eventually } from "../node/wait.js";
+import { scrollPage } from "./actions.js";
+import { dropDeletes } from "./network.js";
+import { shows } from "./screen.js";
+import { startBrowser } from "./setup.js";
 
-const browser = await launch();
-after(() => browser.close());
+const { setUp } = await startBrowser();
 
 const SPECIAL = {
   1: { type: "pin", message: "buy followers", targetId: "elsewhere", authorId: "UCspam" },
@@ -22,15 +24,15 @@ const SPECIAL = {
   150: { type: "delete", targetId: "id147" },
 };
 
-async function setUp(t) {
-  const [{ origin, importRoom }, page] = await Promise.all([stage(t, { rate: 0 }), newPage(t, browser)]);
+async function setUpRoom(t) {
+  const [{ origin, importRoom }, page] = await setUp(t);
   await importRoom("testVideo01", 150, (cursor) => SPECIAL[cursor]);
   return { origin, page };
 }
 
 describe("a deleted message", { timeout: 120_000 }, () => {
   test("is marked in the dashboard's backfill, history and search, and is not pinned", async (t) => {
-    const { origin, page } = await setUp(t);
+    const { origin, page } = await setUpRoom(t);
     await page.goto(`${origin}/?videoId=testVideo01&q=insult`);
     const read = (rows) => rows.map((row) => [".text", ".removal"].map((it) => row.querySelector(it)?.textContent));
     const marked = (part, expected) =>
@@ -44,13 +46,8 @@ describe("a deleted message", { timeout: 120_000 }, () => {
   });
 
   test("takes no line of the overlay, even for a moment", async (t) => {
-    const { origin, page } = await setUp(t);
-    // The removals themselves are held back, so that the flag is all there is to go by.
-    await page.route("**/v1/stream?*", async (route) => {
-      const response = await route.fetch();
-      const frames = (await response.text()).split("\n\n").filter((frame) => !frame.includes('"type":"delete"'));
-      await route.fulfill({ contentType: "text/event-stream", body: frames.join("\n\n") });
-    });
+    const { origin, page } = await setUpRoom(t);
+    await dropDeletes(page);
     await page.goto(`${origin}/overlay?videoId=testVideo01&backfill=10&max=3`);
     await shows(page, ["message 144", "hello", "goodbye"]);
   });

@@ -3,11 +3,15 @@
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
 
-import { eventually, shows } from "./browser.js";
-import { by, find, idOf, results, setUp } from "./room-setup.js";
-import { hasEnded, holds, noteDrawn, record, refuseHistory } from "./wall-setup.js";
+import { eventually } from "../node/wait.js";
+import { search } from "./actions.js";
+import { refuseHistory } from "./network.js";
+import { by, hasEnded, idOf, record } from "./rooms.js";
+import { finds, hasState, noteDrawn, results, shows } from "./screen.js";
+import { startBrowser, startSharedServer } from "./setup.js";
 
-const { server, open } = await setUp();
+const { open } = await startBrowser();
+const server = await startSharedServer();
 const { origin, admin, goLive, importRoom } = server;
 
 async function erase(video, name) {
@@ -27,12 +31,12 @@ describe("an erased person", { timeout: 120_000 }, () => {
       const page = await open(t);
       await page.addInitScript(() => delete AbortSignal.any);
       await page.goto(`${origin}/${path}`);
-      await holds(page, ["before", "secret"]);
+      await shows(page, ["before", "secret"]);
       pages.push(page);
     }
     await erase(video, "@gone1");
     await video.say("@ada", "after");
-    for (const page of pages) await holds(page, ["before", "after"]);
+    for (const page of pages) await shows(page, ["before", "after"]);
   });
 
   test("is never shown if the overlay's delay has not passed", async (t) => {
@@ -45,7 +49,7 @@ describe("an erased person", { timeout: 120_000 }, () => {
     await video.say("@ada", "kind");
     await stored(2);
     await erase(video, "@gone2");
-    await holds(page, ["kind"]);
+    await shows(page, ["kind"]);
     assert.deepEqual(await takeDrawn(), ["kind"]);
   });
 
@@ -60,8 +64,8 @@ describe("an erased person", { timeout: 120_000 }, () => {
     await page.goto(`${origin}/?videoId=erasedChat1`);
     await page.getByRole("note", { name: "Pinned message" }).waitFor();
     await page.getByRole("list", { name: "Top chatters" }).getByText("@gone3").waitFor();
-    await find(page, "word");
-    await eventually(async () => assert.deepEqual(await results(page), ["secret word", "a word"]));
+    await search(page, "word");
+    await finds(page, ["secret word", "a word"]);
     await erase(video, "@gone3");
     await eventually(async () => assert.doesNotMatch(await page.locator("body").textContent(), /secret|@gone3/));
     await video.say("@ada", "after");
@@ -75,7 +79,7 @@ describe("an erased person", { timeout: 120_000 }, () => {
     await importRoom(video.id, 3000, (cursor) => (cursor % 2 ? by("@gone4") : {}));
     await page.goto(`${origin}/?videoId=erasedPast1&at=200`);
     await page.locator('.target[data-cursor="200"]').waitFor();
-    await page.locator(".room > header .pill").getByText("Live").waitFor();
+    await hasState(page, "Live");
     await admin("DELETE", `/v1/authors/${idOf("@gone4")}`);
     await eventually(async () => assert.doesNotMatch(await page.locator(".timeline").textContent(), /@gone4/));
     const { y, height } = await page.locator(".scroller").boundingBox();
@@ -91,12 +95,12 @@ describe("an erased person", { timeout: 120_000 }, () => {
     await refuseHistory(page);
     await Promise.all([page.waitForResponse(/v1\/stream/), page.goto(`${origin}/overlay?videoId=erasedBlind&delay=2`)]);
     await video.say("@gone6", "shown secret");
-    await holds(page, ["shown secret"]);
+    await shows(page, ["shown secret"]);
     await video.say("@gone6", "waiting secret");
     await stored(2);
     await erase(video, "@gone6");
     await video.say("@ada", "after");
-    await holds(page, ["after"]);
+    await shows(page, ["after"]);
     assert.deepEqual(await takeDrawn(), ["shown secret", "after"]);
   });
 
@@ -110,7 +114,7 @@ describe("an erased person", { timeout: 120_000 }, () => {
     const pages = await Promise.all(paths.map(() => open(t)));
     for (const [index, page] of pages.entries()) {
       await page.goto(`${origin}/${paths[index]}`);
-      await holds(page, ["before", "secret"]);
+      await shows(page, ["before", "secret"]);
       await page.route(/v1\/stream/, (route) => route.abort());
     }
     await server.restart("SIGTERM");
@@ -118,6 +122,6 @@ describe("an erased person", { timeout: 120_000 }, () => {
     await video.send("finish");
     await hasEnded(server, video);
     for (const page of pages) await page.unroute(/v1\/stream/);
-    for (const page of pages) await holds(page, ["before"]);
+    for (const page of pages) await shows(page, ["before"]);
   });
 });

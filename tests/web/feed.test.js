@@ -1,19 +1,18 @@
 // Which messages the overlay and the wall show, and which they must not.
 
 import assert from "node:assert/strict";
-import { request } from "node:http";
-import { after, describe, test } from "node:test";
-import { setTimeout } from "node:timers/promises";
+import { describe, test } from "node:test";
 
-import { range, serve, stage } from "../node/stage.js";
-import { launch, newPage } from "./browser.js";
-import { hasEnded, holds, noteDrawn, record, refuseHistory } from "./wall-setup.js";
+import { stage } from "../node/stage.js";
+import { range } from "../node/support.js";
+import { refuseHistory, slowProxy } from "./network.js";
+import { hasEnded, record } from "./rooms.js";
+import { noteDrawn, shows } from "./screen.js";
+import { startBrowser } from "./setup.js";
 
-const browser = await launch();
-after(() => browser.close());
+const { open, setUp } = await startBrowser();
 
 const PAGES = ["overlay?backfill=10", "wall?layout=tiles", "wall?layout=column"];
-const setUp = (t) => Promise.all([stage(t, { rate: 0 }), newPage(t, browser)]);
 
 /** Opens each page afresh, and fails if it draws anything else on the way to `expected`, in any order. */
 async function eachDrawsOnly(page, origin, targets, expected) {
@@ -25,30 +24,9 @@ async function eachDrawsOnly(page, origin, targets, expected) {
   }
 }
 
-/** A proxy that passes a stream on one event at a time. */
-function slowLine(t, origin) {
-  return serve(t, ({ url }, response) => {
-    const relay = async (answer) => {
-      response.writeHead(answer.statusCode, answer.headers);
-      for await (const chunk of answer.setEncoding("utf8")) {
-        for (const event of chunk.split(/(?<=\n\n)/)) {
-          response.write(event);
-          await setTimeout(40);
-        }
-      }
-      response.end();
-    };
-    const pass = (answer) => answer.pipe(response.writeHead(answer.statusCode, answer.headers));
-    const hear = (answer) => (url.startsWith("/v1/stream") ? relay(answer).catch(() => {}) : pass(answer));
-    request(origin + url, hear)
-      .on("error", () => {})
-      .end();
-  });
-}
-
 describe("removed messages", { timeout: 120_000 }, () => {
   test("an author who is banned in one stream leaves the channel's others, but no other channel's", async (t) => {
-    const server = await stage(t, { rate: 0 });
+    const server = await stage(t);
     const main = await server.goLive("mainStream1", "@twins");
     const side = await server.goLive("sideStream1", "@twins");
     const other = await server.goLive("otherStream", "@other");
@@ -58,13 +36,13 @@ describe("removed messages", { timeout: 120_000 }, () => {
     await stored[1](1);
     await other.say("@spam", "elsewhere");
     const targets = "channel=@twins,@other";
-    const pages = await Promise.all(PAGES.map(() => newPage(t, browser)));
+    const pages = await Promise.all(PAGES.map(() => open(t)));
     for (const [index, page] of pages.entries()) {
       await page.goto(`${server.origin}/${PAGES[index]}&${targets}`);
-      await holds(page, ["spam on the side", "elsewhere"]);
+      await shows(page, ["spam on the side", "elsewhere"]);
     }
     await main.send("ban", { by: "@spam" });
-    for (const page of pages) await holds(page, ["elsewhere"]);
+    for (const page of pages) await shows(page, ["elsewhere"]);
 
     // The ban is now further back than its own room's backfill reaches.
     await main.say("@ada", ...Array(30).fill("chatter"));
@@ -93,16 +71,16 @@ describe("removed messages", { timeout: 120_000 }, () => {
     const { main } = await banBeside(server);
     await main.send("finish");
     await hasEnded(server, main);
-    await eachDrawsOnly(page, await slowLine(t, server.origin), "channel=@twins", ["kind"]);
+    await eachDrawsOnly(page, await slowProxy(t, server.origin), "channel=@twins", ["kind"]);
   });
 
   test("a ban holds after a reload, however many have followed it", async (t) => {
     const [server, page] = await setUp(t);
     const { main, mainStored } = await banBeside(server);
     for (const number of range(1, 210)) await main.send("ban", { by: `@other${number}` });
-    await main.say("@ada", ...Array(30).fill("chatter"));
-    await mainStored(241);
-    await eachDrawsOnly(page, server.origin, "channel=@twins", ["kind", "chatter"]);
+    await main.say("@ada", ...Array(30).fill("chatter"), "calm");
+    await mainStored(242);
+    await eachDrawsOnly(page, server.origin, "channel=@twins", ["kind", "chatter", "calm"]);
   });
 
   test("a ban holds in a stream that is found after the page was loaded", async (t) => {
@@ -118,10 +96,10 @@ describe("removed messages", { timeout: 120_000 }, () => {
     await stored(2);
     const takeDrawn = await noteDrawn(page);
     await page.goto(`${server.origin}/overlay?channel=@twins&backfill=1`);
-    await holds(page, ["calm"]);
+    await shows(page, ["calm"]);
     await side.send("recover");
     await record(server, side, 2);
-    await holds(page, ["calm", "kind"]);
+    await shows(page, ["calm", "kind"]);
     assert.deepEqual(await takeDrawn(), ["calm", "kind"]);
   });
 
@@ -130,10 +108,10 @@ describe("removed messages", { timeout: 120_000 }, () => {
     const { main } = await banBeside(server);
     await refuseHistory(page);
     await page.goto(`${server.origin}/overlay?channel=@twins`);
-    await holds(page, ["kind"]);
+    await shows(page, ["kind"]);
     await server.restart("SIGTERM");
     await main.say("@ada", "still here");
-    await holds(page, ["kind", "still here"]);
+    await shows(page, ["kind", "still here"]);
   });
 
   test("a ban in one stream stops what waits out the overlay's delay in another", async (t) => {
@@ -151,7 +129,7 @@ describe("removed messages", { timeout: 120_000 }, () => {
     await side.say("@ada", "kind");
     await stored(2);
     await main.send("ban", { by: "@spam" });
-    await holds(page, ["kind"]);
+    await shows(page, ["kind"]);
     assert.deepEqual(await takeDrawn(), ["kind"]);
   });
 
@@ -164,7 +142,7 @@ describe("removed messages", { timeout: 120_000 }, () => {
     await video.send("delete", { id: rude });
     await video.say("@ada", "three");
     await stored(5);
-    await eachDrawsOnly(page, await slowLine(t, server.origin), "channel=@ann", ["one", "two", "three"]);
+    await eachDrawsOnly(page, await slowProxy(t, server.origin), "channel=@ann", ["one", "two", "three"]);
   });
 
   test("a banned author's pin goes, and does not return after a reload", async (t) => {
@@ -174,12 +152,12 @@ describe("removed messages", { timeout: 120_000 }, () => {
     const targets = "channel=@ann&types=chat,pin";
     await video.send("pin", { by: "@spam", text: "buy followers" });
     await page.goto(`${server.origin}/overlay?${targets}`);
-    await holds(page, ["buy followers"]);
+    await shows(page, ["buy followers"]);
     await video.send("ban", { by: "@spam" });
-    await holds(page, []);
+    await shows(page, []);
     await video.say("@ada", "peace");
     await stored(3);
-    await eachDrawsOnly(page, await slowLine(t, server.origin), targets, ["peace"]);
+    await eachDrawsOnly(page, await slowProxy(t, server.origin), targets, ["peace"]);
   });
 
   test("a reload after a clean-up of 12 messages shows those before them", async (t) => {
@@ -224,7 +202,7 @@ describe("filters", { timeout: 120_000 }, () => {
     for (const path of PAGES.slice(0, 2)) {
       for (const [options, expected] of Object.entries(cases)) {
         await page.goto(`${origin}/${path}&videoId=testVideo01&${options}`);
-        await holds(page, expected);
+        await shows(page, expected);
       }
     }
   });
@@ -235,10 +213,10 @@ describe("filters", { timeout: 120_000 }, () => {
     const two = await goLive("testVideo02", "@bob");
     const [id] = await one.say("@ada", "question one", "remark");
     await page.goto(`${origin}/overlay?channel=@ann&videoId=${two.id}&q=question`);
-    await holds(page, ["question one"]);
+    await shows(page, ["question one"]);
     await two.say("@ada", "question two");
-    await holds(page, ["question one", "question two"]);
+    await shows(page, ["question one", "question two"]);
     await one.send("delete", { id });
-    await holds(page, ["question two"]);
+    await shows(page, ["question two"]);
   });
 });

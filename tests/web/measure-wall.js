@@ -6,8 +6,10 @@ import assert from "node:assert/strict";
 import { setTimeout } from "node:timers/promises";
 
 import { stage } from "../node/stage.js";
-import { launch, newPage } from "./browser.js";
-import { manyLive, noteDrawn, record } from "./wall-setup.js";
+import { newPage } from "./browser.js";
+import { manyLive, record } from "./rooms.js";
+import { countNodes, noteDrawn } from "./screen.js";
+import { percentile, stopIntercepting, timeFrames, withBrowser } from "./script.js";
 
 const CHANNELS = 24;
 const RATE = 200;
@@ -26,10 +28,6 @@ const PHRASES = [
 const [duration = "600", layout = "tiles"] = process.argv.slice(2);
 const seconds = Number(duration);
 assert.ok(seconds >= 10 && seconds <= 86_400, "Give a number of seconds, from 10 to 86400.");
-
-const cleanups = [];
-const t = { after: (cleanup) => cleanups.push(cleanup) };
-const browser = await launch();
 
 /** Posts numbered messages to the videos in turn, and counts them in `progress`. */
 async function talk(videos, progress) {
@@ -50,24 +48,10 @@ async function pageSize(session) {
   return { nodes, heap: usedSize };
 }
 
-function timeFrames(page) {
-  return page.evaluate(() => {
-    globalThis.frameTimes = [];
-    let last;
-    const note = (now) => {
-      if (last) globalThis.frameTimes.push(now - last);
-      last = now;
-      requestAnimationFrame(note);
-    };
-    requestAnimationFrame(note);
-  });
-}
-
-async function measure() {
-  const server = await stage(t, { rate: 0, pollInterval: "1s" });
+async function measure(t, browser) {
+  const server = await stage(t, { pollInterval: "1s" });
   const page = await newPage(t, browser, { viewport: { width: 1920, height: 1080 } });
-  // Passing 200 avatars a second through Playwright would measure Playwright. The browser resolves no name anyway.
-  await page.context().unrouteAll();
+  await stopIntercepting(page);
   const videos = await manyLive(server, CHANNELS);
   // Stored already, so that the run does not begin with a wait for the limit on new chats.
   await Promise.all(videos.map((video) => record(server, video)));
@@ -83,42 +67,42 @@ async function measure() {
   const progress = { said: 0 };
   const drawn = [];
   const frames = [];
-  /** Moves the notes out of the page, where they would count as growth. */
-  async function collect() {
-    drawn.push(...(await takeDrawn()).map((text) => parseInt(text)));
-    frames.push(...(await page.evaluate(() => globalThis.frameTimes?.splice(0) ?? [])));
-  }
   const talking = talk(videos, progress);
   await setTimeout(WARM_UP * 1000);
-  await collect();
+  const collectDrawn = async () => drawn.push(...(await takeDrawn()).map((text) => parseInt(text)));
+  await collectDrawn();
   const before = await pageSize(session);
-  await timeFrames(page);
+  const takeFrames = await timeFrames(page);
+  /** Moves the notes out of the page, where they would count as growth. */
+  async function collect() {
+    await collectDrawn();
+    frames.push(...(await takeFrames()));
+  }
   const start = performance.now();
   const restarted = setTimeout(seconds * 500).then(() => server.restart("SIGKILL", () => setTimeout(2000)));
   let mostNodes = 0;
   while (performance.now() - start < seconds * 1000) {
     await setTimeout(2000);
     await collect();
-    mostNodes = Math.max(mostNodes, await page.evaluate(() => document.getElementsByTagName("*").length));
+    mostNodes = Math.max(mostNodes, await countNodes(page));
   }
   await Promise.all([talking, restarted]);
   const rate = (seconds * RATE * 1000) / (performance.now() - start);
   for (let turn = 0; turn < 30 && drawn.length < progress.said; turn++) await setTimeout(1000).then(collect);
-  const sorted = frames.toSorted((a, b) => a - b);
   await collect();
-  return { sorted, rate, said: progress.said, drawn, mostNodes, before, after: await pageSize(session) };
+  return { frames, rate, said: progress.said, drawn, mostNodes, before, after: await pageSize(session) };
 }
 
-function report({ sorted, rate, said, drawn, mostNodes, before, after }) {
-  const at = (share) => sorted[Math.ceil(share * sorted.length) - 1].toFixed(1);
-  const slow = sorted.filter((time) => time > LONGEST_FRAME).length;
+function report({ frames, rate, said, drawn, mostNodes, before, after }) {
+  const at = (share) => percentile(frames, share).toFixed(1);
+  const slow = frames.filter((time) => time > LONGEST_FRAME).length;
   const distinct = new Set(drawn.filter(Number.isInteger)).size;
   const megabytes = ({ heap }) => (heap / 2 ** 20).toFixed(2);
   console.log(
     `Wall (${layout}): ${CHANNELS} channels, ${rate.toFixed(0)} messages a second, ${seconds} s, one restart`,
   );
   console.log(`  between frames: median ${at(0.5)} ms, p99 ${at(0.99)} ms, worst ${at(1)} ms`);
-  console.log(`  ${slow} of ${sorted.length} frames took over ${LONGEST_FRAME} ms`);
+  console.log(`  ${slow} of ${frames.length} frames took over ${LONGEST_FRAME} ms`);
   console.log(`  nodes: ${before.nodes}, then ${after.nodes}; at most ${mostNodes} elements on the page`);
   console.log(`  script heap: ${megabytes(before)} MiB, then ${megabytes(after)} MiB`);
   console.log(`  ${said} messages: ${said - distinct} missing, ${drawn.length - distinct} doubled or stray`);
@@ -131,9 +115,4 @@ function report({ sorted, rate, said, drawn, mostNodes, before, after }) {
   process.exitCode = Object.values(targets).every(Boolean) ? 0 : 1;
 }
 
-try {
-  report(await measure());
-} finally {
-  for (const cleanup of cleanups) await cleanup();
-  await browser.close();
-}
+report(await withBrowser(measure));

@@ -3,16 +3,18 @@
 
 import { setTimeout } from "node:timers/promises";
 
-import { range, stage } from "../node/stage.js";
-import { countNodes, cursors, launch, newPage, scrollPage, signIn, storeRoom } from "./browser.js";
+import { stage } from "../node/stage.js";
+import { range } from "../node/support.js";
+import { scrollPage, search, signIn } from "./actions.js";
+import { newPage } from "./browser.js";
+import { storeRoom } from "./rooms.js";
+import { countNodes, cursors } from "./screen.js";
+import { percentile, stopIntercepting, timeFrames, withBrowser } from "./script.js";
 
 const SECONDS = 30;
-const cleanups = [];
-const t = { after: (cleanup) => cleanups.push(cleanup) };
-const browser = await launch();
 
 function report(name, times) {
-  const at = (share) => times.toSorted((a, b) => a - b)[Math.ceil(share * times.length) - 1].toFixed(0);
+  const at = (share) => percentile(times, share).toFixed(0);
   console.log(`${name}: median ${at(0.5)} ms, p99 ${at(0.99)} ms, worst ${at(1)} ms (n=${times.length})`);
 }
 
@@ -29,18 +31,13 @@ async function time(count, action) {
 const painted = (page) =>
   page.evaluate(() => new Promise((done) => requestAnimationFrame(() => globalThis.setTimeout(done))));
 
-async function busyRoom() {
+async function busyRoom(t, browser) {
   const [{ origin }, page] = await Promise.all([stage(t, { rate: 200, pollInterval: "1s" }), newPage(t, browser)]);
-  // Passing 200 avatars a second through Playwright would measure Playwright. The browser resolves no name anyway.
-  await page.context().unrouteAll();
+  await stopIntercepting(page);
   await page.goto(`${origin}/?videoId=demoLive001`);
   await page.locator(".message").first().waitFor();
   await page.getByLabel("Words to find").focus();
-  await page.evaluate(() => {
-    globalThis.frameTimes = [];
-    const note = (now) => globalThis.frameTimes.push(now) && requestAnimationFrame(note);
-    requestAnimationFrame(note);
-  });
+  const takeFrames = await timeFrames(page);
   const first = (await cursors(page)).at(-1);
   const start = performance.now();
   const keys = [];
@@ -50,19 +47,15 @@ async function busyRoom() {
     nodes = Math.max(nodes, await countNodes(page));
     await setTimeout(200);
   }
-  const frames = await page.evaluate(() => globalThis.frameTimes);
-  console.log(
-    `Busy room: ${(((await cursors(page)).at(-1) - first) / SECONDS).toFixed(0)} messages a second, at most ${nodes} elements`,
-  );
-  report(
-    "  between frames",
-    frames.slice(1).map((now, index) => now - frames[index]),
-  );
+  const frames = await takeFrames();
+  const rate = ((await cursors(page)).at(-1) - first) / SECONDS;
+  console.log(`Busy room: ${rate.toFixed(0)} messages a second, at most ${nodes} elements`);
+  report("  between frames", frames);
   report("  key press to frame", keys);
 }
 
-async function hugeRoom() {
-  const [{ origin, importRoom }, page] = await Promise.all([stage(t, { rate: 0 }), newPage(t, browser)]);
+async function hugeRoom(t, browser) {
+  const [{ origin, importRoom }, page] = await Promise.all([stage(t), newPage(t, browser)]);
   const { added } = await importRoom("testVideo01", 1_000_000);
   const seen = (selector) =>
     page.evaluate(async (selector) => {
@@ -83,16 +76,15 @@ async function hugeRoom() {
     await seen(".target");
   };
   report("  jump from the chart", await time(20, jump));
-  const search = async (turn) => {
-    await page.getByLabel("Words to find").fill(`message ${100_001 + turn}`);
-    await page.keyboard.press("Enter");
+  const findOne = async (turn) => {
+    await search(page, `message ${100_001 + turn}`);
     await seen(`.results [data-cursor="${100_001 + turn}"]`);
   };
-  report("  search all of it", await time(5, search));
+  report("  search all of it", await time(5, findOne));
 }
 
-async function manyRooms() {
-  const [server, page] = await Promise.all([stage(t, { rate: 0 }), newPage(t, browser)]);
+async function manyRooms(t, browser) {
+  const [server, page] = await Promise.all([stage(t), newPage(t, browser)]);
   const topics = [
     "marbles",
     "karaoke",
@@ -135,12 +127,6 @@ async function manyRooms() {
 }
 
 const named = process.argv.slice(2);
-try {
-  for (const measure of [busyRoom, hugeRoom, manyRooms].filter(({ name }) => !named.length || named.includes(name))) {
-    await measure();
-    for (const cleanup of cleanups.splice(0)) await cleanup();
-  }
-} finally {
-  for (const cleanup of cleanups) await cleanup();
-  await browser.close();
+for (const measure of [busyRoom, hugeRoom, manyRooms]) {
+  if (!named.length || named.includes(measure.name)) await withBrowser(measure);
 }

@@ -2,30 +2,23 @@
 
 import assert from "node:assert/strict";
 import { readFile } from "node:fs/promises";
-import { after, describe, test } from "node:test";
+import { describe, test } from "node:test";
 
-import { range, stage } from "../node/stage.js";
-import {
-  LAN_NAME,
-  assertAccessibleAtAnyWidth,
-  assertInView,
-  eventually,
-  launch,
-  newPage,
-  openView,
-  press,
-  signIn,
-  storeRoom,
-} from "./browser.js";
+import { range } from "../node/support.js";
+import { eventually } from "../node/wait.js";
+import { assertAccessibleAtAnyWidth } from "./accessibility.js";
+import { openView, press, signIn } from "./actions.js";
+import { LAN_NAME } from "./browser.js";
+import { idOf, storeRoom } from "./rooms.js";
+import { assertInView } from "./screen.js";
+import { startBrowser } from "./setup.js";
 
-const browser = await launch();
-after(() => browser.close());
+const { setUp } = await startBrowser();
 
-const setUp = (t, flags) => Promise.all([stage(t, { rate: 0, flags }), newPage(t, browser)]);
 const rows = (page) => page.locator("tbody tr");
-const idOf = (day) => `stored${String(day).padStart(5, "0")}`;
+const videoOf = (day) => `stored${String(day).padStart(5, "0")}`;
 const storeDay = (server, day, title = `Stream ${day}`) =>
-  storeRoom(server, idOf(day), {
+  storeRoom(server, videoOf(day), {
     title,
     channelName: day % 2 ? "Café Olé" : "Bench",
     startedAt: new Date(Date.UTC(2019, 0, day, 12)).toISOString(),
@@ -66,7 +59,7 @@ describe("Rooms", { timeout: 120_000 }, () => {
       await page.getByText("52 rooms").waitFor();
       assert.equal(await page.evaluate(() => String(getSelection())), "Stream 49");
       assert.ok(await focused.evaluate((button) => button === document.activeElement));
-      await server.admin("DELETE", `/v1/rooms/${idOf(52)}`);
+      await server.admin("DELETE", `/v1/rooms/${videoOf(52)}`);
       await page.clock.fastForward(5000);
       await page.getByText("51 rooms").waitFor();
     });
@@ -75,7 +68,7 @@ describe("Rooms", { timeout: 120_000 }, () => {
       await press(page, "Export Stream 2");
       await page.route(
         "**/v1/download-links",
-        (route) => server.admin("DELETE", `/v1/rooms/${idOf(2)}`).then(() => route.continue()),
+        (route) => server.admin("DELETE", `/v1/rooms/${videoOf(2)}`).then(() => route.continue()),
         { times: 1 },
       );
       await press(page, "CSV");
@@ -83,7 +76,7 @@ describe("Rooms", { timeout: 120_000 }, () => {
       await storeDay(server, 2);
       await press(page, "Delete Stream 3");
       await page.getByRole("dialog").waitFor();
-      await page.route(`**/v1/rooms/${idOf(3)}`, (route) => route.abort(), { times: 1 });
+      await page.route(`**/v1/rooms/${videoOf(3)}`, (route) => route.abort(), { times: 1 });
       await press(page, "Delete");
       await assertInView(page.getByText("The room was not deleted. The server cannot be reached."));
       await assertAccessibleAtAnyWidth(page);
@@ -150,7 +143,7 @@ describe("Rooms", { timeout: 120_000 }, () => {
   });
 
   test("the browser itself fetches an export over plain HTTP, by a link that holds no token", async (t) => {
-    const [server, page] = await setUp(t, "--private");
+    const [server, page] = await setUp(t, { flags: "--private" });
     await storeDay(server, 1);
     const origin = server.origin.replace("127.0.0.1", LAN_NAME);
     for (const token of [server.token, await server.newKey("reader")]) {
@@ -192,9 +185,10 @@ test("a channel's page fetches its past streams, and shows their figures", { tim
 
 test("a channel's page", { timeout: 120_000 }, async (t) => {
   const [server, page] = await setUp(t);
-  const [bench, other] = ["A", "Q"].map((end) => `UC${"x".repeat(21)}${end}`);
-  for (const day of [1, 2]) await storeRoom(server, idOf(day), { channelId: bench, channelName: "Bench" });
-  await storeRoom(server, idOf(3), { channelId: other, channelName: "Other" });
+  const bench = idOf("bench");
+  const other = idOf("other");
+  for (const day of [1, 2]) await storeRoom(server, videoOf(day), { channelId: bench, channelName: "Bench" });
+  await storeRoom(server, videoOf(3), { channelId: other, channelName: "Other" });
   const streams = (count) => page.locator(".figures > div", { hasText: new RegExp(`^Streams${count}`) }).waitFor();
 
   await t.test("comes by itself once the server is back", async () => {
@@ -217,7 +211,7 @@ test("a channel's page", { timeout: 120_000 }, async (t) => {
   await t.test("counts again when a stream is deleted", async () => {
     await page.goto(`${server.origin}/admin?view=channel&channel=${bench}`);
     await streams(2);
-    await press(page, `Delete ${idOf(1)}`);
+    await press(page, `Delete ${videoOf(1)}`);
     await press(page, "Delete");
     await streams(1);
   });

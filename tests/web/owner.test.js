@@ -1,39 +1,22 @@
-// Signing in, and the owner's follows, keys, outputs and status.
+// The owner's follows, keys, outputs and status.
 
 import assert from "node:assert/strict";
 import { createHmac } from "node:crypto";
+import { readFile } from "node:fs/promises";
 import { text } from "node:stream/consumers";
-import { after, describe, test } from "node:test";
+import { test } from "node:test";
 
-import { serve, stage } from "../node/stage.js";
-import {
-  PHONE,
-  assertAccessibleAtAnyWidth,
-  assertInView,
-  eventually,
-  launch,
-  newPage,
-  openView,
-  press,
-  signIn,
-  storeRoom,
-} from "./browser.js";
+import { serve } from "../node/support.js";
+import { eventually } from "../node/wait.js";
+import { assertAccessibleAtAnyWidth } from "./accessibility.js";
+import { enter, openView, press, signIn } from "./actions.js";
+import { holdRequest } from "./network.js";
+import { assertInView } from "./screen.js";
+import { startBrowser } from "./setup.js";
 
-const browser = await launch();
-after(() => browser.close());
+const { setUp } = await startBrowser();
 
-const setUp = (t, flags) => Promise.all([stage(t, { rate: 0, flags }), newPage(t, browser)]);
 const followed = async ({ admin }) => (await admin("GET", "/v1/follows")).follows.map(({ target }) => target);
-
-async function enter(page, label, text) {
-  await page.getByLabel(label, { exact: true }).fill(text);
-  await page.keyboard.press("Enter");
-}
-
-async function assertNavigationFits(page) {
-  const tops = await page.locator(".bar nav a:visible").evaluateAll((links) => links.map((link) => link.offsetTop));
-  assert.equal(new Set(tops).size, 1, "The navigation wraps.");
-}
 
 /** Brings on the page's polls until `locator` shows. */
 function afterPolls(page, locator) {
@@ -43,57 +26,6 @@ function afterPolls(page, locator) {
   });
 }
 
-describe("signing in", { timeout: 120_000 }, () => {
-  test("takes the right token during the countdown after wrong ones", async (t) => {
-    const [{ origin, token }, page] = await setUp(t, "--limit auth=1/1h");
-    await page.goto(`${origin}/admin?view=keys`);
-    await enter(page, "Admin token or API key", "wrong");
-    await page.getByText("That token is wrong").waitFor();
-    await enter(page, "Admin token or API key", "wrong again");
-    await page.getByText("Trying again in").waitFor();
-    await assertAccessibleAtAnyWidth(page);
-    await enter(page, "Admin token or API key", token);
-    await page.getByText("No keys yet").waitFor();
-  });
-
-  test("leads back to the chat that was open, and outlasts a server that is away", async (t) => {
-    const [server, page] = await setUp(t);
-    await storeRoom(server, "testVideo01", { title: "Being read" });
-    await page.setViewportSize(PHONE);
-    await page.goto(`${server.origin}/?videoId=testVideo01`);
-    await page.getByText("Thank you").waitFor();
-    await assertNavigationFits(page);
-    await page.getByRole("link", { name: "Sign in" }).click();
-    await page.route("**/v1/keys", (route) => route.abort(), { times: 1 });
-    await enter(page, "Admin token or API key", server.token);
-    await page.getByText("cannot be reached").waitFor();
-    await page.getByRole("button", { name: "Sign out" }).waitFor();
-    await page.getByRole("heading", { name: "Being read" }).waitFor();
-    for (const width of [720, 800, 1024]) {
-      await page.setViewportSize({ width, height: 600 });
-      await assertNavigationFits(page);
-    }
-  });
-
-  test("is asked for again when the token is revoked, and nothing that it showed stays", async (t) => {
-    const [server, page] = await setUp(t);
-    await storeRoom(server, "testVideo01", { title: "Kept private" });
-    await page.clock.install();
-    for (const view of ["rooms", "search&q=thank"]) {
-      await page.goto(`${server.origin}/admin?view=${view}`);
-      await enter(page, "Admin token or API key", await server.newKey("guest"));
-      await page.getByText("Kept private").waitFor();
-      await server.admin("DELETE", "/v1/keys/guest");
-      await page.clock.fastForward(30_000);
-      await page.getByText("Your token has been revoked").waitFor();
-      assert.equal(await page.getByText("Kept private").count(), 0);
-      assert.equal(await page.evaluate(() => localStorage.length), 0);
-    }
-    await enter(page, "Admin token or API key", server.token);
-    await page.getByText("Kept private").waitFor();
-  });
-});
-
 test("Follows", { timeout: 120_000 }, async (t) => {
   const [server, page] = await setUp(t);
   const first = await server.goLive("testVideo01", "@first");
@@ -102,7 +34,7 @@ test("Follows", { timeout: 120_000 }, async (t) => {
   await signIn(page, server, "?view=follows");
 
   await t.test("takes a second follow while the first waits, and a handle with no @", async () => {
-    const asked = new Promise((resolve) => page.route("**/v1/follows/%40first", resolve, { times: 1 }));
+    const asked = holdRequest(page, "**/v1/follows/%40first");
     await enter(page, "Channel or video to follow", "@first");
     const held = await asked;
     await enter(page, "Channel or video to follow", "second");
@@ -151,10 +83,7 @@ test("Follows", { timeout: 120_000 }, async (t) => {
 });
 
 test("Follows says Paused while nothing can be stored", { timeout: 120_000 }, async (t) => {
-  const [server, page] = await Promise.all([
-    stage(t, { rate: 0, flags: "--follow demoLive001", minFreeSpace: "1000TiB" }),
-    newPage(t, browser),
-  ]);
+  const [server, page] = await setUp(t, { flags: "--follow demoLive001", minFreeSpace: "1000TiB" });
   await page.clock.install();
   await signIn(page, server, "?view=follows");
   await afterPolls(page, page.getByText("Paused", { exact: true }));
@@ -224,7 +153,7 @@ test("an output is added, tested and removed, and its secret shown once", { time
 });
 
 test("Status", { timeout: 120_000 }, async (t) => {
-  const [server, page] = await setUp(t, "--max-rooms 1");
+  const [server, page] = await setUp(t, { flags: "--max-rooms 1" });
   await page.clock.install();
   await signIn(page, server, "?view=status");
   const fine = page.getByText("Everything is working.");
@@ -248,7 +177,7 @@ test("Status", { timeout: 120_000 }, async (t) => {
   });
 
   await t.test("tells of a backup that fails after the view has changed", async () => {
-    const asked = new Promise((resolve) => page.route("**/v1/backup?*", resolve));
+    const asked = holdRequest(page, "**/v1/backup?*");
     await press(page, "Download a backup");
     const held = await asked;
     await openView(page, "Keys");
@@ -270,4 +199,16 @@ test("Status", { timeout: 120_000 }, async (t) => {
     for (const words of told) assert.match(words, /^[A-Z].* .*\.$/s);
     await assertAccessibleAtAnyWidth(page);
   });
+});
+
+test("a backup arrives even after the view has changed", { timeout: 120_000 }, async (t) => {
+  const [{ origin, signInHash }, page] = await setUp(t);
+  await page.goto(`${origin}/?view=status${await signInHash()}`);
+  const asked = holdRequest(page, "**/v1/backup?*");
+  await press(page, "Download a backup");
+  const held = await asked;
+  await openView(page, "Keys");
+  await page.getByText("No keys yet").waitFor();
+  const [download] = await Promise.all([page.waitForEvent("download"), held.continue()]);
+  assert.match(await readFile(await download.path(), "latin1"), /^redb/);
 });

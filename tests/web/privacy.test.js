@@ -3,26 +3,18 @@
 import assert from "node:assert/strict";
 import { readdir, readFile } from "node:fs/promises";
 import { join } from "node:path";
-import { after, describe, test } from "node:test";
+import { describe, test } from "node:test";
 
-import { serve, stage, temporaryFolder } from "../node/stage.js";
-import {
-  FOREIGN_NAME,
-  LAN_NAME,
-  OTHER_LAN_NAME,
-  eventually,
-  launch,
-  launchWithProfile,
-  newPage,
-  press,
-  shows,
-} from "./browser.js";
+import { stage } from "../node/stage.js";
+import { temporaryFolder } from "../node/support.js";
+import { eventually } from "../node/wait.js";
+import { press } from "./actions.js";
+import { FOREIGN_NAME, LAN_NAME, OTHER_LAN_NAME, launchWithProfile } from "./browser.js";
+import { site } from "./network.js";
+import { isSignedIn, shows } from "./screen.js";
+import { startBrowser } from "./setup.js";
 
-const browser = await launch({ ignoreDefaultArgs: ["--disable-back-forward-cache"] });
-after(() => browser.close());
-
-const setUp = (t, flags) => Promise.all([stage(t, { rate: 0, flags }), newPage(t, browser)]);
-const isSignedIn = (page) => page.getByRole("button", { name: "Sign out" }).waitFor();
+const { setUp } = await startBrowser({ ignoreDefaultArgs: ["--disable-back-forward-cache"] });
 
 /** The files under `folder` that hold `text`. */
 async function filesWith(folder, text) {
@@ -95,7 +87,7 @@ describe("a browser keeps", { timeout: 120_000 }, () => {
   });
 
   test("neither a private chat nor its key in the disk cache", async (t) => {
-    const { origin, newKey, goLive } = await stage(t, { rate: 0, flags: "--private" });
+    const { origin, newKey, goLive } = await stage(t, { flags: "--private" });
     const key = await newKey("obs");
     const video = await goLive();
     await video.say("@ada", "between us");
@@ -112,9 +104,8 @@ describe("a browser keeps", { timeout: 120_000 }, () => {
 });
 
 describe("on a plain-HTTP name", { timeout: 120_000 }, () => {
-  async function site(t, name, policy, html = "") {
-    const headers = { "content-type": "text/html", "referrer-policy": policy };
-    const origin = await serve(t, (_, response) => response.writeHead(200, headers).end(html));
+  async function siteAt(t, name, policy, html) {
+    const origin = await site(t, html, { "referrer-policy": policy });
     return origin.replace("127.0.0.1", name);
   }
 
@@ -137,16 +128,16 @@ describe("on a plain-HTTP name", { timeout: 120_000 }, () => {
 
   for (const policy of ["origin", "no-referrer"]) {
     test(`a site with the referrer policy ${policy} starts no room, but its link can be followed`, async (t) => {
-      const [{ replay, admin }, page] = await setUp(t, "--limit stream=1/1h");
+      const [{ replay, admin }, page] = await setUp(t, { flags: "--limit stream=1/1h" });
       const url = replay.replace("127.0.0.1", LAN_NAME);
-      await page.goto(await site(t, FOREIGN_NAME, policy, `<a href="${url}">chat</a>`));
+      await page.goto(await siteAt(t, FOREIGN_NAME, policy, `<a href="${url}">chat</a>`));
       await page.evaluate(embed, url);
       assert.deepEqual((await admin("GET", "/v1/rooms")).rooms, []);
 
       await page.getByRole("link").click();
       await page.getByText("no more continuations").waitFor();
       // Not even now that the browser has been to the server.
-      await page.goto(await site(t, FOREIGN_NAME, policy));
+      await page.goto(await siteAt(t, FOREIGN_NAME, policy));
       await page.evaluate(embed, url);
       assert.ok((await admin("GET", "/v1/status")).rateLimited.every(({ sent }) => sent === 0));
     });
@@ -157,7 +148,7 @@ describe("on a plain-HTTP name", { timeout: 120_000 }, () => {
     const server = origin.replace("127.0.0.1", LAN_NAME);
     await (await goLive()).say("@ada", "at home");
     const frames = ["/", "/overlay"].map((path) => `<iframe src="${server}${path}?videoId=testVideo01"></iframe>`);
-    await page.goto(await site(t, OTHER_LAN_NAME, "no-referrer", frames.join("")));
+    await page.goto(await siteAt(t, OTHER_LAN_NAME, "no-referrer", frames.join("")));
     const frame = (index) => page.locator("iframe").nth(index).contentFrame();
     for (const index of [0, 1]) await shows(frame(index), ["at home"]);
     await frame(0).getByText("Per minute").waitFor({ state: "attached" });

@@ -5,15 +5,21 @@ import { readFile } from "node:fs/promises";
 import { describe, test } from "node:test";
 import { setTimeout } from "node:timers/promises";
 
-import { range } from "../node/stage.js";
-import { PHONE, assertAccessible, eventually, press, scrollPage, shows, signIn, texts } from "./browser.js";
-import { at, by, find, results, setUp, stateOf } from "./room-setup.js";
+import { range } from "../node/support.js";
+import { eventually } from "../node/wait.js";
+import { assertAccessible } from "./accessibility.js";
+import { enter, press, scrollPage, search, signIn } from "./actions.js";
+import { PHONE } from "./browser.js";
+import { dropDeletes } from "./network.js";
+import { at, by } from "./rooms.js";
+import { assertInView, finds, hasState, shows, texts } from "./screen.js";
+import { startBrowser, startSharedServer } from "./setup.js";
 
-const { server, open } = await setUp();
+const { open } = await startBrowser();
+const server = await startSharedServer();
 const { origin, importRoom, admin, goLive } = server;
 
 const figures = (page) => page.locator(".figures > div").allTextContents();
-const finds = (page, expected) => eventually(async () => assert.deepEqual(await results(page), expected));
 const numbered = (first, last) => range(first, last).map((number) => `said ${number}`);
 
 async function exported(page, format) {
@@ -79,7 +85,7 @@ describe("a stored room", { timeout: 120_000 }, () => {
 
     await page.reload();
     await shows(page, numbered(301, 400));
-    await find(page, '"said 32"');
+    await search(page, '"said 32"');
     await finds(page, [...numbered(320, 329).reverse(), "said 32"]);
     await page.locator(".results .time").last().click();
     await shows(page, numbered(1, 100));
@@ -116,14 +122,14 @@ describe("a stored room", { timeout: 120_000 }, () => {
     ];
     await importRoom("searchWords", 5, (cursor) => chat[cursor - 1]);
     await page.goto(`${origin}/?videoId=searchWords`);
-    await find(page, "glue fund");
+    await search(page, "glue fund");
     await finds(page, ["the glue fund", "fund the glue"]);
-    await find(page, '"glue fund"');
+    await search(page, '"glue fund"');
     await finds(page, ["the glue fund"]);
-    await find(page, "");
-    await find(page, "JOSE", "Author");
+    await search(page, "");
+    await enter(page, "Author", "JOSE");
     await finds(page, ["fund the glue"]);
-    await find(page, "", "Author");
+    await enter(page, "Author", "");
     await page.getByLabel("Type of message").selectOption("Paid");
     await finds(page, ["thanks"]);
   });
@@ -190,7 +196,7 @@ describe("a stored room", { timeout: 120_000 }, () => {
       ...(laughs(cursor) && { message: cursor % 2 ? "LOL" : "草" }),
     }));
     await page.goto(`${origin}/?videoId=laughsRoom1`);
-    await find(page, "lol, 草", "Words to chart");
+    await enter(page, "Words to chart", "lol, 草");
     await page.getByText("7 stored messages with “lol” or “草”").waitFor();
     await page.reload();
     await page.getByText("7 stored messages").waitFor();
@@ -232,8 +238,7 @@ describe("a stored room", { timeout: 120_000 }, () => {
     await page.goto(`${origin}/?videoId=noStartRoom`);
     await press(page, "Export");
     await press(page, "SRT");
-    const { y, height } = await page.getByRole("alert").getByText("The export failed.").boundingBox();
-    assert.ok(y > 0 && y + height < PHONE.height);
+    await assertInView(page.getByRole("alert").getByText("The export failed."));
   });
 
   test("that was deleted is not stored again by going Back, even if the server is away just then", async (t) => {
@@ -242,7 +247,7 @@ describe("a stored room", { timeout: 120_000 }, () => {
     await video.say("@ada", "once");
     await video.send("finish");
     await page.goto(`${origin}/?videoId=deletedRoom`);
-    await stateOf(page, "Ended");
+    await hasState(page, "Ended");
     await page.getByRole("link", { name: "chatspool" }).click();
     await admin("DELETE", "/v1/rooms/deletedRoom");
     await page.route("**/v1/rooms/deletedRoom", (route) => route.abort(), { times: 1 });
@@ -263,11 +268,7 @@ describe("a stored room", { timeout: 120_000 }, () => {
       200: { type: "delete", targetId: "id198" },
     };
     await importRoom("removedRoom", 200, (cursor) => special[cursor]);
-    await page.route("**/v1/stream?*", async (route) => {
-      const frames = (await (await route.fetch()).text()).split("\n\n");
-      const body = frames.filter((frame) => !frame.includes('"type":"delete"')).join("\n\n");
-      await route.fulfill({ contentType: "text/event-stream", body });
-    });
+    await dropDeletes(page);
     const pins = page.waitForResponse(/types=pin/);
     await page.goto(`${origin}/?videoId=removedRoom`);
     await (await pins).finished();

@@ -3,11 +3,16 @@
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
 
-import { range } from "../node/stage.js";
-import { PHONE, assertAccessible, eventually, press, shows, signIn } from "./browser.js";
-import { find, results, setUp, stateOf } from "./room-setup.js";
+import { range } from "../node/support.js";
+import { eventually } from "../node/wait.js";
+import { assertAccessible } from "./accessibility.js";
+import { enter, press, search, signIn } from "./actions.js";
+import { PHONE } from "./browser.js";
+import { finds, hasState, shows } from "./screen.js";
+import { startBrowser, startSharedServer } from "./setup.js";
 
-const { server, open } = await setUp();
+const { open } = await startBrowser();
+const server = await startSharedServer();
 const { origin, goLive, restart, importRoom } = server;
 
 const choice = (page, video) => page.locator(".streams").getByRole("button", { name: `Title of ${video.id}` });
@@ -20,7 +25,7 @@ describe("a channel's view", { timeout: 120_000 }, () => {
     await waiting.say("@ada", "waiting");
     await page.goto(`${origin}/?channel=@several`);
     await shows(page, ["waiting"]);
-    await stateOf(page, "Upcoming");
+    await hasState(page, "Upcoming");
 
     const first = await goLive("severalOne1", "@several");
     await first.say("@ada", "one");
@@ -47,14 +52,14 @@ describe("a channel's view", { timeout: 120_000 }, () => {
     await video.say("@ada", "before", "the moment", "after");
     await signIn(page, server, "?channel=@shared");
     await shows(page, ["before", "the moment", "after"]);
-    await find(page, "moment");
+    await search(page, "moment");
     await page.locator(".results .time").click();
     await press(page, "Share");
     const link = await page.getByLabel("Link", { exact: true }).inputValue();
     assert.equal(link, `${origin}/?videoId=sharedPeak1&at=2&q=moment`);
     await assertAccessible(page);
     await video.send("finish");
-    await stateOf(page, "Ended");
+    await hasState(page, "Ended");
 
     assert.match(page.url(), /\/admin\?channel=@shared/);
     for (const address of [page.url(), link]) {
@@ -68,7 +73,7 @@ describe("a channel's view", { timeout: 120_000 }, () => {
     await (await goLive("sharedPeak2", "@peaked")).say("@ada", "before", "lol", "after");
     await page.goto(`${origin}/?channel=@peaked`);
     await shows(page, ["before", "lol", "after"]);
-    await find(page, "lol", "Words to chart");
+    await enter(page, "Words to chart", "lol");
     await page.getByText("1 stored message with").waitFor();
     await page.getByRole("button", { name: /^Go to the peak/ }).click();
     await press(page, "Share");
@@ -84,13 +89,13 @@ describe("a channel's view", { timeout: 120_000 }, () => {
     await page.goto(`${origin}/?channel=@paused`);
     await shows(page, ["before"]);
     await video.send("become", { state: "chat_disabled" });
-    await stateOf(page, "Ended");
+    await hasState(page, "Ended");
     await page.getByText("The chat has stopped: chat disabled.").waitFor();
     await video.send("become", { state: "live" });
     await video.say("@ada", "after");
     // The server would wait a minute before it looked again, unless it had just started.
     await restart("SIGTERM");
-    await stateOf(page, "Live");
+    await hasState(page, "Live");
     await page.locator(".timeline").getByText("after").waitFor();
     assert.equal(await page.getByText("before", { exact: true }).count(), 1);
     assert.equal(await page.getByText("The chat has stopped").isVisible(), false);
@@ -102,9 +107,9 @@ describe("a channel's view", { timeout: 120_000 }, () => {
     await video.send("become", { state: "chat_disabled" });
     await page.goto(origin);
     await assertAccessible(page);
-    await find(page, "muted", "Video link or channel handle");
+    await enter(page, "Video link or channel handle", "muted");
     await page.getByText("Live, but with no chat to show").waitFor();
-    await stateOf(page, "Live");
+    await hasState(page, "Live");
     await assertAccessible(page);
   });
 
@@ -123,23 +128,23 @@ describe("a channel's view", { timeout: 120_000 }, () => {
     await page.goto(`${origin}/?channel=@resting`);
     await shows(page, ["yesterday"]);
     await video.send("finish");
-    await stateOf(page, "Ended");
+    await hasState(page, "Ended");
     await eventually(async () => assert.equal((await server.admin("GET", "/v1/channels/@resting")).live, false));
     await page.reload();
     await page.getByText("Not live right now").waitFor();
     await importRoom("storedRoom1", 300);
     await stored.goto(`${origin}/?videoId=storedRoom1`);
-    await stateOf(stored, "Ended");
+    await hasState(stored, "Ended");
 
     await restart("SIGTERM", async () => {
       await page.getByText("cannot be reached").waitFor();
       await stored.locator(".scroller").evaluate((scroller) => void (scroller.scrollTop = 0));
-      await find(stored, "250");
+      await search(stored, "250");
       await stored.locator(".notices").getByText("cannot be reached").waitFor();
     });
     await page.getByText("Not live right now").waitFor();
     await stored.locator('.timeline [data-cursor="101"]').waitFor();
-    await eventually(async () => assert.deepEqual(await results(stored), ["message 250"]));
+    await finds(stored, ["message 250"]);
     for (const it of [page, stored]) await eventually(async () => assert.equal(await it.getByRole("alert").count(), 0));
     assert.equal(await page.locator(".timeline").count(), 0);
   });
@@ -160,7 +165,7 @@ describe("a video's view", { timeout: 120_000 }, () => {
     // The server would wait a minute before it looked again, unless it had just started.
     await restart("SIGTERM");
     await page.clock.fastForward(60_000);
-    await stateOf(page, "Live");
+    await hasState(page, "Live");
     await page.locator(".timeline").getByText("after").waitFor();
     assert.equal(await page.getByText("before", { exact: true }).count(), 1);
     assert.equal(await page.getByRole("alert").count(), 0);

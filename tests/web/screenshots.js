@@ -3,18 +3,19 @@
 
 import { join } from "node:path";
 
-import { serve, stage } from "../node/stage.js";
-import { PHONE, launch, newPage, press } from "./browser.js";
+import { stage } from "../node/stage.js";
+import { serve } from "../node/support.js";
+import { press } from "./actions.js";
+import { PHONE, newPage } from "./browser.js";
+import { withBrowser } from "./script.js";
 
-const cleanups = [];
-const t = { after: (cleanup) => cleanups.push(cleanup) };
-const browser = await launch();
-const sizes = { desktop: { width: 1280, height: 800 }, phone: PHONE };
-const [folder, ...wanted] = process.argv.slice(2);
+const SIZES = { desktop: { width: 1280, height: 800 }, phone: PHONE };
 const ROWS_ON_A_SHEET = 4;
+
+const [folder, ...wanted] = process.argv.slice(2);
 const rows = [];
 
-async function saveSheets() {
+async function saveSheets(t, browser) {
   const page = await newPage(t, browser, { viewport: { width: 2000, height: 100 } });
   const image = (picture) => `<img height=460 src="data:image/png;base64,${picture.toString("base64")}">`;
   for (let sheet = 1; rows.length; sheet++) {
@@ -26,7 +27,7 @@ async function saveSheets() {
   }
 }
 
-try {
+await withBrowser(async (t, browser) => {
   const { origin, signInHash, admin, newKey, goLive, importRoom, restart } = await stage(t, {
     rate: 2,
     flags: "--limit heavy=off --limit read=off --limit start=off",
@@ -40,7 +41,7 @@ try {
     if (wanted.length && !wanted.includes(name)) return;
     const pictures = [];
     for (const size of ["desktop", "phone"]) {
-      await page.setViewportSize(sizes[size]);
+      await page.setViewportSize(SIZES[size]);
       if (size === "phone") await onPhone?.();
       for (const colorScheme of ["light", "dark"]) {
         await page.emulateMedia({ colorScheme });
@@ -48,7 +49,7 @@ try {
       }
     }
     rows.push({ name, pictures });
-    await page.setViewportSize(sizes.desktop);
+    await page.setViewportSize(SIZES.desktop);
   }
 
   await shoot("home", "/", "Watch chat");
@@ -132,8 +133,5 @@ try {
   await shoot("resumed", "/admin?videoId=demoLive001", "Per minute");
   await restart("SIGTERM", () => shoot("reconnecting", "", "Reconnecting"));
   await page.close();
-  await saveSheets();
-} finally {
-  for (const cleanup of cleanups) await cleanup();
-  await browser.close();
-}
+  await saveSheets(t, browser);
+});

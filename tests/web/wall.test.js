@@ -1,24 +1,19 @@
 // The wall: many chats on one connection.
 
 import assert from "node:assert/strict";
-import { after, describe, test } from "node:test";
+import { describe, test } from "node:test";
 
-import { range, serve, stage } from "../node/stage.js";
-import {
-  PHONE,
-  assertAccessible,
-  assertAccessibleAtAnyWidth,
-  assertInView,
-  eventually,
-  launch,
-  newPage,
-} from "./browser.js";
-import { holds, manyLive, noteDrawn } from "./wall-setup.js";
+import { range } from "../node/support.js";
+import { eventually } from "../node/wait.js";
+import { assertAccessible, assertAccessibleAtAnyWidth } from "./accessibility.js";
+import { PHONE } from "./browser.js";
+import { site } from "./network.js";
+import { manyLive } from "./rooms.js";
+import { assertInView, noteDrawn, shows } from "./screen.js";
+import { startBrowser } from "./setup.js";
 
-const browser = await launch();
-after(() => browser.close());
+const { setUp } = await startBrowser();
 
-const setUp = (t, flags) => Promise.all([stage(t, { rate: 0, flags }), newPage(t, browser)]);
 const tile = (page, hasText) => page.locator(".tile", { hasText });
 
 /** Waits until the tiles of one size are these, each as its name and its state. */
@@ -31,7 +26,7 @@ function hasTiles(page, size, expected) {
 
 describe("the wall", { timeout: 120_000 }, () => {
   test("puts live streams first and offline channels small, and follows them on one connection", async (t) => {
-    const [{ origin, goLive }, page] = await setUp(t, "--follow-interval 1s");
+    const [{ origin, goLive }, page] = await setUp(t, { flags: "--follow-interval 1s" });
     await (await goLive("bygoneVideo", "@sleeper")).send("finish");
     const first = await goLive("firstVideo1", "@twins");
     const second = await goLive("secondVideo", "@twins");
@@ -44,12 +39,12 @@ describe("the wall", { timeout: 120_000 }, () => {
     await hasTiles(page, "small", ["@nobody Unavailable", "@sleeper Offline"]);
     for (const video of [first, second, named]) await video.say("@ada", `in ${video.id}`);
     await first.send("super_chat", { by: "@ada", amount: "$5.00", text: "paid" });
-    await holds(tile(page, "Title of firstVideo1"), ["in firstVideo1", "paid"]);
-    for (const { id } of [second, named]) await holds(tile(page, `Title of ${id}`), [`in ${id}`]);
+    await shows(tile(page, "Title of firstVideo1"), ["in firstVideo1", "paid"]);
+    for (const { id } of [second, named]) await shows(tile(page, `Title of ${id}`), [`in ${id}`]);
     await assertAccessibleAtAnyWidth(page);
 
     await (await goLive("wakingVideo", "@sleeper")).say("@ada", "good morning");
-    await holds(tile(page, "@sleeper"), ["good morning"]);
+    await shows(tile(page, "@sleeper"), ["good morning"]);
     for (const video of [first, second, named]) await video.send("finish");
     await hasTiles(page, "large", ["@sleeper Live", "@twins Ended", "@twins Ended", "Title of namedVideo1 Ended"]);
     await page.clock.fastForward(61_000);
@@ -64,12 +59,11 @@ describe("the wall", { timeout: 120_000 }, () => {
     await page.goto(`${server.origin}/wall?channel=@channel01&channel=@channel02&layout=column`);
     await hasTiles(page, "small", ["@channel01 Live", "@channel02 Live"]);
     await one.say("@ada", ...range(1, 250).map(String));
-    await holds(page, range(131, 250).map(String));
+    await shows(page, range(131, 250).map(String));
     await two.say("@bob", "last");
-    await holds(page, [...range(132, 250).map(String), "last"]);
+    await shows(page, [...range(132, 250).map(String), "last"]);
     assert.deepEqual((await page.locator(".source").allTextContents()).slice(-2), ["@channel01", "@channel02"]);
-    const { y, height } = await page.getByText("last").boundingBox();
-    assert.ok(y > 0 && y + height < page.viewportSize().height);
+    await assertInView(page.getByText("last"));
     await assertAccessibleAtAnyWidth(page);
   });
 
@@ -95,7 +89,7 @@ describe("the wall", { timeout: 120_000 }, () => {
     });
     await sayAll("after");
     const whole = (id) => ["before", "during", "after"].flatMap((when) => said(id, when));
-    for (const { id } of videos) await holds(tile(page, `Title of ${id}`), whole(id));
+    for (const { id } of videos) await shows(tile(page, `Title of ${id}`), whole(id));
     assert.deepEqual((await takeDrawn()).sort(), videos.flatMap(({ id }) => whole(id)).sort());
     assert.equal(await page.getByRole("alert").count(), 0);
     await tile(page, "@channel01").getByText("Ended").waitFor();
@@ -121,7 +115,7 @@ describe("the wall", { timeout: 120_000 }, () => {
   });
 
   test("can be framed with a theme and a key, and says what it lacks", async (t) => {
-    const [{ origin, goLive, newKey, admin }, page] = await setUp(t, "--private");
+    const [{ origin, goLive, newKey, admin }, page] = await setUp(t, { flags: "--private" });
     const video = await goLive("testVideo01", "@ann");
     await video.say("@ada", "framed");
     await page.goto(`${origin}/wall`);
@@ -133,25 +127,23 @@ describe("the wall", { timeout: 120_000 }, () => {
     const { channelId, channel } = await admin("GET", "/v1/channels/@ann");
     const source = `${origin}/wall?channel=${channelId}&theme=dark&size=20&token=${await newKey("hall")}`;
     const html = `<iframe width="${PHONE.width}" height="400" src="${source}"></iframe>`;
-    await page.goto(
-      await serve(t, (_, response) => response.writeHead(200, { "content-type": "text/html" }).end(html)),
-    );
+    await page.goto(await site(t, html));
     const frame = page.frameLocator("iframe");
-    await holds(frame, ["framed"]);
+    await shows(frame, ["framed"]);
     await hasTiles(frame, "large", [`${channel} Live`]);
     const look = (root) => [getComputedStyle(root).colorScheme, getComputedStyle(root).fontSize];
     assert.deepEqual(await frame.locator("html").evaluate(look), ["dark", "20px"]);
   });
 
   test("fits 24 chats on a wall display, and keeps long names and markup as text in their tile", async (t) => {
-    const [server, page] = await setUp(t, "--limit start=off");
+    const [server, page] = await setUp(t, { flags: "--limit start=off" });
     const videos = await manyLive(server, 24);
     const markup = `<b>${"W".repeat(150)}</b>`;
     await videos[0].say(`@${"Wide".repeat(12)}`, markup);
     await page.setViewportSize({ width: 1920, height: 1080 });
     await page.goto(`${server.origin}/wall?channel=${videos.map(({ channel }) => channel)}`);
     await eventually(async () => assert.equal(await page.locator(".tiles .pill.good").count(), 24));
-    await holds(tile(page, "@channel01"), [markup]);
+    await shows(tile(page, "@channel01"), [markup]);
     for (const it of await page.locator(".tile").all()) await assertInView(it);
     const [frame, text] = await Promise.all([".tile", ".text"].map((it) => page.locator(it).first().boundingBox()));
     assert.ok(text.x + text.width <= frame.x + frame.width);

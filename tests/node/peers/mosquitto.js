@@ -3,7 +3,7 @@ import { writeFile } from "node:fs/promises";
 import { userInfo } from "node:os";
 import { join } from "node:path";
 
-import { temporaryFolder } from "../stage.js";
+import { temporaryFolder } from "../support.js";
 import { findProgram, freePort, launch } from "./programs.js";
 
 const PASSWORD = "p@ss/word#1";
@@ -36,17 +36,9 @@ export async function mosquitto(t, settings = "") {
     /** Subscribes at QoS 1. With a `session`, the broker keeps what comes while the subscriber is away. */
     async subscribe(topic, session) {
       const login = ["-h", "127.0.0.1", "-p", port, "-u", "chatspool", "-P", PASSWORD];
-      const flags = [
-        ...login,
-        "-q",
-        "1",
-        "-t",
-        topic,
-        "-F",
-        "> %q %r %t %p",
-        "-d",
-        ...(session ? ["-c", "-i", session] : []),
-      ];
+      const format = ["-d", "-F", "> %q %r %t %p"];
+      const persistence = session ? ["-c", "-i", session] : [];
+      const flags = [...login, ...format, ...persistence, "-q", "1", "-t", topic];
       const subscriber = launch(t, "stdbuf", ["-oL", "mosquitto_sub", ...flags]);
       await subscriber.until(/received CONNACK/);
       if (!session) await subscriber.until(/^Subscribed/);

@@ -4,7 +4,7 @@ import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { json } from "node:stream/consumers";
 
-import { serve, temporaryFolder } from "../stage.js";
+import { serve, temporaryFolder } from "../support.js";
 import { findProgram, freePort, launch } from "./programs.js";
 
 /** A real ntfy, or outside CI a stand-in. `subscribe` gives a function that gives a topic's next notification. */

@@ -7,7 +7,6 @@ import { existsSync } from "node:fs";
 import { createServer } from "node:net";
 import { delimiter, join } from "node:path";
 import { createInterface } from "node:readline";
-import { setTimeout } from "node:timers/promises";
 
 import { binaries } from "../stage.js";
 
@@ -51,13 +50,4 @@ export function launch(t, program, flags, output = "stdout") {
   }
   t.after(() => stop("SIGKILL"));
   return { line, until, stop };
-}
-
-/** Asks until the answer is there, for what raises no event. The test's timeout ends it. */
-export async function eventually(t, ask) {
-  for (;;) {
-    const answer = await ask();
-    if (answer) return answer;
-    await setTimeout(20, null, { signal: t.signal });
-  }
 }

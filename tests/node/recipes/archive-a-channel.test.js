@@ -2,10 +2,10 @@ import assert from "node:assert/strict";
 import { readdir } from "node:fs/promises";
 import { join } from "node:path";
 import { test } from "node:test";
-import { setTimeout } from "node:timers/promises";
 
 import { recipe } from "../recipe.js";
 import { stage } from "../stage.js";
+import { pollUntil } from "../wait.js";
 
 test("a channel is fetched, followed, saved and read back", { timeout: 60_000 }, async (t) => {
   const server = await stage(t, { rate: 1 });
@@ -14,7 +14,8 @@ test("a channel is fetched, followed, saved and read back", { timeout: 60_000 },
   assert.match((await page.run("fetch @channel\n")).stderr, /1 of 1 video complete, \d{3} messages/);
   assert.match((await page.run("--since 90d")).stderr, /1 of 1 video complete/);
   await page.run("--past");
-  while (!/recording.*1 of 1 past streams/.test((await page.run("chatspool follow\n")).stdout)) await setTimeout(50);
+  const follows = async () => (await page.run("chatspool follow\n")).stdout;
+  await pollUntil(t, async () => /recording.*1 of 1 past streams/.test(await follows()));
 
   await page.run("chatspool export");
   assert.equal((await readdir(join(page.folder, "chats"))).filter((name) => name.endsWith(".jsonl")).length, 2);

@@ -1,12 +1,13 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 
-import { PYTHONPATH, eventually, freePort } from "../peers/programs.js";
+import { PYTHONPATH, freePort } from "../peers/programs.js";
 import { recipe } from "../recipe.js";
 import { stage } from "../stage.js";
+import { pollUntil } from "../wait.js";
 
 test("the bot counts each command once, whichever side crashes", { timeout: 90_000 }, async (t) => {
-  const server = await stage(t, { rate: 0, flags: "--limit read=off" });
+  const server = await stage(t, { flags: "--limit read=off" });
   const video = await server.goLive("testVideo01", "@channel");
   await video.say("@ada", "!point before the bot existed");
   const port = await freePort();
@@ -26,7 +27,7 @@ test("the bot counts each command once, whichever side crashes", { timeout: 90_0
     if (total % 3 === 2) await bot.stop("SIGKILL");
   }
 
-  await eventually(t, async () => (await server.admin("GET", "/v1/outputs")).outputs[0].behind === 0);
+  await pollUntil(t, async () => (await server.admin("GET", "/v1/outputs")).outputs[0].behind === 0);
   const headers = {
     "webhook-id": "a",
     "webhook-timestamp": Math.floor(Date.now() / 1000),

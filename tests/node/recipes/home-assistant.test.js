@@ -8,9 +8,9 @@ import { launch } from "../peers/programs.js";
 import { recipe } from "../recipe.js";
 import { stage } from "../stage.js";
 
-async function scene(t) {
+async function setUp(t) {
   const broker = await mosquitto(t);
-  const server = await stage(t, { rate: 0, flags: "--follow-interval 1s" });
+  const server = await stage(t, { flags: "--follow-interval 1s" });
   await (await server.goLive("earlierVid1", "@channel")).send("finish");
   const { channel } = await server.admin("GET", "/v1/channels/@channel");
   const device = channel.toLowerCase().replaceAll(/\W+/g, "_");
@@ -19,7 +19,7 @@ async function scene(t) {
 }
 
 test("the device that is announced has entities whose topics are published", { timeout: 60_000 }, async (t) => {
-  const { broker, server, page } = await scene(t);
+  const { broker, server, page } = await setUp(t);
   const discovery = await broker.subscribe("homeassistant/device/+/config");
   await page.run("outputs add");
   const { components } = JSON.parse((await discovery.next()).payload);
@@ -39,7 +39,7 @@ test("the device that is announced has entities whose topics are published", { t
 const skip = !process.env.HOME_ASSISTANT && "HOME_ASSISTANT is not set";
 
 test("Home Assistant finds the channel, and runs each automation once", { timeout: 120_000, skip }, async (t) => {
-  const { broker, server, device, page } = await scene(t);
+  const { broker, server, device, page } = await setUp(t);
   await page.save("automation.yaml", "yaml");
   const flags = ["tests/node/peers/home_assistant.py", page.folder, broker.port, broker.password];
   const home = launch(t, process.env.HOME_ASSISTANT, flags);

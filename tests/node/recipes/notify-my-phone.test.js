@@ -8,7 +8,7 @@ import { stage } from "../stage.js";
 test("a phone hears of a stream once, and of Super Chats when it asks", { timeout: 90_000 }, async (t) => {
   const service = await ntfy(t);
   const next = service.subscribe("YOUR-TOPIC");
-  const server = await stage(t, { rate: 0, flags: "--follow-interval 1s" });
+  const server = await stage(t, { flags: "--follow-interval 1s" });
   await (await server.goLive("earlierVid1", "@channel")).send("finish");
   const page = await recipe(t, "notify-my-phone", server, { "https://ntfy.sh": service.origin });
 
@@ -27,8 +27,9 @@ test("a phone hears of a stream once, and of Super Chats when it asks", { timeou
 
   // More than one notification can hold, in the character that JSON makes longest.
   const quotes = '"'.repeat(200);
-  for (let count = 0; count < 40; count++)
+  for (let count = 0; count < 40; count++) {
     await video.send("super_chat", { by: "@ada", amount: "$1.00", text: quotes });
+  }
   const lines = [];
   while (lines.length < 40) lines.push(...(await next()).message.split("\n"));
   assert.deepEqual(lines, Array(40).fill(`@ada sent $1.00: ${quotes}`));
