@@ -78,9 +78,9 @@
  * @property {undefined} open A connection is made.
  * @property {{ error: ChatError, attempt: number, delay: number }} retry A connection failed; another follows.
  * @property {Message} removal A `delete` or `ban` has arrived, ahead of any pacing or delay.
- * @property {{ videoId: string, lastWaiting?: number }} rewritten Stored messages of this room have been erased, so read
- *   again what you show of it. Those that are still waiting, up to the cursor `lastWaiting`, may be among them, so it
- *   comes once more after those.
+ * @property {{ videoId: string, lastWaiting?: number }} rewritten Stored messages of this room have been erased, so
+ *   read again what you show of it. Those that are still waiting, up to the cursor `lastWaiting`, may be among them, so
+ *   it comes once more after those.
  * @property {Init} init
  * @property {Init | Status} reset The cursor meant nothing to this store, so the stream starts afresh.
  * @property {{ count: number }} missed Retention removed this many of the messages asked for.
@@ -457,7 +457,8 @@ export class Chat {
 
 /**
  * @param {URL} url
- * @param {Record<string, string | number | boolean | readonly string[] | null | undefined>} params Null is what storage gives for none.
+ * @param {Record<string, string | number | boolean | readonly string[] | null | undefined>} params
+ *   Null is what storage gives for none.
  */
 function setParams(url, params) {
   for (const [name, value] of Object.entries(params)) {

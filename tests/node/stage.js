@@ -43,8 +43,9 @@ export async function stage(t, { rate = 0, flags = "", pollInterval = "50ms", mi
   const fake = await start(children, "fake-youtube", ["--remote", "--rate", rate], "stdout", announced);
   const answers = createInterface(fake.child.stdout)[Symbol.asyncIterator]();
   const serve = (listen) => {
-    const own = `serve --listen ${listen} --upstream-url ${fake.url} --upstream-rate 200/1s --min-free-space ${minFreeSpace}`;
-    const all = [...`${own} --poll-interval ${pollInterval} ${flags}`.trim().split(" "), "--data-dir", folder];
+    const upstream = `--upstream-url ${fake.url} --upstream-rate 200/1s --poll-interval ${pollInterval}`;
+    const words = `serve --listen ${listen} ${upstream} --min-free-space ${minFreeSpace} ${flags}`;
+    const all = [...words.trim().split(" "), "--data-dir", folder];
     return start(children, "chatspool", all, "stderr", /listening on http:\/\/(?<address>[\d.:]+)\D/);
   };
   let server = await serve("127.0.0.1:0");

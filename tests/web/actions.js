@@ -3,8 +3,8 @@
 import { isSignedIn } from "./screen.js";
 
 /** Opens a view of a staged server as its owner. */
-export async function signIn(page, { origin, signInHash }, search = "") {
-  await page.goto(`${origin}/admin${search}${await signInHash()}`);
+export async function signIn(page, { origin, signInHash }, query = "") {
+  await page.goto(`${origin}/admin${query}${await signInHash()}`);
   await isSignedIn(page);
 }
 

@@ -67,7 +67,7 @@ describe("the wall", { timeout: 120_000 }, () => {
     await assertAccessibleAtAnyWidth(page);
   });
 
-  test("carries on across a restart with nothing missing or doubled, and drops a stream that ended meanwhile", async (t) => {
+  test("shows each message once across a restart, and drops a stream that ended meanwhile", async (t) => {
     const [server, page] = await setUp(t);
     const [ending, ...videos] = await manyLive(server, 4);
     const takeDrawn = await noteDrawn(page);

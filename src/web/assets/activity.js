@@ -30,7 +30,10 @@ export class Activity {
   #peaks = h("div", "peaks");
   /** @type {Series} */
   #all = { width: 60_000, buckets: new Map() };
-  /** @type {(Series & { words: string[], span: number[], until?: string }) | undefined} Only the server matches words. */
+  /**
+   * Only the server matches words.
+   * @type {(Series & { words: string[], span: number[], until?: string }) | undefined}
+   */
   #matching;
   /** @type {number | undefined} When the video began. */
   #videoStart;

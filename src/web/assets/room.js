@@ -136,7 +136,10 @@ export class Room {
     this.#visit.abort();
   }
 
-  /** @param {KeyboardEvent} event The wheel scrolls the chat without giving it the focus, so End is heard on the page. */
+  /**
+   * The wheel scrolls the chat without giving it the focus, so the whole page listens for End.
+   * @param {KeyboardEvent} event
+   */
   #onKey(event) {
     const hasOwnEnd = event.target instanceof Element && event.target.closest(".side, dialog");
     if (event.key !== "End" || hasOwnEnd || !this.#timeline.element.checkVisibility()) return;

@@ -1,4 +1,5 @@
-// The page that anyone may frame. It never reads the stored token: the owner is sent on to `admin`, which cannot be framed.
+// The page that anyone may frame. It never reads the stored token: the owner is sent on to `admin`, which cannot be
+// framed.
 
 import { Api } from "./api.js";
 import { h } from "./dom.js";

@@ -331,7 +331,8 @@ export class Timeline {
 
   /** @param {{ before?: number, after?: number, limit?: number }} from */
   async #fetch(from) {
-    const path = `v1/messages${query({ videoId: this.#videoId, order: this.#isByTime ? "time" : "", limit: PAGE, ...from })}`;
+    const order = this.#isByTime ? "time" : "";
+    const path = `v1/messages${query({ videoId: this.#videoId, order, limit: PAGE, ...from })}`;
     /** @type {import("./api.js").Page | undefined} */
     const page = await this.#notice.attemptRead(() => this.#api.get(path));
     page?.messages.forEach((message) => this.#noteRemoval(message));

@@ -10,7 +10,10 @@ import { redraw } from "./redraw.js";
 import { Secrets } from "./secrets.js";
 import { act } from "./toast.js";
 
-/** @typedef {{ name: string, created: string, limits?: Record<string, string>, roomQuota?: number, maxStreams?: number }} Key */
+/**
+ * @typedef {{ name: string, created: string, limits?: Record<string, string>, roomQuota?: number,
+ *   maxStreams?: number }} Key
+ */
 
 /** @type {import("./shell.js").View} */
 export function keys({ api, signal }) {

@@ -28,7 +28,8 @@ import { toast } from "./toast.js";
  * @property {number} uptimeSeconds
  * @property {string[]} problems
  * @property {NodeStatus[]} nodes
- * @property {{ rooms: number, messages: number } & Record<"bytes" | "freeBytes" | "bytesPerDay" | "daysLeft", number | null>} store
+ * @property {{ rooms: number, messages: number } &
+ *   Record<"bytes" | "freeBytes" | "bytesPerDay" | "daysLeft", number | null>} store
  * @property {{ pace: { requestsPerSecond: number, share: number, pausedSeconds: number },
  *   needed: { chats: number, channels: number }, failures: number }} upstream
  * @property {{ at: string, sent: number, received: number }[]} rateLimited
