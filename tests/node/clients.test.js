@@ -8,7 +8,7 @@ import { describe, test } from "node:test";
 
 import { EventSource } from "eventsource";
 
-import { stage } from "./stage.js";
+import { startServer } from "./server.js";
 
 /** Runs `curl -N`. `messages` yields [cursor, message] as curl prints them. */
 function curl(t, ...flags) {
@@ -47,7 +47,7 @@ async function assertWhole(t, url, seen) {
 describe("clients", { concurrency: true, timeout: 60_000 }, () => {
   for (const flags of [[], ["--compressed"], ["--http1.0"]]) {
     test(`${["curl -N", ...flags].join(" ")} resumes across a restart`, async (t) => {
-      const { live, restart } = await stage(t, { rate: 100 });
+      const { live, restart } = await startServer(t, { rate: 100 });
       const first = curl(t, ...flags, `${live}&after=0`);
       const seen = await take(first.messages, 100);
       await restart("SIGTERM");
@@ -63,7 +63,7 @@ describe("clients", { concurrency: true, timeout: 60_000 }, () => {
 
   for (const signal of ["SIGTERM", "SIGKILL"]) {
     test(`the eventsource package resumes by itself after ${signal}`, async (t) => {
-      const { live, restart } = await stage(t, { rate: 100 });
+      const { live, restart } = await startServer(t, { rate: 100 });
       const source = new EventSource(`${live}&after=0`);
       t.after(() => source.close());
       const starts = [];
@@ -80,7 +80,7 @@ describe("clients", { concurrency: true, timeout: 60_000 }, () => {
   }
 
   test("curl reads the demo's replay to its end, and it has every type but gap", async (t) => {
-    const { messages, exit } = curl(t, "--compressed", (await stage(t, { rate: 100 })).replay);
+    const { messages, exit } = curl(t, "--compressed", (await startServer(t, { rate: 100 })).replay);
     const types = new Set((await take(messages)).map(([, message]) => message.type));
     const expected = `chat superchat sticker membership milestone gift gift_received jewels
       delete ban pin unpin poll raid notice unknown`;

@@ -5,7 +5,7 @@ import { once } from "node:events";
 import { describe, test } from "node:test";
 
 import { ChatError, connect } from "../../src/web/client.js";
-import { stage } from "./stage.js";
+import { startServer } from "./server.js";
 import { range, serve } from "./support.js";
 
 const frame = (event, data, id) =>
@@ -278,7 +278,7 @@ describe("handing over", { timeout: 30_000 }, () => {
 
 describe("with the real server", { timeout: 30_000 }, () => {
   test("a refusal is final and typed, a token is sent, and another store's cursor is a reset", async (t) => {
-    const { origin: server, importRoom, newKey } = await stage(t, { flags: "--private" });
+    const { origin: server, importRoom, newKey } = await startServer(t, { flags: "--private" });
     await importRoom("testVideo01", 3);
     const options = { server, videoId: "https://youtu.be/testVideo01", retries: Infinity, signal: t.signal };
     await assert.rejects(connect(options).done, { code: "UNAUTHORIZED", status: 401, retryable: false });
@@ -293,7 +293,7 @@ describe("with the real server", { timeout: 30_000 }, () => {
   });
 
   test("lists of videos, and filters, make one merged stream that resumes from any cursor", async (t) => {
-    const { origin, importRoom } = await stage(t);
+    const { origin, importRoom } = await startServer(t);
     await importRoom("testVideo01", 12);
     await importRoom("testVideo02", 2);
     const options = { server: origin, videoId: ["testVideo01", "testVideo02"], q: ["MESSAGE 1", "message 2"] };
@@ -308,7 +308,7 @@ describe("with the real server", { timeout: 30_000 }, () => {
   });
 
   test("a channel is read from one stream into the next, and resumed by its cursor", async (t) => {
-    const { origin: server, goLive } = await stage(t, { flags: "--follow-interval 1s" });
+    const { origin: server, goLive } = await startServer(t, { flags: "--follow-interval 1s" });
     const first = await goLive("testVideo01", "@tester");
     await first.say("@ada", "one", "two");
     const options = { server, channel: "@tester", signal: t.signal };

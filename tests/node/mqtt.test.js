@@ -7,13 +7,13 @@ import { describe, test } from "node:test";
 
 import { mosquitto } from "./peers/mosquitto.js";
 import { freePort } from "./peers/programs.js";
-import { stage } from "./stage.js";
+import { startServer } from "./server.js";
 import { range, temporaryFolder } from "./support.js";
 import { pollUntil } from "./wait.js";
 
 async function setUp(t, brokerSettings) {
   const broker = await mosquitto(t, brokerSettings);
-  const server = await stage(t, { flags: "--limit read=off" });
+  const server = await startServer(t, { flags: "--limit read=off" });
   const video = await server.goLive("testVideo01", "@tester");
   const put = (settings) => server.admin("PUT", "/v1/outputs/home", JSON.stringify({ url: broker.url, ...settings }));
   const listed = async () => (await server.admin("GET", "/v1/outputs")).outputs[0];

@@ -7,7 +7,7 @@ import { delimiter, join, resolve } from "node:path";
 import { test } from "node:test";
 import { promisify } from "node:util";
 
-import { stage } from "./stage.js";
+import { startServer } from "./server.js";
 import { range, serve, snippets, temporaryFolder } from "./support.js";
 
 const PROGRAM = `
@@ -78,7 +78,7 @@ test("the packed library", { timeout: 90_000 }, async (t) => {
   await t.test("type-checks, and reads 10,000 messages once through resets, 429s, 502s and a stall", async (t) => {
     await writeFile(join(folder, "read.ts"), PROGRAM);
     await run("tsc", "read.ts", "--strict", "--skipDefaultLibCheck", "--target", "es2022", "--module", "nodenext");
-    const { origin, importRoom } = await stage(t, { flags: "--limit stream=4/3s" });
+    const { origin, importRoom } = await startServer(t, { flags: "--limit stream=4/3s" });
     await importRoom("testVideo01", 10_000);
 
     const { texts, troubles, cursor } = JSON.parse(await run("node", "read.js", await unreliableProxy(t, origin, 3)));
@@ -91,7 +91,7 @@ test("the packed library", { timeout: 90_000 }, async (t) => {
   });
 
   await t.test("runs each snippet for Node, and Python runs its own", async (t) => {
-    const { origin, importRoom } = await stage(t, { flags: "--limit stream=2/2s" });
+    const { origin, importRoom } = await startServer(t, { flags: "--limit stream=2/2s" });
     // A finished room that the fake has nothing to add to, so that every snippet comes to an end.
     await importRoom("testVideo01", 3);
     const aimed = (code) => code.replaceAll(/demoLive001|demoReplay1/g, "testVideo01");

@@ -8,11 +8,11 @@ import { delimiter, join } from "node:path";
 import { createInterface } from "node:readline";
 import { text } from "node:stream/consumers";
 
-import { binaries } from "./stage.js";
+import { binaries } from "./server.js";
 import { snippets, temporaryFolder } from "./support.js";
 
 /**
- * The page's commands run in an empty folder, where `chatspool` reaches `server`, which `stage` gave, and `sudo` does
+ * The page's commands run in an empty folder, where `chatspool` reaches `server`, from `startServer`, and `sudo` does
  * nothing. Each key of `replacements`, such as "@channel", is replaced by its value. A block is named by any text that
  * only it has. `done` fails if a `sh` block was neither run nor skipped.
  */

@@ -6,7 +6,7 @@ import { join } from "node:path";
 import { test } from "node:test";
 
 import { ffmpeg, frame, near } from "./ffmpeg.js";
-import { stage } from "./stage.js";
+import { startServer } from "./server.js";
 import { temporaryFolder } from "./support.js";
 
 const VIDEO = "aaaaaaaaaaa";
@@ -16,7 +16,7 @@ const MARKUP = "{\\an8\\fs300\\c&HFF00FF&}\\N<b><font color=red>x</font>\n\n2\n0
 
 /** Exports a room of these messages in each format, and gives the folder that has the files. */
 async function exported(t, messages) {
-  const server = await stage(t, { rate: 1 });
+  const server = await startServer(t, { rate: 1 });
   const folder = await temporaryFolder(t);
   const dated = (message) => ({ ...message, timestamp: new Date(Date.UTC(2026, 0, 1) + message.offsetMs) });
   await server.importRoom(VIDEO, messages.length, (cursor) => dated(messages[cursor - 1]));

@@ -8,7 +8,7 @@ import { text } from "node:stream/consumers";
 import { test } from "node:test";
 
 import { PYTHONPATH, freePort } from "./peers/programs.js";
-import { stage } from "./stage.js";
+import { startServer } from "./server.js";
 import { pollUntil } from "./wait.js";
 
 const VERIFY = `
@@ -33,7 +33,7 @@ test(
   "across an outage and 50 SIGKILLs, all is signed and nothing is lost, reordered or renamed",
   { timeout: 240_000 },
   async (t) => {
-    const { admin, origin, token, restart } = await stage(t, { rate: 200, flags: "--limit read=off,heavy=off" });
+    const { admin, origin, token, restart } = await startServer(t, { rate: 200, flags: "--limit read=off,heavy=off" });
     const deliveries = [];
     const arrivals = new EventEmitter();
     let isAnswering = true;

@@ -2,7 +2,7 @@
 
 import { isSignedIn } from "./screen.js";
 
-/** Opens a view of a staged server as its owner. */
+/** Opens a view of a server as its owner. */
 export async function signIn(page, { origin, signInHash }, query = "") {
   await page.goto(`${origin}/admin${query}${await signInHash()}`);
   await isSignedIn(page);

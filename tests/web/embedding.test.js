@@ -4,7 +4,7 @@ import assert from "node:assert/strict";
 import { readFile } from "node:fs/promises";
 import { describe, test } from "node:test";
 
-import { stage } from "../node/stage.js";
+import { startServer } from "../node/server.js";
 import { snippets } from "../node/support.js";
 import { site } from "./network.js";
 import { isSignedIn, shows } from "./screen.js";
@@ -65,7 +65,7 @@ describe("another page", { timeout: 120_000 }, () => {
   });
 
   test("may import the library from any origin, even from a private server, and cache it", async (t) => {
-    const { origin } = await stage(t, { flags: "--private" });
+    const { origin } = await startServer(t, { flags: "--private" });
     const headers = { origin: "https://example.com" };
     const response = await fetch(`${origin}/client.js?token=stale`, { headers });
     assert.equal(await response.text(), await readFile("src/web/client.js", "utf8"));

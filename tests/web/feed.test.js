@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
 
-import { stage } from "../node/stage.js";
+import { startServer } from "../node/server.js";
 import { range } from "../node/support.js";
 import { refuseHistory, slowProxy } from "./network.js";
 import { hasEnded, record } from "./rooms.js";
@@ -26,7 +26,7 @@ async function eachDrawsOnly(page, origin, targets, expected) {
 
 describe("removed messages", { timeout: 120_000 }, () => {
   test("an author who is banned in one stream leaves the channel's others, but no other channel's", async (t) => {
-    const server = await stage(t);
+    const server = await startServer(t);
     const main = await server.goLive("mainStream1", "@twins");
     const side = await server.goLive("sideStream1", "@twins");
     const other = await server.goLive("otherStream", "@other");

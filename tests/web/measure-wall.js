@@ -5,7 +5,7 @@
 import assert from "node:assert/strict";
 import { setTimeout } from "node:timers/promises";
 
-import { stage } from "../node/stage.js";
+import { startServer } from "../node/server.js";
 import { newPage } from "./browser.js";
 import { manyLive, record } from "./rooms.js";
 import { countNodes, noteDrawn } from "./screen.js";
@@ -49,7 +49,7 @@ async function pageSize(session) {
 }
 
 async function measure(t, browser) {
-  const server = await stage(t, { pollInterval: "1s" });
+  const server = await startServer(t, { pollInterval: "1s" });
   const page = await newPage(t, browser, { viewport: { width: 1920, height: 1080 } });
   await stopIntercepting(page);
   const videos = await manyLive(server, CHANNELS);

@@ -3,7 +3,7 @@
 
 import { setTimeout } from "node:timers/promises";
 
-import { stage } from "../node/stage.js";
+import { startServer } from "../node/server.js";
 import { range } from "../node/support.js";
 import { scrollPage, search, signIn } from "./actions.js";
 import { newPage } from "./browser.js";
@@ -32,7 +32,10 @@ const painted = (page) =>
   page.evaluate(() => new Promise((done) => requestAnimationFrame(() => globalThis.setTimeout(done))));
 
 async function busyRoom(t, browser) {
-  const [{ origin }, page] = await Promise.all([stage(t, { rate: 200, pollInterval: "1s" }), newPage(t, browser)]);
+  const [{ origin }, page] = await Promise.all([
+    startServer(t, { rate: 200, pollInterval: "1s" }),
+    newPage(t, browser),
+  ]);
   await stopIntercepting(page);
   await page.goto(`${origin}/?videoId=demoLive001`);
   await page.locator(".message").first().waitFor();
@@ -55,7 +58,7 @@ async function busyRoom(t, browser) {
 }
 
 async function hugeRoom(t, browser) {
-  const [{ origin, importRoom }, page] = await Promise.all([stage(t), newPage(t, browser)]);
+  const [{ origin, importRoom }, page] = await Promise.all([startServer(t), newPage(t, browser)]);
   const { added } = await importRoom("testVideo01", 1_000_000);
   const seen = (selector) =>
     page.evaluate(async (selector) => {
@@ -84,7 +87,7 @@ async function hugeRoom(t, browser) {
 }
 
 async function manyRooms(t, browser) {
-  const [server, page] = await Promise.all([stage(t), newPage(t, browser)]);
+  const [server, page] = await Promise.all([startServer(t), newPage(t, browser)]);
   const topics = [
     "marbles",
     "karaoke",

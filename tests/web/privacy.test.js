@@ -5,7 +5,7 @@ import { readdir, readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { describe, test } from "node:test";
 
-import { stage } from "../node/stage.js";
+import { startServer } from "../node/server.js";
 import { temporaryFolder } from "../node/support.js";
 import { eventually } from "../node/wait.js";
 import { press } from "./actions.js";
@@ -87,7 +87,7 @@ describe("a browser keeps", { timeout: 120_000 }, () => {
   });
 
   test("neither a private chat nor its key in the disk cache", async (t) => {
-    const { origin, newKey, goLive } = await stage(t, { flags: "--private" });
+    const { origin, newKey, goLive } = await startServer(t, { flags: "--private" });
     const key = await newKey("obs");
     const video = await goLive();
     await video.say("@ada", "between us");

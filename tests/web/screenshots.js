@@ -3,7 +3,7 @@
 
 import { join } from "node:path";
 
-import { stage } from "../node/stage.js";
+import { startServer } from "../node/server.js";
 import { serve } from "../node/support.js";
 import { press } from "./actions.js";
 import { PHONE, newPage } from "./browser.js";
@@ -28,7 +28,7 @@ async function saveSheets(t, browser) {
 }
 
 await withBrowser(async (t, browser) => {
-  const { origin, signInHash, admin, newKey, goLive, importRoom, restart } = await stage(t, {
+  const { origin, signInHash, admin, newKey, goLive, importRoom, restart } = await startServer(t, {
     rate: 2,
     flags: "--limit heavy=off --limit read=off --limit start=off",
   });

@@ -8,7 +8,7 @@ import { createServer } from "node:net";
 import { delimiter, join } from "node:path";
 import { createInterface } from "node:readline";
 
-import { binaries } from "../stage.js";
+import { binaries } from "../server.js";
 
 /** `make check-clients` puts the packages of requirements.txt here. */
 export const PYTHONPATH = join(binaries, "../python");

@@ -3,7 +3,7 @@ import { delimiter, join } from "node:path";
 import { test } from "node:test";
 
 import { recipe } from "../recipe.js";
-import { binaries, stage } from "../stage.js";
+import { binaries, startServer } from "../server.js";
 
 function rows({ stdout }) {
   const lines = stdout.trimEnd().split(/\r?\n/);
@@ -11,7 +11,7 @@ function rows({ stdout }) {
 }
 
 test("DuckDB's answers from an export agree with the server's own figures", async (t) => {
-  const server = await stage(t, { rate: 3 });
+  const server = await startServer(t, { rate: 3 });
   await (await fetch(server.replay)).text();
   const page = await recipe(t, "analyse-in-duckdb", server, { "@channel": "@demo" });
   // `make check-clients` installs it there.

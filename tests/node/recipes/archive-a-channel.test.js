@@ -4,11 +4,11 @@ import { join } from "node:path";
 import { test } from "node:test";
 
 import { recipe } from "../recipe.js";
-import { stage } from "../stage.js";
+import { startServer } from "../server.js";
 import { pollUntil } from "../wait.js";
 
 test("a channel is fetched, followed, saved and read back", { timeout: 60_000 }, async (t) => {
-  const server = await stage(t, { rate: 1 });
+  const server = await startServer(t, { rate: 1 });
   const page = await recipe(t, "archive-a-channel", server, { "@channel": "@demo" });
 
   assert.match((await page.run("fetch @channel\n")).stderr, /1 of 1 video complete, \d{3} messages/);

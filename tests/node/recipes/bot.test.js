@@ -3,11 +3,11 @@ import { test } from "node:test";
 
 import { PYTHONPATH, freePort } from "../peers/programs.js";
 import { recipe } from "../recipe.js";
-import { stage } from "../stage.js";
+import { startServer } from "../server.js";
 import { pollUntil } from "../wait.js";
 
 test("the bot counts each command once, whichever side crashes", { timeout: 90_000 }, async (t) => {
-  const server = await stage(t, { flags: "--limit read=off" });
+  const server = await startServer(t, { flags: "--limit read=off" });
   const video = await server.goLive("testVideo01", "@channel");
   await video.say("@ada", "!point before the bot existed");
   const port = await freePort();

@@ -6,11 +6,11 @@ import { test } from "node:test";
 import { mosquitto } from "../peers/mosquitto.js";
 import { launch } from "../peers/programs.js";
 import { recipe } from "../recipe.js";
-import { stage } from "../stage.js";
+import { startServer } from "../server.js";
 
 async function setUp(t) {
   const broker = await mosquitto(t);
-  const server = await stage(t, { flags: "--follow-interval 1s" });
+  const server = await startServer(t, { flags: "--follow-interval 1s" });
   await (await server.goLive("earlierVid1", "@channel")).send("finish");
   const { channel } = await server.admin("GET", "/v1/channels/@channel");
   const device = channel.toLowerCase().replaceAll(/\W+/g, "_");

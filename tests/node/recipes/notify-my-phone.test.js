@@ -3,12 +3,12 @@ import { test } from "node:test";
 
 import { ntfy } from "../peers/ntfy.js";
 import { recipe } from "../recipe.js";
-import { stage } from "../stage.js";
+import { startServer } from "../server.js";
 
 test("a phone hears of a stream once, and of Super Chats when it asks", { timeout: 90_000 }, async (t) => {
   const service = await ntfy(t);
   const next = service.subscribe("YOUR-TOPIC");
-  const server = await stage(t, { flags: "--follow-interval 1s" });
+  const server = await startServer(t, { flags: "--follow-interval 1s" });
   await (await server.goLive("earlierVid1", "@channel")).send("finish");
   const page = await recipe(t, "notify-my-phone", server, { "https://ntfy.sh": service.origin });
 

@@ -2,12 +2,12 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 
 import { recipe } from "../recipe.js";
-import { stage } from "../stage.js";
+import { startServer } from "../server.js";
 
 const PAYMENTS = "superchat,sticker,membership,milestone,gift,jewels";
 
 test("everyone who paid is ranked, and is in the credits once", async (t) => {
-  const server = await stage(t, { rate: 3 });
+  const server = await startServer(t, { rate: 3 });
   const page = await recipe(t, "thank-my-supporters", server, { "@channel": "@demo", VIDEO: "demoReplay1" });
   await page.run("chatspool fetch");
   const { messages } = await server.admin("GET", `/v1/messages?videoId=demoReplay1&types=${PAYMENTS}&limit=1000`);

@@ -5,12 +5,12 @@ import { test } from "node:test";
 
 import { ffmpeg, frame, near } from "../ffmpeg.js";
 import { recipe } from "../recipe.js";
-import { stage } from "../stage.js";
+import { startServer } from "../server.js";
 
 const BLUE = 0x0000ff;
 
 test("a fetched chat plays in mpv, and is burnt in beside the picture", async (t) => {
-  const server = await stage(t, { rate: 3 });
+  const server = await startServer(t, { rate: 3 });
   const page = await recipe(t, "watch-with-chat", server, { VIDEO: "demoReplay1" });
   await ffmpeg(page.folder, "-f lavfi -i color=blue:s=640x360:r=1:d=8 video.mp4");
 

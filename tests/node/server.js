@@ -34,7 +34,7 @@ async function stop(child, signal) {
  * A server that reads the fake, whose demo chat has `rate` messages a second. `restart` brings the server back on the
  * same port and data, after running `meanwhile`.
  */
-export async function stage(t, { rate = 0, flags = "", pollInterval = "50ms", minFreeSpace = 0 } = {}) {
+export async function startServer(t, { rate = 0, flags = "", pollInterval = "50ms", minFreeSpace = 0 } = {}) {
   const children = [];
   t.after(() => Promise.all(children.map((child) => stop(child, "SIGKILL"))));
   const folder = await temporaryFolder(t);
