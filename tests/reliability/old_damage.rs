@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use chatspool::store::{self, Change, Order, Store, StoreError};
 use fastrand::Rng;
+use harness::eventually;
 use redb::{ReadableDatabase, ReadableTable, StorageBackend};
 
 use crate::{
@@ -64,6 +65,27 @@ async fn damage_that_comes_after_the_store_was_verified_is_not_served() {
     disk.fail(0, u64::MAX);
     let served = read_room(&store, room(0), Order::OldestFirst).await.unwrap();
     assert!(missing(&sound_messages().await, &served, "verified").contains(&21));
+}
+
+#[tokio::test]
+async fn the_conversion_stops_at_damage_that_came_after_the_store_was_verified() {
+    let bytes = closed_format_1();
+    let sound = sound_messages().await;
+    let damaged_bytes = places(&bytes, b"said 4321");
+    let disk = TestDisk::holding(bytes);
+    let store = open_without_writes(disk.clone());
+    store.verify().await.unwrap();
+    disk.fail(0, 0);
+    damaged_bytes.into_iter().for_each(|at| disk.write(at as u64, b"p").unwrap());
+    eventually("the damage", async || log(&store).health().borrow().is_damaged.then_some(())).await;
+    assert!(is_damage(store.verify().await));
+    let lost = unserved(&store, &sound, "after the conversion stopped").await;
+    assert!(lost.contains(&4321) && lost.len() < MOST_LOST, "{lost:?}");
+    assert!(log(&store).room(room(0)).await.unwrap().bytes > 4000 * 32, "the rows before the damage were sealed");
+    store.close().await;
+
+    let (_, salvaged) = written_by(|file| store::salvage(disk.synced(), file, |_| {})).unwrap();
+    assert_eq!(unserved(&open(salvaged), &sound, "salvaged").await, lost);
 }
 
 #[tokio::test]

@@ -27,6 +27,10 @@ fn finish_maintenance(engine: &mut Engine) -> Result<(), StoreError> {
     maintenance.finish_sealing(engine)?;
     while maintenance.next_due().is_some() {
         maintenance.step(engine, false)?;
+        if maintenance.old_rows == OldRows::Unverified {
+            verifier::verify(engine)?;
+            maintenance.old_rows = OldRows::Sound;
+        }
     }
     Ok(())
 }

@@ -22,6 +22,8 @@ pub struct Maintenance {
     migrating: Vec<VideoId>,
     /// Of that last room, the minute from which its activity may lack envelopes. `None` once none does.
     next_old_minute: Option<u64>,
+    /// The last step in that room met damage. If the next does too, though all pages are sound, the room is left.
+    has_met_damage: bool,
     pub old_rows: OldRows,
 }
 
@@ -97,7 +99,11 @@ impl Maintenance {
             return Ok(());
         }
         let sealed = engine.commit(|transaction| transaction.seal_old_rows(video, pieces));
-        if !sealed_room(engine.readers(), video, sealed)?.is_some_and(|room| room.has_old_rows()) {
+        let room = sealed_room(engine.readers(), video, sealed)?;
+        self.has_met_damage = room.is_none() && !self.has_met_damage;
+        if self.has_met_damage {
+            self.old_rows = OldRows::Unverified;
+        } else if !room.is_some_and(|room| room.has_old_rows()) {
             self.migrating.pop();
             self.next_old_minute = Some(0);
             if self.migrating.is_empty() {

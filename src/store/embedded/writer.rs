@@ -65,17 +65,13 @@ impl Writer {
         if let rooms @ 1.. = maintenance.rooms_to_migrate() {
             tracing::info!(rooms, "converting stored messages to the new format, in the background");
         }
-        let mut verifier = Verifier::default();
-        if maintenance.old_rows == OldRows::Unverified {
-            verifier.start(None);
-        }
         let mut writer = Self {
             queue: Queue::new(engine.readers().clone(), pacing.poll_interval, LONGEST_RETRY),
             engine,
             pacing,
             publisher,
             maintenance,
-            verifier,
+            verifier: Verifier::default(),
             awaiting_purge: Vec::new(),
             next_reopening: Instant::now(),
         };
@@ -91,6 +87,9 @@ impl Writer {
 
     fn run(mut self, inbox: &mpsc::Receiver<Command>) {
         let closed = 'open: loop {
+            if self.maintenance.old_rows == OldRows::Unverified {
+                self.verifier.start(None);
+            }
             let first = match inbox.recv_timeout(self.time_to_wait()) {
                 Err(RecvTimeoutError::Disconnected) => break None,
                 received => received.ok(),

@@ -5,7 +5,7 @@
 
 use super::{
     chunks::Span,
-    schema::{BLOCKS, REMOVALS, StoredRoom},
+    schema::{BLOCKS, OLD_ROWS, REMOVALS, StoredRoom},
     transaction::{PieceSize, Transaction},
 };
 use crate::{
@@ -125,6 +125,8 @@ impl Transaction<'_> {
 
     /// Makes one block of a room's newest rows of format 1, and indexes their removals. Going from the newest means
     /// that whatever removes a sealed message is in the index.
+    ///
+    /// It fails at a damaged page. To go past one would give up the sound rows under it, and could renew its checksum.
     pub fn seal_old_rows(&mut self, video: VideoId, pieces: PieceSize) -> Result<Sealed, StoreError> {
         self.edit_room(video, |transaction, room| {
             let last = room.last_old_row;
@@ -132,8 +134,12 @@ impl Transaction<'_> {
             while room.has_old_rows() && !adjacent.is_full() {
                 let chunk = transaction.chunks(video, room).at(room.last_old_row, Order::NewestFirst)?;
                 let span = chunk.span;
+                let keys = (video.bytes(), span.after + 1)..=(video.bytes(), span.last);
                 match chunk.into_records()? {
                     Some(records) => adjacent.push(records),
+                    None if !transaction.tables.read().has_sound_pages(OLD_ROWS.layout, keys)? => {
+                        return Err(StoreError::damaged(span.unreadable(video)));
+                    }
                     None if adjacent.rows > 0 => break,
                     None => {
                         room.last_old_row = span.after;
