@@ -6,6 +6,9 @@ use serde_json::value::RawValue;
 
 use super::{MessageType, Timestamp};
 
+/// Far above any of YouTube's ids, and short enough for the index of any store.
+const LONGEST_LINGERING_ID: usize = 1024;
+
 /// Fields that most messages lack are boxed, to keep the common ones small.
 #[serde_with::skip_serializing_none]
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -69,7 +72,8 @@ impl Message {
     /// YouTube may repeat it in a ticker or banner for hours after it has scrolled out of the chat.
     pub fn lingers(&self) -> bool {
         use MessageType::{Notice, Pin, Raid};
-        self.counts_as_payment() || (matches!(self.r#type, Pin | Raid | Notice) && !self.replaces)
+        let is_banner = matches!(self.r#type, Pin | Raid | Notice) && !self.replaces;
+        (self.counts_as_payment() || is_banner) && self.id.len() <= LONGEST_LINGERING_ID
     }
 
     /// How many gifts it stands for, if it is a gift.
