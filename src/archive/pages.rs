@@ -1,6 +1,6 @@
 //! Pages of history, and search. Each is a bounded range scan, made in steps so that viewers read in between.
 
-use std::{ops::RangeInclusive, sync::Arc};
+use std::sync::Arc;
 
 use super::{
     row::{Row, rows_of},
@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     model::{Cursor, Error, Position, Timestamp, VideoId},
-    store::{Filter, Log, Order, Priority, ScanLimits, Store},
+    store::{Filter, Log, Order, Priority, ScanLimits, Store, Stretch},
 };
 
 /// How many messages one request looks at.
@@ -66,7 +66,8 @@ pub async fn page(store: &Store, seek: Seek, filter: Filter) -> Result<Page, Err
     if backwards {
         rooms.reverse();
     }
-    for (video, cursors) in rooms {
+    for (place, Stretch { video, cursors }) in rooms.iter().cloned().enumerate() {
+        let store = store.followed_by(&rooms[place + 1..]);
         let mut cursors = if left.is_spent() { cursors } else { store.narrow(video, cursors, &filter).await? };
         while !cursors.is_empty() && !left.is_spent() {
             let (priority, step) = match scanned - left.scanned {
@@ -112,7 +113,8 @@ pub async fn page_by_time(store: &Store, seek: Seek, filter: Filter) -> Result<P
     if backwards {
         rooms.reverse();
     }
-    for (video, _) in rooms {
+    for (place, &Stretch { video, .. }) in rooms.iter().enumerate() {
+        let store = &store.followed_by(&rooms[place + 1..]);
         let at = |cursor| Position { video: crosses_rooms.then_some(video), cursor };
         if left.is_spent() {
             next = Some(at(if backwards { Cursor::MAX } else { 0 }));
@@ -136,13 +138,12 @@ pub async fn page_by_time(store: &Store, seek: Seek, filter: Filter) -> Result<P
 }
 
 /// The rooms that a page may reach, oldest first, and the cursors wanted of each.
-type RoomCursors = Vec<(VideoId, RangeInclusive<Cursor>)>;
-
-async fn rooms_of(store: &Store, seek: Seek) -> Result<(RoomCursors, Option<AsOf>), Error> {
+async fn rooms_of(store: &Store, seek: Seek) -> Result<(Vec<Stretch>, Option<AsOf>), Error> {
     let cursors = |video| {
         let here = |position: &Position| matches!(seek.rooms, Rooms::One(..)) || position.video == Some(video);
         let first = seek.after.filter(here).map_or(1, |after| after.cursor.saturating_add(1));
-        (video, first..=seek.before.filter(here).map_or(Cursor::MAX, |before| before.cursor.saturating_sub(1)))
+        let last = seek.before.filter(here).map_or(Cursor::MAX, |before| before.cursor.saturating_sub(1));
+        Stretch { video, cursors: first..=last }
     };
     let scope = match seek.rooms {
         Rooms::One(video, visibility) => {

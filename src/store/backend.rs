@@ -1,18 +1,36 @@
 //! What differs from one kind of store to another. The rest is in `tables`.
 
+use std::sync::Arc;
+
 use async_trait::async_trait;
 
 use super::{
-    StoreError, Urgency,
+    Order, StoreError, Stretch, Urgency,
     tables::{queue::Queued, table::ReadTables},
 };
 
 pub type Read<'a> = &'a mut dyn FnMut(&dyn ReadTables) -> Result<(), StoreError>;
 
+/// One step of a long read.
+#[derive(Clone)]
+pub struct Step {
+    /// What is left to read of the room. The step takes the first of it.
+    pub stretch: Stretch,
+    pub order: Order,
+    /// What the read will go through afterwards.
+    pub next: Arc<[Stretch]>,
+}
+
 #[async_trait]
 pub trait Backend: Send + Sync {
     /// Runs `read` on one snapshot. It blocks.
     fn read(&self, read: Read) -> Result<(), StoreError>;
+
+    /// The same, on a snapshot that may be an earlier step's. Of the step's room, it has all that this server has read
+    /// or been told of.
+    fn read_step(&self, _step: &Step, read: Read) -> Result<(), StoreError> {
+        self.read(read)
+    }
 
     /// See [`super::Store::is_reachable`].
     fn is_reachable(&self) -> bool {

@@ -1,6 +1,7 @@
 //! The handle that the rest of the server holds, whichever store is behind it: the [`Log`], and the reads that the archive needs beyond it.
 
 mod read_ahead;
+mod reading;
 
 use std::{
     num::NonZero,
@@ -11,11 +12,11 @@ use std::{
 use async_trait::async_trait;
 use tokio::sync::{Mutex, Semaphore, oneshot, watch};
 
+pub use self::reading::Priority;
 use super::{
     backend::Backend,
     block::Selection,
     tables::{
-        contain::contain,
         jobs::{Job, Publisher},
         queue::Queued,
         readers::Readers,
@@ -28,7 +29,7 @@ use crate::{
     model::{Cursor, VideoId},
     store::{
         Change, Committed, Directory, Entry, Filter, Health, JsonSegment, Lease, Log, Minute, Order, Overview, Receipt,
-        RoomRecord, RowChange, Run, Segment, Sequence, Stats, StoreError, Urgency,
+        RoomRecord, RowChange, Run, Segment, Sequence, Stats, StoreError, Stretch, Urgency,
     },
 };
 
@@ -40,15 +41,6 @@ const SCANNED_FOR_JSON: u64 = 8192;
 const OLD_ROWS_FOR_BACKFILL: u64 = 16_384;
 /// Beyond this many minutes, finding their cursors takes longer than it saves.
 const MOST_MINUTES_NARROWED: usize = 20_000;
-
-/// Which queue a read waits in.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Priority {
-    /// It takes about a millisecond.
-    Interactive,
-    /// One step of a search or an export. However many there are, they leave a core to everything else.
-    Bulk,
-}
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Usage {
@@ -62,6 +54,8 @@ pub struct Usage {
 pub struct Store {
     shared: Arc<Shared>,
     lease: Option<Lease>,
+    /// See [`Self::followed_by`].
+    next: Arc<[Stretch]>,
 }
 
 struct Shared {
@@ -92,7 +86,7 @@ impl Store {
             directory: Mutex::default(),
             epoch: format!("{epoch:016x}"),
         };
-        Self { shared: Arc::new(shared), lease: None }
+        Self { shared: Arc::new(shared), lease: None, next: Arc::default() }
     }
 
     pub fn stats(&self) -> &Stats {
@@ -124,12 +118,13 @@ impl Store {
         limits: ScanLimits,
         priority: Priority,
     ) -> Result<Found, StoreError> {
+        let step = (priority == Priority::Bulk).then(|| self.step(video, &cursors, order));
         let scan = move |snapshot: &Snapshot| {
             let mut found = snapshot.scan(video, cursors.clone(), order, &filter, limits, Encoding::Record)?;
             snapshot.add_removals(video, &mut found.segment, u64::MAX)?;
             Ok(found)
         };
-        self.read(priority, scan).await
+        self.read_step(priority, step, scan).await
     }
 
     /// What `sum_up` makes of the messages that the filter wants, in each of the first blocks of `cursors`.
@@ -140,7 +135,9 @@ impl Store {
         filter: Arc<Filter>,
         sum_up: impl Fn(&Selection) -> Result<T, StoreError> + Send + Sync + 'static,
     ) -> Result<Summaries<T>, StoreError> {
-        self.read(Priority::Bulk, move |snapshot| snapshot.summarize(video, &cursors, &filter, &sum_up)).await
+        let step = self.step(video, &cursors, Order::OldestFirst);
+        let summarize = move |snapshot: &Snapshot| snapshot.summarize(video, &cursors, &filter, &sum_up);
+        self.read_step(Priority::Bulk, Some(step), summarize).await
     }
 
     /// The part of `cursors` that can hold messages of the filter's times.
@@ -206,48 +203,6 @@ impl Store {
         self.read(Priority::Interactive, read).await
     }
 
-    /// Runs `read` on a snapshot that is closed before this returns: a stalled socket must never pin freed pages.
-    pub(super) async fn read<T: Send + 'static>(
-        &self,
-        priority: Priority,
-        read: impl Fn(&Snapshot) -> Result<T, StoreError> + Send + Sync + 'static,
-    ) -> Result<T, StoreError> {
-        let queue = match priority {
-            Priority::Interactive => &self.shared.interactive_reads,
-            Priority::Bulk => &self.shared.bulk_reads,
-        };
-        self.read_in(queue, read).await
-    }
-
-    /// After an error that the store can recover from, it runs once more.
-    pub(super) async fn read_in<T: Send + 'static>(
-        &self,
-        queue: &Arc<Semaphore>,
-        read: impl Fn(&Snapshot) -> Result<T, StoreError> + Send + Sync + 'static,
-    ) -> Result<T, StoreError> {
-        let read = Arc::new(read);
-        let attempt = async || {
-            let permit = queue.clone().acquire_owned().await;
-            let shared = self.shared.clone();
-            let read = read.clone();
-            let task = tokio::task::spawn_blocking(move || {
-                let _permit = permit;
-                shared.read(&*read)
-            });
-            task.await.unwrap_or(Err(StoreError::Closed))
-        };
-        let mut outcome = attempt().await;
-        if let Err(error) = &outcome
-            && self.shared.backend.recover_from(error).await
-        {
-            outcome = attempt().await;
-        }
-        if let Err(StoreError::Damaged(what)) = &outcome {
-            self.shared.readers.report_damage(what.clone());
-        }
-        outcome
-    }
-
     async fn read_segment(
         &self,
         video: VideoId,
@@ -276,17 +231,6 @@ impl Store {
     }
 }
 
-impl Shared {
-    fn read<T>(&self, read: impl Fn(&Snapshot) -> Result<T, StoreError>) -> Result<T, StoreError> {
-        let mut output = None;
-        self.backend.read(&mut |tables| {
-            output = Some(contain(|| read(&Snapshot { tables, shared: &self.readers }))?);
-            Ok(())
-        })?;
-        output.ok_or(StoreError::Closed)
-    }
-}
-
 #[async_trait]
 impl Log for Store {
     fn epoch(&self) -> &str {
@@ -310,7 +254,7 @@ impl Log for Store {
     }
 
     fn fenced(&self, lease: Lease) -> Option<Arc<dyn Log>> {
-        Some(Arc::new(Self { shared: self.shared.clone(), lease: Some(lease) }))
+        Some(Arc::new(Self { lease: Some(lease), ..self.clone() }))
     }
 
     fn submit(&self, change: Change, urgency: Urgency) -> Receipt {
@@ -395,12 +339,13 @@ impl Log for Store {
             return ahead.json(&cursors, &filter, bytes);
         }
         let limits = ScanLimits { messages: usize::MAX, bytes, scanned: SCANNED_FOR_JSON };
+        let step = self.step(video, &cursors, Order::OldestFirst);
         let read = move |snapshot: &Snapshot| {
             let found = snapshot.scan(video, cursors.clone(), Order::OldestFirst, &filter, limits, Encoding::Json)?;
             let reached = if found.rest.is_empty() { *cursors.end() } else { found.rest.start() - 1 };
             Ok(JsonSegment { reached, messages: found.segment })
         };
-        self.read(Priority::Interactive, read).await
+        self.read_step(Priority::Interactive, Some(step), read).await
     }
 
     async fn encoded_row(&self, kind: &'static str, name: &str) -> Result<Option<Vec<u8>>, StoreError> {

@@ -30,6 +30,7 @@ mod room_record;
 mod rows;
 mod runs;
 mod segment;
+mod stretch;
 mod tables;
 mod tombstones;
 
@@ -59,6 +60,7 @@ pub use self::{
     rows::Row,
     runs::{Overview, RoomSummary, Run},
     segment::{JsonSegment, Segment},
+    stretch::Stretch,
     tables::{
         scan::{Found, ScanLimits},
         summaries::{Summaries, Summary},

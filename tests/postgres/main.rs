@@ -3,7 +3,9 @@
 mod commands;
 #[path = "../reliability/contents.rs"]
 mod contents;
+mod deleting;
 mod failover;
+mod listing;
 mod load;
 mod outages;
 mod proxy;

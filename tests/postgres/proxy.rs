@@ -1,4 +1,5 @@
-//! Stands before a database on loopback, counts its answers, and can break the connection of a certain commit.
+//! Stands before a database on loopback, counts its answers, and can delay a certain statement or break its
+//! connection.
 
 use std::sync::{
     Arc, Mutex,
@@ -8,7 +9,7 @@ use std::sync::{
 use tokio::{
     io::{AsyncReadExt, AsyncWriteExt},
     net::{TcpListener, TcpStream},
-    sync::mpsc,
+    sync::{Notify, mpsc},
 };
 use tokio_util::task::AbortOnDropHandle;
 
@@ -18,6 +19,8 @@ pub enum Fault {
     LoseAnswer,
     /// The statement is held, and its connection is closed on the node's side only.
     HoldStatement,
+    /// The statement is passed on only after [`Proxy::during_delay`].
+    Delay,
 }
 
 pub struct Proxy {
@@ -29,9 +32,11 @@ pub struct Proxy {
 
 #[derive(Default)]
 struct Shared {
-    armed: Mutex<Option<(&'static str, Fault)>>,
+    armed: Mutex<Option<(Vec<u8>, Fault)>>,
     answers: AtomicUsize,
     stalls: AtomicUsize,
+    is_delaying: Notify,
+    may_go_on: Notify,
 }
 
 /// The message that ends each answer.
@@ -65,8 +70,15 @@ impl Proxy {
     }
 
     /// For the next statement that holds this text.
-    pub fn arm(&self, text: &'static str, fault: Fault) {
-        *self.shared.armed.lock().unwrap() = Some((text, fault));
+    pub fn arm(&self, text: impl Into<Vec<u8>>, fault: Fault) {
+        *self.shared.armed.lock().unwrap() = Some((text.into(), fault));
+    }
+
+    pub async fn during_delay<T>(&self, work: impl Future<Output = T>) -> T {
+        harness::in_time("the delay", self.shared.is_delaying.notified()).await;
+        let output = work.await;
+        self.shared.may_go_on.notify_one();
+        output
     }
 
     /// Waits for the fault, and then until the database has answered whatever was held.
@@ -92,13 +104,18 @@ async fn relay(mut node: TcpStream, mut database: TcpStream, shared: &Shared) ->
                     return std::future::pending().await;
                 }
                 let sent = &up[..len.ok().filter(|len| *len > 0)?];
-                let holds = |(text, _): &mut (&str, Fault)| sent.windows(text.len()).any(|part| part == text.as_bytes());
+                let holds = |(text, _): &mut (Vec<u8>, Fault)| sent.windows(text.len()).any(|part| part == text);
                 let fault = shared.armed.lock().unwrap().take_if(holds);
-                if let Some((_, Fault::HoldStatement)) = fault {
-                    return Some((database, sent.to_vec()));
+                match fault {
+                    Some((_, Fault::HoldStatement)) => return Some((database, sent.to_vec())),
+                    Some((_, Fault::Delay)) => {
+                        shared.is_delaying.notify_one();
+                        shared.may_go_on.notified().await;
+                    }
+                    _ => {}
                 }
                 database.write_all(sent).await.ok()?;
-                if fault.is_some() {
+                if let Some((_, Fault::LoseAnswer)) = fault {
                     until_answered(&mut database).await?;
                     return Some((database, Vec::new()));
                 }

@@ -130,12 +130,28 @@ async fn a_change_under_a_lost_lease_is_fenced_and_the_rest_of_its_commit_is_sto
 }
 
 #[tokio::test(flavor = "multi_thread")]
-async fn an_id_too_long_for_an_index_fails_its_own_change_only() {
+async fn a_payment_is_stored_and_removed_on_either_store_however_long_its_id() {
+    let Some(postgres) = Postgres::shared() else { return };
+    let folder = tempfile::tempdir().unwrap();
+    let payment = messages(&mut Rng::with_seed(1), 500).into_iter().find(Message::lingers).unwrap();
+    // PostgreSQL's text takes two bytes for a zero.
+    let ids = ["\0".repeat(1024), "\0".repeat(1025), "x".repeat(3000)];
+    let payments = ids.map(|id| Message { id, ..payment.clone() }).to_vec();
+    for store in [connect(&postgres.new_database()).await, open_file(folder.path())] {
+        log(&store).commit(Change::appending(room(0), payments.clone(), Vec::new())).await.unwrap();
+        log(&store).commit(Change::removing(room(0), 1)).await.unwrap();
+        let stored = read_room(&store, room(0), Order::OldestFirst).await.unwrap();
+        assert!(stored.values().eq(&payments[1..]));
+        assert_eq!(problems(&store).await, [""; 0]);
+    }
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_name_too_long_for_an_index_fails_its_own_change_only() {
     let Some(postgres) = Postgres::shared() else { return };
     let store = connect(&postgres.new_database()).await;
-    let payment = messages(&mut Rng::with_seed(1), 500).into_iter().find(Message::lingers).unwrap();
-    let long = Change::appending(room(0), vec![Message { id: "x".repeat(3000), ..payment }], Vec::new());
-    let refused = store.submit(long, Urgency::Lazy);
+    let rows = vec![RowChange::put("x".repeat(3000), &QuotaRow(1))];
+    let refused = store.submit(Change { rows, ..saying(room(0), "hello") }, Urgency::Lazy);
     log(&store).commit(saying(room(1), "beside")).await.unwrap();
     assert!(matches!(refused.await.unwrap(), Err(StoreError::NameTooLong(_))));
 }

@@ -8,11 +8,10 @@ use super::{
     block::BlockCount,
     names,
     people::{People, Ranking, SHARDS},
-    stretch::Stretch,
 };
 use crate::{
     model::Tally,
-    store::{Figures, Filter, Store, StoreError, Summary, block::AuthorKey},
+    store::{Figures, Filter, Store, StoreError, Stretch, Summary, block::AuthorKey},
 };
 
 /// Any further givers who have no id count as people of their own.
@@ -67,7 +66,8 @@ impl Count {
     ) -> Result<HashMap<AuthorKey, (u32, u32)>, StoreError> {
         self.totals = Figures::default();
         let mut givers: HashMap<AuthorKey, (u32, u32)> = HashMap::default();
-        for Stretch { video, cursors } in stretches {
+        for (place, Stretch { video, cursors }) in stretches.iter().enumerate() {
+            let store = store.followed_by(&stretches[place + 1..]);
             let mut unread = cursors.clone();
             while !unread.is_empty() {
                 let read = store.summarize(*video, unread, filter.clone(), BlockCount::of).await?;

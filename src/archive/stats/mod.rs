@@ -5,7 +5,6 @@ mod block;
 mod count;
 mod names;
 mod people;
-mod stretch;
 mod writers;
 
 use std::collections::BTreeMap;
@@ -14,11 +13,11 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tokio::sync::Semaphore;
 
-use self::{count::Count, names::Name, people::Ranking, stretch::Stretch};
+use self::{count::Count, names::Name, people::Ranking};
 use super::scope::{Scope, Visibility, rank, visible_room};
 use crate::{
     model::{ChannelId, Coverage, Cursor, Error, VideoId},
-    store::{Entry, Filter, Store},
+    store::{Entry, Filter, Store, Stretch},
 };
 
 /// Each count may hold some 25 MB.

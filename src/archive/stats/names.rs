@@ -4,9 +4,8 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use foldhash::{HashMap, HashSet};
 
-use super::stretch::Stretch;
 use crate::store::{
-    Store, StoreError, Summary,
+    Store, StoreError, Stretch, Summary,
     block::{AuthorKey, Selection, Spellings},
 };
 
@@ -27,7 +26,8 @@ pub async fn of(
         by_block.entry(block).or_default().insert(key);
     }
     let mut names = HashMap::default();
-    for (block, wanted) in by_block {
+    while let Some((block, wanted)) = by_block.pop_first() {
+        let store = &store.followed_by(by_block.keys().map(|next| &blocks[*next as usize]));
         let pick = move |authors: &Spellings, place: usize| {
             let key = authors.identities[place].key.filter(|key| wanted.contains(key))?;
             Some((key, Name { id: authors.id(place), name: String::from_utf8_lossy(authors.name(place)).into() }))
@@ -54,7 +54,8 @@ pub async fn owners(
         let key = Some(authors.identities[place]).filter(|identity| identity.has_id())?.key?;
         Some((*names.get(&AuthorKey::of_name(authors.name(place)))?, key))
     });
-    for stretch in stretches {
+    for (place, stretch) in stretches.iter().enumerate() {
+        let store = &store.followed_by(&stretches[place + 1..]);
         search(store, stretch, &pick, |(name, key), block| {
             owners.insert(name, (key, block.clone()));
         })

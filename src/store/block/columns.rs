@@ -8,7 +8,7 @@ use std::{
 use bincode::{Decode, Encode};
 use zstd::bulk::{Compressor, Decompressor};
 
-use super::layout::Column;
+use super::layout::{Column, ColumnSet};
 use crate::store::{StoreError, rows::BINCODE};
 
 /// Well above what sealing makes, and low enough that a bad block cannot ask for much memory.
@@ -20,8 +20,8 @@ pub trait Source {
     /// Appends that range of the block to `out`.
     fn read(&self, range: Range<usize>, out: &mut Vec<u8>) -> Result<(), StoreError>;
 
-    /// Says that these ranges are about to be read.
-    fn read_ahead(&self, _ranges: &[Range<usize>]) -> Result<(), StoreError> {
+    /// Says that these ranges, which hold these columns, are about to be read.
+    fn read_ahead(&self, _ranges: &[Range<usize>], _columns: ColumnSet) -> Result<(), StoreError> {
         Ok(())
     }
 }
@@ -128,24 +128,29 @@ impl<S: Source> Reader<S> {
         self.directory.authors as usize
     }
 
-    fn parts(&self, column: Column) -> impl Iterator<Item = (Range<usize>, usize)> {
+    /// Where each is stored, and its length when it is decompressed.
+    fn parts(&self, columns: ColumnSet) -> impl Iterator<Item = (Range<usize>, usize)> {
         let mut end = self.data_start;
         self.directory.parts.iter().filter_map(move |part| {
             let start = end;
             end += part.stored_len as usize;
-            (part.column == column as u8).then_some((start..end, part.len as usize))
+            columns.has(part.column).then_some((start..end, part.len as usize))
         })
     }
 
-    pub(super) fn read_ahead(&self, columns: &[Column]) -> Result<(), StoreError> {
-        let parts = columns.iter().flat_map(|column| self.parts(*column));
-        self.source.read_ahead(&parts.map(|(stored, _)| stored).collect::<Vec<_>>())
+    /// In rising order.
+    pub fn ranges_of(&self, columns: ColumnSet) -> Vec<Range<usize>> {
+        self.parts(columns).map(|(stored, _)| stored).collect()
     }
 
-    pub(super) fn read_all_ahead(&self) -> Result<(), StoreError> {
-        let len: usize = self.directory.parts.iter().map(|part| part.stored_len as usize).sum();
-        let data = self.data_start..self.data_start + len;
-        self.source.read_ahead(&[data])
+    pub(super) fn read_ahead(&self, columns: ColumnSet) -> Result<(), StoreError> {
+        self.source.read_ahead(&self.ranges_of(columns), columns)
+    }
+
+    fn parts_to_read(&self, column: Column) -> Result<impl Iterator<Item = (Range<usize>, usize)>, StoreError> {
+        let column = ColumnSet::of(&[column]);
+        self.read_ahead(column)?;
+        Ok(self.parts(column))
     }
 
     fn read_part(&self, stored: Range<usize>, len: usize, out: &mut Vec<u8>) -> Result<(), StoreError> {
@@ -163,7 +168,7 @@ impl<S: Source> Reader<S> {
     }
 
     pub(super) fn bytes_into(&self, column: Column, out: &mut Vec<u8>) -> Result<(), StoreError> {
-        let (stored, len) = self.parts(column).next().unwrap_or((0..0, 0));
+        let (stored, len) = self.parts_to_read(column)?.next().unwrap_or((0..0, 0));
         self.read_part(stored, len, out)
     }
 
@@ -189,7 +194,7 @@ impl<S: Source> Reader<S> {
     {
         let mut numbers = vec![N::from(0); count];
         let mut plane = Vec::new();
-        for ((stored, len), shift) in self.parts(column).zip((0..8 * size_of::<N>()).step_by(8)) {
+        for ((stored, len), shift) in self.parts_to_read(column)?.zip((0..8 * size_of::<N>()).step_by(8)) {
             if len != count {
                 return Err(malformed());
             }

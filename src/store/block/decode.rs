@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use super::{
     columns::{Reader, Source, Strings, malformed},
     ids::{self, CHANNEL_BYTES, MessageId},
-    layout::{Column, author_id, kind, unzigzag},
+    layout::{Column, ColumnSet, author_id, kind, unzigzag},
 };
 use crate::{
     model::MessageType,
@@ -46,7 +46,7 @@ enum AuthorId {
 
 impl<S: Source> Reader<S> {
     pub fn decode(&self) -> Result<Block, StoreError> {
-        self.read_all_ahead()?;
+        self.read_ahead(ColumnSet::ALL)?;
         let rows = self.rows();
         let names = self.strings(Column::AuthorNames, self.authors())?;
         let (author_ids, other_author_ids) = self.author_ids()?;

@@ -141,15 +141,17 @@ impl<'a> Columns<'a> {
     fn compress(self) -> Result<Vec<u8>, StoreError> {
         let dictionary = &self.dictionary;
         let mut block = Writer::new(self.kinds.len(), dictionary.places.len())?;
-        block.bytes(Column::AuthorNames, &dictionary.names, QUICK_LEVEL)?;
-        block.bytes(Column::ChannelIds, &dictionary.channel_ids, QUICK_LEVEL)?;
-        block.bytes(Column::OtherAuthorIds, &dictionary.other_ids, QUICK_LEVEL)?;
+        // Every read takes a block's first piece, and most take only a few columns. So those that are small come first,
+        // and those that are read together stand together.
+        block.bytes(Column::Kinds, &self.kinds, QUICK_LEVEL)?;
+        block.bytes(Column::Tallies, &self.tallies, QUICK_LEVEL)?;
         block.bytes(Column::AuthorIdForms, &dictionary.id_forms, QUICK_LEVEL)?;
+        block.bytes(Column::OtherAuthorIds, &dictionary.other_ids, QUICK_LEVEL)?;
+        block.bytes(Column::ChannelIds, &dictionary.channel_ids, QUICK_LEVEL)?;
+        block.numbers(Column::Authors, &self.authors)?;
+        block.bytes(Column::AuthorNames, &dictionary.names, QUICK_LEVEL)?;
         block.numbers(Column::ProfileLengths, &dictionary.profile_lengths)?;
         block.bytes(Column::Profiles, &dictionary.profiles, QUICK_LEVEL)?;
-        block.numbers(Column::Authors, &self.authors)?;
-        block.bytes(Column::Tallies, &self.tallies, QUICK_LEVEL)?;
-        block.bytes(Column::Kinds, &self.kinds, QUICK_LEVEL)?;
         block.bytes(Column::Texts, &self.texts, TEXT_LEVEL)?;
         block.bytes(Column::Starts, self.starts.map(u64::to_le_bytes).as_flattened(), QUICK_LEVEL)?;
         block.numbers(Column::Times, &self.times)?;

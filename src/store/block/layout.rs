@@ -3,7 +3,7 @@
 /// Stored by number, so the list may only ever grow. A reader passes over a column that it does not know.
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Column {
-    /// The block's dictionary of authors. These three come first, as a search by author reads nothing else.
+    /// The block's dictionary of authors.
     AuthorNames = 0,
     ChannelIds = 1,
     OtherAuthorIds = 2,
@@ -30,6 +30,30 @@ pub(super) enum Column {
     Starts = 17,
     /// An entry for each payment and each erased message.
     Tallies = 18,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct ColumnSet(u32);
+
+impl ColumnSet {
+    pub const NONE: Self = Self(0);
+    pub const ALL: Self = Self(u32::MAX);
+
+    pub(super) fn of(columns: &[Column]) -> Self {
+        Self(columns.iter().fold(0, |set, column| set | 1 << *column as u8))
+    }
+
+    pub(super) fn has(self, number: u8) -> bool {
+        self.0.checked_shr(number.into()).is_some_and(|bits| bits & 1 == 1)
+    }
+
+    pub fn or(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+
+    pub fn and(self, other: Self) -> Self {
+        Self(self.0 & other.0)
+    }
 }
 
 /// The bits of an entry of [`Column::Kinds`].

@@ -17,6 +17,7 @@ pub use self::{
     columns::{Reader, Source},
     decode::Block,
     encode::encode,
+    layout::ColumnSet,
     selection::{AuthorKey, Selection, Spellings},
 };
 

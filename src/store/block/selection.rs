@@ -7,7 +7,7 @@ use xxhash_rust::xxh3::xxh3_128_with_seed;
 use super::{
     columns::{Reader, Source, Strings, malformed},
     ids::{self, CHANNEL_BYTES},
-    layout::{Column, author_id, kind},
+    layout::{Column, ColumnSet, author_id, kind},
     tallies,
 };
 use crate::{
@@ -93,8 +93,8 @@ impl Source for &dyn Source {
         (**self).read(range, out)
     }
 
-    fn read_ahead(&self, ranges: &[Range<usize>]) -> Result<(), StoreError> {
-        (**self).read_ahead(ranges)
+    fn read_ahead(&self, ranges: &[Range<usize>], columns: ColumnSet) -> Result<(), StoreError> {
+        (**self).read_ahead(ranges, columns)
     }
 }
 
@@ -163,7 +163,7 @@ impl<'a> Selection<'a> {
 
     /// Of the whole block.
     pub fn identities(&self) -> Result<Vec<Identity>, StoreError> {
-        self.reader.read_ahead(&[Column::ChannelIds, Column::AuthorIdForms, Column::Authors, Column::Tallies])?;
+        self.reader.read_ahead(ColumnSet::of(&[Column::ChannelIds, Column::AuthorIdForms, Column::Authors]))?;
         let forms = self.reader.codes(Column::AuthorIdForms, self.reader.authors())?;
         let channel_ids = self.reader.bytes(Column::ChannelIds)?;
         let mut channels = channel_ids.as_chunks::<CHANNEL_BYTES>().0.iter();

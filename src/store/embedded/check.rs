@@ -172,6 +172,11 @@ impl Checker<'_> {
         let bytes = self.chunks_between(key, record.removed + 1, record.head)?;
         if let Some(through) = PURGES.get(self.snapshot.tables, key)? {
             self.chunks_between(key, 0, through)?;
+            if record.deleted {
+                let tables = self.snapshot.tables;
+                self.found.lingering += LINGERING.range(tables, (key, 0, "")..=(key, u8::MAX, ""))?.count() as u64;
+                self.found.removals += REMOVALS.range(tables, (key, 0)..=(key, Cursor::MAX))?.count() as u64;
+            }
         }
         self.found.minutes += ACTIVITY.range(self.snapshot.tables, (key, 0)..=(key, u64::MAX))?.count() as u64;
         self.found.removals += tally.removals;

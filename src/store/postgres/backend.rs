@@ -26,12 +26,13 @@ use super::{
     feed::{Feed, Request},
     history,
     link::Link,
+    reader::{KEPT_FOR, Reader},
     snapshot::Snapshot,
     writer::{CLOSE_WITHIN, Command, Writer},
 };
 use crate::store::{
     Pacing, Store, StoreError, Urgency,
-    backend::{Backend, Read},
+    backend::{Backend, Read, Step},
     tables::{self, jobs::Publisher, queue::Queued, schema::random, upkeep::Upkeep},
 };
 
@@ -57,6 +58,7 @@ const SIZE: &str = "
 
 struct Postgres {
     link: Arc<Link>,
+    reader: Arc<Reader>,
     writer: mpsc::Sender<Command>,
     feed: UnboundedSender<Request>,
     stop: CancellationToken,
@@ -92,9 +94,11 @@ impl Store {
             Feed::new(link.clone(), publisher.clone(), requests).run(move || drop(commands.send(Command::Retry)));
         tokio::spawn(stop.clone().run_until_cancelled_owned(follow));
         tokio::spawn(stop.clone().run_until_cancelled_owned(keep_sweeping(link.clone(), writer.clone())));
+        let reader = Arc::new(Reader::new(link.clone(), publisher.clone()));
+        tokio::spawn(stop.clone().run_until_cancelled_owned(keep_expiring(reader.clone())));
 
         let readers = link.readers.clone();
-        let backend = Postgres { link, writer, feed, _stop_when_dropped: stop.clone().drop_guard(), stop };
+        let backend = Postgres { link, reader, writer, feed, _stop_when_dropped: stop.clone().drop_guard(), stop };
         Ok(Self::on(backend, readers, publisher, opened.epoch))
     }
 }
@@ -119,11 +123,29 @@ async fn keep_sweeping(link: Arc<Link>, writer: mpsc::Sender<Command>) {
     }
 }
 
-fn pending_upkeep(link: &Link) -> Result<Upkeep, StoreError> {
+async fn keep_expiring(reader: Arc<Reader>) {
+    loop {
+        sleep(KEPT_FOR).await;
+        reader.expire();
+    }
+}
+
+fn pending_upkeep(link: &Arc<Link>) -> Result<Upkeep, StoreError> {
     Upkeep::pending(&tables::snapshot::Snapshot { tables: &Snapshot::begin(link)?, shared: &link.readers })
 }
 
 impl Postgres {
+    fn reader(&self) -> Result<&Reader, StoreError> {
+        if self.stop.is_cancelled() {
+            return Err(StoreError::Closed);
+        }
+        // Otherwise each read would wait for its own attempt to connect, in a queue.
+        if !self.is_reachable() {
+            return Err(StoreError::away());
+        }
+        Ok(&self.reader)
+    }
+
     async fn ask(&self, command: fn(oneshot::Sender<()>) -> Command) {
         let (reply, done) = oneshot::channel();
         let _ = self.writer.send(command(reply));
@@ -134,14 +156,11 @@ impl Postgres {
 #[async_trait]
 impl Backend for Postgres {
     fn read(&self, read: Read) -> Result<(), StoreError> {
-        if self.stop.is_cancelled() {
-            return Err(StoreError::Closed);
-        }
-        // Otherwise each read would wait for its own attempt to connect, in a queue.
-        if !self.is_reachable() {
-            return Err(StoreError::away());
-        }
-        read(&Snapshot::begin(&self.link)?)
+        self.reader()?.read(read)
+    }
+
+    fn read_step(&self, step: &Step, read: Read) -> Result<(), StoreError> {
+        self.reader()?.read_step(step, read)
     }
 
     fn is_reachable(&self) -> bool {

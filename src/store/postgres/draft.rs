@@ -3,19 +3,21 @@
 use std::{
     cell::RefCell,
     cmp::Ordering,
-    collections::BTreeSet,
+    collections::{BTreeMap, BTreeSet},
     ops::{Bound, RangeBounds, RangeInclusive},
 };
 
 use super::{
     key::Key,
-    snapshot::{Bounds, Rows, RowsByKey, Snapshot, decode_bounds, encode_keys, in_order, owner},
+    ranges::{Bounds, decode_bounds, in_order, owner},
+    snapshot::{Rows, RowsByKey, Snapshot, encode_keys},
 };
 use crate::store::{
     Order, StoreError,
+    block::ColumnSet,
     tables::{
         table::{KeyBounds, Layout, Pairs, PieceKey, ReadTables, Shape},
-        writing::WriteTables,
+        writing::{Deleted, WriteTables},
     },
 };
 
@@ -32,7 +34,7 @@ pub struct Edits {
 }
 
 pub struct Draft<'a> {
-    snapshot: &'a Snapshot<'a>,
+    snapshot: &'a Snapshot,
     pub edits: Edits,
 }
 
@@ -45,7 +47,7 @@ fn subject(table: Layout, key: &Key) -> String {
 }
 
 impl<'a> Draft<'a> {
-    pub fn over(snapshot: &'a Snapshot<'a>) -> Self {
+    pub fn over(snapshot: &'a Snapshot) -> Self {
         Self { snapshot, edits: Edits::default() }
     }
 
@@ -53,14 +55,19 @@ impl<'a> Draft<'a> {
         self.edits.depends_on.borrow_mut().insert(subject);
     }
 
+    fn change(&mut self, subject: String) {
+        self.depend_on(subject.clone());
+        self.edits.changed.insert(subject);
+    }
+
     fn write(&mut self, table: Layout, key: Key, value: Option<Vec<u8>>) {
-        self.depend_on(subject(table, &key));
-        self.edits.changed.insert(subject(table, &key));
+        self.change(subject(table, &key));
         self.edits.writes.insert((table.id, key), value);
     }
 
-    fn rows(&self, table: Layout, keys: Bounds, order: Order) -> Result<Rows<'_>, StoreError> {
-        if let Some(video) = owner(&keys).filter(|_| table.shape != Shape::Catalog) {
+    /// What the draft has written of a range that it reads, and so depends on.
+    fn written_within(&self, table: Layout, keys: &Bounds) -> Vec<(&Key, &Option<Vec<u8>>)> {
+        if let Some(video) = owner(keys).filter(|_| table.shape != Shape::Catalog) {
             self.depend_on(video.to_owned());
         }
         let first = match &keys.0 {
@@ -70,9 +77,11 @@ impl<'a> Draft<'a> {
         let below_end = (Bound::Unbounded, keys.1.clone());
         let written = self.edits.writes.range((table.id, first)..);
         let written = written.take_while(|((id, key), _)| *id == table.id && below_end.contains(key));
-        let written: Vec<_> =
-            written.map(|((_, key), value)| (key, value)).filter(|(key, _)| keys.contains(key)).collect();
-        let mut written = in_order(written.into_iter(), order).peekable();
+        written.map(|((_, key), value)| (key, value)).filter(|(key, _)| keys.contains(key)).collect()
+    }
+
+    fn rows(&self, table: Layout, keys: Bounds, order: Order) -> Result<Rows<'_>, StoreError> {
+        let mut written = in_order(self.written_within(table, &keys).into_iter(), order).peekable();
         let mut stored = self.snapshot.rows(table, keys, order)?.peekable();
 
         Ok(Box::new(std::iter::from_fn(move || {
@@ -102,7 +111,7 @@ impl ReadTables for Draft<'_> {
         self.depend_on(subject(table, &place.1));
         match self.edits.writes.get(&place) {
             Some(written) => Ok(written.clone()),
-            None => self.snapshot.row(table, &place.1),
+            None => self.snapshot.get(table, key),
         }
     }
 
@@ -110,8 +119,8 @@ impl ReadTables for Draft<'_> {
         Ok(encode_keys(table, self.rows(table, decode_bounds(table, keys), order)?))
     }
 
-    fn read_pieces_ahead(&self, keys: &[PieceKey]) -> Result<(), StoreError> {
-        self.snapshot.read_pieces_ahead(keys)
+    fn read_pieces_ahead(&self, keys: &[PieceKey], columns: ColumnSet) -> Result<(), StoreError> {
+        self.snapshot.read_pieces_ahead(keys, columns)
     }
 }
 
@@ -131,26 +140,41 @@ impl WriteTables for Draft<'_> {
         Ok(None)
     }
 
-    fn delete(
+    fn delete(&mut self, table: Layout, keys: RangeInclusive<&[u8]>, deleted: Deleted) -> Result<(), StoreError> {
+        self.delete_first(table, keys, usize::MAX, deleted).map(drop)
+    }
+
+    fn delete_first(
         &mut self,
         table: Layout,
         keys: RangeInclusive<&[u8]>,
-        deleted: &mut dyn FnMut(usize, usize),
-    ) -> Result<(), StoreError> {
+        most: usize,
+        deleted: Deleted,
+    ) -> Result<bool, StoreError> {
         let (first, last) = keys.into_inner();
-        let mut found = Vec::new();
+        let mut found = BTreeMap::new();
+        let mut is_all = true;
         if first == last {
             found.extend(self.get(table, first)?.map(|value| (Key::decode(table.shape, first), value.len())));
         } else {
             let keys = decode_bounds(table, (Bound::Included(first), Bound::Included(last)));
-            for row in self.rows(table, keys, Order::OldestFirst)? {
-                found.push(row.map(|(key, value)| (key, value.len()))?);
+            found = self.snapshot.lengths(table, keys.clone()).take(most).collect::<Result<_, _>>()?;
+            is_all = found.len() < most;
+            for (key, value) in self.written_within(table, &keys) {
+                match value {
+                    Some(value) => found.insert(key.clone(), value.len()),
+                    None => found.remove(key),
+                };
             }
         }
         for (key, value_len) in found {
             deleted(key.encode(table.shape)?.len(), value_len);
             self.write(table, key, None);
         }
-        Ok(())
+        Ok(is_all)
+    }
+
+    fn take_turns_on(&mut self, subject: &'static str) {
+        self.change(subject.into());
     }
 }

@@ -63,10 +63,7 @@ impl Key {
                 let (video, number) = RoomKey::from_bytes(bytes);
                 Self::of_room(video, number)
             }
-            Shape::Piece => {
-                let (video, number, piece) = PieceKey::from_bytes(bytes);
-                Self { piece: piece.into(), ..Self::of_room(video, number) }
-            }
+            Shape::Piece => Self::of_piece(PieceKey::from_bytes(bytes)),
             Shape::Catalog => {
                 let (kind, name) = CatalogKey::from_bytes(bytes);
                 Self::of_row(kind, name)
@@ -82,6 +79,10 @@ impl Key {
     pub fn of_room(video: VideoKey, number: u64) -> Self {
         let owner = String::from_utf8_lossy(&video).into_owned();
         Self { owner, number: number.try_into().unwrap_or(i64::MAX), ..Self::default() }
+    }
+
+    pub fn of_piece((video, last, piece): PieceKey) -> Self {
+        Self { piece: piece.into(), ..Self::of_room(video, last) }
     }
 
     pub fn of_row(kind: &str, name: &str) -> Self {
@@ -135,6 +136,12 @@ pub struct KeyArrays<'a> {
     pub numbers: Vec<i64>,
     pub pieces: Vec<i64>,
     pub names: Vec<&'a str>,
+}
+
+impl KeyArrays<'_> {
+    pub fn values(&self) -> [&(dyn ToSql + Sync); 4] {
+        [&self.owners, &self.numbers, &self.pieces, &self.names]
+    }
 }
 
 impl<'a> FromIterator<&'a Key> for KeyArrays<'a> {

@@ -24,9 +24,19 @@ pub fn columns(table: Layout) -> impl Iterator<Item = (&'static str, Part)> {
 }
 
 /// Holds where a row has the key of `asked`, which has a column for each [`Part`].
-pub fn matches_asked(table: Layout) -> String {
+fn matches_asked(table: Layout) -> String {
     let equal = columns(table).map(|(column, part)| format!("{}.{column} = asked.{}", table.name, part.name()));
     equal.collect::<Vec<_>>().join(" and ")
+}
+
+/// Reads the rows that have the keys of [`super::key::KeyArrays`].
+pub fn select_asked(table: Layout) -> String {
+    format!(
+        "select {0}.* from unnest($1::text[], $2::bigint[], $3::bigint[], $4::text[])
+        as asked (owner, number, piece, name) join {0} on {1}",
+        table.name,
+        matches_asked(table)
+    )
 }
 
 /// Makes the store's part of the schema.

@@ -1,6 +1,7 @@
 //! The store of a cluster, in a PostgreSQL database.
 
 mod backend;
+mod blocks;
 mod commit;
 mod connect;
 mod deadline;
@@ -17,7 +18,10 @@ mod link;
 mod load;
 mod news;
 mod prefetch;
+mod ranges;
+mod reader;
 mod schema;
+mod session;
 mod snapshot;
 mod tls;
 mod url;

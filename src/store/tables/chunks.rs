@@ -4,7 +4,6 @@
 use std::{
     cell::RefCell,
     ops::{Range, RangeInclusive},
-    slice,
 };
 
 use bincode::{Decode, Encode};
@@ -18,7 +17,7 @@ use crate::{
     model::{Cursor, VideoId},
     store::{
         Order, Record, Segment, StoreError,
-        block::{Block, Reader, Source},
+        block::{Block, ColumnSet, Reader, Source},
         rows::BINCODE,
     },
 };
@@ -48,7 +47,7 @@ impl Span {
         format!("{video}: messages {} to {} are unreadable", self.after + 1, self.last)
     }
 
-    fn covers(self, cursor: Cursor) -> bool {
+    pub fn covers(self, cursor: Cursor) -> bool {
         self.after < cursor && cursor <= self.last
     }
 
@@ -136,7 +135,7 @@ pub struct StoredBlock<'a> {
 
 /// One that has been verified.
 struct Piece {
-    number: usize,
+    number: u16,
     stored: Vec<u8>,
     len: usize,
 }
@@ -153,16 +152,8 @@ fn missing_piece() -> StoreError {
 }
 
 impl StoredBlock<'_> {
-    fn piece_key(&self, number: usize) -> Result<PieceKey, StoreError> {
-        Ok((self.video, self.last, u16::try_from(number).map_err(|_| missing_piece())?))
-    }
-
-    fn piece_at(&self, offset: usize) -> Result<usize, StoreError> {
-        offset.checked_div(self.piece_len).ok_or_else(missing_piece)
-    }
-
-    fn read_piece(&self, number: usize) -> Result<Piece, StoreError> {
-        let key = self.piece_key(number)?;
+    fn read_piece(&self, number: u16) -> Result<Piece, StoreError> {
+        let key = (self.video, self.last, number);
         let stored = BLOCKS.stored(self.tables, key)?.ok_or_else(missing_piece)?;
         let envelope = Some(BLOCKS.verify(&key, &stored)?).filter(|piece| piece.serial == self.serial);
         let len = Span::split_from(envelope.ok_or_else(missing_piece)?.value)?.1.len();
@@ -172,10 +163,9 @@ impl StoredBlock<'_> {
 
 impl Source for &StoredBlock<'_> {
     fn read(&self, mut range: Range<usize>, out: &mut Vec<u8>) -> Result<(), StoreError> {
-        self.read_ahead(slice::from_ref(&range))?;
         let mut piece = self.piece.borrow_mut();
         while !range.is_empty() {
-            let number = self.piece_at(range.start)?;
+            let number = piece_at(range.start, self.piece_len)?;
             if piece.number != number {
                 *piece = self.read_piece(number)?;
             }
@@ -187,19 +177,31 @@ impl Source for &StoredBlock<'_> {
         Ok(())
     }
 
-    fn read_ahead(&self, ranges: &[Range<usize>]) -> Result<(), StoreError> {
-        let mut numbers = Vec::new();
-        for range in ranges.iter().filter(|range| !range.is_empty()) {
-            numbers.extend(self.piece_at(range.start)?..=self.piece_at(range.end - 1)?);
-        }
-        numbers.sort_unstable();
-        numbers.dedup();
-        if numbers.iter().all(|number| *number == self.piece.borrow().number) {
-            return Ok(());
-        }
-        let keys = numbers.into_iter().map(|number| self.piece_key(number)).collect::<Result<Vec<_>, _>>()?;
-        self.tables.read_pieces_ahead(&keys)
+    fn read_ahead(&self, ranges: &[Range<usize>], columns: ColumnSet) -> Result<(), StoreError> {
+        let numbers = pieces_at(ranges, self.piece_len)?;
+        let keys: Vec<_> = numbers.into_iter().map(|number| (self.video, self.last, number)).collect();
+        self.tables.read_pieces_ahead(&keys, columns)
     }
+}
+
+fn piece_at(offset: usize, piece_len: usize) -> Result<u16, StoreError> {
+    offset.checked_div(piece_len).and_then(|number| number.try_into().ok()).ok_or_else(missing_piece)
+}
+
+/// The ranges must be in rising order.
+fn pieces_at(ranges: &[Range<usize>], piece_len: usize) -> Result<Vec<u16>, StoreError> {
+    let mut numbers = Vec::new();
+    for range in ranges.iter().filter(|range| !range.is_empty()) {
+        numbers.extend(piece_at(range.start, piece_len)?..=piece_at(range.end - 1, piece_len)?);
+    }
+    numbers.dedup();
+    Ok(numbers)
+}
+
+/// The pieces that hold these columns, of the block that has this first piece.
+pub fn pieces_with(key: PieceKey, first_piece: &[u8], columns: ColumnSet) -> Result<Vec<u16>, StoreError> {
+    let (_, piece) = Span::split_from(BLOCKS.verify(&key, first_piece)?.value)?;
+    pieces_at(&Reader::open(piece)?.ranges_of(columns), piece.len())
 }
 
 /// One room's chunks, in a snapshot or in a write transaction.
@@ -240,9 +242,8 @@ impl<'a> Chunks<'a> {
     }
 
     fn find_block(&self, cursor: Cursor) -> Result<Option<Chunk<'a>>, StoreError> {
-        let keys = (self.video, cursor, 0)..=(self.video, Cursor::MAX, u16::MAX);
-        let Some(first_piece) = BLOCKS.range(self.tables, keys)?.next().transpose()? else { return Ok(None) };
-        let envelope = BLOCKS.verify(&(self.video, first_piece.key().1, 0), &first_piece.bytes)?;
+        let Some((last, first_piece)) = self.first_piece(cursor)? else { return Ok(None) };
+        let envelope = BLOCKS.verify(&(self.video, last, 0), &first_piece)?;
         let (span, piece) = Span::split_from(envelope.value)?;
         let block = StoredBlock {
             tables: self.tables,
@@ -250,9 +251,18 @@ impl<'a> Chunks<'a> {
             last: span.last,
             serial: envelope.serial,
             piece_len: piece.len(),
-            piece: RefCell::new(Piece { number: 0, len: piece.len(), stored: first_piece.bytes }),
+            piece: RefCell::new(Piece { number: 0, len: piece.len(), stored: first_piece }),
         };
         Ok(Some(Chunk { span, contents: Contents::Block(block) }))
+    }
+
+    /// Of the first block that ends at this cursor or later, with its last cursor.
+    fn first_piece(&self, cursor: Cursor) -> Result<Option<(Cursor, Vec<u8>)>, StoreError> {
+        if let Some(found) = self.tables.first_piece_ahead(self.video, cursor)? {
+            return Ok(Some(found));
+        }
+        let keys = (self.video, cursor, 0)..=(self.video, Cursor::MAX, u16::MAX);
+        Ok(BLOCKS.range(self.tables, keys)?.next().transpose()?.map(|piece| (piece.key().1, piece.bytes)))
     }
 
     fn find_in_tail(&self, cursor: Cursor) -> Result<Option<Chunk<'a>>, StoreError> {

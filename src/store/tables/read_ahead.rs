@@ -17,14 +17,20 @@ const ROOMS_WITH_CACHED_RUNS: usize = 128;
 /// So that there are never more entries than a list can hold cheaply.
 const LEAST_WEIGHT: usize = 32 << 10;
 
-/// A room, and how many of its changes had been published before it was read. So what is kept is as new as the feed
-/// of commits.
+/// A room, and the number of its last change that had been published before it was read. So what is kept is as new as
+/// the feed of commits.
 pub type Version = (VideoId, u64);
 
 pub struct ReadAhead {
-    changes: Mutex<HashMap<VideoId, u64>>,
+    changes: Mutex<Changes>,
     runs: Cache<VideoId, Arc<Runs>>,
     messages: Cache<VideoId, Arc<Messages>>,
+}
+
+#[derive(Default)]
+struct Changes {
+    count: u64,
+    last_of_room: HashMap<VideoId, u64>,
 }
 
 struct Runs {
@@ -49,11 +55,18 @@ impl Default for ReadAhead {
 
 impl ReadAhead {
     pub fn note_change(&self, video: VideoId) {
-        *self.changes.lock().entry(video).or_default() += 1;
+        let Changes { count, last_of_room } = &mut *self.changes.lock();
+        *count += 1;
+        last_of_room.insert(video, *count);
+    }
+
+    /// How many have been published, of all rooms.
+    pub fn changes(&self) -> u64 {
+        self.changes.lock().count
     }
 
     pub fn version(&self, video: VideoId) -> Version {
-        (video, self.changes.lock().get(&video).copied().unwrap_or(0))
+        (video, self.changes.lock().last_of_room.get(&video).copied().unwrap_or(0))
     }
 
     pub fn expire(&self) {

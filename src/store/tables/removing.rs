@@ -5,6 +5,7 @@ use std::{collections::BTreeMap, ops::RangeInclusive};
 use super::{
     chunks::{Span, unless_damaged},
     schema::{ACTIVITY, BLOCKS, LINGERING, OLD_ROWS, PURGES, REMOVALS, StoredRoom, TAIL, lingering_key},
+    table::VideoKey,
     transaction::{PieceSize, TailEntry, Transaction},
 };
 use crate::{
@@ -15,6 +16,8 @@ use crate::{
 /// About 4 MB of either.
 const PIECES_PURGED_IN_STEP: usize = 256;
 const OLD_ROWS_PURGED_IN_STEP: usize = 16_384;
+/// Of any other table. A database takes about as long for these.
+const ENTRIES_PURGED_IN_STEP: usize = 2048;
 
 impl Transaction<'_> {
     /// Removes the room's messages up to and including `through`.
@@ -168,7 +171,7 @@ impl Transaction<'_> {
             if room.record.removed < room.record.head {
                 transaction.tables.put(&PURGES, video.bytes(), &encode_row(&room.record.head))?;
             }
-            transaction.clear_indexes(video, room)?;
+            room.removals = 0;
             room.record.removed = room.record.head;
             Change::editing(video, Edit::Deleted).edit(&mut room.record, 0);
             Ok(())
@@ -176,25 +179,40 @@ impl Transaction<'_> {
         Ok(deleted?.0)
     }
 
-    /// Takes some messages of a deleted room out of the tables. Says whether there were any.
+    /// For a room that is made again, which must not find what the purge has yet to take from its indexes.
+    pub(super) fn clear_indexes_of_deleted(&mut self, video: VideoId, room: &mut StoredRoom) -> Result<(), StoreError> {
+        if room.record.head > 0 && PURGES.stored(self.tables.read(), video.bytes())?.is_some() {
+            self.clear_indexes(video, room)?;
+        }
+        Ok(())
+    }
+
+    /// Takes some of a deleted room out of the tables. Says whether there was any.
     pub fn purge(&mut self) -> Result<bool, StoreError> {
         let Some(purge) = PURGES.first(self.tables.read())? else { return Ok(false) };
-        let room = purge.key();
+        let video = purge.key();
         let through: Cursor = purge.decode()?;
-        let video = VideoId::exact(room).ok_or_else(|| StoreError::damaged("a bad video id"))?;
-
-        let old_row = OLD_ROWS.range(self.tables.read(), (room, 0)..=(room, through))?.nth(OLD_ROWS_PURGED_IN_STEP);
-        let mut end = old_row.transpose()?.map(|entry| entry.key().1);
-        if end.is_none() {
-            let piece =
-                BLOCKS.range(self.tables.read(), (room, 0, 0)..=(room, through, u16::MAX))?.nth(PIECES_PURGED_IN_STEP);
-            end = piece.transpose()?.map(|entry| entry.key().1);
-        }
-        let end = end.map_or(through, |end| end.min(through));
-        self.delete_chunks(video, 0..=end)?;
-        if end == through {
-            self.tables.delete(&PURGES, room)?;
+        let room = unless_damaged(|| StoredRoom::read(self.tables.read(), video))?;
+        let is_still_deleted = room.is_some_and(|room| room.record.deleted);
+        if self.purge_chunks(video, through)? && (!is_still_deleted || self.purge_indexes(video)?) {
+            self.tables.delete(&PURGES, video)?;
         }
         Ok(true)
+    }
+
+    /// Says whether all are gone.
+    fn purge_chunks(&mut self, video: VideoKey, through: Cursor) -> Result<bool, StoreError> {
+        let tables = &mut self.tables;
+        Ok(tables.delete_first(&OLD_ROWS, (video, 0)..=(video, through), OLD_ROWS_PURGED_IN_STEP)?
+            && tables.delete_first(&BLOCKS, (video, 0, 0)..=(video, through, u16::MAX), PIECES_PURGED_IN_STEP)?
+            && tables.delete_first(&TAIL, (video, 0)..=(video, through), ENTRIES_PURGED_IN_STEP)?)
+    }
+
+    /// Says whether all are gone.
+    fn purge_indexes(&mut self, video: VideoKey) -> Result<bool, StoreError> {
+        let tables = &mut self.tables;
+        Ok(tables.delete_first(&REMOVALS, (video, 0)..=(video, Cursor::MAX), ENTRIES_PURGED_IN_STEP)?
+            && tables.delete_first(&LINGERING, (video, 0, "")..=(video, u8::MAX, ""), ENTRIES_PURGED_IN_STEP)?
+            && tables.delete_first(&ACTIVITY, (video, 0)..=(video, u64::MAX), ENTRIES_PURGED_IN_STEP)?)
     }
 }

@@ -61,7 +61,12 @@ impl Snapshot<'_> {
         wanted: RangeInclusive<u64>,
         most: usize,
     ) -> Result<Vec<(u64, Minute)>, StoreError> {
+        let room = self.room(video)?.record;
         let mut minutes: Vec<(u64, Minute)> = Vec::new();
+        // Its minutes stay in the table until they are purged.
+        if room.deleted {
+            return Ok(minutes);
+        }
         let keys = (video.bytes(), *wanted.start())..=(video.bytes(), *wanted.end());
         for entry in ACTIVITY.range(self.tables, keys)?.take(most) {
             let entry = entry?;
@@ -69,7 +74,7 @@ impl Snapshot<'_> {
         }
         let last = minutes.last().filter(|_| minutes.len() == most).map_or(*wanted.end(), |(minute, _)| *minute);
         ACTIVITY.verify_pages(self.tables, (video.bytes(), *wanted.start())..=(video.bytes(), last))?;
-        if let Some((open, figures)) = self.room(video)?.record.open_minute.filter(|(open, _)| wanted.contains(open)) {
+        if let Some((open, figures)) = room.open_minute.filter(|(open, _)| wanted.contains(open)) {
             match minutes.binary_search_by_key(&open, |(minute, _)| *minute) {
                 Ok(place) => minutes[place].1.add(&figures),
                 Err(place) => minutes.insert(place, (open, figures)),

@@ -10,7 +10,10 @@ use bincode::Decode;
 use redb::{Key, TableDefinition, Value};
 
 use super::envelope::Envelope;
-use crate::store::{Order, StoreError, rows::decode_row};
+use crate::{
+    model::Cursor,
+    store::{Order, StoreError, block::ColumnSet, rows::decode_row},
+};
 
 pub type VideoKey = [u8; 11];
 /// A video, and a cursor, a minute or a sequence number.
@@ -93,8 +96,14 @@ pub trait ReadTables {
 
     fn range(&self, table: Layout, keys: KeyBounds, order: Order) -> Result<Pairs<'_>, StoreError>;
 
-    /// Says that these pieces of one block are about to be read, so that a store over a network can fetch them at once.
-    fn read_pieces_ahead(&self, _keys: &[PieceKey]) -> Result<(), StoreError> {
+    /// The last cursor and the first piece of the block that covers this cursor, if the store has read it ahead.
+    fn first_piece_ahead(&self, _video: VideoKey, _cursor: Cursor) -> Result<Option<(Cursor, Vec<u8>)>, StoreError> {
+        Ok(None)
+    }
+
+    /// Says that these pieces of one block are about to be read for these columns, so that a store over a network can
+    /// fetch them at once.
+    fn read_pieces_ahead(&self, _keys: &[PieceKey], _columns: ColumnSet) -> Result<(), StoreError> {
         Ok(())
     }
 

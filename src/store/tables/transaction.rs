@@ -79,6 +79,8 @@ impl<'t> Transaction<'t> {
             false => 0,
         };
         if !before.record.was_never_made() && room.record.took_place() != before.record.took_place() {
+            // A listing tells earlier moves from later ones by their serial numbers, which two nodes could both take.
+            self.tables.take_turns_on("the order of rooms");
             room.record.moves.add(self.state.serial, before.record.took_place());
         }
         if room != before {
@@ -96,6 +98,7 @@ impl<'t> Transaction<'t> {
             let before = room.record.clone();
             let head_before = before.head;
             if change.makes_room && room.record.deleted {
+                transaction.clear_indexes_of_deleted(video, room)?;
                 room.record.deleted = false;
                 room.record.serial = transaction.state.serial;
             }

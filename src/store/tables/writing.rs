@@ -1,6 +1,6 @@
 //! What a store must offer for writing its tables, and the count of how much they grow.
 
-use std::ops::RangeInclusive;
+use std::ops::{Bound, RangeInclusive};
 
 use redb::Value;
 
@@ -9,9 +9,12 @@ use super::{
     schema::{BLOCKS, OLD_ROW_OVERHEAD, OLD_ROWS, TAIL},
     table::{Layout, ReadTables, Shaped, Table},
 };
-use crate::store::{Sequence, StoreError};
+use crate::store::{Order, Sequence, StoreError};
 
 pub const PAGE: usize = 4096;
+
+/// Hears the lengths of each key and value that is deleted.
+pub type Deleted<'a> = &'a mut dyn FnMut(usize, usize);
 
 /// Reads see what has been written.
 pub trait WriteTables: ReadTables {
@@ -23,13 +26,25 @@ pub trait WriteTables: ReadTables {
         self.put(table, key, value)
     }
 
-    /// `deleted` hears the lengths of each key and value.
-    fn delete(
+    fn delete(&mut self, table: Layout, keys: RangeInclusive<&[u8]>, deleted: Deleted) -> Result<(), StoreError>;
+
+    /// Deletes about `most` from the start of the range, and says whether it has reached the end.
+    fn delete_first(
         &mut self,
         table: Layout,
         keys: RangeInclusive<&[u8]>,
-        deleted: &mut dyn FnMut(usize, usize),
-    ) -> Result<(), StoreError>;
+        most: usize,
+        deleted: Deleted,
+    ) -> Result<bool, StoreError> {
+        let (first, last) = keys.into_inner();
+        let bounds = (Bound::Included(first), Bound::Included(last));
+        let end = self.range(table, bounds, Order::OldestFirst)?.nth(most).transpose()?.map(|(key, _)| key);
+        self.delete(table, first..=end.as_deref().unwrap_or(last), deleted)?;
+        Ok(end.is_none())
+    }
+
+    /// In a store with several writers, each commit that names this subject has seen all earlier ones that did.
+    fn take_turns_on(&mut self, _subject: &'static str) {}
 }
 
 /// What an entry takes of a file. redb gives a large one a power of two, and splits a full page of small ones.
@@ -95,7 +110,8 @@ impl<'t> Tables<'t> {
 
     pub fn delete<K: Shaped, V: Value>(&mut self, table: &Table<K, V>, key: K::SelfType<'_>) -> Result<(), StoreError> {
         let key = K::as_bytes(&key);
-        self.delete_encoded(table.layout, key.as_ref()..=key.as_ref()).map(drop)
+        let keys = key.as_ref()..=key.as_ref();
+        self.delete_with(table.layout, |store, deleted| store.delete(table.layout, keys, deleted)).map(drop)
     }
 
     /// Says how many there were.
@@ -104,7 +120,26 @@ impl<'t> Tables<'t> {
         table: &Table<K, V>,
         keys: RangeInclusive<K::SelfType<'_>>,
     ) -> Result<u64, StoreError> {
-        self.delete_encoded(table.layout, K::as_bytes(keys.start()).as_ref()..=K::as_bytes(keys.end()).as_ref())
+        let [first, last] = [keys.start(), keys.end()].map(K::as_bytes);
+        let keys = first.as_ref()..=last.as_ref();
+        Ok(self.delete_with(table.layout, |store, deleted| store.delete(table.layout, keys, deleted))?.0)
+    }
+
+    /// See [`WriteTables::delete_first`].
+    pub fn delete_first<K: Shaped, V: Value>(
+        &mut self,
+        table: &Table<K, V>,
+        keys: RangeInclusive<K::SelfType<'_>>,
+        most: usize,
+    ) -> Result<bool, StoreError> {
+        let [first, last] = [keys.start(), keys.end()].map(K::as_bytes);
+        let keys = first.as_ref()..=last.as_ref();
+        Ok(self.delete_with(table.layout, |store, deleted| store.delete_first(table.layout, keys, most, deleted))?.1)
+    }
+
+    /// See [`WriteTables::take_turns_on`].
+    pub fn take_turns_on(&mut self, subject: &'static str) {
+        self.store.take_turns_on(subject);
     }
 
     fn write_enveloped(&mut self, table: Layout, key: &[u8], value: &[u8], is_new: bool) -> Result<(), StoreError> {
@@ -119,17 +154,22 @@ impl<'t> Tables<'t> {
         Ok(())
     }
 
-    fn delete_encoded(&mut self, table: Layout, keys: RangeInclusive<&[u8]>) -> Result<u64, StoreError> {
+    /// Gives how many entries `delete` has reported, beside its own result.
+    fn delete_with<T>(
+        &mut self,
+        table: Layout,
+        delete: impl FnOnce(&mut dyn WriteTables, Deleted) -> Result<T, StoreError>,
+    ) -> Result<(u64, T), StoreError> {
         let mut count = 0;
         let mut freed = 0;
-        self.store.delete(table, keys, &mut |key_len, value_len| {
+        let output = delete(self.store, &mut |key_len, value_len| {
             count += 1;
             freed += cost(table.id, key_len, value_len) as i64;
         })?;
         if count > 0 {
             self.grow(table, -freed);
         }
-        Ok(count)
+        Ok((count, output))
     }
 
     fn grow(&mut self, table: Layout, bytes: i64) {
