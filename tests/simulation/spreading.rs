@@ -4,7 +4,7 @@ use chatspool::{model::Target, record::FollowState};
 
 use crate::{
     nodes::Nodes,
-    server::{Server, channel, video},
+    server::{OWNER, Server, Visitor, channel, video},
     world::{Trouble, World, now, until, video_id},
     youtube::Asked,
 };
@@ -66,6 +66,20 @@ async fn a_throttled_node_keeps_its_chats_if_the_others_have_no_place_for_them()
     let troubles = [(100.0..110.0, Trouble::TooManyRequests(20))];
     let nodes = Nodes::start_troubled(chats(150), (0..150).map(video), &troubles).await;
     until(160.0).await;
+    assert_eq!(nodes.pollers(), [50, 50, 50]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_throttled_node_keeps_its_watched_chats_if_the_others_have_places_only_for_follows() {
+    let troubles = [(300.0..310.0, Trouble::TooManyRequests(20))];
+    let nodes = Nodes::start_troubled(chats(150), [], &troubles).await;
+    let mut viewers = Vec::new();
+    for chat in 0..150 {
+        viewers.push(nodes[1].watch(chat, Visitor(OWNER.0 + 1 + chat as u64)).await.unwrap());
+    }
+    until(299.0).await;
+    assert_eq!(nodes.pollers(), [50, 50, 50]);
+    until(360.0).await;
     assert_eq!(nodes.pollers(), [50, 50, 50]);
 }
 

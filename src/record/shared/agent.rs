@@ -53,6 +53,8 @@ struct Agent {
     unwanted_since: Option<Instant>,
     /// When this node last gave the room to another for want of a place.
     passed_on_at: Option<Instant>,
+    /// Another node could carry on with the room, if one has a place for it.
+    could_move: bool,
 }
 
 enum Role {
@@ -79,6 +81,7 @@ pub async fn run(host: Arc<Host>, registry: Arc<Registry>, video: VideoId, Inbox
         was_watched: false,
         unwanted_since: None,
         passed_on_at: None,
+        could_move: false,
     };
     loop {
         let view = agent.participant.view();
@@ -249,6 +252,7 @@ impl Agent {
             || self.written.viewers > 0
             || self.unwanted_since.is_some()
             || !self.asks.is_empty()
+            || self.could_move
             || self.lacking_place().is_some();
         let role = async {
             match &mut self.role {

@@ -36,7 +36,20 @@ pub struct Host {
     pub accounts: Arc<dyn Accounts>,
     /// For the rooms' real tasks, with a registry of their own.
     pub services: Services,
-    bookings: Mutex<Vec<(NodeId, PlaceKind, Instant)>>,
+    bookings: Mutex<Vec<Booking>>,
+}
+
+/// A place on another node, for a room that is on its way there.
+struct Booking {
+    node: NodeId,
+    kind: PlaceKind,
+    made: Instant,
+}
+
+impl Booking {
+    fn holds(&self) -> bool {
+        self.made.elapsed() < BOOKED_FOR
+    }
 }
 
 impl Host {
@@ -88,18 +101,28 @@ impl Host {
     }
 
     /// Another node where the room would get a place, a free one for choice.
+    pub(super) fn find_place(&self, video: VideoId, kind: PlaceKind) -> Option<NodeId> {
+        self.best_offer(video, kind, &self.bookings.lock())
+    }
+
+    /// The same, and the place counts as taken.
     pub(super) fn book_place(&self, video: VideoId, kind: PlaceKind) -> Option<NodeId> {
-        let rank = self.services.registry.with_wants(video, |wants| wants.claimant(video).rank)?;
         let mut bookings = self.bookings.lock();
-        bookings.retain(|(.., at)| at.elapsed() < BOOKED_FOR);
+        bookings.retain(Booking::holds);
+        let node = self.best_offer(video, kind, &bookings)?;
+        bookings.push(Booking { node, kind, made: Instant::now() });
+        Some(node)
+    }
+
+    fn best_offer(&self, video: VideoId, kind: PlaceKind, bookings: &[Booking]) -> Option<NodeId> {
+        let rank = self.services.registry.with_wants(video, |wants| wants.claimant(video).rank)?;
         let peers = self.node.peers::<[Offer; PlaceKind::ALL.len()]>(PLACES).into_iter().filter(|peer| peer.takes_work);
         let offers = peers.map(|peer| {
-            let booked = bookings.iter().filter(|booking| booking.0 == peer.node && booking.1 == kind).count();
+            let is_here = |booking: &&Booking| booking.node == peer.node && booking.kind == kind && booking.holds();
+            let booked = bookings.iter().filter(is_here).count();
             let offer = peer.value[kind as usize];
             (offer.free.saturating_sub(booked), offer.obtainable[rank as usize].saturating_sub(booked), peer.node)
         });
-        let (.., node) = offers.filter(|(_, obtainable, _)| *obtainable > 0).max()?;
-        bookings.push((node, kind, Instant::now()));
-        Some(node)
+        offers.filter(|(_, obtainable, _)| *obtainable > 0).max().map(|(.., node)| node)
     }
 }

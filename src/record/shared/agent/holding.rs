@@ -120,8 +120,13 @@ impl Agent {
         let is_running = held_room.is_running();
         let report = held_room.report();
         let is_steady = !held_room.owes_answers() && self.is_wanted();
-        let load = |report| load_of(report, is_steady, held_room.is_urgent);
-        self.participant.set_load(report.as_ref().map_or(Load::Fixed, load));
+        let load = report.as_ref().map_or(Load::Fixed, |report| load_of(report, is_steady, held_room.is_urgent));
+        let kind =
+            report.as_ref().and_then(|report| PlaceKind::of_chat(report.status.state)).unwrap_or(PlaceKind::Live);
+        self.could_move = load == Load::Movable;
+        // A node that is not full may still have no place for a room of this kind and rank.
+        let must_stay = self.could_move && self.host.find_place(self.video, kind).is_none();
+        self.participant.set_load(if must_stay { Load::Fixed } else { load });
         // The task reports beside this agent, so it may have been refused since the agent last looked.
         if report.as_ref().and_then(|report| report.status.error.as_ref()).is_some_and(is_fenced) {
             return;
@@ -157,6 +162,7 @@ impl Agent {
     }
 
     fn end(&mut self, successor: Option<NodeId>) {
+        self.could_move = false;
         self.role = match replace(&mut self.role, Role::Standby) {
             Role::Holder(held_room) => Role::Ending(held_room.end().boxed(), successor),
             other => other,
