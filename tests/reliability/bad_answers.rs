@@ -62,7 +62,10 @@ async fn a_replay_page_that_repeats_for_ever_ends_the_room_with_a_gap() {
     let youtube = FakeYoutube::start().await;
     let video = youtube.add(VIDEO, State::Replay);
     let relay = Relay::start(&youtube, "").await;
-    video.set(|video| (video.replay_page, video.replay_repeats_page) = (2, Some(1)));
+    video.set(|video| {
+        video.replay_page = 2;
+        video.replay_repeats_page = Some(1);
+    });
     video.post_all(["a", "b", "c", "d", "e", "f"].map(Action::text));
     let mut stream = relay.api().stream(&format!("videoId={VIDEO}")).await;
     assert_eq!(stream.texts(5).await, ["a", "b", "c", "d", "<gap>"]);

@@ -3,10 +3,10 @@
 use std::{net::SocketAddr, time::Duration};
 
 use fake_youtube::{Action, FakeYoutube};
-use harness::{Process, Relay, eventually, in_time, jump};
+use harness::{Process, Relay, in_time, jump, small_socket};
 use tokio::{
     io::{AsyncReadExt, AsyncWriteExt},
-    net::{TcpSocket, TcpStream},
+    net::TcpStream,
     process::Command,
 };
 
@@ -16,9 +16,7 @@ const STREAM: &str = "GET /v1/stream?videoId=aaaaaaaaaaa HTTP/1.1\r\nhost: local
 const HALF_SENT: &str = "GET /healthz HTTP/1.1\r\nhost: local";
 
 async fn send(address: SocketAddr, request: &str) -> TcpStream {
-    let socket = TcpSocket::new_v4().unwrap();
-    socket.set_recv_buffer_size(4096).unwrap();
-    let mut socket = socket.connect(address).await.unwrap();
+    let mut socket = small_socket(address).await.unwrap();
     // The server may hang up before it has all of a request that is too large.
     let _ = socket.write_all(request.as_bytes()).await;
     socket
@@ -30,10 +28,6 @@ async fn read_until_closed(socket: &mut TcpStream) -> String {
     String::from_utf8_lossy(&answer).into()
 }
 
-async fn wait_for_viewers(relay: &Relay, count: usize) {
-    eventually(&format!("{count} viewers"), async || (relay.viewers(VIDEO) == count).then_some(())).await;
-}
-
 #[tokio::test]
 async fn a_stalled_viewer_delays_nobody_and_is_dropped_after_the_stall_timeout() {
     let youtube = FakeYoutube::start().await;
@@ -41,7 +35,7 @@ async fn a_stalled_viewer_delays_nobody_and_is_dropped_after_the_stall_timeout()
     let relay = Relay::start(&youtube, "--stall-timeout 10m").await;
     let mut stalled = send(relay.server().address(), STREAM).await;
     let mut healthy = relay.api().stream(&format!("videoId={VIDEO}")).await;
-    wait_for_viewers(&relay, 2).await;
+    relay.wait_for_viewers(VIDEO, 2).await;
     for _ in 0..10 {
         video.post_all((0..20).map(|_| Action::text(&"x".repeat(10_000))));
         healthy.messages(20).await;
@@ -51,7 +45,7 @@ async fn a_stalled_viewer_delays_nobody_and_is_dropped_after_the_stall_timeout()
         jump(Duration::from_secs(seconds)).await;
         video.say("still flowing");
         assert_eq!(healthy.texts(1).await, ["still flowing"]);
-        wait_for_viewers(&relay, viewers).await;
+        relay.wait_for_viewers(VIDEO, viewers).await;
     }
     assert!(!read_until_closed(&mut stalled).await.contains("still flowing"));
 }
@@ -67,11 +61,11 @@ async fn a_viewer_that_leaves_or_floods_a_silent_stream_gives_up_its_place() {
         sockets.last().unwrap().readable().await.unwrap();
     }
     drop(sockets.pop());
-    wait_for_viewers(&relay, 2).await;
+    relay.wait_for_viewers(VIDEO, 2).await;
     sockets[0].shutdown().await.unwrap();
-    wait_for_viewers(&relay, 1).await;
+    relay.wait_for_viewers(VIDEO, 1).await;
     let _ = sockets[1].write_all(&[0; 100_000]).await;
-    wait_for_viewers(&relay, 0).await;
+    relay.wait_for_viewers(VIDEO, 0).await;
 }
 
 #[tokio::test]
@@ -79,13 +73,13 @@ async fn headers_get_ten_seconds_however_they_trickle() {
     let relay = Relay::start(&FakeYoutube::start().await, "").await;
     let address = relay.server().address();
     let mut late = [send(address, "").await, send(address, HALF_SENT).await];
-    let mut in_time = send(address, HALF_SENT).await;
+    let mut prompt = send(address, HALF_SENT).await;
     relay.api().get("/healthz").await.ok();
 
     jump(Duration::from_secs(6)).await;
     late[1].write_all(b"h").await.unwrap();
-    in_time.write_all(b"host\r\nconnection: close\r\n\r\n").await.unwrap();
-    assert!(read_until_closed(&mut in_time).await.starts_with("HTTP/1.1 200"));
+    prompt.write_all(b"host\r\nconnection: close\r\n\r\n").await.unwrap();
+    assert!(read_until_closed(&mut prompt).await.starts_with("HTTP/1.1 200"));
 
     jump(Duration::from_secs(5)).await;
     relay.api().get("/healthz").await.ok();

@@ -6,27 +6,17 @@ use chatspool::store::FILE_NAME;
 use fake_youtube::{Action, FakeYoutube};
 use fastrand::Rng;
 use harness::Relay;
-use redb::{Database, ReadableTable, TableDefinition, WriteTransaction};
-use serde_json::{Value, json};
+use redb::{ReadableTable, WriteTransaction};
+use serde_json::json;
 
 use crate::{
     BINARY, VIDEO, run,
+    store_file::{ACTIVITY, BLOCKS, CATALOG, LINGERING, META, OLD_ROWS, REMOVALS, ROOMS, RoomTable, STATE, TAIL, edit},
     stores::{fixture, messages},
 };
 
-type RoomTable = TableDefinition<'static, ([u8; 11], u64), &'static [u8]>;
 type Damage = fn(&WriteTransaction) -> Result<(), redb::Error>;
 
-const META: TableDefinition<&str, u64> = TableDefinition::new("meta");
-const STATE: TableDefinition<(), &[u8]> = TableDefinition::new("state");
-const OLD_ROWS: RoomTable = TableDefinition::new("messages");
-const TAIL: RoomTable = TableDefinition::new("tail");
-const ACTIVITY: RoomTable = TableDefinition::new("activity");
-const REMOVALS: RoomTable = TableDefinition::new("removals");
-const BLOCKS: TableDefinition<([u8; 11], u64, u16), &[u8]> = TableDefinition::new("blocks");
-const LINGERING: TableDefinition<([u8; 11], u8, &str), u64> = TableDefinition::new("lingering");
-const CATALOG: TableDefinition<(&str, &str), &[u8]> = TableDefinition::new("catalog");
-const ROOMS: TableDefinition<[u8; 11], &[u8]> = TableDefinition::new("rooms");
 const ROOM: [u8; 11] = *b"aaaaaaaaaaa";
 const NO_ROOM: [u8; 11] = *b"zzzzzzzzzzz";
 
@@ -38,18 +28,11 @@ async fn assert_found(folder: &Path, words: &str) {
     assert!(fs::read(folder.join(FILE_NAME)).unwrap() == before, "the check changed the store");
 }
 
-fn edit(folder: &Path, damage: impl FnOnce(&WriteTransaction) -> Result<(), redb::Error>) {
-    let database = Database::open(folder.join(FILE_NAME)).unwrap();
-    let transaction = database.begin_write().unwrap();
-    damage(&transaction).unwrap();
-    transaction.commit().unwrap();
-}
-
 async fn assert_each_found(sound: &[u8], damages: &[(&str, Damage)]) {
     let folder = tempfile::tempdir().unwrap();
     for (words, damage) in damages {
         fs::write(folder.path().join(FILE_NAME), sound).unwrap();
-        edit(folder.path(), damage);
+        edit(&folder.path().join(FILE_NAME), damage);
         assert_found(folder.path(), words).await;
     }
 }
@@ -129,13 +112,13 @@ async fn a_damaged_block_is_served_as_a_gap_shows_in_health_stops_backups_and_is
     let mut relay = Relay::start(&youtube, "").await;
     let mut random = Rng::with_seed(1);
     let lines = messages(&mut random, 8500).iter().map(|message| format!("{}\n", json!(message))).collect::<String>();
-    relay.admin().send("POST", &format!("/v1/rooms/{VIDEO}/import"), lines).await.ok();
+    relay.admin().import(VIDEO, lines).await.ok();
     relay.stop().await;
     // Otherwise salvage might find an earlier copy of the messages in a free page.
     assert!(run("compact", relay.folder()).await.status.success());
     let mut bytes = fs::read(relay.folder().join(FILE_NAME)).unwrap();
     let mut lost = 0;
-    edit(relay.folder(), |store| {
+    edit(&relay.folder().join(FILE_NAME), |store| {
         let blocks = store.open_table(BLOCKS)?;
         let (key, piece) = blocks.iter()?.nth(3).unwrap()?;
         lost = key.value().1;
@@ -147,8 +130,7 @@ async fn a_damaged_block_is_served_as_a_gap_shows_in_health_stops_backups_and_is
     assert_found(relay.folder(), &format!("{VIDEO}: messages 1 to {lost} are unreadable")).await;
 
     let assert_gap_and_rest = async |relay: &Relay| {
-        let export = relay.admin().get(&format!("/v1/rooms/{VIDEO}/export")).await;
-        let rows: Vec<Value> = export.text().lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+        let rows = relay.admin().export(VIDEO, "").await;
         assert!(rows[0]["type"] == "gap" && rows.iter().map(|row| row["cursor"].as_u64().unwrap()).eq(lost..=8500));
         let mut stream = relay.api().stream(&format!("videoId={VIDEO}&after=0")).await;
         let first = stream.messages(2).await;

@@ -9,14 +9,14 @@ use tokio::process::Command;
 
 use crate::{BINARY, VIDEO};
 
-struct Scene {
+struct Setup {
     video: Video,
     server: Process,
     folder: TempDir,
     _youtube: FakeYoutube,
 }
 
-impl Scene {
+impl Setup {
     async fn new() -> Option<Self> {
         let library = harness::libfaketime()?;
         let youtube = FakeYoutube::start().await;
@@ -42,33 +42,33 @@ impl Scene {
 
 #[tokio::test]
 async fn a_clock_that_jumps_either_way_changes_no_order_timer_or_deduplication() {
-    let Some(mut scene) = Scene::new().await else { return };
-    let mut stream = scene.server.api().stream(&format!("videoId={VIDEO}")).await;
+    let Some(mut setup) = Setup::new().await else { return };
+    let mut stream = setup.server.api().stream(&format!("videoId={VIDEO}")).await;
     for days in [0, -15_000, 4000, -1, 0] {
-        scene.set_clock(days).await;
+        setup.set_clock(days).await;
         let texts = [format!("paid on day {days}"), format!("said on day {days}")];
-        scene.video.post_all([Action::super_chat("$2.00", &texts[0]), Action::text(&texts[1])]);
+        setup.video.post_all([Action::super_chat("$2.00", &texts[0]), Action::text(&texts[1])]);
         assert_eq!(stream.messages(2).await.iter().map(|frame| frame.text("message")).collect::<Vec<_>>(), texts);
         // The reload brings every earlier message again.
-        scene.video.expire_tokens();
-        scene.video.wait_polls(3).await;
+        setup.video.expire_tokens();
+        setup.video.wait_polls(3).await;
         assert_eq!(stream.frame().await.unwrap().comment.as_deref(), Some("keepalive"));
     }
-    assert!(scene.server.terminate().await.success());
+    assert!(setup.server.terminate().await.success());
     assert_eq!(stream.rest().await, []);
 }
 
 /// A suspend stops the steady clock, so all that a process sees of it is the wall clock's leap.
 #[tokio::test]
 async fn what_was_missed_while_the_machine_slept_is_announced() {
-    let Some(scene) = Scene::new().await else { return };
-    scene.video.set(|video| video.reach = 100);
-    scene.video.say("before");
-    let mut stream = scene.server.api().stream(&format!("videoId={VIDEO}")).await;
-    let gate = scene.video.hold(fake_youtube::Endpoint::LiveChat);
+    let Some(setup) = Setup::new().await else { return };
+    setup.video.set(|video| video.reach = 100);
+    setup.video.say("before");
+    let mut stream = setup.server.api().stream(&format!("videoId={VIDEO}")).await;
+    let gate = setup.video.hold(fake_youtube::Endpoint::LiveChat);
     gate.wait_held(1).await;
-    scene.set_clock(1).await;
-    scene.video.post_all((0..300).map(|number| Action::text(&number.to_string())));
+    setup.set_clock(1).await;
+    setup.video.post_all((0..300).map(|number| Action::text(&number.to_string())));
     gate.open();
     assert_eq!(stream.texts(3).await, ["before", "<gap>", "200"]);
 }

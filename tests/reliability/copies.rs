@@ -13,7 +13,7 @@ async fn add_one(relay: &mut Relay, id: &str) -> (String, u64) {
     relay.restart("").await;
     let line =
         format!(r#"{{"type":"chat","id":"{id}","timestamp":"2026-02-18T12:00:00Z","author":"","message":"{id}"}}"#);
-    relay.admin().send("POST", &format!("/v1/rooms/{VIDEO}/import"), line).await.ok();
+    relay.admin().import(VIDEO, line).await.ok();
     (relay.log().epoch().into(), relay.log().room(VIDEO.parse().unwrap()).await.unwrap().head)
 }
 
@@ -45,7 +45,7 @@ async fn a_copy_of_the_closed_file_or_a_backup_of_format_1_gets_a_new_epoch_and_
 }
 
 #[tokio::test]
-async fn so_does_a_copy_that_takes_the_place_of_a_store_that_was_killed() {
+async fn a_copy_that_takes_the_place_of_a_killed_store_gets_a_new_epoch_and_uses_no_cursor_again() {
     let mut relay = Relay::embedded(&FakeYoutube::start().await);
     add_one(&mut relay, "kept").await;
     relay.stop().await;

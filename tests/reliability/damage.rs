@@ -1,23 +1,17 @@
 //! Damage is never served or backed up as sound, costs only its block, and salvage keeps the rest.
 
-use std::{
-    fs::File,
-    io::{Read, Seek},
-    sync::Arc,
-};
+use std::sync::Arc;
 
 use chatspool::{
-    model::{Cursor, MessageType, VideoId},
-    store::{
-        self, Change, Edit, KeyRow, Log, Loss, Order, QuotaRow, RowAction, RowChange, Salvaged, Store, StoreError,
-    },
+    model::{Cursor, VideoId},
+    store::{self, Change, Edit, KeyRow, Log, Loss, Order, QuotaRow, RowAction, RowChange, Salvaged, Store},
 };
 use fastrand::Rng;
 
 use crate::{
     disk::TestDisk,
     setting,
-    stores::{Contents, Messages, fixture, log, messages, open, plain_key, read_room, room},
+    stores::{Contents, PACING, fixture, log, messages, missing, open, plain_key, read_room, room, written_by},
 };
 
 /// A block takes whole entries of the tail until it has 8,192 messages.
@@ -48,32 +42,9 @@ async fn closed_store(live_messages: usize) -> (Vec<u8>, Contents) {
     (disk.contents().0, contents)
 }
 
-pub fn written_by<T>(write: impl FnOnce(File) -> Result<T, StoreError>) -> Result<(T, Arc<TestDisk>), StoreError> {
-    let mut file = tempfile::tempfile().unwrap();
-    let output = write(file.try_clone().unwrap())?;
-    let mut bytes = Vec::new();
-    file.rewind().and_then(|()| file.read_to_end(&mut bytes)).unwrap();
-    Ok((output, TestDisk::holding(bytes)))
-}
-
 async fn salvage(disk: Arc<TestDisk>, when: &str) -> (Salvaged, Contents) {
     let (salvaged, new) = written_by(|file| store::salvage(disk, file, |_| {})).unwrap();
     (salvaged, Contents::on(&new, when).await.0)
-}
-
-/// Every message that was found is the sound one, and every run that was not has a gap among its cursors. Gives those
-/// that are missing.
-pub fn missing(sound: &Messages, found: &Messages, when: &str) -> Vec<Cursor> {
-    let is_gap = |cursor: &Cursor| found.get(cursor).is_some_and(|message| message.r#type == MessageType::Gap);
-    for (cursor, message) in found.iter().filter(|(cursor, _)| !is_gap(cursor)) {
-        assert_eq!(Some(message), sound.get(cursor), "{when}: message {cursor} is altered");
-    }
-    let missing: Vec<Cursor> =
-        sound.keys().copied().filter(|cursor| !found.contains_key(cursor) || is_gap(cursor)).collect();
-    for run in missing.chunk_by(|one, next| one + 1 == *next) {
-        assert!(run.iter().any(is_gap), "{when}: no gap marks the loss of {} messages from {}", run.len(), run[0]);
-    }
-    missing
 }
 
 /// The losses that salvage reports are the ones that there are. Gives the number of messages.
@@ -111,7 +82,7 @@ async fn with_any_one_bit_flipped_nothing_altered_is_served_and_salvage_keeps_al
 
         let mut unserved = 0;
         let mut has_failed = false;
-        match Store::open(disk(), crate::stores::PACING) {
+        match Store::open(disk(), PACING) {
             Ok(store) => {
                 for (video, (_, messages)) in &sound.rooms {
                     let order = if random.bool() { Order::OldestFirst } else { Order::NewestFirst };

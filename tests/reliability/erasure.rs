@@ -27,7 +27,7 @@ async fn an_erased_person_is_not_served_from_a_backup_wherever_the_disk_fails_du
         "type": "chat", "id": "one", "timestamp": "2026-02-17T12:00:00Z",
         "author": "@ann", "authorId": ann, "message": WORD,
     });
-    relay.admin().send("POST", &format!("/v1/rooms/{VIDEO}/import"), message.to_string()).await.ok();
+    relay.admin().import(VIDEO, message.to_string()).await.ok();
     let backup = relay.admin().get("/v1/backup").await.body.to_vec();
     relay.admin().send("DELETE", &format!("/v1/authors/{ann}"), "").await.ok();
     relay.stop().await;

@@ -1,7 +1,7 @@
 //! `--min-free-space`.
 
 use fake_youtube::FakeYoutube;
-use harness::Relay;
+use harness::{Relay, wait_until};
 
 use crate::{OTHER, VIDEO, disk::TestDisk, id};
 
@@ -18,9 +18,9 @@ async fn unfollowed_rooms_pause_at_twice_the_figure_and_followed_ones_at_it_and_
     let api = relay.api();
     let mut plain_stream = api.stream(&format!("videoId={VIDEO}&backfill=0")).await;
     let mut followed_stream = api.stream(&format!("videoId={OTHER}")).await;
-    relay.admin().send("PUT", &format!("/v1/follows/{OTHER}"), "").await.ok();
-    let is_marked = async || relay.log().room(id(OTHER)).await.unwrap().ever_followed.then_some(());
-    harness::eventually("the follow to be noted", is_marked).await;
+    relay.admin().follow(OTHER).await;
+    let is_marked = async || relay.log().room(id(OTHER)).await.unwrap().ever_followed;
+    wait_until("the follow to be noted", is_marked).await;
 
     disk.state().free_space = 1999;
     assert_eq!(plain_stream.state("paused").await["code"], "STORAGE_FULL");

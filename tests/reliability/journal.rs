@@ -5,10 +5,9 @@ use std::{fs, os::unix::fs::symlink};
 use chatspool::store::{self, FILE_NAME, FileDisk, Log, QuotaRow, RowChange, Store, StoreError, journal_path};
 
 use crate::{
-    damage::written_by,
     disk::TestDisk,
     run,
-    stores::{Contents, PACING, open},
+    stores::{Contents, PACING, open, written_by},
 };
 
 const PAGE: usize = 4096;

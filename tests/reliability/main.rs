@@ -26,6 +26,7 @@ mod salvage;
 mod shutdown;
 mod space;
 mod store_faults;
+mod store_file;
 mod stores;
 mod wear;
 mod witness;

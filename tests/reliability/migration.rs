@@ -9,14 +9,15 @@ use std::{fs, process::Stdio, time::Duration};
 use chatspool::store::{FILE_NAME, KeyRow, Log, Pacing, Store, journal_path};
 use fake_youtube::FakeYoutube;
 use fastrand::Rng;
-use harness::{Process, Relay, eventually};
-use redb::{ReadableDatabase, TableDefinition};
+use harness::{Process, Relay, wait_until};
+use redb::ReadableDatabase;
 use tokio::{process::Command, time::sleep};
 
 use crate::{
     BINARY,
     disk::TestDisk,
     setting,
+    store_file::META,
     stores::{Contents, PACING, fixture, log, room},
 };
 
@@ -26,14 +27,14 @@ const SEALED_BYTES: u64 = 300_000;
 async fn wait_until_sealed(store: &Store) {
     let is_sealed =
         async || store.room(room(0)).await.unwrap().bytes + store.room(room(1)).await.unwrap().bytes < 60_000;
-    eventually("the migration", async || is_sealed().await.then_some(())).await;
+    wait_until("the migration", is_sealed).await;
 }
 
 fn epoch_of_format_1(bytes: &[u8]) -> String {
     let file = tempfile::NamedTempFile::new().unwrap();
     fs::write(&file, bytes).unwrap();
     let database = redb::Database::open(&file).unwrap();
-    let meta = database.begin_read().unwrap().open_table(TableDefinition::<&str, u64>::new("meta")).unwrap();
+    let meta = database.begin_read().unwrap().open_table(META).unwrap();
     format!("{:016x}", redb::ReadableTable::get(&meta, "epoch").unwrap().unwrap().value())
 }
 

@@ -8,11 +8,10 @@ use harness::eventually;
 use redb::{ReadableDatabase, ReadableTable, StorageBackend};
 
 use crate::{
-    damage::{missing, written_by},
     disk::TestDisk,
-    quiet_damage::{ACTIVITY, closed_format_1, flipped, is_damage, places, with_database},
     setting,
-    stores::{Contents, Messages, log, open, read_room, room},
+    store_file::{ACTIVITY, closed_format_1, flipped, places, with_database},
+    stores::{Contents, Messages, is_damage, log, missing, open, read_room, room, written_by},
 };
 
 /// A page holds fewer.

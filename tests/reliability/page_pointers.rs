@@ -7,9 +7,8 @@ use fastrand::Rng;
 
 use crate::{
     BINARY,
-    damage::missing,
     disk::TestDisk,
-    stores::{Contents, log, messages, open, read_room, room},
+    stores::{Contents, log, messages, missing, open, read_room, room},
 };
 
 const PAGE: usize = 4096;

@@ -5,7 +5,7 @@ use std::time::Duration;
 use fake_youtube::FakeYoutube;
 use fastrand::Rng;
 use futures_util::future::join_all;
-use harness::{Relay, eventually};
+use harness::{Relay, wait_until};
 use tokio::time::sleep;
 
 use crate::{
@@ -47,16 +47,16 @@ async fn cut_one_store(seed: u64, cuts: u64) -> usize {
             let Some(mut stream) = stream else { return };
             while witness.hear(&mut stream).await {}
         });
-        let pull_the_plug = async {
+        let cut_power = async {
             tokio::select! {
                 () = chatter(&videos) => {}
-                () = eventually("the cut", async || (disk.state().failures > 0).then_some(())) => {}
+                () = wait_until("the cut", async || disk.state().failures > 0) => {}
                 // A server that hardly writes must not be spared.
                 () = sleep(Duration::from_millis(500)) => disk.fail(0, u64::MAX),
             }
             relay.stop().await;
         };
-        tokio::join!(join_all(watch), pull_the_plug);
+        tokio::join!(join_all(watch), cut_power);
         disk = disk.after_power_cut(&mut random);
         assert_kept(&disk, &witnesses, &format!("SEED={seed}, cut {cut}")).await;
     }

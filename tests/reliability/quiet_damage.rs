@@ -5,21 +5,17 @@ use std::{fs, sync::Arc, time::Duration};
 use chatspool::{
     model::{Message, MessageType, Timestamp},
     record::retention::{Settings, keep_within_limits},
-    store::{self, Change, Log, Order, Store, StoreError},
+    store::{self, Change, Log, Order, Store},
 };
 use fastrand::Rng;
-use harness::eventually;
-use redb::{Database, ReadableDatabase, ReadableTable, TableDefinition, WriteTransaction};
+use harness::wait_until;
+use redb::{ReadableDatabase, ReadableTable, WriteTransaction};
 
 use crate::{
     disk::TestDisk,
-    stores::{Contents, PACING, fixture, log, messages, open, read_room, room},
+    store_file::{self, ACTIVITY, BLOCKS, CATALOG, ROOMS, closed_format_1, flipped, places, with_database},
+    stores::{Contents, PACING, fixture, is_damage, log, messages, open, read_room, room},
 };
-
-const ROOMS: TableDefinition<[u8; 11], &[u8]> = TableDefinition::new("rooms");
-const CATALOG: TableDefinition<(&str, &str), &[u8]> = TableDefinition::new("catalog");
-pub const ACTIVITY: TableDefinition<([u8; 11], u64), &[u8]> = TableDefinition::new("activity");
-const BLOCKS: TableDefinition<([u8; 11], u64, u16), &[u8]> = TableDefinition::new("blocks");
 
 /// The file of a closed store, with a room for each list of messages.
 async fn store_of(rooms: Vec<Vec<Message>>) -> Vec<u8> {
@@ -32,36 +28,11 @@ async fn store_of(rooms: Vec<Vec<Message>>) -> Vec<u8> {
     disk.contents().0
 }
 
-pub fn with_database<T>(bytes: &[u8], work: impl FnOnce(&Database) -> T) -> (T, Vec<u8>) {
+fn edited(bytes: &[u8], edit: impl FnOnce(&WriteTransaction) -> Result<(), redb::Error>) -> Arc<TestDisk> {
     let file = tempfile::NamedTempFile::new().unwrap();
     fs::write(&file, bytes).unwrap();
-    let output = work(&Database::open(&file).unwrap());
-    (output, fs::read(&file).unwrap())
-}
-
-fn edited(bytes: &[u8], edit: impl FnOnce(&WriteTransaction) -> Result<(), redb::Error>) -> Arc<TestDisk> {
-    let ((), bytes) = with_database(bytes, |database| {
-        let transaction = database.begin_write().unwrap();
-        edit(&transaction).unwrap();
-        transaction.commit().unwrap();
-    });
-    TestDisk::holding(bytes)
-}
-
-pub fn places(bytes: &[u8], pattern: &[u8]) -> Vec<usize> {
-    let places: Vec<usize> = memchr::memmem::find_iter(bytes, pattern).collect();
-    assert!(!places.is_empty(), "no {}", pattern.escape_ascii());
-    places
-}
-
-/// Flips a bit of the byte that lies `offset` into the pattern, wherever that is.
-pub fn flipped(mut bytes: Vec<u8>, pattern: &[u8], offset: usize) -> Arc<TestDisk> {
-    places(&bytes, pattern).into_iter().for_each(|at| bytes[at + offset] ^= 4);
-    TestDisk::holding(bytes)
-}
-
-pub fn is_damage<T>(outcome: Result<T, StoreError>) -> bool {
-    matches!(outcome, Err(StoreError::Damaged(_)))
+    store_file::edit(file.path(), edit);
+    TestDisk::holding(fs::read(&file).unwrap())
 }
 
 async fn is_backup_refused(store: &Store) -> bool {
@@ -84,10 +55,10 @@ fn payment_key(messages: &[Message]) -> Vec<u8> {
 async fn retain_until_expired(store: &Store, number: usize) {
     let retain = Some(Duration::from_secs(3600));
     let settings = Settings { retain, max_store_size: None, poll_interval: PACING.poll_interval };
-    let is_expired = async || (store.room(room(number)).await.unwrap().removed == 300).then_some(());
+    let is_expired = async || store.room(room(number)).await.unwrap().removed == 300;
     tokio::select! {
         () = keep_within_limits(store.clone(), settings) => panic!("retention has ended"),
-        () = eventually("the removal", is_expired) => {}
+        () = wait_until("the removal", is_expired) => {}
     }
 }
 
@@ -166,11 +137,6 @@ async fn a_damaged_index_of_payments_is_not_backed_up() {
     assert!(is_backup_refused(&open(disk)).await);
 }
 
-/// As 0.1 leaves it when it is stopped.
-pub fn closed_format_1() -> Vec<u8> {
-    with_database(&fixture("1-killed"), |_| ()).1
-}
-
 #[tokio::test]
 async fn damage_to_messages_of_format_1_shows_and_is_never_sealed_compacted_or_backed_up() {
     let disk = flipped(closed_format_1(), b"said 4321", 0);
@@ -181,7 +147,7 @@ async fn damage_to_messages_of_format_1_shows_and_is_never_sealed_compacted_or_b
     for _ in 0..2 {
         let store = open(disk.clone());
         assert!(read_room(&store, room(0), Order::OldestFirst).await.unwrap().contains_key(&8500));
-        eventually("the damage", async || store.health().borrow().is_damaged.then_some(())).await;
+        wait_until("the damage", async || store.health().borrow().is_damaged).await;
         assert!(is_backup_refused(&store).await);
         let left = log(&store).commit(Change::removing(room(0), 4320)).await.unwrap();
         assert!(left.bytes > 4000 * 32, "the rows were sealed");

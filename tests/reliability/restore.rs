@@ -99,7 +99,7 @@ async fn after_a_restore_new_chats_start_at_1_and_figures_leave_out_the_leap() {
     let import = async |relay: &Relay, video: &str, id: &str| {
         let line =
             format!(r#"{{"type":"chat","id":"{id}","timestamp":"2026-02-17T12:00:00Z","author":"","message":"{id}"}}"#);
-        relay.admin().send("POST", &format!("/v1/rooms/{video}/import"), line).await.ok()["added"].clone()
+        relay.admin().import(video, line).await.ok()["added"].clone()
     };
     import(&relay, VIDEO, "kept").await;
     let backup = relay.admin().get("/v1/backup").await.body;

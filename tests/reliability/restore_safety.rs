@@ -88,7 +88,7 @@ async fn an_id_from_a_lost_live_recording_skips_nothing_of_the_replay_or_file_th
     relay.restart(EXEMPT).await;
 
     relay.api().stream(&format!("videoId={VIDEO}&after=0")).await.rest().await;
-    assert_eq!(relay.admin().send("POST", &format!("/v1/rooms/{OTHER}/import"), file).await.ok()["added"], 30);
+    assert_eq!(relay.admin().import(OTHER, file).await.ok()["added"], 30);
     for (id, last_id) in [VIDEO, OTHER].into_iter().zip(last_ids) {
         let api = relay.api().header("last-event-id", &last_id.to_string());
         let resumed = api.stream(&format!("videoId={id}")).await.messages(1).await;

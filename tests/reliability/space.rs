@@ -5,7 +5,7 @@ use std::{fs, os::unix::fs::MetadataExt};
 use chatspool::store::{Change, Edit, FILE_NAME, Log, Pacing, Store};
 use fake_youtube::FakeYoutube;
 use fastrand::Rng;
-use harness::{Process, Relay, eventually, in_time};
+use harness::{Process, Relay, in_time, wait_until};
 use rustix::process::{Pid, Resource, Rlimit, getrlimit, prlimit};
 
 use crate::{
@@ -59,7 +59,7 @@ async fn max_store_size_keeps_about_that_much_of_the_disk() {
     let mut random = Rng::with_seed(1);
     for number in 0..10 {
         store_a_megabyte(&store, number / 3, &mut random).await;
-        eventually("removal", async || (store.used_space().await.unwrap() <= MOST).then_some(())).await;
+        wait_until("removal", async || store.used_space().await.unwrap() <= MOST).await;
     }
     let backup = relay.admin().get("/v1/backup").await.body.len() as u64;
     assert!((MOST * 6 / 10..MOST * 11 / 10).contains(&backup), "what is kept takes {backup} bytes");

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use fake_youtube::{FakeYoutube, Generator};
-use harness::{Relay, eventually, jump};
+use harness::{Relay, jump, wait_until};
 use tokio::time::{Instant, timeout};
 
 use crate::{
@@ -19,7 +19,9 @@ fn commits(relay: &Relay) -> u64 {
 #[tokio::test]
 async fn an_idle_server_an_empty_poll_a_repeated_backlog_and_a_reader_write_nothing() {
     let youtube = FakeYoutube::start().await;
-    let (video, disk, mut relay) = (youtube.live(VIDEO), TestDisk::formatted(), Relay::stopped(&youtube));
+    let video = youtube.live(VIDEO);
+    let disk = TestDisk::formatted();
+    let mut relay = Relay::stopped(&youtube);
     video.post_all(Generator::new(1).take(20));
     relay.restart_on(disk.clone(), "--poll-interval 2ms").await;
     let at_start = disk.state().writes;
@@ -48,7 +50,8 @@ async fn watched_rooms_share_a_commit_each_quarter_of_a_poll_interval() {
         streams.push(witness.resume(&relay.api()).await);
     }
 
-    let (started, before) = (Instant::now(), commits(&relay));
+    let started = Instant::now();
+    let before = commits(&relay);
     let _ = timeout(Duration::from_millis(600), chatter(&videos)).await;
     for witness in &mut witnesses {
         witness.video.say("the end");
@@ -61,17 +64,20 @@ async fn watched_rooms_share_a_commit_each_quarter_of_a_poll_interval() {
 #[tokio::test]
 async fn an_unwatched_room_commits_once_in_ten_poll_intervals() {
     let youtube = FakeYoutube::start().await;
-    let (video, disk, mut relay) = (youtube.live(VIDEO), TestDisk::formatted(), Relay::stopped(&youtube));
+    let video = youtube.live(VIDEO);
+    let disk = TestDisk::formatted();
+    let mut relay = Relay::stopped(&youtube);
     relay.restart_on(disk.clone(), "--poll-interval 20ms").await;
     relay.api().stream(&format!("videoId={VIDEO}")).await.init().await;
-    eventually("the viewer to leave", async || (relay.viewers(VIDEO) == 0).then_some(())).await;
+    relay.wait_for_viewers(VIDEO, 0).await;
 
-    let (started, before) = (Instant::now(), commits(&relay));
+    let started = Instant::now();
+    let before = commits(&relay);
     for _ in 0..20 {
         video.say("unwatched");
         video.wait_fetched().await;
     }
-    eventually("the lazy commit", async || (stored(&disk, VIDEO).await.len() == 20).then_some(())).await;
+    wait_until("the lazy commit", async || stored(&disk, VIDEO).await.len() == 20).await;
     let made = commits(&relay) - before;
     assert!(made <= started.elapsed().as_millis() as u64 / 200, "{made} commits in {:?}", started.elapsed());
 }
