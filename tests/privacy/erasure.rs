@@ -4,7 +4,7 @@ use std::time::{Duration, UNIX_EPOCH};
 
 use chatspool::store::{Database, Eraser, Pacing, Store};
 use fake_youtube::{Action, Author, DEFAULT_CHANNEL, FakeYoutube, State, Video};
-use harness::{Api, Postgres, Relay, eventually};
+use harness::{Api, Postgres, Relay, wait_until};
 use serde_json::{Value, json};
 
 use crate::support::{holds, run, stored, texts, until};
@@ -66,7 +66,7 @@ fn assert_gone(traces: &[String], from: &[Value]) {
 async fn figures(admin: &Api) -> Value {
     let room = admin.get(ROOM_PATH).await.ok();
     let activity = admin.get(&format!("{ROOM_PATH}/activity")).await.ok();
-    json!([room["messages"], room["payments"], room["paid"], activity["buckets"]])
+    json!([room["messages"], room["paid"], activity["buckets"]])
 }
 
 #[tokio::test]
@@ -153,7 +153,7 @@ async fn neither_a_backlog_nor_a_repair_nor_an_import_brings_them_back_or_adds_a
 
         let new_export = admin.get(&format!("{ROOM_PATH}/export")).await.body;
         for file in [old_export, new_export] {
-            assert_eq!(admin.send("POST", &format!("{ROOM_PATH}/import"), file).await.ok()["added"], 0);
+            assert_eq!(admin.import(VIDEO, file).await.ok()["added"], 0);
         }
         assert_gone(&traces, &stored(&admin, VIDEO).await);
     }
@@ -212,7 +212,7 @@ async fn a_later_import_keeps_its_totals_however_its_times_run_and_adds_nothing_
     };
     let file: String = (0..8200).map(line).collect();
     for added in [8200, 0] {
-        assert_eq!(relay.admin().send("POST", &format!("{ROOM_PATH}/import"), file.clone()).await.ok()["added"], added);
+        assert_eq!(relay.admin().import(VIDEO, file.clone()).await.ok()["added"], added);
     }
     assert_gone(&[NAME.into(), WORD.into()], &stored(&relay.admin(), VIDEO).await);
 }
@@ -231,7 +231,7 @@ async fn a_handle_is_erased_from_every_room_and_a_common_name_only_where_they_us
     let own =
         line("old", "John", Some("john")) + &line("new", "@john", Some("john")) + &line("other", "John", Some("jon"));
     for (video, file) in [("withoutJohn", gifts.clone()), ("withJohnToo", gifts + &own)] {
-        relay.admin().send("POST", &format!("/v1/rooms/{video}/import"), file).await.ok();
+        relay.admin().import(video, file).await.ok();
     }
     relay.admin().send("DELETE", "/v1/authors/john", "").await.ok();
     assert_eq!(texts(&relay.admin(), "withoutJohn").await, ["", "by name"]);
@@ -290,7 +290,7 @@ async fn a_node_erases_from_a_room_that_another_node_is_recording() {
     assert_gone(&traces, &history);
     let window_is_dropped = async || {
         let frames = relay.api().stream(&format!("{ROOM}&after=299")).await.messages(37).await;
-        frames.iter().all(|frame| frame.data["author"] != NAME).then_some(())
+        frames.iter().all(|frame| frame.data["author"] != NAME)
     };
-    eventually("the recording node to drop its window", window_is_dropped).await;
+    wait_until("the recording node to drop its window", window_is_dropped).await;
 }

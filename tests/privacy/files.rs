@@ -3,127 +3,21 @@
 use std::{
     fs::{self, File},
     io::Read,
-    path::{Path, PathBuf},
-    time::Duration,
+    path::Path,
 };
 
 use chatspool::{
-    model::{Amount, ChannelId, Message, MessageType, Timestamp, VideoId},
-    store::{self, Change, Edit, Eraser, FILE_NAME, FileDisk, Log, Pacing, Record, Store, Urgency, journal_path},
+    model::{ChannelId, Message, MessageType, VideoId},
+    store::{Change, Edit, Eraser, FILE_NAME, Log, Record, Urgency, journal_path},
 };
 use fake_youtube::FakeYoutube;
-use harness::{Relay, eventually};
+use harness::{Relay, wait_until};
 use memchr::memmem;
 
-use crate::support::{holds, run};
-
-/// A block keeps an id of this form as text, where it can be searched for.
-const ID: &str = "erasedAuthorsId";
-const NAME: &str = "@annerased";
-/// It is in the text and the id of all that she writes.
-const WORD: &str = "annsword";
-const ZSTD_MAGIC: [u8; 4] = [0x28, 0xB5, 0x2F, 0xFD];
-const ENVELOPE_MAGIC: [u8; 4] = [0x02, 0xFF, 0xC5, 0x9B];
-const ROOMS_TABLE: u8 = 1;
-const BLOCKS_TABLE: u8 = 4;
-
-fn room(number: usize) -> VideoId {
-    VideoId::exact(format!("room{number:07}")).unwrap()
-}
-
-/// Every tenth is hers, and every fourth is paid.
-fn chat(numbers: std::ops::Range<u64>) -> Vec<Message> {
-    let message = |number: u64| {
-        let (author, id, text) = if number.is_multiple_of(10) { (NAME, ID, WORD) } else { ("@bo", "bo", "hello") };
-        let amount = Amount { text: "$1".into(), micros: Some(1_000_000), currency: Some("USD".into()) };
-        let is_paid = number.is_multiple_of(4);
-        Message {
-            r#type: if is_paid { MessageType::Superchat } else { MessageType::Chat },
-            id: format!("{text}-{number}"),
-            timestamp: Timestamp::from_millis(1_771_329_600_000 + 100 * number).unwrap(),
-            author: author.into(),
-            author_id: Some(id.into()),
-            message: text.into(),
-            amount: is_paid.then(|| amount.into()),
-            ..Message::default()
-        }
-    };
-    numbers.map(message).collect()
-}
-
-struct Folder(tempfile::TempDir);
-
-impl Folder {
-    fn new() -> Self {
-        Self(tempfile::tempdir().unwrap())
-    }
-
-    fn file(&self) -> PathBuf {
-        self.0.path().join(FILE_NAME)
-    }
-
-    /// What is queued lazily stays queued for the length of a test.
-    fn open(&self) -> Store {
-        let pacing = Pacing { poll_interval: Duration::from_secs(8), min_free_space: 0 };
-        Store::open(FileDisk::open_or_create(self.0.path()).unwrap(), pacing).unwrap()
-    }
-
-    /// Rooms with her messages in a full block, in a small one, and in the tail.
-    async fn filled(&self, rooms: usize) -> Store {
-        let store = self.open();
-        for video in (0..rooms).map(room) {
-            for numbers in [0..8192, 8192..8500, 8500..8520] {
-                log(&store).commit(Change::appending(video, chat(numbers), Vec::new())).await.unwrap();
-            }
-        }
-        store.close().await;
-        self.open()
-    }
-
-    async fn compact(&self) {
-        let output = run(&FakeYoutube::start().await, self.0.path(), "compact").await;
-        assert!(output.status.success(), "{output:?}");
-    }
-
-    fn assert_sound(&self) {
-        assert_eq!(store::check(FileDisk::open(&self.file(), false).unwrap(), |_, _| {}).unwrap().problems, [""; 0]);
-    }
-
-    fn salvaged(&self) -> (Self, store::Salvaged) {
-        let new = Self::new();
-        let file = File::create_new(new.file()).unwrap();
-        let report = store::salvage(FileDisk::open(&self.file(), false).unwrap(), file, |_| {}).unwrap();
-        (new, report)
-    }
-
-    /// Whether any file has the text, as it is or in any zstd frame, in use or not.
-    fn has(&self, text: &str) -> bool {
-        let has = |bytes: Vec<u8>| holds(&bytes, text) || frames(&bytes).any(|frame| holds(&frame, text));
-        self.0.path().read_dir().unwrap().any(|file| has(fs::read(file.unwrap().path()).unwrap()))
-    }
-
-    /// Spoils the checksum of every value of a table, in use or not.
-    fn damage(&self, table: u8) {
-        let mut bytes = fs::read(self.file()).unwrap();
-        let places: Vec<_> = memmem::find_iter(&bytes, &ENVELOPE_MAGIC).filter(|at| bytes[at + 8] == table).collect();
-        assert!(!places.is_empty());
-        places.into_iter().for_each(|at| bytes[at + 4] ^= 0xFF);
-        fs::write(self.file(), bytes).unwrap();
-    }
-}
-
-/// As much of each as can be read.
-fn frames(bytes: &[u8]) -> impl Iterator<Item = Vec<u8>> {
-    memmem::find_iter(bytes, &ZSTD_MAGIC).map(|at| {
-        let mut frame = Vec::new();
-        let _ = zstd::Decoder::with_buffer(&bytes[at..]).unwrap().single_frame().read_to_end(&mut frame);
-        frame
-    })
-}
-
-fn log(store: &Store) -> &dyn Log {
-    store
-}
+use crate::{
+    folder::{BLOCKS_TABLE, Folder, ID, NAME, ROOMS_TABLE, WORD, chat, log, room},
+    support::{holds, run},
+};
 
 async fn messages(log: &dyn Log, video: VideoId) -> Vec<Message> {
     let mut messages = Vec::new();
@@ -177,12 +71,12 @@ async fn a_command_that_reads_many_rooms_says_so_if_it_leaves_out_a_damaged_one(
     let chats = tempfile::tempdir().unwrap();
     let export = format!("export --all -o {}", chats.path().display());
     for words in [&*export, "rooms", "search hello", "search hello --channel @club", "stats @club"] {
-        let output = run(&youtube, folder.0.path(), words).await;
+        let output = run(&youtube, folder.path(), words).await;
         let says_so = holds(&output.stderr, "leaves out 1 room: room0000001");
         assert!(output.status.code() == Some(4) && says_so, "{words}: {output:?}");
     }
     assert_eq!(chats.path().read_dir().unwrap().count(), 2, "one chat, and its description");
-    let erased = run(&youtube, folder.0.path(), &format!("erase {ID}")).await;
+    let erased = run(&youtube, folder.path(), &format!("erase {ID}")).await;
     assert!(
         !erased.status.success() && holds(&erased.stderr, "all but the messages that cannot be read"),
         "{erased:?}"
@@ -273,8 +167,8 @@ async fn an_erasure_that_a_crash_cuts_short_is_finished_by_the_next_start_or_by_
     let mut relay = Relay::embedded(&youtube);
     copy_as_if_killed(&folder.file(), &relay.folder().join(FILE_NAME));
     relay.restart("").await;
-    let is_done = async || relay.log().erasures().await.unwrap().unfinished().is_empty().then_some(());
-    eventually("the erasure to be finished", is_done).await;
+    let is_done = async || relay.log().erasures().await.unwrap().unfinished().is_empty();
+    wait_until("the erasure to be finished", is_done).await;
     for number in 0..3 {
         assert_eq!(count_erased(relay.log(), room(number)).await, 852);
     }

@@ -19,7 +19,7 @@ async fn the_export_of_a_private_room_makes_a_private_room() {
     let export = first.admin().get(&format!("{ROOM_PATH}/export")).await.body;
 
     let second = Relay::start(&site.youtube, "").await;
-    second.admin().send("POST", &format!("{ROOM_PATH}/import"), export).await.ok();
+    second.admin().import(VIDEO, export).await.ok();
     assert_eq!(texts(&second.admin(), VIDEO).await, ["for members"]);
     second.api().get(&format!("{ROOM_PATH}/export")).await.assert_error(404, "NOT_FOUND");
 }

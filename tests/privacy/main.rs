@@ -3,6 +3,7 @@
 mod cookies;
 mod erasure;
 mod files;
+mod folder;
 mod imports;
 mod members;
 #[expect(dead_code, reason = "the tests of outputs use the rest")]

@@ -4,34 +4,33 @@ use std::{fs, path::PathBuf};
 
 use chatspool::store::FILE_NAME;
 use fake_youtube::{Author, FakeYoutube};
-use harness::Relay;
+use harness::{Relay, wait_until};
 use serde_json::json;
 use tempfile::TempDir;
 
-use crate::support::{holds, run, texts};
+use crate::support::{LIST, holds, run, texts};
 
 const VIDEO: &str = "aaaaaaaaaaa";
 const NAME: &str = "@annerased";
 const WORD: &str = "annsword";
-pub const LIST: &str = "erased-and-revoked";
 
 /// A stopped server that has erased her, and its backup from before that.
-struct Scene {
+struct Setup {
     youtube: FakeYoutube,
     relay: Relay,
     backups: TempDir,
 }
 
-impl Scene {
+impl Setup {
     async fn new(relay: fn(&FakeYoutube) -> Relay) -> Self {
         let youtube = FakeYoutube::start().await;
-        let mut scene = Self { relay: relay(&youtube), youtube, backups: tempfile::tempdir().unwrap() };
-        scene.relay.restart("").await;
-        scene.import(&[("one", NAME, WORD, 2026), ("two", "@bo", "hello", 2026)]).await;
-        scene.back_up().await;
-        scene.erase().await;
-        scene.relay.stop().await;
-        scene
+        let mut setup = Self { relay: relay(&youtube), youtube, backups: tempfile::tempdir().unwrap() };
+        setup.relay.restart("").await;
+        setup.import(&[("one", NAME, WORD, 2026), ("two", "@bo", "hello", 2026)]).await;
+        setup.back_up().await;
+        setup.erase().await;
+        setup.relay.stop().await;
+        setup
     }
 
     async fn import(&self, messages: &[(&str, &str, &str, u32)]) {
@@ -43,7 +42,7 @@ impl Scene {
             format!("{message}\n")
         };
         let file: String = messages.iter().map(line).collect();
-        self.relay.admin().send("POST", &format!("/v1/rooms/{VIDEO}/import"), file).await.ok();
+        self.relay.admin().import(VIDEO, file).await.ok();
     }
 
     async fn erase(&self) {
@@ -79,52 +78,52 @@ impl Scene {
 
 #[tokio::test]
 async fn a_backup_that_is_copied_into_place_is_not_served_until_they_are_erased_from_it() {
-    let mut scene = Scene::new(Relay::embedded).await;
-    let list = fs::read(scene.relay.folder().join(LIST)).unwrap();
+    let mut setup = Setup::new(Relay::embedded).await;
+    let list = fs::read(setup.relay.folder().join(LIST)).unwrap();
     assert!(!holds(&list, NAME) && !holds(&list, &Author::new(NAME).channel_id));
-    scene.copy_backup_in();
-    assert!(!scene.run(&format!("export {VIDEO}")).await.contains(WORD));
-    scene.copy_backup_in();
-    scene.run("compact").await;
-    assert!(!holds(&fs::read(scene.relay.folder().join(FILE_NAME)).unwrap(), WORD));
-    scene.copy_backup_in();
-    assert_eq!(scene.texts_at_start().await, ["hello"]);
+    setup.copy_backup_in();
+    assert!(!setup.run(&format!("export {VIDEO}")).await.contains(WORD));
+    setup.copy_backup_in();
+    setup.run("compact").await;
+    assert!(!holds(&fs::read(setup.relay.folder().join(FILE_NAME)).unwrap(), WORD));
+    setup.copy_backup_in();
+    assert_eq!(setup.texts_at_start().await, ["hello"]);
 
     // This backup knows of her first erasure, and not of her second.
-    scene.import(&[("three", NAME, "back again", 2099)]).await;
-    scene.back_up().await;
-    scene.relay.stop().await;
-    scene.copy_backup_in();
-    assert_eq!(scene.texts_at_start().await, ["hello", "back again"]);
-    scene.erase().await;
-    scene.relay.stop().await;
-    scene.copy_backup_in();
-    assert_eq!(scene.texts_at_start().await, ["hello"]);
+    setup.import(&[("three", NAME, "back again", 2099)]).await;
+    setup.back_up().await;
+    setup.relay.stop().await;
+    setup.copy_backup_in();
+    assert_eq!(setup.texts_at_start().await, ["hello", "back again"]);
+    setup.erase().await;
+    setup.relay.stop().await;
+    setup.copy_backup_in();
+    assert_eq!(setup.texts_at_start().await, ["hello"]);
 }
 
 #[tokio::test]
 async fn restore_leaves_nothing_of_them_in_the_new_file_if_the_old_store_or_the_list_is_left() {
     for destroyed in [LIST, FILE_NAME] {
-        let mut scene = Scene::new(Relay::embedded).await;
-        assert!(holds(&fs::read(scene.backup()).unwrap(), WORD), "the search would find nothing anyway");
-        fs::write(scene.relay.folder().join(destroyed), "ruined for good").unwrap();
-        let said = scene.run(&format!("restore {}", scene.backup().display())).await;
+        let mut setup = Setup::new(Relay::embedded).await;
+        assert!(holds(&fs::read(setup.backup()).unwrap(), WORD), "the search would find nothing anyway");
+        fs::write(setup.relay.folder().join(destroyed), "ruined for good").unwrap();
+        let said = setup.run(&format!("restore {}", setup.backup().display())).await;
         assert!(said.contains("erasure of 1 author"), "{said}");
-        assert!(!holds(&fs::read(scene.relay.folder().join(FILE_NAME)).unwrap(), WORD), "{destroyed}");
-        scene.run("check").await;
-        assert_eq!(scene.texts_at_start().await, ["hello"]);
+        assert!(!holds(&fs::read(setup.relay.folder().join(FILE_NAME)).unwrap(), WORD), "{destroyed}");
+        setup.run("check").await;
+        assert_eq!(setup.texts_at_start().await, ["hello"]);
     }
 }
 
 #[tokio::test]
 async fn a_backup_that_is_loaded_into_a_database_is_without_them() {
     let Some(postgres) = harness::Postgres::shared() else { return };
-    let scene = Scene::new(Relay::stopped).await;
+    let setup = Setup::new(Relay::stopped).await;
     let url = postgres.new_database();
-    scene.run(&format!("restore {} --database-url {url}", scene.backup().display())).await;
-    let mut elsewhere = Relay::embedded(&scene.youtube);
+    setup.run(&format!("restore {} --database-url {url}", setup.backup().display())).await;
+    let mut elsewhere = Relay::embedded(&setup.youtube);
     elsewhere.restart(&format!("--database-url {url}")).await;
     assert_eq!(texts(&elsewhere.admin(), VIDEO).await, ["", "hello"]);
     let list = elsewhere.folder().join(LIST);
-    harness::eventually("the node's own copy of the list", async || list.exists().then_some(())).await;
+    wait_until("the node's own copy of the list", async || list.exists()).await;
 }

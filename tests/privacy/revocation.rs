@@ -4,14 +4,14 @@ use std::{fs, path::PathBuf};
 
 use chatspool::store::FILE_NAME;
 use fake_youtube::FakeYoutube;
-use harness::Relay;
+use harness::{Relay, wait_until};
 use serde_json::json;
 use tempfile::TempDir;
 
-use crate::{restore::LIST, support::run};
+use crate::support::{LIST, run};
 
 /// A stopped server that has revoked one of its two keys, and its backup from before that.
-struct Scene {
+struct Setup {
     youtube: FakeYoutube,
     relay: Relay,
     revoked: String,
@@ -19,22 +19,18 @@ struct Scene {
     backups: TempDir,
 }
 
-impl Scene {
+impl Setup {
     async fn new(relay: fn(&FakeYoutube) -> Relay) -> Self {
         let youtube = FakeYoutube::start().await;
         let mut relay = relay(&youtube);
         relay.restart("").await;
-        let new_key = async |name: &str| {
-            let key = relay.admin().send("POST", "/v1/keys", json!({ "name": name }).to_string()).await.ok();
-            key["token"].as_str().unwrap().to_owned()
-        };
-        let revoked = new_key("revoked").await;
-        let kept = new_key("kept").await;
-        let mut scene = Self { youtube, relay, revoked, kept, backups: tempfile::tempdir().unwrap() };
-        fs::write(scene.backup(), scene.relay.admin().get("/v1/backup").await.body).unwrap();
-        scene.relay.admin().send("DELETE", "/v1/keys/revoked", "").await.ok();
-        scene.relay.stop().await;
-        scene
+        let revoked = relay.admin().new_key(json!({ "name": "revoked" })).await;
+        let kept = relay.admin().new_key(json!({ "name": "kept" })).await;
+        let mut setup = Self { youtube, relay, revoked, kept, backups: tempfile::tempdir().unwrap() };
+        fs::write(setup.backup(), setup.relay.admin().get("/v1/backup").await.body).unwrap();
+        setup.relay.admin().send("DELETE", "/v1/keys/revoked", "").await.ok();
+        setup.relay.stop().await;
+        setup
     }
 
     fn backup(&self) -> PathBuf {
@@ -57,25 +53,25 @@ impl Scene {
 #[tokio::test]
 async fn restore_keeps_a_key_revoked_if_the_old_store_or_the_list_is_left() {
     for destroyed in [LIST, FILE_NAME] {
-        let mut scene = Scene::new(Relay::embedded).await;
-        fs::write(scene.relay.folder().join(destroyed), "ruined for good").unwrap();
-        let said = scene.restore("").await;
+        let mut setup = Setup::new(Relay::embedded).await;
+        fs::write(setup.relay.folder().join(destroyed), "ruined for good").unwrap();
+        let said = setup.restore("").await;
         assert!(said.contains("revocation of 1 key") && !said.contains("salvage"), "{said}");
         assert_eq!(said.contains(&format!("{LIST}: it is damaged")), destroyed == LIST, "{said}");
-        scene.relay.restart("").await;
-        scene.assert_revoked_on(&scene.relay).await;
+        setup.relay.restart("").await;
+        setup.assert_revoked_on(&setup.relay).await;
     }
 }
 
 #[tokio::test]
 async fn a_backup_that_is_loaded_into_a_database_is_without_the_key_on_every_node() {
     let Some(postgres) = harness::Postgres::shared() else { return };
-    let scene = Scene::new(Relay::stopped).await;
+    let setup = Setup::new(Relay::stopped).await;
     let url = postgres.new_database();
-    scene.restore(&format!(" --database-url {url}")).await;
-    let mut elsewhere = Relay::embedded(&scene.youtube);
+    setup.restore(&format!(" --database-url {url}")).await;
+    let mut elsewhere = Relay::embedded(&setup.youtube);
     elsewhere.restart(&format!("--database-url {url}")).await;
-    scene.assert_revoked_on(&elsewhere).await;
+    setup.assert_revoked_on(&elsewhere).await;
     let list = elsewhere.folder().join(LIST);
-    harness::eventually("the node's own copy of the list", async || list.exists().then_some(())).await;
+    wait_until("the node's own copy of the list", async || list.exists()).await;
 }

@@ -6,7 +6,7 @@ use std::{
 };
 
 use fake_youtube::{Account, Control, Endpoint, FakeYoutube, Request, State, Video};
-use harness::{Api, Relay, eventually, in_time};
+use harness::{Api, Relay, in_time, wait_until};
 use serde_json::Value;
 use tempfile::TempDir;
 
@@ -15,6 +15,8 @@ pub const VIDEO: &str = "membersOnly";
 pub const ROOM: &str = "videoId=membersOnly";
 /// It is in the value of every cookie.
 pub const SECRET: &str = "c00kieS3cret";
+/// The file in the data folder that outlasts a restore.
+pub const LIST: &str = "erased-and-revoked";
 
 /// A fake YouTube at which a member is signed in, and the file with that member's cookies.
 pub struct Site {
@@ -68,14 +70,12 @@ pub fn signed(control: &Control) -> Vec<Request> {
 /// Waits until the answer to `path` has this value at `pointer`.
 pub async fn until(api: &Api, path: &str, pointer: &str, value: impl Into<Value>) {
     let value = value.into();
-    let is_there = async || (api.get(path).await.json().pointer(pointer) == Some(&value)).then_some(());
-    eventually(&format!("{path} to have {value} at {pointer}"), is_there).await;
+    let is_there = async || api.get(path).await.json().pointer(pointer) == Some(&value);
+    wait_until(&format!("{path} to have {value} at {pointer}"), is_there).await;
 }
 
 pub async fn stored(api: &Api, video: &str) -> Vec<Value> {
-    let export = api.get(&format!("/v1/rooms/{video}/export")).await;
-    assert_eq!(export.status, 200, "{}", export.text());
-    export.text().lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+    api.export(video, "").await
 }
 
 pub async fn texts(api: &Api, video: &str) -> Vec<String> {
