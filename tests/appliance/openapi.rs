@@ -14,7 +14,7 @@ use serde_json::{Value, json};
 
 use crate::{
     ROOM, VIDEO,
-    receiver::{Mood, Receiver},
+    receiver::{Receiver, Reply},
     schema::{Document, listed},
 };
 
@@ -200,7 +200,7 @@ async fn every_route_is_described_and_answers_as_described() {
     let output = json!({ "url": receiver.url(), "events": ["chat"], "q": ["hi"] }).to_string();
     audit.ask(&admin, "PUT /v1/outputs/{name}", "a", &output, 200).await;
     audit.ask(&admin, "POST /v1/outputs/{name}/test", "a", "", 204).await;
-    receiver.set(Mood::Status(500));
+    receiver.set(Reply::Status(500));
     audit.ask(&admin, "POST /v1/outputs/{name}/test", "a", "", 502).await;
     audit.ask(&admin, "GET /v1/outputs", "", "", 200).await;
     audit.ask(&admin, "DELETE /v1/outputs/{name}", "a", "", 204).await;

@@ -7,7 +7,7 @@ use harness::{Process, in_time};
 use tokio::{io::AsyncWriteExt, process::Command};
 
 use crate::{
-    receiver::{Mood, Receiver},
+    receiver::{Receiver, Reply},
     support::*,
 };
 
@@ -41,7 +41,7 @@ async fn an_output_that_is_made_without_a_server_sends_once_one_runs() {
     let _server = Process::start(BINARY, &youtube.url(), folder.path(), "").await;
     assert_eq!(receiver.events(1).await, ["stream.live"]);
     assert!(outputs("list --json").await.1.contains(r#""state":"ok""#));
-    receiver.set(Mood::Status(401));
+    receiver.set(Reply::Status(401));
     let (code, _, said) = outputs("test hook").await;
     assert!(code == 5 && said.contains("401 Unauthorized. Check the credentials"), "{said}");
     assert_eq!(outputs(&format!("add hook {} --events liev", receiver.url())).await.0, 2);

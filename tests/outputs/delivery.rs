@@ -8,11 +8,11 @@ use chatspool::{
     store::{QuotaRow, RowChange},
 };
 use fake_youtube::{Action, Author, DEFAULT_CHANNEL, Endpoint, FakeYoutube, State};
-use harness::{Relay, eventually};
+use harness::{Relay, wait_until};
 use serde_json::json;
 
 use crate::{
-    receiver::{Mood, Receiver},
+    receiver::{Receiver, Reply},
     support::*,
 };
 
@@ -49,7 +49,7 @@ async fn an_output_starts_when_it_is_made() {
     let relay = Relay::start(&youtube, "").await;
     let mut receiver = Receiver::start().await;
     new.say("in the backlog");
-    relay.admin().send("PUT", &format!("/v1/follows/{VIDEO}"), "").await.ok();
+    relay.admin().follow(VIDEO).await;
     recorded.say("stored already");
     recorded.wait_acknowledged().await;
 
@@ -64,13 +64,13 @@ async fn an_output_starts_when_it_is_made() {
 
 #[tokio::test]
 async fn a_clean_restart_repeats_nothing_even_with_a_delivery_under_way() {
-    let Scene { video, mut relay, mut receiver, youtube: _youtube } = Scene::new("").await;
+    let Setup { video, mut relay, mut receiver, youtube: _youtube } = Setup::new("").await;
     for round in 0..3 {
-        receiver.set(Mood::Silent);
+        receiver.set(Reply::Silent);
         video.say(&format!("before {round}"));
         assert_eq!(receiver.next().await.events(), [format!("before {round}")]);
         // The stop has begun by the time that the answer is let go.
-        tokio::join!(biased; relay.stop(), async { receiver.set(Mood::Status(200)) });
+        tokio::join!(biased; relay.stop(), async { receiver.set(Reply::Status(200)) });
         video.say(&format!("while down {round}"));
         relay.restart("").await;
         assert_eq!(receiver.events(1).await, [format!("while down {round}")]);
@@ -99,11 +99,7 @@ async fn without_targets_it_sends_the_owners_live_chat_and_no_strangers_replay_o
     youtube.add("ccccccccccc", State::Replay).say("replayed");
     relay.admin().stream("videoId=ccccccccccc").await.texts(1).await;
     let export = relay.admin().get("/v1/rooms/ccccccccccc/export").await;
-    relay
-        .admin()
-        .send("POST", "/v1/rooms/ddddddddddd/import", export.text().replace("ccccccccccc", "ddddddddddd"))
-        .await
-        .ok();
+    relay.admin().import("ddddddddddd", export.text().replace("ccccccccccc", "ddddddddddd")).await.ok();
 
     let _stream = relay.admin().stream(&format!("videoId={VIDEO}")).await;
     owners.say("the owner's");
@@ -112,7 +108,7 @@ async fn without_targets_it_sends_the_owners_live_chat_and_no_strangers_replay_o
 
 #[tokio::test]
 async fn filters_choose_messages_and_leave_announcements_alone() {
-    let Scene { video, relay, mut receiver, youtube: _youtube } = Scene::new("").await;
+    let Setup { video, relay, mut receiver, youtube: _youtube } = Setup::new("").await;
     let mut settings = chat_of_video(&receiver);
     settings["q"] = json!(["!roll", "!so"]);
     settings["roles"] = json!(["moderator"]);
@@ -126,7 +122,7 @@ async fn filters_choose_messages_and_leave_announcements_alone() {
 
 #[tokio::test]
 async fn targets_are_recorded_like_follows_but_are_none() {
-    let Scene { video, relay, mut receiver, youtube: _youtube } = Scene::new("").await;
+    let Setup { video, relay, mut receiver, youtube: _youtube } = Setup::new("").await;
     let admin = relay.admin();
     let follow = format!("/v1/follows/{VIDEO}");
     assert_eq!(admin.get("/v1/follows").await.ok()["follows"], json!([]));
@@ -137,13 +133,13 @@ async fn targets_are_recorded_like_follows_but_are_none() {
     assert_eq!(receiver.events(1).await, ["still recorded"]);
 
     admin.send("DELETE", "/v1/outputs/hook", "").await.ok();
-    let is_idle = async || (admin.get(&format!("/v1/rooms/{VIDEO}")).await.ok()["state"] == "idle").then_some(());
-    eventually("recording to stop", is_idle).await;
+    let is_idle = async || admin.get(&format!("/v1/rooms/{VIDEO}")).await.ok()["state"] == "idle";
+    wait_until("recording to stop", is_idle).await;
 }
 
 #[tokio::test]
 async fn a_deleted_room_that_comes_back_is_not_announced_again_and_one_that_has_ended_stays_deleted() {
-    let Scene { video, mut relay, mut receiver, youtube: _youtube } = Scene::new("").await;
+    let Setup { video, mut relay, mut receiver, youtube: _youtube } = Setup::new("").await;
     let room = format!("/v1/rooms/{VIDEO}");
     video.say("once");
     assert_eq!(receiver.events(1).await, ["once"]);
@@ -160,7 +156,7 @@ async fn a_deleted_room_that_comes_back_is_not_announced_again_and_one_that_has_
     looked_up.await;
     let recorder = &relay.server().services().recorder;
     let activity = || recorder.activity(VIDEO.parse().unwrap()).unwrap_or_default();
-    eventually("the room to rest", async || (activity().status.state == RoomState::Idle).then_some(())).await;
+    wait_until("the room to rest", async || activity().status.state == RoomState::Idle).await;
     relay.admin().get(&room).await.assert_error(404, "NOT_FOUND");
 }
 
@@ -191,7 +187,7 @@ async fn a_followed_channels_stream_is_announced_though_a_stranger_opens_it_befo
     let channel = youtube.channel("@ann");
     let relay = Relay::start(&youtube, "--follow @ann --follow-interval 1h").await;
     let state = async || relay.admin().get("/v1/follows").await.ok()["follows"][0]["state"].take();
-    eventually("the first check", async || (state().await == "waiting").then_some(())).await;
+    wait_until("the first check", async || state().await == "waiting").await;
     let mut receiver = Receiver::start().await;
     put(&relay.admin(), "hook", json!({ "url": receiver.url(), "events": ["live", "chat"] })).await;
 

@@ -7,14 +7,14 @@ use serde_json::{Value, json};
 use tokio::process::Command;
 
 use crate::{
-    receiver::{Mood, Receiver, SECRET},
+    receiver::{Receiver, Reply, SECRET},
     support::*,
 };
 
 #[tokio::test]
 async fn an_outage_shows_everywhere_outlasts_a_restart_and_loses_nothing() {
-    let Scene { video, mut relay, mut receiver, youtube: _youtube } = Scene::new("").await;
-    receiver.set(Mood::Status(503));
+    let Setup { video, mut relay, mut receiver, youtube: _youtube } = Setup::new("").await;
+    receiver.set(Reply::Status(503));
     video.say("one");
     let refused = receiver.next().await;
     video.say("two");
@@ -27,7 +27,7 @@ async fn an_outage_shows_everywhere_outlasts_a_restart_and_loses_nothing() {
 
     relay.restart("--limit read=off").await;
     assert_eq!(problems(&relay.api()).await, json!(["output_failing"]));
-    receiver.set(Mood::Status(200));
+    receiver.set(Reply::Status(200));
     loop {
         let retry = receiver.next().await;
         assert_eq!((retry.id(), &retry.body), (refused.id(), &refused.body));
@@ -42,8 +42,8 @@ async fn an_outage_shows_everywhere_outlasts_a_restart_and_loses_nothing() {
 
 #[tokio::test]
 async fn a_redirect_is_not_followed_and_a_corrected_url_gets_what_waited() {
-    let Scene { video, relay, mut receiver, youtube: _youtube } = Scene::new("").await;
-    receiver.set(Mood::Status(307));
+    let Setup { video, relay, mut receiver, youtube: _youtube } = Setup::new("").await;
+    receiver.set(Reply::Status(307));
     video.say("waiting");
     let error = listed_with(&relay.admin(), "state", "retrying").await["error"].take();
     assert!(error["message"].as_str().unwrap().contains("Redirects are not followed"), "{error}");
@@ -58,29 +58,29 @@ async fn a_redirect_is_not_followed_and_a_corrected_url_gets_what_waited() {
 
 #[tokio::test]
 async fn a_message_that_is_erased_between_two_attempts_is_not_sent() {
-    let Scene { video, relay, mut receiver, youtube: _youtube } = Scene::new("").await;
+    let Setup { video, relay, mut receiver, youtube: _youtube } = Setup::new("").await;
     let ann = Author::new("@ann");
-    receiver.set(Mood::Status(503));
+    receiver.set(Reply::Status(503));
     video.post_all([Action::text("hers").by(ann.clone()), Action::text("another's")]);
     assert_eq!(receiver.next().await.events(), ["hers", "another's"]);
     video.post(Action::text("hers too").by(ann.clone()));
     video.say("last");
     listed_with(&relay.admin(), "behind", 4).await;
     relay.admin().send("DELETE", &format!("/v1/authors/{}", ann.channel_id), "").await.ok();
-    receiver.set(Mood::Status(200));
+    receiver.set(Reply::Status(200));
     assert_eq!(receiver.events(2).await, ["another's", "last"]);
 }
 
 #[tokio::test]
 async fn a_410_disables_an_output_until_a_test_is_delivered() {
-    let Scene { video, mut relay, mut receiver, youtube: _youtube } = Scene::new("").await;
-    receiver.set(Mood::Status(410));
+    let Setup { video, mut relay, mut receiver, youtube: _youtube } = Setup::new("").await;
+    receiver.set(Reply::Status(410));
     video.say("one");
     listed_with(&relay.admin(), "state", "disabled").await;
     relay.restart("--limit read=off").await;
     let admin = relay.admin();
     admin.send("POST", "/v1/outputs/hook/test", "").await.assert_error(502, "OUTPUT_FAILED");
-    receiver.set(Mood::Status(200));
+    receiver.set(Reply::Status(200));
     video.say("two");
     assert_eq!(listed_with(&admin, "behind", 2).await["state"], "disabled");
     assert_eq!(problems(&admin).await, json!(["output_failing"]));
@@ -92,11 +92,11 @@ async fn a_410_disables_an_output_until_a_test_is_delivered() {
 
 #[tokio::test]
 async fn a_receiver_that_hangs_delays_no_viewer_and_no_other_output() {
-    let Scene { video, relay, mut receiver, youtube: _youtube } = Scene::new("").await;
+    let Setup { video, relay, mut receiver, youtube: _youtube } = Setup::new("").await;
     let mut quick = Receiver::start().await;
     put(&relay.admin(), "quick", chat_of_video(&quick)).await;
     let mut stream = relay.api().stream(&format!("videoId={VIDEO}")).await;
-    receiver.set(Mood::Silent);
+    receiver.set(Reply::Silent);
     for text in ["one", "two", "three"] {
         video.say(text);
         assert_eq!(stream.texts(1).await, [text]);
@@ -121,7 +121,7 @@ async fn the_url_is_in_no_log_and_no_answer_and_no_proxy_sees_it() {
     let mut server = Process::start_with(command, &upstream, folder.path(), "--limit read=off").await;
     let admin = server.admin();
 
-    receiver.set(Mood::Status(404));
+    receiver.set(Reply::Status(404));
     let mut shown = put(&admin, "a", chat_of_video(&receiver)).await.to_string();
     // Neither speaks TLS or MQTT.
     for (name, scheme) in [("b", "https"), ("c", "mqtt"), ("d", "mqtts")] {
@@ -146,8 +146,8 @@ async fn the_url_is_in_no_log_and_no_answer_and_no_proxy_sees_it() {
 
 #[tokio::test]
 async fn an_outage_that_outlasts_retention_still_brings_the_end_of_the_stream() {
-    let Scene { video, relay, mut receiver, youtube: _youtube } = Scene::new("").await;
-    receiver.set(Mood::Status(503));
+    let Setup { video, relay, mut receiver, youtube: _youtube } = Setup::new("").await;
+    receiver.set(Reply::Status(503));
     for count in 1..=3 {
         video.say("expires");
         listed_with(&relay.admin(), "behind", count).await;
@@ -159,7 +159,7 @@ async fn an_outage_that_outlasts_retention_still_brings_the_end_of_the_stream() 
     collapse_runs(relay.log()).await.unwrap();
     assert_eq!(relay.log().runs(room, 0, 10).await.unwrap().len(), 2);
 
-    receiver.set(Mood::Status(200));
+    receiver.set(Reply::Status(200));
     let gap = "Messages 1 to 3 of this chat were removed before they could be sent.";
     assert_eq!(receiver.events(2).await, [gap, "stream.ended"]);
 }

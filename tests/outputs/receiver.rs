@@ -19,15 +19,15 @@ use tokio_util::task::AbortOnDropHandle;
 pub const SECRET: &str = "hunter2";
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Mood {
+pub enum Reply {
     Status(u16),
-    /// Until the mood changes.
+    /// Until the reply changes.
     Silent,
 }
 
 pub struct Receiver {
     pub address: SocketAddr,
-    mood: watch::Sender<Mood>,
+    reply: watch::Sender<Reply>,
     deliveries: mpsc::UnboundedReceiver<Delivery>,
     _task: AbortOnDropHandle<()>,
 }
@@ -45,25 +45,25 @@ impl Receiver {
     pub async fn start() -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let address = listener.local_addr().unwrap();
-        let (mood, moods) = watch::channel(Mood::Status(200));
+        let (reply, replies) = watch::channel(Reply::Status(200));
         let (keep, deliveries) = mpsc::unbounded_channel();
         let task = tokio::spawn(async move {
             while let Ok((socket, _)) = listener.accept().await {
                 let keep = keep.clone();
-                let moods = moods.clone();
-                let service = service_fn(move |request| answer(request, moods.clone(), keep.clone()));
+                let replies = replies.clone();
+                let service = service_fn(move |request| answer(request, replies.clone(), keep.clone()));
                 tokio::spawn(http1::Builder::new().serve_connection(TokioIo::new(socket), service));
             }
         });
-        Self { address, mood, deliveries, _task: AbortOnDropHandle::new(task) }
+        Self { address, reply, deliveries, _task: AbortOnDropHandle::new(task) }
     }
 
     pub fn url(&self) -> String {
         format!("http://user:{SECRET}@{}/{SECRET}?key={SECRET}", self.address)
     }
 
-    pub fn set(&self, mood: Mood) {
-        self.mood.send_replace(mood);
+    pub fn set(&self, reply: Reply) {
+        self.reply.send_replace(reply);
     }
 
     pub async fn next(&mut self) -> Delivery {
@@ -100,16 +100,16 @@ impl Delivery {
 
 async fn answer(
     request: Request<Incoming>,
-    mut moods: watch::Receiver<Mood>,
+    mut replies: watch::Receiver<Reply>,
     keep: mpsc::UnboundedSender<Delivery>,
 ) -> Result<Response<Full<Bytes>>, Infallible> {
     let (head, body) = request.into_parts();
     let body = serde_json::from_slice(&body.collect().await.unwrap().to_bytes()).unwrap();
-    let status_of = |mood: &Mood| if let Mood::Status(status) = mood { Some(*status) } else { None };
-    let status = status_of(&moods.borrow());
+    let status_of = |reply: &Reply| if let Reply::Status(status) = reply { Some(*status) } else { None };
+    let status = status_of(&replies.borrow());
     let target = head.uri.to_string();
     let _ = keep.send(Delivery { target: target.clone(), headers: head.headers, body, status });
-    let later = async { status_of(&*moods.wait_for(|mood| *mood != Mood::Silent).await.ok()?) };
+    let later = async { status_of(&*replies.wait_for(|reply| *reply != Reply::Silent).await.ok()?) };
     let Some(status) = (if status.is_some() { status } else { later.await }) else { return pending().await };
     // As many servers do, it quotes the request.
     Ok(Response::builder().status(status).header("location", "/elsewhere").body(Full::from(target)).unwrap())

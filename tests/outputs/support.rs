@@ -29,14 +29,14 @@ pub async fn problems(api: &Api) -> Value {
 }
 
 /// The output `hook` has announced a live video, and sends its chat.
-pub struct Scene {
+pub struct Setup {
     pub youtube: FakeYoutube,
     pub video: Video,
     pub relay: Relay,
     pub receiver: Receiver,
 }
 
-impl Scene {
+impl Setup {
     pub async fn new(flags: &str) -> Self {
         let youtube = FakeYoutube::start().await;
         let video = youtube.live(VIDEO);
