@@ -1,6 +1,6 @@
 //! A node that has lost touch says so, and takes everything up again when it is back.
 
-use harness::{Postgres, eventually};
+use harness::{Postgres, eventually, wait_until};
 
 use crate::support::{Cluster, id, room};
 
@@ -10,7 +10,7 @@ const SHOW_COMMITS: &str = "alter table hidden rename to commits";
 
 async fn until_readiness(cluster: &Cluster, number: usize, status: u16) {
     let api = cluster.api(number);
-    eventually("a change of readiness", async || (api.get("/readyz").await.status == status).then_some(())).await;
+    wait_until("a change of readiness", async || api.get("/readyz").await.status == status).await;
 }
 
 #[tokio::test]
@@ -37,7 +37,7 @@ async fn a_node_that_cannot_read_is_unready_and_passes_no_verdict_on_rooms_keys_
 async fn a_room_that_comes_to_a_node_while_it_cannot_read_is_polled_once_it_can() {
     let Some(postgres) = Postgres::shared() else { return };
     let mut cluster = Cluster::start_on(postgres.new_database(), 1, "").await;
-    cluster.admin(0).send("PUT", &format!("/v1/follows/{}", id(0)), "").await.ok();
+    cluster.admin(0).follow(&id(0)).await;
     cluster.videos[0].say("before");
     cluster.videos[0].wait_acknowledged().await;
     let holder = cluster.holder().await;
@@ -51,7 +51,7 @@ async fn a_room_that_comes_to_a_node_while_it_cannot_read_is_polled_once_it_can(
     cluster.nodes[holder].kill().await;
     eventually("the lease to move", async || Some(fence()).filter(|fence| *fence != first)).await;
     let heard = r#"select count(*) from notes join leases using (node, work) where body like '{"held":"%' and work like 'room %'"#;
-    eventually("the new holder to know", async || (postgres.sql(&cluster.url, heard) == "1").then_some(())).await;
+    wait_until("the new holder to know", async || postgres.sql(&cluster.url, heard) == "1").await;
 
     postgres.sql(&cluster.url, SHOW_COMMITS);
     cluster.videos[0].say("after");
@@ -82,8 +82,8 @@ async fn the_room_of_a_node_that_alone_cannot_read_goes_to_another() {
     postgres.sql(&url, "alter role stalling nosuperuser");
     until_readiness(&cluster, 0, 503).await;
     cluster.videos[0].say("meanwhile");
-    let has_moved = async || (cluster.admin(1).get("/v1/status").await.ok()["pollers"] == 1).then_some(());
-    eventually("the room to move", has_moved).await;
+    let has_moved = async || cluster.admin(1).get("/v1/status").await.ok()["pollers"] == 1;
+    wait_until("the room to move", has_moved).await;
     assert_eq!(stream.texts(1).await, ["meanwhile"]);
     // It has been renewing all along.
     assert_eq!(postgres.sql(&url, "select count(*) from nodes where profile like '%\"is_stalled\":true%'"), "1");
@@ -100,7 +100,7 @@ async fn the_streams_of_a_node_that_the_others_have_forgotten_are_counted_again(
     let _stream = cluster.api(0).stream(&room(0)).await;
     // As the others do to a node that has been frozen for a minute.
     postgres.sql(&cluster.url, "delete from nodes; delete from notes; delete from streams");
-    let counted = async || (postgres.sql(&cluster.url, "select sum(count) from streams") == "1").then_some(());
-    eventually("the stream to be counted again", counted).await;
+    let counted = async || postgres.sql(&cluster.url, "select sum(count) from streams") == "1";
+    wait_until("the stream to be counted again", counted).await;
     cluster.api(1).refused(&room(0)).await.assert_error(429, "TOO_MANY_STREAMS");
 }

@@ -39,7 +39,7 @@ async fn the_quota_of_replays_is_spent_once_whichever_node_reads_them() {
         video.finish();
     }
     for number in 0..2 {
-        assert_eq!(cluster.api(number).stream(&room(number)).await.texts(10).await.len(), 10);
+        assert_eq!(cluster.api(number).stream(&room(number)).await.texts(10).await, cluster.videos[number].texts());
     }
     cluster.api(2).refused(&room(2)).await.assert_error(429, "QUOTA_EXCEEDED");
     cluster.api(2).from_host(2).stream(&room(2)).await;
@@ -107,11 +107,11 @@ async fn a_clients_streams_are_counted_on_all_live_nodes() {
 
     let mut streams = Vec::new();
     for _ in 0..4 {
-        streams.push(eventually("a slot", async || cluster.api(0).try_stream(&room(0)).await.ok()).await);
+        streams.push(eventually("a permit", async || cluster.api(0).try_stream(&room(0)).await.ok()).await);
     }
     cluster.api(1).refused(&room(0)).await.assert_error(429, "TOO_MANY_STREAMS");
     cluster.nodes[0].kill().await;
-    eventually("the dead node's slots", async || cluster.api(1).try_stream(&room(0)).await.ok()).await;
+    eventually("the dead node's permits", async || cluster.api(1).try_stream(&room(0)).await.ok()).await;
 }
 
 #[tokio::test]

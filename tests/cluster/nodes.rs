@@ -4,8 +4,8 @@ use std::process::Stdio;
 
 use fake_youtube::{Action, Endpoint};
 use futures_util::future::join_all;
-use harness::{Events, Postgres, eventually, in_time};
-use rustix::process::{Pid, Signal, kill_process};
+use harness::{Events, Postgres, in_time, send_signal, wait_until};
+use rustix::process::Signal;
 
 use crate::support::{Cluster, chatspool, id, room};
 
@@ -45,9 +45,9 @@ async fn one_node_polls_and_all_send_the_same_messages_and_the_end() {
     assert_eq!(cluster.youtube.count(Endpoint::Next), 1);
     round_trip(&cluster, 0, &mut streams, "hello").await;
     for number in 0..3 {
-        eventually("every viewer to be counted", async || {
+        wait_until("every viewer to be counted", async || {
             let info = cluster.admin(number).get(&format!("/v1/rooms/{}", id(0))).await.ok();
-            (info["viewers"] == 3 && info["state"] == "live").then_some(())
+            info["viewers"] == 3 && info["state"] == "live"
         })
         .await;
     }
@@ -78,11 +78,11 @@ async fn follows_imports_and_deletions_on_one_node_hold_on_the_others() {
     let Some(cluster) = Cluster::start(1, "").await else { return };
     let path = format!("/v1/rooms/{}", id(0));
     cluster.videos[0].say("hello");
-    cluster.admin(0).send("PUT", &format!("/v1/follows/{}", id(0)), "").await.ok();
+    cluster.admin(0).follow(&id(0)).await;
     for number in 0..3 {
         let state = async || cluster.admin(number).get("/v1/follows").await.ok()["follows"][0]["state"].clone();
         assert!(state().await.is_string());
-        eventually("the follow to record", async || (state().await == "recording").then_some(())).await;
+        wait_until("the follow to record", async || state().await == "recording").await;
     }
     let mut stream = cluster.api(2).stream(&room(0)).await;
     assert_eq!(stream.texts(1).await, ["hello"]);
@@ -133,7 +133,7 @@ async fn a_frozen_nodes_room_moves_and_its_own_viewers_go_on_when_it_thaws() {
     let mut streams = join_all((0..3).map(async |number| cluster.api(number).stream(&room(0)).await)).await;
     round_trip(&cluster, 0, &mut streams, "before").await;
     let holder = cluster.holder().await;
-    let signal = |signal| kill_process(Pid::from_raw(cluster[holder].id() as i32).unwrap(), signal).unwrap();
+    let signal = |signal| send_signal(cluster[holder].id(), signal);
 
     signal(Signal::STOP);
     let mut frozen = streams.remove(holder);
@@ -156,7 +156,7 @@ async fn while_the_database_is_away_streams_say_paused_limits_are_local_and_poll
     for (number, stream) in streams.iter_mut().enumerate() {
         stream.state("paused").await;
         let api = cluster.api(number);
-        eventually("the node to be unready", async || (api.get("/readyz").await.status == 503).then_some(())).await;
+        wait_until("the node to be unready", async || api.get("/readyz").await.status == 503).await;
         assert_eq!(api.get("/healthz").await.ok()["problems"][0], "storage_failing");
         for status in [200, 200, 429] {
             assert_eq!(api.get("/openapi.json").await.status, status);
@@ -175,6 +175,6 @@ async fn while_the_database_is_away_streams_say_paused_limits_are_local_and_poll
         assert_eq!(stream.texts(1).await, ["meanwhile"]);
     }
     round_trip(&cluster, 0, &mut streams, "after").await;
-    let counted = async || (postgres.sql(&cluster.url, "select sum(count) from streams") == "3").then_some(());
-    eventually("the streams to be counted again", counted).await;
+    let counted = async || postgres.sql(&cluster.url, "select sum(count) from streams") == "3";
+    wait_until("the streams to be counted again", counted).await;
 }

@@ -3,7 +3,7 @@
 use std::time::{Duration, SystemTime};
 
 use fake_youtube::{Action, usec};
-use harness::{Postgres, eventually};
+use harness::{Postgres, wait_until};
 
 use crate::support::{Cluster, id, room};
 
@@ -11,18 +11,18 @@ const ROOMS: usize = 3;
 
 async fn follow_all(cluster: &Cluster) {
     for video in 0..ROOMS {
-        cluster.admin(video).send("PUT", &format!("/v1/follows/{}", id(video)), "").await.ok();
+        cluster.admin(video).follow(&id(video)).await;
         cluster.videos[video].wait_fetched().await;
     }
 }
 
 /// Waits until every room has reached `cursor`, and then until `is_few` accepts the number of messages in all.
 async fn until_removed(cluster: &Cluster, node: usize, cursor: u64, is_few: impl Fn(u64) -> bool) {
-    eventually("old messages to go", async || {
+    wait_until("old messages to go", async || {
         let listing = cluster.admin(node).get("/v1/rooms").await.ok();
         let rooms = listing["rooms"].as_array().unwrap();
         let has_all = rooms.len() == ROOMS && rooms.iter().all(|room| room["cursor"] == cursor);
-        (has_all && is_few(rooms.iter().map(|room| room["messages"].as_u64().unwrap()).sum())).then_some(())
+        has_all && is_few(rooms.iter().map(|room| room["messages"].as_u64().unwrap()).sum())
     })
     .await;
 }

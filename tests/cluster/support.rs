@@ -4,6 +4,7 @@ use std::ops::Index;
 
 use fake_youtube::{FakeYoutube, Video};
 use futures_util::future::join_all;
+pub use harness::numbered::{id, room};
 use harness::{Api, Postgres, Process, eventually};
 use serde_json::Value;
 use tempfile::TempDir;
@@ -19,14 +20,6 @@ pub struct Cluster {
     pub url: String,
     flags: String,
     folders: [TempDir; 3],
-}
-
-pub fn id(number: usize) -> String {
-    format!("video{number:06}")
-}
-
-pub fn room(number: usize) -> String {
-    format!("videoId={}", id(number))
 }
 
 pub fn chatspool(token: Option<&str>) -> Command {

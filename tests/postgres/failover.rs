@@ -2,7 +2,7 @@
 
 use chatspool::store::{Log, Store, Urgency};
 use fake_youtube::FakeYoutube;
-use harness::{Postgres, Process, eventually, in_time};
+use harness::{Postgres, Process, in_time, wait_until};
 use tokio::process::Command;
 
 use crate::support::*;
@@ -13,8 +13,7 @@ async fn until_replayed(standby: &Postgres, primary: &Postgres) {
     let serial = |server: &Postgres| server.sql(&server.url("postgres"), "select serial from state");
     let position = primary.sql(&primary.url("postgres"), "select pg_current_wal_flush_lsn()");
     let has_replayed = format!("select pg_last_wal_replay_lsn() >= '{position}'");
-    eventually("the standby", async || (standby.sql(&standby.url("postgres"), &has_replayed) == "t").then_some(()))
-        .await;
+    wait_until("the standby", async || standby.sql(&standby.url("postgres"), &has_replayed) == "t").await;
     assert_eq!(serial(standby), serial(primary));
 }
 
@@ -102,7 +101,8 @@ async fn a_commit_that_waits_for_its_standby_is_shown_by_no_node_until_it_is_the
     let url = primary.url("postgres");
     primary.sql(&url, SYNCHRONOUS);
     primary.restart();
-    let [store, other] = [connect(&url).await, connect(&url).await];
+    let store = connect(&url).await;
+    let other = connect(&url).await;
     let mut commits = other.commits();
     standby.stop();
     let receipt = store.submit(saying(room(0), "waiting"), Urgency::Now);
@@ -152,7 +152,7 @@ async fn after_a_lost_tail_a_server_goes_on_and_a_client_that_resumes_skips_noth
     video.say("kept");
     stream.messages(1).await;
     let replayed = "select count(*) from chatspool.tail";
-    eventually("the standby", async || (standby.sql(&standby.url("postgres"), replayed) == "1").then_some(())).await;
+    wait_until("the standby", async || standby.sql(&standby.url("postgres"), replayed) == "1").await;
     standby.stop();
     video.say("lost");
     let last_id = stream.expect("message").await.cursor();

@@ -31,7 +31,8 @@ async fn what_is_queued_while_the_database_is_down_is_stored_in_order_when_it_re
     // A server that would acknowledge commits before it has written them.
     let Some(postgres) = Postgres::start_with(&["synchronous_commit=off", "wal_writer_delay=10s"]) else { return };
     let url = postgres.url("postgres");
-    let [store, other] = [connect(&url).await, connect(&url).await];
+    let store = connect(&url).await;
+    let other = connect(&url).await;
     let mut feeds = [store.commits(), other.commits()];
     log(&store).commit(saying(room(0), "before")).await.unwrap();
     other.catch_up().await.unwrap();
@@ -74,7 +75,8 @@ async fn connections_that_stay_open_and_never_answer_are_replaced() {
     let Some(postgres) = Postgres::shared() else { return };
     let url = postgres.new_database();
     let proxy = Proxy::before(&url, postgres.port()).await;
-    let [store, other] = [connect(&proxy.url).await, connect(&url).await];
+    let store = connect(&proxy.url).await;
+    let other = connect(&url).await;
     let mut commits = store.commits();
     log(&store).commit(saying(room(0), "before")).await.unwrap();
     drain(&mut commits);
