@@ -17,7 +17,7 @@ use super::{
     frames::{WRITE_BYTES, WRITE_PIECES},
 };
 use crate::{
-    model::{ChannelId, VideoId},
+    model::{ChannelId, Timestamp, VideoId},
     store::{Committed, RoomRecord, Run, Sequence},
 };
 
@@ -51,6 +51,8 @@ pub struct Commit {
     pub room: RoomRecord,
     pub run: Run,
     pub batches: Vec<Arc<Batch>>,
+    /// When the earliest of its messages was written.
+    pub earliest: Option<Timestamp>,
     topics: Topics,
     size: usize,
 }
@@ -152,7 +154,8 @@ impl Commit {
         topics.overlaps(wanted).then(|| {
             let batches = Batch::encode(&change.messages, run.last, Some(change.video));
             let size = COMMIT_BYTES + batches.iter().map(|batch| batch.size()).sum::<usize>();
-            Arc::new(Self { video: change.video, room: change.room.clone(), run, batches, topics, size })
+            let earliest = change.messages.iter().map(|message| message.timestamp).min();
+            Arc::new(Self { video: change.video, room: change.room.clone(), run, batches, earliest, topics, size })
         })
     }
 }

@@ -37,3 +37,24 @@ async fn a_ban_in_an_ended_stream_deletes_only_the_earlier_messages_of_its_own_c
     let mut plain = setup.relay.api().stream("channel=@ann,@bob").await;
     assert_eq!(plain.texts(3).await, ["spam", "elsewhere", "back"]);
 }
+
+#[tokio::test]
+async fn a_stored_ban_deletes_an_earlier_message_that_is_read_only_after_the_stream_has_opened() {
+    let setup = Setup::new("").await;
+    let main = setup.ann.live(A);
+    let side = setup.ann.live(B);
+    for video in [A, B] {
+        setup.follow(video).await;
+        setup.until_room(video, json!({"state": "live"})).await;
+    }
+    for (video, action) in [(&side, Action::text("first")), (&main, Action::ban("@spam"))] {
+        video.post(action);
+        setup.until_room(video.id(), json!({"cursor": 1})).await;
+    }
+    let mut page = setup.relay.api().stream("channel=@ann&removals=true").await;
+    page.messages(2).await;
+
+    side.post(Action::text("spam").by(Author::new("@spam")).at(NOON));
+    let late = &page.messages(1).await[0];
+    assert_eq!((late.text("message"), &late.data["deleted"]), ("", &json!(true)));
+}

@@ -24,8 +24,8 @@ pub struct Backlog {
     through: Sequence,
     /// For a stream that is not resumed. Up to `through` it has only these rooms, each from its place on.
     backfill: Option<HashMap<VideoId, Place>>,
-    /// The rooms of the backfill, until their `init` is sent. All come first, so that a page knows of every stream of a
-    /// channel, and so of its bans, before it draws a message.
+    /// The rooms of the backfill, until their `init` is sent. All come first, so that a page knows each room's
+    /// channel before a ban arrives.
     unannounced: Vec<(VideoId, RoomRecord, Cursor)>,
     /// Up to which cursor each room's messages have been reported as missed.
     missed: HashMap<VideoId, Cursor>,

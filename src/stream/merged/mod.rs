@@ -23,7 +23,7 @@ use super::{
 use crate::{
     demand::Client,
     merged::{Place, ResumePoint},
-    model::{Error, RoomState, Target},
+    model::{Error, RoomState, Target, Timestamp},
 };
 
 #[derive(Debug, Default)]
@@ -42,6 +42,7 @@ pub struct MergedViewer {
     listener: Listener,
     targets: Targets,
     selection: Selection,
+    opened_at: Timestamp,
     /// All that it wants up to here has been sent.
     place: Place,
     /// While there is something that only the log has.
@@ -72,7 +73,17 @@ impl MergedViewer {
         // With `all`, no other frame is certain to come, and so to give a place to resume from.
         let id = if all { format!("id: {}\n", ResumePoint::Place(place)) } else { String::new() };
         let pieces = smallvec![Piece::new(format!("retry: 3000\n{id}\n").as_bytes())];
-        Ok(Self { listener, targets, selection, place, backlog: Some(backlog.into()), pieces, is_over: false })
+        let opened_at = Timestamp::now();
+        Ok(Self {
+            listener,
+            targets,
+            selection,
+            opened_at,
+            place,
+            backlog: Some(backlog.into()),
+            pieces,
+            is_over: false,
+        })
     }
 
     pub fn selection(&self) -> &Selection {
@@ -115,8 +126,7 @@ impl MergedViewer {
 
     fn read_window(&mut self) {
         match self.listener.take(self.place.next_sequence()) {
-            // A new room's first messages may be older than a ban in another room, which only the log can tell.
-            Unread::Commits(commits) if self.selection.keeps_removals && commits.iter().any(|it| it.run.after == 0) => {
+            Unread::Commits(commits) if commits.iter().any(|commit| self.may_precede_stored_ban(commit)) => {
                 self.backlog = commits.last().map(|last| Backlog::through(last.run.sequence).into());
             }
             Unread::Commits(commits) => {
@@ -129,6 +139,13 @@ impl MergedViewer {
         if self.backlog.is_none() && self.listener.set_news(false) {
             self.send_news();
         }
+    }
+
+    /// A room that begins or is taken up again brings old messages. Only the log has the bans that came after those,
+    /// and before this stream. A new room needs no clock to show it.
+    fn may_precede_stored_ban(&self, commit: &Commit) -> bool {
+        let is_old = commit.run.after == 0 || commit.earliest.is_some_and(|earliest| earliest < self.opened_at);
+        self.selection.keeps_removals && commit.run.is_live && is_old
     }
 
     fn send(&mut self, commit: &Commit) {
