@@ -5,7 +5,7 @@ use std::time::Duration;
 use crate::{
     model::{Airtime, Ending, Message, Timestamp},
     store::{Edit, RoomRecord},
-    youtube::{Asker, Fault, Next, Visit},
+    youtube::{ChatFetcher, Fault, Next, Requester},
 };
 
 /// Most messages agree on the start within half a second, and a few are seconds off.
@@ -65,18 +65,24 @@ pub fn end_by_last_message(room: &RoomRecord) -> Option<Edit> {
     is_news.then(|| dated(Airtime { started_at: None, ended_at: Some(last) }))
 }
 
-/// Reads a replay as far as its first offsets. `token` is from a lookup by `visit`.
-pub async fn start_of_replay(visit: &Visit, token: &str, asker: impl Fn() -> Asker) -> Result<Offsets, Fault> {
-    let mut visit = visit.fork();
-    visit.replay = true;
+/// Reads a replay as far as its first offsets. `token` is from a lookup by `fetcher`.
+pub async fn start_of_replay(
+    fetcher: &ChatFetcher,
+    token: &str,
+    requester: impl Fn() -> Requester,
+) -> Result<Offsets, Fault> {
+    let mut fetcher = fetcher.fork();
+    fetcher.replay = true;
     let mut offsets = Offsets::default();
-    let mut answer = visit.open(&asker(), token).await?;
+    let mut answer = fetcher.open(&requester(), token).await?;
     for page in 1..=MOST_PAGES {
         answer.events.iter().for_each(|event| offsets.note(&event.message));
         answer = match &answer.next {
             _ if offsets.start().is_some() || page == MOST_PAGES => break,
-            Next::SeekOnly(seek) if page == 1 && answer.events.is_empty() => visit.seek_start(&asker(), seek).await?,
-            Next::Continue(token) | Next::Reload(token) => visit.fetch(&asker(), token).await?,
+            Next::SeekOnly(seek) if page == 1 && answer.events.is_empty() => {
+                fetcher.seek_start(&requester(), seek).await?
+            }
+            Next::Continue(token) | Next::Reload(token) => fetcher.fetch(&requester(), token).await?,
             Next::SeekOnly(_) | Next::Nothing => break,
         };
     }

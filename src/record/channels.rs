@@ -21,7 +21,7 @@ use crate::{
     demand::ChannelChecks,
     model::{ChannelId, ChannelRef, Error, ErrorCode, OnAir},
     store::{HandleRow, RowChange},
-    youtube::{Asker, Fault, LOOKUP_DEADLINE},
+    youtube::{Fault, LOOKUP_DEADLINE, Requester},
 };
 
 const FAILURE_REMEMBERED: Duration = Duration::from_secs(10);
@@ -94,7 +94,7 @@ impl Channels {
                 return last.outcome.clone();
             }
             let kind = if priority == Priority::Lookup { Kind::Lookup } else { Kind::ChannelCheck };
-            self.check(entry, channel, known, priority, || self.services.asker(kind, party, true).with_deadline())
+            self.check(entry, channel, known, priority, || self.services.requester(kind, party, true).with_deadline())
         };
         drop(paying);
         // The check may be another's, which has no deadline. One that has fails a little sooner.
@@ -128,7 +128,7 @@ impl Channels {
                 return last.clone();
             }
             let priority = if party == Party::Owner { Priority::Owners } else { Priority::Others };
-            self.check(entry, channel, known, priority, || self.services.asker(Kind::ChannelCheck, party, false))
+            self.check(entry, channel, known, priority, || self.services.requester(Kind::ChannelCheck, party, false))
         };
         check.await
     }
@@ -140,7 +140,7 @@ impl Channels {
         channel: &ChannelRef,
         known: Option<ChannelId>,
         priority: Priority,
-        asker: impl Fn() -> Asker,
+        requester: impl Fn() -> Requester,
     ) -> Shared<BoxFuture<'static, Check>> {
         if let Some((_, check)) = entry.pending.as_ref().filter(|(pending, _)| *pending >= priority) {
             return check.clone();
@@ -150,13 +150,13 @@ impl Channels {
         let premieres = entry.premieres.as_mut().filter(|_| known.is_some());
         let needs_premieres = premieres.as_ref().is_some_and(|premieres| premieres.is_first_read_due());
         let are_premieres_due = premieres.is_some_and(|it| it.count_check(now, self.services.settings.follow_interval));
-        // Two askers, so that the second request does not wait a whole round behind the first.
-        let askers = Arc::new((asker(), are_premieres_due.then(&asker)));
+        // Two requesters, so that the second request does not wait a whole round behind the first.
+        let requesters = Arc::new((requester(), are_premieres_due.then(&requester)));
         let key = known.map_or_else(|| channel.clone(), ChannelRef::Id);
         let ask = {
             let channels = self.clone();
             let channel = channel.clone();
-            move || channels.clone().ask(channel.clone(), known, askers.clone(), failures).boxed()
+            move || channels.clone().ask(channel.clone(), known, requesters.clone(), failures).boxed()
         };
         let ask = match self.host.clone() {
             Some(host) => self.clone().share(host, key, priority, needs_premieres, ask).boxed(),
@@ -165,7 +165,7 @@ impl Channels {
         let channels = self.clone();
         let channel = channel.clone();
         let check = ask.then(move |check| channels.note(channel, known, check)).boxed().shared();
-        // Driven by a task of its own, so that one asker who stalls or leaves holds up no other.
+        // Driven by a task of its own, so that one caller who stalls or leaves holds up no other.
         self.services.spawn(check.clone());
         entry.pending = Some((priority, check.clone()));
         check
@@ -175,17 +175,17 @@ impl Channels {
         self,
         channel: ChannelRef,
         known: Option<ChannelId>,
-        askers: Arc<(Asker, Option<Asker>)>,
+        requesters: Arc<(Requester, Option<Requester>)>,
         failures: u32,
     ) -> Check {
-        let (asker, for_premieres) = &*askers;
+        let (requester, for_premieres) = &*requesters;
         let upstream = &self.services.upstream;
         let key = known.map_or_else(|| channel.clone(), ChannelRef::Id);
-        let premieres = for_premieres.as_ref().zip(known).map(|(asker, id)| upstream.premieres(asker, id));
-        let (mut found, premieres) = tokio::join!(upstream.streams(asker, &key), OptionFuture::from(premieres));
+        let premieres = for_premieres.as_ref().zip(known).map(|(requester, id)| upstream.premieres(requester, id));
+        let (mut found, premieres) = tokio::join!(upstream.streams(requester, &key), OptionFuture::from(premieres));
         if found == Ok(None) && key != channel {
             // The handle may have moved to another channel.
-            found = upstream.streams(asker, &channel).await;
+            found = upstream.streams(requester, &channel).await;
         }
         if let Ok(Some((id, listing))) = &mut found
             && let Some(kept) = self.entries.lock().get_mut(&key).and_then(|entry| entry.premieres.as_mut())

@@ -20,7 +20,7 @@ use super::{
     command::Command,
     places::{FOLLOWED_REPLAYS, PlaceKind, displaced},
     report::{Problem, Report},
-    wants::{Want, Wants, Wishes},
+    wants::{Intent, Want, Wants},
 };
 use crate::{
     demand::{Client, Repair, RoomActivity, RoomStatus},
@@ -58,7 +58,7 @@ struct Entry {
 struct Task {
     commands: VecDeque<Command>,
     has_commands: Arc<Notify>,
-    wishes: watch::Sender<Wishes>,
+    intent: watch::Sender<Intent>,
     /// The size of each commit of the last minute.
     arrivals: VecDeque<(Instant, u64)>,
 }
@@ -66,7 +66,7 @@ struct Task {
 /// What a new task listens to.
 pub struct Inbox {
     pub has_commands: Arc<Notify>,
-    pub wishes: watch::Receiver<Wishes>,
+    pub intent: watch::Receiver<Intent>,
 }
 
 /// A room is wanted for as long as this lives.
@@ -255,8 +255,8 @@ impl State {
     fn find_place(&self, video: VideoId, kind: PlaceKind, max_rooms: usize) -> Result<Option<VideoId>, Error> {
         let holders = || self.places.iter().filter(|(holder, held)| **held == kind && **holder != video);
         let is_backlog = |video: &VideoId| {
-            let wishes = self.rooms.get(video).map(|entry| entry.wants.wishes()).unwrap_or_default();
-            kind == PlaceKind::Replay && wishes.is_followed && !wishes.is_watched
+            let intent = self.rooms.get(video).map(|entry| entry.wants.intent()).unwrap_or_default();
+            kind == PlaceKind::Replay && intent.is_followed && !intent.is_watched
         };
         if is_backlog(&video) && holders().filter(|(holder, _)| is_backlog(holder)).count() >= FOLLOWED_REPLAYS {
             return Err(kind.all_taken(max_rooms));
@@ -272,7 +272,7 @@ impl State {
 
     fn forget_if_unused(&mut self, video: VideoId) {
         let is_unused =
-            |entry: &Entry| entry.task.is_none() && entry.observer.is_none() && !entry.wants.wishes().is_any();
+            |entry: &Entry| entry.task.is_none() && entry.observer.is_none() && !entry.wants.intent().is_any();
         if self.rooms.get(&video).is_some_and(is_unused) {
             self.rooms.remove(&video);
             self.problems.remove(&video);
@@ -289,10 +289,10 @@ impl Entry {
         let task = self.task.insert(Task {
             commands: VecDeque::new(),
             has_commands: Arc::default(),
-            wishes: watch::Sender::new(self.wants.wishes()),
+            intent: watch::Sender::new(self.wants.intent()),
             arrivals: VecDeque::new(),
         });
-        Some(Inbox { has_commands: task.has_commands.clone(), wishes: task.wishes.subscribe() })
+        Some(Inbox { has_commands: task.has_commands.clone(), intent: task.intent.subscribe() })
     }
 
     fn notify(&self) {
@@ -301,12 +301,12 @@ impl Entry {
         }
     }
 
-    /// Says whether its wishes have changed.
+    /// Says whether its intent has changed.
     fn change_wants(&mut self, change: impl FnOnce(&mut Wants)) -> bool {
         change(&mut self.wants);
-        let new = self.wants.wishes();
-        let replace = |old: &mut Wishes| std::mem::replace(old, new) != new;
-        let is_changed = self.task.as_ref().is_some_and(|task| task.wishes.send_if_modified(replace));
+        let new = self.wants.intent();
+        let replace = |old: &mut Intent| std::mem::replace(old, new) != new;
+        let is_changed = self.task.as_ref().is_some_and(|task| task.intent.send_if_modified(replace));
         // An agent counts a room's viewers each second, and must not be woken by each of a crowd.
         if is_changed || !new.is_watched {
             self.notify();

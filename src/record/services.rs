@@ -15,7 +15,7 @@ use crate::{
     demand::IsAwaited,
     model::{Rate, Timestamp, VideoId},
     store::Log,
-    youtube::{Asker, Upstream},
+    youtube::{Requester, Upstream},
 };
 
 #[derive(Clone, Copy, Debug)]
@@ -57,8 +57,8 @@ impl Services {
         self.upstream.signed_in().is_some()
     }
 
-    pub fn asker(&self, kind: Kind, party: Party, is_urgent: bool) -> Asker {
-        Asker::new(self.scheduler.ticket(Claim::Other { kind, party, is_urgent }))
+    pub fn requester(&self, kind: Kind, party: Party, is_urgent: bool) -> Requester {
+        Requester::new(self.scheduler.ticket(Claim::Other { kind, party, is_urgent }))
     }
 
     /// Runs `work` until it is done, or the server stops.

@@ -28,7 +28,7 @@ pub enum Want {
 
 /// What a room's task goes by.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Wishes {
+pub struct Intent {
     pub is_watched: bool,
     pub wants_repair: bool,
     pub is_followed: bool,
@@ -45,7 +45,7 @@ pub struct Wishes {
     pub was_seen_live: bool,
 }
 
-impl Wishes {
+impl Intent {
     pub fn is_any(&self) -> bool {
         self.is_watched || self.is_followed
     }
@@ -114,7 +114,7 @@ impl Wants {
                         self.clients.remove(&id);
                     }
                 }
-                self.unwanted_since = (!self.wishes().is_any()).then(Instant::now);
+                self.unwanted_since = (!self.intent().is_any()).then(Instant::now);
             }
             Want::Video => self.videos -= 1,
             Want::Output => self.outputs -= 1,
@@ -122,9 +122,9 @@ impl Wants {
         }
     }
 
-    pub fn wishes(&self) -> Wishes {
+    pub fn intent(&self) -> Intent {
         let is_followed = self.videos + self.outputs + self.channels > 0;
-        Wishes {
+        Intent {
             is_watched: self.viewers > 0,
             wants_repair: self.repairs > 0 || is_followed,
             is_followed,
@@ -140,7 +140,7 @@ impl Wants {
 
     /// Rooms that nobody wants any more share one client's part of the budget.
     pub fn party(&self) -> Party {
-        match self.wishes().is_owners {
+        match self.intent().is_owners {
             true => Party::Owner,
             false => Party::Other(self.clients.keys().next().copied().unwrap_or(ClientId(0))),
         }
@@ -151,10 +151,10 @@ impl Wants {
     }
 
     pub fn claimant(&self, video: VideoId) -> Claimant {
-        let rank = match self.wishes() {
-            Wishes { is_followed: true, .. } => return Claimant { video, rank: Rank::Followed, clients: Vec::new() },
-            Wishes { is_owners: true, .. } => Rank::WatchedByOwner,
-            Wishes { is_watched: true, .. } => Rank::Watched,
+        let rank = match self.intent() {
+            Intent { is_followed: true, .. } => return Claimant { video, rank: Rank::Followed, clients: Vec::new() },
+            Intent { is_owners: true, .. } => Rank::WatchedByOwner,
+            Intent { is_watched: true, .. } => Rank::Watched,
             _ => Rank::Unwanted,
         };
         let clients = self.clients().filter(|client| rank == Rank::Watched || client.is_owner());

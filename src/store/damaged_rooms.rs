@@ -2,10 +2,7 @@
 
 use super::{
     Priority, Store, StoreError,
-    tables::{
-        schema::{ROOMS, StoredRoom},
-        snapshot::Snapshot,
-    },
+    tables::{schema::ROOMS, snapshot::Snapshot, stored_room::StoredRoom},
 };
 
 impl Store {

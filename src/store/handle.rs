@@ -17,7 +17,8 @@ use super::{
     backend::Backend,
     block::Selection,
     tables::{
-        jobs::{Job, Publisher},
+        jobs::Job,
+        publisher::Publisher,
         queue::Queued,
         readers::Readers,
         scan::{Encoding, Found, ScanLimits},

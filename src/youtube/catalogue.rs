@@ -4,10 +4,10 @@ use serde_json::json;
 
 use super::{
     answer::{Browsed, CataloguePage, Tab},
-    asker::Asker,
     channel::{ask, browse, find, judge},
     fault::Fault,
     parse,
+    requester::Requester,
     transport::YouTube,
 };
 use crate::model::Catalogue;
@@ -15,21 +15,21 @@ use crate::model::Catalogue;
 /// The first page, or the one that `token` names. `None` if there is no such channel or playlist.
 pub async fn page(
     youtube: &YouTube,
-    asker: &Asker,
+    requester: &Requester,
     catalogue: &Catalogue,
     token: Option<&str>,
 ) -> Result<Option<CataloguePage>, Fault> {
     match (token, catalogue) {
         (Some(token), _) => {
-            ask(youtube, asker, "browse", json!({ "continuation": token }), parse::later_page, Ok).await.map(Some)
+            ask(youtube, requester, "browse", json!({ "continuation": token }), parse::later_page, Ok).await.map(Some)
         }
         (None, Catalogue::Channel(channel)) => {
-            let Some(id) = find(youtube, asker, channel).await? else { return Ok(None) };
-            Ok(browse(youtube, asker, id, Tab::Streams, parse::streams_page).await?.map(|(_, page)| page))
+            let Some(id) = find(youtube, requester, channel).await? else { return Ok(None) };
+            Ok(browse(youtube, requester, id, Tab::Streams, parse::streams_page).await?.map(|(_, page)| page))
         }
         (None, Catalogue::Playlist(id)) => {
             let fields = json!({ "browseId": format!("VL{id}") });
-            match ask(youtube, asker, "browse", fields, parse::playlist_page, judge).await {
+            match ask(youtube, requester, "browse", fields, parse::playlist_page, judge).await {
                 Ok(Browsed::Listed(page)) => Ok(Some(page)),
                 Ok(_) | Err(Fault::Refused(400 | 404)) => Ok(None),
                 Err(fault) => Err(fault),

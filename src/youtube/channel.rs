@@ -7,9 +7,9 @@ use tokio::time::sleep;
 
 use super::{
     answer::{Browsed, Resolved, Tab, Unreadable},
-    asker::Asker,
     fault::Fault,
     parse,
+    requester::Requester,
     transport::{Route, YouTube},
 };
 use crate::model::{ChannelId, ChannelRef, Listed, Listing};
@@ -22,10 +22,10 @@ const CONFIRM_404_AFTER: Duration = Duration::from_millis(250);
 /// The channel's id and its streams, or `None` if there is no such channel.
 pub async fn streams(
     youtube: &YouTube,
-    asker: &Asker,
+    requester: &Requester,
     channel: &ChannelRef,
 ) -> Result<Option<(ChannelId, Listing)>, Fault> {
-    let fault = match streams_tab(youtube, asker, channel).await {
+    let fault = match streams_tab(youtube, requester, channel).await {
         Err(fault) if fault.has_fallback() => fault,
         outcome => return outcome,
     };
@@ -34,7 +34,7 @@ pub async fn streams(
         ChannelRef::Id(id) => (format!("channel/{id}/live"), Some(*id)),
         ChannelRef::Name(name) => (format!("{name}/live"), None),
     };
-    match youtube.ask(asker, Route::Page(path, Vec::new()), None, parse::live_page).await {
+    match youtube.ask(requester, Route::Page(path, Vec::new()), None, parse::live_page).await {
         Ok(listing) => Ok(Some((known_id.or(listing.channel_id).ok_or(fault)?, listing))),
         Err(Fault::Refused(404)) if matches!(fault, Fault::Refused(_) | Fault::Changed(_)) => Ok(None),
         Err(page_fault) => Err(if page_fault.is_block() { page_fault } else { fault }),
@@ -42,31 +42,38 @@ pub async fn streams(
 }
 
 /// Those that are running, or still to come.
-pub async fn premieres(youtube: &YouTube, asker: &Asker, channel: ChannelId) -> Result<Vec<Listed>, Fault> {
-    let listing = browse(youtube, asker, channel, Tab::Videos, |body| parse::channel_tab(body, Tab::Videos)).await?;
+pub async fn premieres(youtube: &YouTube, requester: &Requester, channel: ChannelId) -> Result<Vec<Listed>, Fault> {
+    let listing =
+        browse(youtube, requester, channel, Tab::Videos, |body| parse::channel_tab(body, Tab::Videos)).await?;
     Ok(listing.map(|(_, listing)| listing.streams).unwrap_or_default())
 }
 
 async fn streams_tab(
     youtube: &YouTube,
-    asker: &Asker,
+    requester: &Requester,
     channel: &ChannelRef,
 ) -> Result<Option<(ChannelId, Listing)>, Fault> {
-    let Some(id) = find(youtube, asker, channel).await? else { return Ok(None) };
-    browse(youtube, asker, id, Tab::Streams, |body| parse::channel_tab(body, Tab::Streams)).await
+    let Some(id) = find(youtube, requester, channel).await? else { return Ok(None) };
+    browse(youtube, requester, id, Tab::Streams, |body| parse::channel_tab(body, Tab::Streams)).await
 }
 
-pub(super) async fn find(youtube: &YouTube, asker: &Asker, channel: &ChannelRef) -> Result<Option<ChannelId>, Fault> {
+pub(super) async fn find(
+    youtube: &YouTube,
+    requester: &Requester,
+    channel: &ChannelRef,
+) -> Result<Option<ChannelId>, Fault> {
     match channel {
         ChannelRef::Id(id) => Ok(Some(*id)),
-        ChannelRef::Name(name) => resolve(youtube, asker, format!("https://www.youtube.com/{name}")).await,
+        ChannelRef::Name(name) => resolve(youtube, requester, format!("https://www.youtube.com/{name}")).await,
     }
 }
 
 /// A link that YouTube leads on to is only handed back to it, never fetched.
-async fn resolve(youtube: &YouTube, asker: &Asker, mut link: String) -> Result<Option<ChannelId>, Fault> {
+async fn resolve(youtube: &YouTube, requester: &Requester, mut link: String) -> Result<Option<ChannelId>, Fault> {
     for _ in 0..=MOST_REDIRECTS {
-        match ask(youtube, asker, "navigation/resolve_url", json!({ "url": link }), parse::resolved_channel, Ok).await {
+        match ask(youtube, requester, "navigation/resolve_url", json!({ "url": link }), parse::resolved_channel, Ok)
+            .await
+        {
             Ok(Resolved::Channel(id)) => return Ok(Some(id)),
             Ok(Resolved::Link(next)) => link = next,
             Ok(Resolved::NoChannel) | Err(Fault::Refused(404)) => return Ok(None),
@@ -78,7 +85,7 @@ async fn resolve(youtube: &YouTube, asker: &Asker, mut link: String) -> Result<O
 
 pub(super) async fn browse<T: Send + 'static>(
     youtube: &YouTube,
-    asker: &Asker,
+    requester: &Requester,
     mut id: ChannelId,
     tab: Tab,
     read: fn(&[u8]) -> Result<Browsed<T>, Unreadable>,
@@ -88,7 +95,7 @@ pub(super) async fn browse<T: Send + 'static>(
         Tab::Videos => "EgZ2aWRlb3PyBgQKAjoA",
     };
     for _ in 0..=MOST_REDIRECTS {
-        match ask(youtube, asker, "browse", json!({ "browseId": id, "params": params }), read, judge).await? {
+        match ask(youtube, requester, "browse", json!({ "browseId": id, "params": params }), read, judge).await? {
             Browsed::Listed(listing) => return Ok(Some((id, listing))),
             Browsed::MovedTo(next) => id = next,
             _ => return Ok(None),
@@ -108,17 +115,17 @@ pub(super) fn judge<T>(browsed: Browsed<T>) -> Result<Browsed<T>, Fault> {
 /// Repeats the request through passing faults, those that `judge` finds in an answer included, and through one 404.
 pub(super) async fn ask<T: Send + 'static>(
     youtube: &YouTube,
-    asker: &Asker,
+    requester: &Requester,
     endpoint: &'static str,
     fields: Value,
     read: impl Fn(&[u8]) -> Result<T, Unreadable> + Copy + Send + 'static,
     judge: impl Fn(T) -> Result<T, Fault>,
 ) -> Result<T, Fault> {
-    let once = || async { judge(youtube.ask(asker, Route::Api(endpoint, fields.clone()), None, read).await?) };
-    match asker.retry(once).await {
+    let once = || async { judge(youtube.ask(requester, Route::Api(endpoint, fields.clone()), None, read).await?) };
+    match requester.retry(once).await {
         Err(Fault::Refused(404)) => {
             sleep(CONFIRM_404_AFTER).await;
-            asker.retry(once).await
+            requester.retry(once).await
         }
         outcome => outcome,
     }

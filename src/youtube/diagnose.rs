@@ -9,8 +9,8 @@ use serde_json::{Value, json};
 
 pub use self::scrub::Scrubber;
 use super::{
-    Chat, ChatAnswer, Fault, Next, Upstream, Visit, YouTube,
-    asker::{Asker, Unpaced},
+    Chat, ChatAnswer, ChatFetcher, Fault, Next, Upstream, YouTube,
+    requester::{Requester, Unpaced},
     transport::Exchange,
 };
 use crate::model::{ChannelRef, Error, MessageType, VideoId};
@@ -62,14 +62,15 @@ impl Diagnosis {
 
     /// Looks up a video that does not exist, which meets any wall or block and needs no stream to be on air.
     pub async fn reach(&mut self) -> Option<()> {
-        let outcome =
-            Visit::new(Arc::new(self.youtube.clone()), VideoId::exact("chatspool00")?).look_up(&asker()).await;
+        let outcome = ChatFetcher::new(Arc::new(self.youtube.clone()), VideoId::exact("chatspool00")?)
+            .look_up(&requester())
+            .await;
         let advice = "YouTube answers. To try a chat too, name a video or channel.";
         self.step("lookup", outcome, |_| Ok(advice.into())).map(drop)
     }
 
     pub async fn channel(&mut self, channel: &ChannelRef) -> Option<()> {
-        let outcome = self.youtube.streams(&asker(), channel).await;
+        let outcome = self.youtube.streams(&requester(), channel).await;
         let (_, listing) = self.step("channel", outcome, |found| match found {
             Some((id, listing)) => Ok(format!("{id}; streams live or to come: {}", listing.streams.len())),
             None => Err("YouTube has no such channel.".into()),
@@ -80,8 +81,8 @@ impl Diagnosis {
 
     /// It stops at the first step that fails.
     pub async fn video(&mut self, video: VideoId) -> Option<()> {
-        let mut visit = Visit::new(Arc::new(self.youtube.clone()), video);
-        let found = self.step("lookup", visit.look_up(&asker()).await, |found| {
+        let mut fetcher = ChatFetcher::new(Arc::new(self.youtube.clone()), video);
+        let found = self.step("lookup", fetcher.look_up(&requester()).await, |found| {
             let kind = match found.chat {
                 Chat::Live(_) => "is live",
                 Chat::Upcoming(_) => "has a waiting room",
@@ -90,30 +91,30 @@ impl Diagnosis {
             };
             Ok(format!("{video} {kind}: {}", found.title.as_deref().unwrap_or("no title")))
         })?;
-        visit.replay = matches!(found.chat, Chat::Replay(_));
+        fetcher.replay = matches!(found.chat, Chat::Replay(_));
         let (Chat::Live(token) | Chat::Upcoming(token) | Chat::Replay(token)) = &found.chat else { return None };
 
-        let first = match visit.open(&asker(), token).await {
+        let first = match fetcher.open(&requester(), token).await {
             Ok(ChatAnswer { next: Next::SeekOnly(seek), events, .. }) if events.is_empty() => {
-                visit.seek_start(&asker(), &seek).await
+                fetcher.seek_start(&requester(), &seek).await
             }
             Ok(ChatAnswer { next: Next::Nothing, events, .. }) if events.is_empty() => {
                 Err(Fault::Changed("the chat that the lookup found is empty, and has no next token"))
             }
             outcome => outcome,
         };
-        let view = if visit.was_stuck_on_top_chat() { "Top chat" } else { "all chat" };
+        let view = if fetcher.was_stuck_on_top_chat() { "Top chat" } else { "all chat" };
         let first = self.step("chat view", first, |answer| Ok(format!("{view}; messages: {}", answer.events.len())))?;
-        if visit.was_stuck_on_top_chat() {
+        if fetcher.was_stuck_on_top_chat() {
             self.warn(Cause::FormatChange, "The switch to all chat failed, so what YouTube rates as spam is hidden.");
         }
         self.warn_of_unknown_items(&first);
 
         // A short replay is whole in its first page.
         let (Next::Continue(token) | Next::Reload(token)) = &first.next else { return Some(()) };
-        let outcome = visit.fetch(&asker(), token).await;
+        let outcome = fetcher.fetch(&requester(), token).await;
         let polled = self.step("poll", outcome, |answer| Ok(format!("new messages: {}", answer.events.len())))?;
-        if polled.next == Next::Nothing && !visit.replay {
+        if polled.next == Next::Nothing && !fetcher.replay {
             self.warn(Cause::FormatChange, "There is no next token. Unless the stream has just ended, try again.");
         }
         self.warn_of_unknown_items(&polled);
@@ -180,8 +181,8 @@ impl Diagnosis {
     }
 }
 
-fn asker() -> Asker {
-    Asker::new(Unpaced).with_deadline()
+fn requester() -> Requester {
+    Requester::new(Unpaced).with_deadline()
 }
 
 fn cause(fault: &Fault, exchanges: &[Exchange]) -> Cause {

@@ -8,10 +8,10 @@ use serde_json::json;
 
 use super::{
     answer::{CataloguePage, ChatAnswer, Video},
-    asker::{Asker, Surface},
     catalogue, channel,
     fault::Fault,
     parse,
+    requester::{Requester, Surface},
     transport::{Route, YouTube},
     upstream::{ChatRequest, Upstream},
 };
@@ -22,17 +22,28 @@ const REPLAY: &str = "live_chat/get_live_chat_replay";
 
 #[async_trait]
 impl Upstream for YouTube {
-    async fn video(&self, asker: &Asker, video: VideoId, by: Surface, visitor: Option<&str>) -> Result<Video, Fault> {
+    async fn video(
+        &self,
+        requester: &Requester,
+        video: VideoId,
+        by: Surface,
+        visitor: Option<&str>,
+    ) -> Result<Video, Fault> {
         match by {
-            Surface::Api => self.ask(asker, about_video("next", video), visitor, parse::next_answer).await,
+            Surface::Api => self.ask(requester, about_video("next", video), visitor, parse::next_answer).await,
             Surface::Page => {
                 let page = Route::Page("watch".into(), vec![("v", video.to_string())]);
-                self.ask(asker, page, visitor, parse::watch_page).await
+                self.ask(requester, page, visitor, parse::watch_page).await
             }
         }
     }
 
-    async fn chat(&self, asker: &Asker, request: ChatRequest<'_>, visitor: Option<&str>) -> Result<ChatAnswer, Fault> {
+    async fn chat(
+        &self,
+        requester: &Requester,
+        request: ChatRequest<'_>,
+        visitor: Option<&str>,
+    ) -> Result<ChatAnswer, Fault> {
         let route = match request {
             ChatRequest::Live(token) => Route::Api(LIVE, json!({ "continuation": token })),
             ChatRequest::Replay(token) => Route::Api(REPLAY, json!({ "continuation": token })),
@@ -56,28 +67,32 @@ impl Upstream for YouTube {
             let answer = read(body, Timestamp::now())?;
             Ok(if is_signed_in { parse::as_any_member_sees_it(answer, body) } else { answer })
         };
-        self.ask(asker, route, visitor, read).await
+        self.ask(requester, route, visitor, read).await
     }
 
-    async fn streams(&self, asker: &Asker, channel: &ChannelRef) -> Result<Option<(ChannelId, Listing)>, Fault> {
-        channel::streams(self, asker, channel).await
+    async fn streams(
+        &self,
+        requester: &Requester,
+        channel: &ChannelRef,
+    ) -> Result<Option<(ChannelId, Listing)>, Fault> {
+        channel::streams(self, requester, channel).await
     }
 
-    async fn premieres(&self, asker: &Asker, channel: ChannelId) -> Result<Vec<Listed>, Fault> {
-        channel::premieres(self, asker, channel).await
+    async fn premieres(&self, requester: &Requester, channel: ChannelId) -> Result<Vec<Listed>, Fault> {
+        channel::premieres(self, requester, channel).await
     }
 
-    async fn airtime(&self, asker: &Asker, video: VideoId) -> Result<Airtime, Fault> {
-        self.ask(asker, about_video("player", video), None, parse::player_answer).await
+    async fn airtime(&self, requester: &Requester, video: VideoId) -> Result<Airtime, Fault> {
+        self.ask(requester, about_video("player", video), None, parse::player_answer).await
     }
 
     async fn catalogue(
         &self,
-        asker: &Asker,
+        requester: &Requester,
         of: &Catalogue,
         token: Option<&str>,
     ) -> Result<Option<CataloguePage>, Fault> {
-        catalogue::page(self, asker, of, token).await
+        catalogue::page(self, requester, of, token).await
     }
 
     fn signed_in(&self) -> Option<Arc<dyn Upstream>> {

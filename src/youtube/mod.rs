@@ -2,27 +2,27 @@
 
 mod account;
 mod answer;
-mod asker;
 mod catalogue;
 mod channel;
+mod chat_fetcher;
 mod clock;
 pub mod diagnose;
 mod endpoints;
 mod fault;
 mod merge;
 pub mod parse;
+mod requester;
 mod sign_in;
 mod transport;
 mod upstream;
-mod visit;
 
 pub use account::Account;
 pub use answer::*;
-pub use asker::{Asker, Budget, LOOKUP_DEADLINE, Permit, Surface};
+pub use chat_fetcher::ChatFetcher;
 pub use clock::ChatClock;
 pub use fault::Fault;
 pub use merge::merge;
+pub use requester::{Budget, LOOKUP_DEADLINE, Permit, Requester, Surface};
 pub use sign_in::SignIn;
 pub use transport::{Settings, YouTube};
 pub use upstream::{ChatRequest, Upstream};
-pub use visit::Visit;

@@ -18,9 +18,9 @@ use url::Url;
 use super::{
     account::{Account, Signature},
     answer::Unreadable,
-    asker::{Asker, Surface},
     fault::Fault,
     parse::{self, Identity, Wall},
+    requester::{Requester, Surface},
 };
 use crate::model::{header_date, retry_after};
 
@@ -158,12 +158,12 @@ impl YouTube {
     /// Sends a request in its turn, and reads the answer with `read`, off the async threads.
     pub(super) async fn ask<T: Send + 'static>(
         &self,
-        asker: &Asker,
+        requester: &Requester,
         route: Route,
         visitor: Option<&str>,
         read: impl FnOnce(&[u8]) -> Result<T, Unreadable> + Send + 'static,
     ) -> Result<T, Fault> {
-        let outcome = self.fetch_and_read(asker, route, visitor, read).await;
+        let outcome = self.fetch_and_read(requester, route, visitor, read).await;
         if let Err(fault) = &outcome {
             self.note(|exchange| _ = exchange.fault.get_or_insert_with(|| fault.clone()));
         }
@@ -180,14 +180,14 @@ impl YouTube {
 
     async fn fetch_and_read<T: Send + 'static>(
         &self,
-        asker: &Asker,
+        requester: &Requester,
         route: Route,
         visitor: Option<&str>,
         read: impl FnOnce(&[u8]) -> Result<T, Unreadable> + Send + 'static,
     ) -> Result<T, Fault> {
         let account = self.account.clone().filter(|_| self.is_signed_in);
         let signature = account.map(Account::sign).transpose()?;
-        let body = self.fetch(asker, &route, visitor, signature.as_ref()).await;
+        let body = self.fetch(requester, &route, visitor, signature.as_ref()).await;
         let body = match (body, &signature) {
             (Err(fault), Some(signature)) if refuses_cookies(&route, &fault) => return Err(signature.refused()),
             (body, _) => body?,
@@ -211,7 +211,7 @@ impl YouTube {
 
     async fn fetch(
         &self,
-        asker: &Asker,
+        requester: &Requester,
         route: &Route,
         visitor: Option<&str>,
         signature: Option<&Signature>,
@@ -233,7 +233,7 @@ impl YouTube {
                 }
                 self.receive(response).await
             };
-            let reply = asker.send(surface, exchange).await;
+            let reply = requester.send(surface, exchange).await;
             if let Some(sent) = sent {
                 self.shared.stats.request_seconds.observe(sent.elapsed().as_secs_f64());
                 self.shared.stats.failures.inc_by(reply.is_err().into());

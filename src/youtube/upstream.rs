@@ -6,33 +6,45 @@ use async_trait::async_trait;
 
 use super::{
     answer::{CataloguePage, ChatAnswer, Video},
-    asker::{Asker, Surface},
     fault::Fault,
+    requester::{Requester, Surface},
 };
 use crate::model::{Airtime, Catalogue, ChannelId, ChannelRef, Listed, Listing, VideoId};
 
-/// Each request goes through [`Asker::send`]. `visitor` is the `visitorData` to echo.
+/// Each request goes through [`Requester::send`]. `visitor` is the `visitorData` to echo.
 #[async_trait]
 pub trait Upstream: Send + Sync + 'static {
     /// One request: `next`, or the watch page.
-    async fn video(&self, asker: &Asker, video: VideoId, by: Surface, visitor: Option<&str>) -> Result<Video, Fault>;
+    async fn video(
+        &self,
+        requester: &Requester,
+        video: VideoId,
+        by: Surface,
+        visitor: Option<&str>,
+    ) -> Result<Video, Fault>;
 
     /// One request.
-    async fn chat(&self, asker: &Asker, request: ChatRequest<'_>, visitor: Option<&str>) -> Result<ChatAnswer, Fault>;
+    async fn chat(
+        &self,
+        requester: &Requester,
+        request: ChatRequest<'_>,
+        visitor: Option<&str>,
+    ) -> Result<ChatAnswer, Fault>;
 
     /// The channel's id and its streams, or `None` if there is no such channel.
-    async fn streams(&self, asker: &Asker, channel: &ChannelRef) -> Result<Option<(ChannelId, Listing)>, Fault>;
+    async fn streams(&self, requester: &Requester, channel: &ChannelRef)
+    -> Result<Option<(ChannelId, Listing)>, Fault>;
 
     /// The channel's premieres that are running or still to come, which are not among its streams.
-    async fn premieres(&self, asker: &Asker, channel: ChannelId) -> Result<Vec<Listed>, Fault>;
+    async fn premieres(&self, requester: &Requester, channel: ChannelId) -> Result<Vec<Listed>, Fault>;
 
     /// One request for the player's data, which YouTube's bot check can empty.
-    async fn airtime(&self, asker: &Asker, video: VideoId) -> Result<Airtime, Fault>;
+    async fn airtime(&self, requester: &Requester, video: VideoId) -> Result<Airtime, Fault>;
 
     /// The first page, or the one that `token` names. `None` if there is no such channel or playlist.
     async fn catalogue(
         &self,
-        asker: &Asker,
+        requester: &Requester,
         of: &Catalogue,
         token: Option<&str>,
     ) -> Result<Option<CataloguePage>, Fault>;

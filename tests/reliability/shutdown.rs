@@ -24,8 +24,6 @@ async fn sigterm_stores_what_is_pending_and_closes_every_stream() {
     let watched = youtube.live(OTHER);
     let flags = format!("{EXEMPT} --poll-interval 300ms --grace 10m");
     let mut server = Process::start(BINARY, &youtube.url(), folder.path(), &flags).await;
-    let on_disk =
-        async || stored(&TestDisk::holding(std::fs::read(folder.path().join(FILE_NAME)).unwrap()), VIDEO).await;
 
     let mut sockets = Vec::new();
     for _ in 0..streams {
@@ -43,12 +41,12 @@ async fn sigterm_stores_what_is_pending_and_closes_every_stream() {
     server.api().stream(&format!("videoId={VIDEO}")).await.init().await;
     unwatched.say("pending");
     unwatched.wait_acknowledged().await;
-    let pending = 1 - on_disk().await.len();
 
-    let told = Instant::now();
+    let signalled = Instant::now();
     assert!(server.terminate().await.success());
-    println!("exited {:?} after SIGTERM, with {streams} open streams and {pending} message pending", told.elapsed());
-    assert_eq!(on_disk().await[0]["message"], "pending");
+    println!("exited {:?} after SIGTERM, with {streams} open streams", signalled.elapsed());
+    let disk = TestDisk::holding(std::fs::read(folder.path().join(FILE_NAME)).unwrap());
+    assert_eq!(stored(&disk, VIDEO).await[0]["message"], "pending");
     for mut socket in sockets {
         let mut rest = String::new();
         socket.read_to_string(&mut rest).await.unwrap();

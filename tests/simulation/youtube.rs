@@ -6,8 +6,8 @@ use async_trait::async_trait;
 use chatspool::{
     model::{Airtime, Catalogue, ChannelId, ChannelRef, Listed, Listing, Message, VideoId},
     youtube::{
-        Asker, CataloguePage, CatalogueVideo, Chat, ChatAnswer, ChatRequest, Closed, Event, Fault, Next, Phase, Source,
-        Surface, Upstream, Video,
+        CataloguePage, CatalogueVideo, Chat, ChatAnswer, ChatRequest, Closed, Event, Fault, Next, Phase, Requester,
+        Source, Surface, Upstream, Video,
     },
 };
 
@@ -55,7 +55,7 @@ impl YouTube {
         requests.iter().filter(|(_, asked)| *asked == wanted).map(|(time, _)| *time).collect()
     }
 
-    async fn answer<T>(&self, asker: &Asker, asked: Asked, answer: impl FnOnce(f64) -> T) -> Result<T, Fault> {
+    async fn answer<T>(&self, requester: &Requester, asked: Asked, answer: impl FnOnce(f64) -> T) -> Result<T, Fault> {
         let surface = if matches!(asked, Asked::Page(_)) { Surface::Page } else { Surface::Api };
         let exchange = async {
             let time = now();
@@ -64,7 +64,7 @@ impl YouTube {
             tokio::time::sleep(LATENCY).await;
             outcome
         };
-        asker.send(surface, exchange).await
+        requester.send(surface, exchange).await
     }
 
     fn fault(&self, asked: Asked, time: f64) -> Option<Fault> {
@@ -186,46 +186,57 @@ fn number_in(name: &str) -> usize {
 
 #[async_trait]
 impl Upstream for YouTube {
-    async fn video(&self, asker: &Asker, video: VideoId, by: Surface, _: Option<&str>) -> Result<Video, Fault> {
+    async fn video(&self, requester: &Requester, video: VideoId, by: Surface, _: Option<&str>) -> Result<Video, Fault> {
         let number = number_in(video.as_str());
         let asked = if by == Surface::Api { Asked::Lookup(number) } else { Asked::Page(number) };
-        self.answer(asker, asked, |time| self.describe(number, by, time)).await
+        self.answer(requester, asked, |time| self.describe(number, by, time)).await
     }
 
-    async fn chat(&self, asker: &Asker, request: ChatRequest<'_>, _: Option<&str>) -> Result<ChatAnswer, Fault> {
+    async fn chat(
+        &self,
+        requester: &Requester,
+        request: ChatRequest<'_>,
+        _: Option<&str>,
+    ) -> Result<ChatAnswer, Fault> {
         let (ChatRequest::Live(token) | ChatRequest::Replay(token) | ChatRequest::ReplayStart(token)) = request else {
             return Err(Fault::Refused(404));
         };
         let numbers: Vec<usize> = token.split(' ').skip(1).map(|number| number.parse().unwrap()).collect();
         match (request, &numbers[..]) {
             (ChatRequest::Live(_), &[number]) => {
-                self.answer(asker, Asked::Chat(number), |time| self.live(number, None, time)).await
+                self.answer(requester, Asked::Chat(number), |time| self.live(number, None, time)).await
             }
             (ChatRequest::Live(_), &[number, after, began]) => {
-                self.answer(asker, Asked::Chat(number), |time| self.live(number, Some((after, began)), time)).await
+                self.answer(requester, Asked::Chat(number), |time| self.live(number, Some((after, began)), time)).await
             }
             (ChatRequest::Replay(_) | ChatRequest::ReplayStart(_), &[number, after]) => {
-                self.answer(asker, Asked::Replay(number), |_| self.replay(number, after)).await
+                self.answer(requester, Asked::Replay(number), |_| self.replay(number, after)).await
             }
             _ => panic!("{token:?} was sent to the wrong endpoint"),
         }
     }
 
-    async fn streams(&self, asker: &Asker, channel: &ChannelRef) -> Result<Option<(ChannelId, Listing)>, Fault> {
+    async fn streams(
+        &self,
+        requester: &Requester,
+        channel: &ChannelRef,
+    ) -> Result<Option<(ChannelId, Listing)>, Fault> {
         let number = match channel {
             ChannelRef::Id(id) => number_in(id.as_str()),
-            ChannelRef::Name(name) => self.answer(asker, Asked::Handle(number_in(name)), |_| number_in(name)).await?,
+            ChannelRef::Name(name) => {
+                self.answer(requester, Asked::Handle(number_in(name)), |_| number_in(name)).await?
+            }
         };
-        let mut listing = self.answer(asker, Asked::Channel(number), |time| self.listing(number, time)).await?;
+        let mut listing = self.answer(requester, Asked::Channel(number), |time| self.listing(number, time)).await?;
         listing.over.iter_mut().for_each(|over| over.truncate(CATALOGUE_PAGE));
         Ok(Some((channel_id(number), listing)))
     }
 
-    async fn premieres(&self, asker: &Asker, channel: ChannelId) -> Result<Vec<Listed>, Fault> {
-        self.answer(asker, Asked::Premieres(number_in(channel.as_str())), |_| Vec::new()).await
+    async fn premieres(&self, requester: &Requester, channel: ChannelId) -> Result<Vec<Listed>, Fault> {
+        self.answer(requester, Asked::Premieres(number_in(channel.as_str())), |_| Vec::new()).await
     }
 
-    async fn airtime(&self, asker: &Asker, video: VideoId) -> Result<Airtime, Fault> {
+    async fn airtime(&self, requester: &Requester, video: VideoId) -> Result<Airtime, Fault> {
         let number = number_in(video.as_str());
         let on_air = &self.world.streams[number].on_air;
         let answer = |time| {
@@ -233,12 +244,12 @@ impl Upstream for YouTube {
                 |moment| (moment <= time && !self.world.has(Trouble::BotCheck, time)).then(|| timestamp(moment));
             Airtime { started_at: known(on_air.start), ended_at: known(on_air.end) }
         };
-        self.answer(asker, Asked::Player(number), answer).await
+        self.answer(requester, Asked::Player(number), answer).await
     }
 
     async fn catalogue(
         &self,
-        asker: &Asker,
+        requester: &Requester,
         of: &Catalogue,
         token: Option<&str>,
     ) -> Result<Option<CataloguePage>, Fault> {
@@ -251,6 +262,6 @@ impl Upstream for YouTube {
             let next = Some(start + CATALOGUE_PAGE).filter(|next| *next < over.len());
             Some(CataloguePage { title: None, videos, next: next.map(|next| next.to_string()) })
         };
-        self.answer(asker, Asked::Catalogue(channel), answer).await
+        self.answer(requester, Asked::Catalogue(channel), answer).await
     }
 }

@@ -34,8 +34,8 @@ impl Listing {
         catalogue: &Catalogue,
         progress: &mut ProgressRow,
     ) -> Result<(), Error> {
-        let asker = services.asker(Kind::ReplayPage, Party::Owner, false);
-        let page = services.upstream.catalogue(&asker, catalogue, self.token.as_deref()).await;
+        let requester = services.requester(Kind::ReplayPage, Party::Owner, false);
+        let page = services.upstream.catalogue(&requester, catalogue, self.token.as_deref()).await;
         if page.as_ref().is_err_and(|fault| fault.is_refusal()) {
             self.token = None;
             self.seen_in_pass.clear();

@@ -13,7 +13,7 @@ use crate::{
         wants::Want,
     },
     store::{RoomRecord, VideoProgress},
-    youtube::{Closed, Visit},
+    youtube::{ChatFetcher, Closed},
 };
 
 /// What the store alone can say. A complete room that was recorded live may still lack its start.
@@ -29,8 +29,8 @@ pub fn settled(room: &RoomRecord) -> Option<VideoProgress> {
 pub async fn began_before(services: &Services, video: VideoId, room: &RoomRecord, since: Timestamp) -> bool {
     let mut started = room.started_at;
     if started.is_none() {
-        let asker = services.asker(Kind::Lookup, Party::Owner, false);
-        let found = Visit::new(services.upstream.clone(), video).look_up(&asker).await;
+        let requester = services.requester(Kind::Lookup, Party::Owner, false);
+        let found = ChatFetcher::new(services.upstream.clone(), video).look_up(&requester).await;
         started = found.ok().and_then(|found| found.starts_at);
     }
     started.is_some_and(|started| is_older(started, since))

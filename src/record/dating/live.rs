@@ -15,7 +15,7 @@ use crate::{
         services::Services,
     },
     store::{Change, Edit, RoomRecord},
-    youtube::{Asker, Chat, Closed, Visit},
+    youtube::{Chat, ChatFetcher, Closed, Requester},
 };
 
 /// In `--follow-interval`s, which by default make about a week.
@@ -114,7 +114,7 @@ async fn attend(
     schedule.due = schedule.age + schedule.age.clamp(1, longest);
 
     // A player that fails is no worse than one that says nothing.
-    let airtime = services.upstream.airtime(&asker(services, &room), video).await.unwrap_or_default();
+    let airtime = services.upstream.airtime(&requester(services, &room), video).await.unwrap_or_default();
     let is_news = airtime.started_at.is_some() && (room.started_at.is_none() || airtime.ended_at.is_some());
     let room = if is_news { store(services, video, dated(airtime)).await? } else { room };
     match (stage, room.started_at) {
@@ -127,11 +127,11 @@ async fn attend(
 
 /// Says `false` if a replay may still appear.
 async fn date_by_replay(services: &Services, video: VideoId, room: &RoomRecord) -> Result<bool, Error> {
-    let mut visit = Visit::new(services.upstream.clone(), video);
-    let found = visit.look_up(&asker(services, room)).await?;
+    let mut fetcher = ChatFetcher::new(services.upstream.clone(), video);
+    let found = fetcher.look_up(&requester(services, room)).await?;
     let edit = match &found.chat {
         _ if found.airtime.ended_at.is_some() => Some(dated(found.airtime)),
-        Chat::Replay(token) => start_of_replay(&visit, token, || asker(services, room)).await?.airtime_for(room),
+        Chat::Replay(token) => start_of_replay(&fetcher, token, || requester(services, room)).await?.airtime_for(room),
         Chat::Live(_) | Chat::Upcoming(_) | Chat::Closed(Closed::Processing | Closed::Disabled) => return Ok(false),
         Chat::Closed(_) => None,
     };
@@ -153,7 +153,7 @@ async fn store(services: &Services, video: VideoId, edit: Edit) -> Result<RoomRe
 }
 
 /// The rooms of all other clients share one client's part of the budget.
-fn asker(services: &Services, room: &RoomRecord) -> Asker {
+fn requester(services: &Services, room: &RoomRecord) -> Requester {
     let party = if room.ever_owners { Party::Owner } else { Party::Other(ClientId(0)) };
-    services.asker(Kind::Lookup, party, false)
+    services.requester(Kind::Lookup, party, false)
 }

@@ -31,7 +31,7 @@ use crate::{
         wants::Want,
     },
     store::{FollowRow, Log, OutputRow, PastStreamsRow, RowAction, RowChange},
-    youtube::{Chat, Closed, Visit},
+    youtube::{Chat, ChatFetcher, Closed},
 };
 
 const MOST_FOLLOWS: usize = 10_000;
@@ -302,8 +302,12 @@ impl Follows {
             },
             Target::Video(video) if !services.log.room(*video).await?.deleted => Ok(None),
             Target::Video(video) => {
-                let asker = services.asker(Kind::Lookup, Party::Owner, true).with_deadline();
-                match Visit::new(services.upstream.clone(), *video).look_up(&asker).await.map(|video| video.chat) {
+                let requester = services.requester(Kind::Lookup, Party::Owner, true).with_deadline();
+                match ChatFetcher::new(services.upstream.clone(), *video)
+                    .look_up(&requester)
+                    .await
+                    .map(|video| video.chat)
+                {
                     Ok(Chat::Closed(closed @ (Closed::NotFound | Closed::OrdinaryUpload))) => Err(closed.into()),
                     _ => Ok(None),
                 }

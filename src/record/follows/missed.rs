@@ -94,8 +94,8 @@ async fn list_further(
         if over.is_empty() || over.iter().any(is_far_enough) {
             break;
         }
-        let asker = services.asker(Kind::ReplayPage, Party::Owner, false);
-        let Some(page) = services.upstream.catalogue(&asker, &catalogue, token.as_deref()).await? else { break };
+        let requester = services.requester(Kind::ReplayPage, Party::Owner, false);
+        let Some(page) = services.upstream.catalogue(&requester, &catalogue, token.as_deref()).await? else { break };
         for CatalogueVideo { video, is_over, age } in page.videos {
             if is_over && over.iter().all(|stream| stream.video != video) {
                 over.push(Listed {

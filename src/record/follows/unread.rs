@@ -7,7 +7,7 @@ use crate::{
         services::Services,
     },
     store::{Change, Edit},
-    youtube::Visit,
+    youtube::ChatFetcher,
 };
 
 /// For a stream that is listed as live. A room that can be read marks its own start, with its first chat.
@@ -29,8 +29,8 @@ pub async fn mark_end(services: &Services, on_air: &OnAir, video: VideoId) -> Re
     }
     // It may be hidden, or the check may have shown only one of several streams.
     if on_air.listing.over.iter().flatten().all(|stream| stream.video != video) {
-        let asker = services.asker(Kind::Lookup, Party::Owner, false);
-        if Visit::new(services.upstream.clone(), video).look_up_again(&asker).await?.is_on_air() {
+        let requester = services.requester(Kind::Lookup, Party::Owner, false);
+        if ChatFetcher::new(services.upstream.clone(), video).look_up_again(&requester).await?.is_on_air() {
             return Ok(false);
         }
     }

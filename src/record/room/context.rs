@@ -3,7 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use parking_lot::Mutex;
-use tokio::{sync::watch, time::Instant};
+use tokio::sync::watch;
 
 use super::{report, writer::Writer};
 use crate::{
@@ -15,10 +15,10 @@ use crate::{
         report::Report,
         scheduler::{Kind, Party},
         services::Services,
-        wants::{Wants, Wishes},
+        wants::{Intent, Wants},
     },
     store::{Change, Edit, Record, RoomRecord, RowChange, StoreError, Urgency},
-    youtube::{Asker, Fault, SignIn, Video, Visit},
+    youtube::{ChatFetcher, Requester, SignIn, Video},
 };
 
 /// A job waits for the disk once this much of its room is not stored yet.
@@ -30,32 +30,28 @@ pub struct Context {
     pub video: VideoId,
     pub services: Arc<Services>,
     pub writer: Writer,
-    pub wishes: watch::Receiver<Wishes>,
+    pub intent: watch::Receiver<Intent>,
     pub sign_in: Arc<SignIn>,
     pub report: Mutex<Report>,
     /// The quota that the first viewer has put up for a new room.
     pub reservation: Mutex<Option<Box<dyn Reservation>>>,
 }
 
-/// For how long YouTube has been failing a job.
-#[derive(Default)]
-pub struct Patience(Option<Instant>);
-
 impl Context {
-    pub fn wishes(&self) -> Wishes {
-        *self.wishes.borrow()
+    pub fn intent(&self) -> Intent {
+        *self.intent.borrow()
     }
 
-    pub fn asker(&self, kind: Kind, is_urgent: bool) -> Asker {
+    pub fn requester(&self, kind: Kind, is_urgent: bool) -> Requester {
         let party = self.services.registry.with_wants(self.video, Wants::party);
-        self.services.asker(kind, party.unwrap_or(Party::Owner), is_urgent)
+        self.services.requester(kind, party.unwrap_or(Party::Owner), is_urgent)
     }
 
-    pub fn visit(&self) -> Visit {
+    pub fn fetcher(&self) -> ChatFetcher {
         if self.writer.record().private {
             self.sign_in.assume_members_only();
         }
-        Visit::new(self.services.upstream.clone(), self.video).with_sign_in(self.sign_in.clone())
+        ChatFetcher::new(self.services.upstream.clone(), self.video).with_sign_in(self.sign_in.clone())
     }
 
     pub fn publish(&self, report: Report) {
@@ -82,7 +78,7 @@ impl Context {
     /// Whether a viewer or an output waits for these messages.
     fn is_awaited(&self, messages: &[Message]) -> bool {
         let by_output = self.services.is_awaited.read();
-        self.wishes().is_watched
+        self.intent().is_watched
             || (self.services.viewers_of_all.receiver_count() > 0 && !self.writer.record().replay)
             || by_output.as_ref().is_some_and(|is_awaited| is_awaited(self.video, &self.writer.record(), messages))
     }
@@ -105,8 +101,8 @@ impl Context {
     }
 
     fn change(&self, messages: Vec<Message>, mut edits: Vec<Edit>, rows: Vec<RowChange>) -> Change {
-        edits.extend(self.wishes().is_followed.then_some(Edit::Followed));
-        edits.extend(self.wishes().is_owners.then_some(Edit::WantedByOwner));
+        edits.extend(self.intent().is_followed.then_some(Edit::Followed));
+        edits.extend(self.intent().is_owners.then_some(Edit::WantedByOwner));
         // In the same change as the messages, so that no reader can find them in a room that is still public.
         edits.extend(self.sign_in.has_read_chat().then_some(Edit::MadePrivate));
         Change { rows, ..Change::appending(self.video, messages, edits) }
@@ -177,16 +173,16 @@ impl Context {
     /// Waits until more can be stored. Says whether it had to.
     pub async fn wait_for_disk(&self) -> bool {
         let mut health = self.services.log.health();
-        let mut wishes = self.wishes.clone();
+        let mut intent = self.intent.clone();
         let mut has_waited = false;
         loop {
             health.mark_unchanged();
-            wishes.mark_unchanged();
-            if let Some(reason) = self.pause_reason(self.wishes().is_followed).filter(|_| self.outage().is_none()) {
+            intent.mark_unchanged();
+            if let Some(reason) = self.pause_reason(self.intent().is_followed).filter(|_| self.outage().is_none()) {
                 self.show(RoomState::Paused, Some(&reason));
                 tokio::select! {
                     Ok(()) = health.changed() => {}
-                    Ok(()) = wishes.changed() => {}
+                    Ok(()) = intent.changed() => {}
                     else => std::future::pending().await,
                 }
             } else if self.writer.pending_bytes() > MOST_PENDING {
@@ -213,24 +209,6 @@ impl Context {
         let error = health.fault.clone().map(Error::from);
         let error = error.or_else(|| is_short.then(|| Error::new(ErrorCode::StorageFull, full)));
         error.map(|error| error.retry_after(Duration::from_secs(30)))
-    }
-}
-
-impl Patience {
-    /// Gives the error to show while the job goes on, or fails with it once patience has run out.
-    pub fn fail(&mut self, room: &Context, fault: Fault) -> Result<Error, Error> {
-        let since = *self.0.get_or_insert_with(|| {
-            tracing::warn!(video = %room.video, "retrying: {fault}");
-            Instant::now()
-        });
-        let has_run_out = !room.wishes().is_followed && since.elapsed() >= room.services.settings.patience;
-        if has_run_out { Err(fault.into()) } else { Ok(fault.into()) }
-    }
-
-    pub fn reset(&mut self, room: &Context) {
-        if let Some(since) = self.0.take() {
-            tracing::info!(video = %room.video, after = ?since.elapsed(), "YouTube answers again");
-        }
     }
 }
 

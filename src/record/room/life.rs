@@ -6,7 +6,7 @@ use tokio::time::Instant;
 
 use crate::{
     model::{Backoff, Ending, Error, ErrorCode, Timestamp, is_near},
-    record::{continuity::Moment, places::PlaceKind, registry::Availability, services::Settings, wants::Wishes},
+    record::{continuity::Moment, places::PlaceKind, registry::Availability, services::Settings, wants::Intent},
     store::RoomRecord,
     youtube::{Chat, Closed, Phase, Video},
 };
@@ -115,7 +115,7 @@ pub struct Finish {
 pub struct Facts<'a> {
     pub now: Moment,
     pub record: &'a RoomRecord,
-    pub wishes: Wishes,
+    pub intent: Intent,
     pub settings: &'a Settings,
     pub availability: &'a dyn Fn(PlaceKind) -> Availability,
 }
@@ -146,9 +146,9 @@ impl Life {
             (_, Event::Delete) => Some(Deleting),
             (Importing | Deleting, Event::Finished(_) | Event::Failed(_)) => {
                 history.asked_until = facts.now.steady;
-                Some(match facts.wishes {
-                    Wishes { is_followed: true, .. } => history.follow(!is_stored, facts),
-                    Wishes { is_watched: true, .. } if is_stored => history.open(facts).unwrap_or(Idle(None)),
+                Some(match facts.intent {
+                    Intent { is_followed: true, .. } => history.follow(!is_stored, facts),
+                    Intent { is_watched: true, .. } if is_stored => history.open(facts).unwrap_or(Idle(None)),
                     _ => Idle(None),
                 })
             }
@@ -178,7 +178,7 @@ impl Life {
             (Running(_), Event::Finished(finish)) => Some(history.finished(finish, facts)),
             (GivingUp, Event::Finished(_)) => Some(Idle(None)),
             (_, Event::Failed(error)) => Some(history.failed(error, facts)),
-            (Retrying { .. }, Event::Unwanted) if facts.wishes.is_watched && is_stored => {
+            (Retrying { .. }, Event::Unwanted) if facts.intent.is_watched && is_stored => {
                 Some(history.open(facts).unwrap_or(Idle(None)))
             }
             (_, Event::Unwanted) => Some(Idle(None)),
@@ -204,19 +204,19 @@ impl History {
     }
 
     fn open(&mut self, facts: &Facts) -> Option<Life> {
-        let Facts { now, record, wishes, .. } = facts;
+        let Facts { now, record, intent, .. } = facts;
         let is_taken = |kind| (facts.availability)(kind) == Availability::Taken;
         let refuse = |kind: PlaceKind| Life::Idle(Some(kind.all_taken(facts.settings.max_rooms)));
         let refused = self.refused.filter(|(kind, until)| now.steady < *until && is_taken(*kind));
         if let Some((kind, _)) = refused.filter(|_| record.ending.is_none()) {
-            return (!wishes.is_followed).then(|| refuse(kind));
+            return (!intent.is_followed).then(|| refuse(kind));
         }
         match record.ending {
             None if !record.deleted => Some(self.resume(Reason::Viewer, facts)),
             _ if now.steady < self.asked_until => None,
             _ if record.is_only_imported() => Some(Life::LookingUp(Reason::Viewer)),
-            Some(Ending::Finished) if record.is_settled() || !wishes.wants_repair => None,
-            Some(Ending::Finished) if is_taken(PlaceKind::Replay) && !wishes.is_followed => {
+            Some(Ending::Finished) if record.is_settled() || !intent.wants_repair => None,
+            Some(Ending::Finished) if is_taken(PlaceKind::Replay) && !intent.is_followed => {
                 Some(refuse(PlaceKind::Replay))
             }
             _ => Some(Life::LookingUp(Reason::Viewer)),
@@ -253,7 +253,7 @@ impl History {
         self.refused = Some((kind, facts.now.steady + REFUSAL_REMEMBERED));
         let error = kind.all_taken(facts.settings.max_rooms);
         match kind {
-            _ if !facts.wishes.is_followed => self.rest(Some(error), 0, facts),
+            _ if !facts.intent.is_followed => self.rest(Some(error), 0, facts),
             PlaceKind::Live => Life::Queued(Job::Live, error),
             PlaceKind::Waiting => Life::Queued(Job::WaitingRoom, error),
             PlaceKind::Replay => Life::Queued(job, error),
@@ -262,26 +262,26 @@ impl History {
 
     fn found(&mut self, video: &Video, reason: Reason, facts: &Facts) -> Life {
         let Video { ref chat, phase, starts_at, .. } = *video;
-        let Facts { now, record, wishes, .. } = facts;
+        let Facts { now, record, intent, .. } = facts;
         let is_stored = !record.deleted;
-        let is_asked_again = reason == Reason::Urgent && wishes.is_followed_by_name && !record.complete;
+        let is_asked_again = reason == Reason::Urgent && intent.is_followed_by_name && !record.complete;
         match chat {
             _ if is_stored && record.ending.is_none() && record.replay => self.start(Job::Replay, facts),
-            Chat::Upcoming(_) if wishes.was_seen_live => self.start(Job::Live, facts),
-            Chat::Upcoming(_) if wishes.is_only_channels() && !is_near(starts_at, now.wall) => {
+            Chat::Upcoming(_) if intent.was_seen_live => self.start(Job::Live, facts),
+            Chat::Upcoming(_) if intent.is_only_channels() && !is_near(starts_at, now.wall) => {
                 self.not_near(starts_at, facts)
             }
             Chat::Upcoming(_) => self.start(Job::WaitingRoom, facts),
             Chat::Live(_) => self.start(Job::Live, facts),
             // Its saved token may still bring the last messages.
             _ if is_stored && record.ending.is_none() => Life::Running(Job::Resume),
-            _ if record.was_deleted() && wishes.is_followed && !wishes.wants_deleted => Life::Idle(None),
+            _ if record.was_deleted() && intent.is_followed && !intent.wants_deleted => Life::Idle(None),
             _ if !is_asked_again && (is_final(record) || (record.is_settled() && matches!(chat, Chat::Replay(_)))) => {
                 self.asked_until = now.steady + RESTART_AFTER;
                 Life::Idle(None)
             }
             Chat::Replay(_) if !is_stored => self.start(Job::Replay, facts),
-            Chat::Replay(_) if wishes.wants_repair => self.start(Job::Repair, facts),
+            Chat::Replay(_) if intent.wants_repair => self.start(Job::Repair, facts),
             Chat::Replay(_) => Life::Idle(None),
             Chat::Closed(_) if self.is_hopeless(facts) => Life::GivingUp,
             Chat::Closed(closed) => {
@@ -289,7 +289,7 @@ impl History {
                 let longest = match closed {
                     Closed::Disabled => 2,
                     // It has no channel's checks to tell of its start and its end.
-                    _ if wishes.is_followed_by_name && (is_due || video.is_on_air()) => 2,
+                    _ if intent.is_followed_by_name && (is_due || video.is_on_air()) => 2,
                     Closed::Processing => 15,
                     _ => 60,
                 };
@@ -305,11 +305,11 @@ impl History {
     }
 
     /// A channel's stream that is still listed is followed afresh.
-    fn is_hopeless(&self, Facts { now, record, wishes, .. }: &Facts) -> bool {
+    fn is_hopeless(&self, Facts { now, record, intent, .. }: &Facts) -> bool {
         let asked_for = now.steady - self.born;
-        let age = record.last_message_at.or(wishes.found_missed).map_or(asked_for, |last| now.wall.since(last));
-        let may_give_up = !wishes.is_followed_by_name || record.ending == Some(Ending::Finished);
-        wishes.is_followed && may_give_up && asked_for > ASKED_FOR_AT_LEAST && age > REPLAY_APPEARS_WITHIN
+        let age = record.last_message_at.or(intent.found_missed).map_or(asked_for, |last| now.wall.since(last));
+        let may_give_up = !intent.is_followed_by_name || record.ending == Some(Ending::Finished);
+        intent.is_followed && may_give_up && asked_for > ASKED_FOR_AT_LEAST && age > REPLAY_APPEARS_WITHIN
     }
 
     /// There is nothing to read now. A follow asks again, after up to `longest` of its intervals.
@@ -318,7 +318,7 @@ impl History {
         if is_about_the_video || (why.is_none() && facts.record.ending.is_some()) {
             self.asked_until = facts.now.steady + pause_for_viewers(facts.record);
         }
-        if !facts.wishes.is_followed {
+        if !facts.intent.is_followed {
             return Life::Idle(why);
         }
         self.waits = (self.waits * 2).clamp(1, longest.max(1));
@@ -326,7 +326,7 @@ impl History {
     }
 
     fn finished(&mut self, finish: Finish, facts: &Facts) -> Life {
-        let Facts { now, record, wishes, .. } = facts;
+        let Facts { now, record, intent, .. } = facts;
         let can_repair = finish.has_replay && !record.is_settled();
         let is_for_good = record.is_settled() && record.ending == Some(Ending::Finished);
         if !can_repair && !is_for_good {
@@ -334,8 +334,8 @@ impl History {
         }
         match () {
             // Those who saw it end are told so. Those who came afterwards came for the whole chat.
-            () if can_repair && wishes.wants_repair && !finish.was_on => self.start(Job::Repair, facts),
-            () if wishes.is_followed && !is_final(record) => {
+            () if can_repair && intent.wants_repair && !finish.was_on => self.start(Job::Repair, facts),
+            () if intent.is_followed && !is_final(record) => {
                 Life::Waiting { until: now.steady + self.faults.fail(), why: None }
             }
             () => Life::Idle(None),
@@ -351,7 +351,7 @@ impl History {
             _ => error.retry_after.map_or(Duration::MAX, Duration::from_secs).min(FAILURE_REMEMBERED),
         };
         self.asked_until = now + pause;
-        match facts.wishes.is_followed {
+        match facts.intent.is_followed {
             true => Life::Retrying { until: now + self.faults.fail(), why: error },
             false => Life::Idle(Some(error)),
         }

@@ -6,7 +6,8 @@ use tokio::time::{Instant, sleep_until};
 use tokio_util::task::AbortOnDropHandle;
 
 use super::{
-    context::{Context, Patience},
+    context::Context,
+    failure_timer::FailureTimer,
     life::{Event, Finish},
     lookup::Found,
 };
@@ -17,10 +18,10 @@ use crate::{
         dedup::Dedup,
         places::PlaceKind,
         scheduler::{Claim, Kind, Ticket, Tier},
-        wants::Wishes,
+        wants::Intent,
     },
     store::Edit,
-    youtube::{Asker, Budget, Chat, Fault, Surface, Video, Visit},
+    youtube::{Budget, Chat, ChatFetcher, Fault, Requester, Surface, Video},
 };
 
 /// Around its start, a waiting room can fill faster than a backlog now and then would show.
@@ -33,7 +34,7 @@ const LOOKUP_SHOWN_AFTER: Duration = Duration::from_secs(9);
 
 struct Poller<'a> {
     room: &'a Context,
-    visit: Visit,
+    fetcher: ChatFetcher,
     continuity: Continuity,
     /// It runs beside the polls, so that its wait for the budget delays none of them.
     lookup: Option<Lookup>,
@@ -45,7 +46,7 @@ struct Poller<'a> {
     is_on_air: bool,
     /// Whether the store has been told that the stream is on air.
     is_marked_live: bool,
-    patience: Patience,
+    failure_timer: FailureTimer,
     fault: Option<Error>,
     /// Why polls come too late, and how many must come in time before that is over.
     late: Option<(Error, u8)>,
@@ -53,13 +54,13 @@ struct Poller<'a> {
 }
 
 struct Lookup {
-    task: AbortOnDropHandle<(Visit, Result<Video, Fault>)>,
+    task: AbortOnDropHandle<(ChatFetcher, Result<Video, Fault>)>,
     is_urgent: bool,
 }
 
 enum Wake {
     Granted,
-    LookedUp(Box<(Visit, Result<Video, Fault>)>),
+    LookedUp(Box<(ChatFetcher, Result<Video, Fault>)>),
     TooLate,
     Changed,
 }
@@ -73,7 +74,7 @@ pub async fn record(room: &Context, found: Option<Found>) -> Result<Finish, Even
     let now = room.services.now();
     let mut poller = Poller {
         room,
-        visit: room.visit(),
+        fetcher: room.fetcher(),
         continuity: Continuity::resume(dedup, &stored, room.services.settings.poll_interval, now),
         lookup: None,
         place: None,
@@ -82,19 +83,19 @@ pub async fn record(room: &Context, found: Option<Found>) -> Result<Finish, Even
         was_on: false,
         is_on_air: false,
         is_marked_live: stored.was_live,
-        patience: Patience::default(),
+        failure_timer: FailureTimer::default(),
         fault: None,
         late: None,
         waiting_since: now.steady,
     };
-    let Some(Found { video, visit, asker }) = found else {
+    let Some(Found { video, fetcher, requester }) = found else {
         tracing::info!(video = %room.video, head = stored.head, "taking up a stored room");
         return poller.run(Verdict::Undecided).await;
     };
-    poller.visit = visit;
+    poller.fetcher = fetcher;
     let verdict = poller.looked_up(Ok(&video));
     match &video.chat {
-        Chat::Live(token) | Chat::Upcoming(token) if stored.deleted => poller.create(&video, token, &asker).await?,
+        Chat::Live(token) | Chat::Upcoming(token) if stored.deleted => poller.create(&video, token, &requester).await?,
         Chat::Live(_) | Chat::Upcoming(_) if stored.ending.is_some() => {
             // What was said while it counted as ended may be missing.
             let began = if stored.replay { Edit::BeganLive { from_start: false } } else { Edit::MayHaveMissed };
@@ -106,8 +107,8 @@ pub async fn record(room: &Context, found: Option<Found>) -> Result<Finish, Even
 }
 
 impl Poller<'_> {
-    async fn create(&mut self, video: &Video, token: &str, asker: &Asker) -> Result<(), Error> {
-        let backlog = self.visit.open(asker, token).await?;
+    async fn create(&mut self, video: &Video, token: &str, requester: &Requester) -> Result<(), Error> {
+        let backlog = self.fetcher.open(requester, token).await?;
         let from_start = self.continuity.begin(backlog, self.room.services.now());
         let Batch { messages, anchor, .. } = self.continuity.take_batch();
         // Nobody is let in before the commit, and the first to come must not be told `connecting`.
@@ -119,15 +120,15 @@ impl Poller<'_> {
     }
 
     async fn run(mut self, mut verdict: Verdict) -> Result<Finish, Event> {
-        let mut wishes = self.room.wishes.clone();
+        let mut intent = self.room.intent.clone();
         let mut health = self.room.services.log.health();
         loop {
             self.store();
             match verdict {
                 Verdict::Ended { ending, saw_the_end } => return Ok(self.end(ending, saw_the_end).await?),
-                Verdict::Failed(fault) => self.fault = Some(self.patience.fail(self.room, fault)?),
+                Verdict::Failed(fault) => self.fault = Some(self.failure_timer.fail(self.room, fault)?),
                 Verdict::Reading => {
-                    self.patience.reset(self.room);
+                    self.failure_timer.reset(self.room);
                     self.fault = None;
                     self.has_answered = true;
                 }
@@ -138,7 +139,7 @@ impl Poller<'_> {
             if self.room.wait_for_disk().await {
                 self.waiting_since = Instant::now();
             }
-            let wanted = *wishes.borrow_and_update();
+            let wanted = *intent.borrow_and_update();
             if wanted.was_seen_live {
                 self.continuity.seen_live();
             }
@@ -164,7 +165,7 @@ impl Poller<'_> {
                 outcome = finished(self.lookup.as_mut()) => Wake::LookedUp(Box::new(outcome)),
                 () = until(alarm) => Wake::TooLate,
                 () = until(lookup_due) => Wake::Changed,
-                Ok(()) = wishes.changed() => Wake::Changed,
+                Ok(()) = intent.changed() => Wake::Changed,
             };
             verdict = match (wake, ticket) {
                 (Wake::Granted, Some(ticket)) => {
@@ -173,7 +174,7 @@ impl Poller<'_> {
                 }
                 (Wake::LookedUp(outcome), _) => {
                     self.lookup = None;
-                    self.visit = outcome.0;
+                    self.fetcher = outcome.0;
                     self.looked_up(outcome.1.as_ref().map_err(Fault::clone))
                 }
                 (Wake::TooLate, Some(ticket)) => {
@@ -189,9 +190,9 @@ impl Poller<'_> {
         }
     }
 
-    fn ticket(&self, Plan { ready, deadline, slack, .. }: Plan, wishes: Wishes) -> Ticket {
+    fn ticket(&self, Plan { ready, deadline, slack, .. }: Plan, intent: Intent) -> Ticket {
         let tier = match self.continuity.phase() {
-            Phase::Live | Phase::Unknown if wishes.is_owners => Tier::OwnersLive,
+            Phase::Live | Phase::Unknown if intent.is_owners => Tier::OwnersLive,
             Phase::Live => Tier::Live,
             _ => Tier::Waiting,
         };
@@ -201,10 +202,10 @@ impl Poller<'_> {
     async fn send(&mut self, ticket: Ticket, may_rest: bool) -> Verdict {
         let sent = self.room.services.now();
         let Some(request) = self.continuity.request(may_rest, sent) else { return Verdict::Undecided };
-        let asker = Asker::new(ticket);
+        let requester = Requester::new(ticket);
         let outcome = match &request {
-            Request::Poll(token) | Request::Anchor(token) => self.visit.fetch(&asker, token).await,
-            Request::Backlog(token) => self.visit.open(&asker.without_retries(), token).await,
+            Request::Poll(token) | Request::Anchor(token) => self.fetcher.fetch(&requester, token).await,
+            Request::Backlog(token) => self.fetcher.open(&requester.without_retries(), token).await,
         };
         let now = self.room.services.now();
         self.waiting_since = now.steady;
@@ -220,11 +221,11 @@ impl Poller<'_> {
         if due > Instant::now() {
             return Some(due);
         }
-        let asker = self.room.asker(Kind::Lookup, is_urgent);
-        let mut visit = self.visit.fork();
+        let requester = self.room.requester(Kind::Lookup, is_urgent);
+        let mut fetcher = self.fetcher.fork();
         let task = tokio::spawn(async move {
-            let outcome = visit.look_up_again(&asker).await;
-            (visit, outcome)
+            let outcome = fetcher.look_up_again(&requester).await;
+            (fetcher, outcome)
         });
         self.lookup = Some(Lookup { task: AbortOnDropHandle::new(task), is_urgent });
         None
@@ -241,12 +242,12 @@ impl Poller<'_> {
         self.continuity.looked_up(outcome.map(|video| &video.chat), now)
     }
 
-    fn may_rest(&self, wishes: Wishes) -> bool {
+    fn may_rest(&self, intent: Intent) -> bool {
         let is_starting = |start: Timestamp| {
             let now = self.room.services.now().wall;
             start.since(now) <= BUSY_BEFORE_START && now.since(start) <= BUSY_AFTER_START
         };
-        !wishes.is_watched && !self.starts_at.is_some_and(is_starting)
+        !intent.is_watched && !self.starts_at.is_some_and(is_starting)
     }
 
     fn claim_place(&mut self) -> Result<(), Event> {
@@ -324,7 +325,7 @@ impl Poller<'_> {
         self.room.announce_loss(self.continuity.dedup())?;
         let mut edits = vec![Edit::LiveEnded { ending, saw_the_end }];
         // A stream can go on without its chat, and a follow will see its real end.
-        let goes_on = self.is_on_air && self.room.wishes().is_followed;
+        let goes_on = self.is_on_air && self.room.intent().is_followed;
         edits.extend((!goes_on).then_some(Edit::WentOffAir));
         self.room.store(Vec::new(), edits, Vec::new());
         self.room.settle().await;
@@ -341,7 +342,7 @@ async fn granted(ticket: Option<&Ticket>) {
 }
 
 /// A panic in the lookup is the room's own.
-async fn finished(lookup: Option<&mut Lookup>) -> (Visit, Result<Video, Fault>) {
+async fn finished(lookup: Option<&mut Lookup>) -> (ChatFetcher, Result<Video, Fault>) {
     let Some(lookup) = lookup else { return pending().await };
     match (&mut lookup.task).await.map_err(|error| error.try_into_panic()) {
         Ok(outcome) => outcome,

@@ -7,25 +7,25 @@ use crate::{
         airtime::start_of_replay, continuity::ending_of, places::PlaceKind, registry::Availability, scheduler::Kind,
     },
     store::{Change, Edit, Urgency},
-    youtube::{Asker, Chat, Video, Visit},
+    youtube::{Chat, ChatFetcher, Requester, Video},
 };
 
 /// What a job takes over from the lookup. The first answer shares its deadline and its place in the queue.
 pub struct Found {
     pub video: Video,
-    pub visit: Visit,
-    pub asker: Asker,
+    pub fetcher: ChatFetcher,
+    pub requester: Requester,
 }
 
 pub async fn look_up(room: &Context, reason: Reason) -> Result<Found, Error> {
-    let mut wishes = room.wishes.clone();
+    let mut intent = room.intent.clone();
     // The owner must not wait in a stranger's place.
-    let found = match room.wishes().is_owners {
+    let found = match room.intent().is_owners {
         true => ask(room, reason).await,
         false => tokio::select! {
             biased;
             found = ask(room, reason) => found,
-            true = async { wishes.wait_for(|wishes| wishes.is_owners).await.is_ok() } => ask(room, reason).await,
+            true = async { intent.wait_for(|intent| intent.is_owners).await.is_ok() } => ask(room, reason).await,
         },
     }?;
     room.describe(&found.video);
@@ -47,7 +47,7 @@ async fn date_complete_room(room: &Context, found: &Found) -> Result<(), Error> 
     let (Chat::Replay(token), true) = (&found.video.chat, lacks_start) else { return Ok(()) };
     // The chat is whole, so a fault here is no failure of the room's.
     let offsets =
-        start_of_replay(&found.visit, token, || room.asker(Kind::ReplayPage, false)).await.unwrap_or_default();
+        start_of_replay(&found.fetcher, token, || room.requester(Kind::ReplayPage, false)).await.unwrap_or_default();
     room.amend(offsets.airtime_for(&stored).into_iter().collect(), Urgency::Now);
     Ok(room.writer.flush().await?)
 }
@@ -55,16 +55,16 @@ async fn date_complete_room(room: &Context, found: &Found) -> Result<(), Error> 
 async fn ask(room: &Context, reason: Reason) -> Result<Found, Error> {
     let record = room.writer.record().clone();
     if record.deleted
-        && let Some(error) = room.pause_reason(room.wishes().is_followed)
+        && let Some(error) = room.pause_reason(room.intent().is_followed)
     {
         return Err(error);
     }
-    let asker = room.asker(Kind::Lookup, reason != Reason::Routine);
-    let asker = if reason == Reason::Viewer { asker.with_deadline() } else { asker };
-    let mut visit = room.visit();
+    let requester = room.requester(Kind::Lookup, reason != Reason::Routine);
+    let requester = if reason == Reason::Viewer { requester.with_deadline() } else { requester };
+    let mut fetcher = room.fetcher();
     let could_end = record.is_on_air_unread() || (!record.deleted && record.ending.is_none());
-    let video = if could_end { visit.look_up_again(&asker).await } else { visit.look_up(&asker).await }?;
-    Ok(Found { video, visit, asker })
+    let video = if could_end { fetcher.look_up_again(&requester).await } else { fetcher.look_up(&requester).await }?;
+    Ok(Found { video, fetcher, requester })
 }
 
 /// A stream whose chat was switched off, or that was hidden for a while, may have finished since.
@@ -87,7 +87,7 @@ async fn mark_unread_stream(room: &Context, video: &Video) -> Result<(), Error> 
     };
     let edit = if record.is_on_air_unread() && video.is_over() {
         Edit::WentOffAir
-    } else if !record.was_live && video.is_on_air() && room.wishes().is_followed && stays_unread() {
+    } else if !record.was_live && video.is_on_air() && room.intent().is_followed && stays_unread() {
         Edit::WentLiveUnread {
             title: video.title.clone(),
             channel: video.channel.clone(),

@@ -1,6 +1,7 @@
 //! The one task that owns a room: its life, and the work of each stage of it.
 
 mod context;
+mod failure_timer;
 mod import;
 mod life;
 mod live;

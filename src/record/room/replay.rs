@@ -14,8 +14,8 @@ pub async fn read(room: &Context, found: Option<Found>) -> Result<Finish, Error>
     let (mut dedup, mut reader) = match found.filter(|_| stored.deleted) {
         Some(found) => create(room, found).await?,
         None => {
-            let visit = room.visit();
-            (room.recall(&stored).await?, ReplayReader::new(room, visit, stored.token, stored.offset_ms))
+            let fetcher = room.fetcher();
+            (room.recall(&stored).await?, ReplayReader::new(room, fetcher, stored.token, stored.offset_ms))
         }
     };
     while let Some(events) = reader.next_page(&mut dedup).await? {
@@ -38,11 +38,14 @@ pub async fn read(room: &Context, found: Option<Found>) -> Result<Finish, Error>
     Ok(Finish::default())
 }
 
-async fn create(room: &Context, Found { video, visit, asker }: Found) -> Result<(Dedup, ReplayReader<'_>), Error> {
+async fn create(
+    room: &Context,
+    Found { video, fetcher, requester }: Found,
+) -> Result<(Dedup, ReplayReader<'_>), Error> {
     let mut dedup = Dedup::default();
-    let mut reader = ReplayReader::new(room, visit, None, 0);
+    let mut reader = ReplayReader::new(room, fetcher, None, 0);
     let Chat::Replay(token) = &video.chat else { return Ok((dedup, reader)) };
-    let messages = dedup.admit(reader.open(&asker, token).await?);
+    let messages = dedup.admit(reader.open(&requester, token).await?);
     let payment = reader.pay(messages.len()).await?;
     room.show(RoomState::Replay, None);
     let edits = [Edit::BeganReplay, reader.position()].into_iter().chain(reader.start()).collect();
@@ -56,7 +59,7 @@ pub async fn repair(room: &Context, found: Option<Found>) -> Result<Finish, Erro
     tracing::info!(video = %room.video, "reading the replay for what was missed");
     let mut known = RoomDedup::load(&*room.services.log, room.video, &stored, true).await?;
     let mut dedup = Dedup::default();
-    let mut reader = ReplayReader::new(room, room.visit(), None, 0);
+    let mut reader = ReplayReader::new(room, room.fetcher(), None, 0);
     if let Some(Chat::Replay(token)) = found.map(|found| found.video.chat) {
         reader.begin_with(token);
     }

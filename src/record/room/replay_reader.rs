@@ -5,13 +5,13 @@ use std::{collections::VecDeque, sync::Arc, time::Duration};
 use tokio::time::sleep;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::context::{Context, Patience};
+use super::{context::Context, failure_timer::FailureTimer};
 use crate::{
     demand::Client,
     model::{Backoff, Ending, Error, RoomState},
     record::{airtime::Offsets, continuity::ending_of, dedup::Dedup, scheduler::Kind},
     store::{Edit, RowChange},
-    youtube::{Asker, Chat, ChatAnswer, Closed, Event, Fault, Next, Visit},
+    youtube::{Chat, ChatAnswer, ChatFetcher, Closed, Event, Fault, Next, Requester},
 };
 
 /// The last page is asked for this often: one empty answer may be a hiccup.
@@ -25,12 +25,12 @@ const REMEMBERED_PAGES: usize = 64;
 pub struct ReplayReader<'a> {
     room: &'a Context,
     backoff: Backoff,
-    patience: Patience,
+    failure_timer: FailureTimer,
     /// The viewers who wanted the last page, unless the owner did. They pay for it even if they have left since.
     payers: Vec<Arc<dyn Client>>,
     /// A lookup's token that has not been sent yet.
     first_token: Option<String>,
-    visit: Visit,
+    fetcher: ChatFetcher,
     /// The next page, or `None` to start from a lookup.
     token: Option<String>,
     /// The furthest offset that has been handed out. Reading again from the start skips what lies before it.
@@ -47,15 +47,15 @@ pub struct ReplayReader<'a> {
 }
 
 impl<'a> ReplayReader<'a> {
-    pub fn new(room: &'a Context, mut visit: Visit, token: Option<String>, offset_ms: u64) -> Self {
-        visit.replay = true;
+    pub fn new(room: &'a Context, mut fetcher: ChatFetcher, token: Option<String>, offset_ms: u64) -> Self {
+        fetcher.replay = true;
         Self {
             room,
             backoff: Backoff::new(room.services.settings.poll_interval, Duration::from_secs(30)),
-            patience: Patience::default(),
+            failure_timer: FailureTimer::default(),
             payers: payers(room),
             first_token: None,
-            visit,
+            fetcher,
             token,
             offset_ms,
             skip_before_ms: 0,
@@ -85,7 +85,7 @@ impl<'a> ReplayReader<'a> {
     /// Takes this many messages from the quota of the first viewer who has enough left.
     pub async fn pay(&self, messages: usize) -> Result<Vec<RowChange>, Error> {
         let mut outcome = Ok(Vec::new());
-        if self.room.wishes().is_owners {
+        if self.room.intent().is_owners {
             return outcome;
         }
         for payer in &self.payers {
@@ -106,11 +106,11 @@ impl<'a> ReplayReader<'a> {
         self.ending
     }
 
-    /// Reads the first page, with the token of a lookup that the visit has just made.
-    pub async fn open(&mut self, asker: &Asker, token: &str) -> Result<Vec<Event>, Fault> {
-        let mut answer = self.visit.open(asker, token).await?;
+    /// Reads the first page, with the token of a lookup that the fetcher has just made.
+    pub async fn open(&mut self, requester: &Requester, token: &str) -> Result<Vec<Event>, Fault> {
+        let mut answer = self.fetcher.open(requester, token).await?;
         if let (Next::SeekOnly(seek), true) = (&answer.next, answer.events.is_empty()) {
-            answer = self.visit.seek_start(asker, seek).await?;
+            answer = self.fetcher.seek_start(requester, seek).await?;
         }
         self.skip_before_ms = self.offset_ms;
         self.seen_pages.clear();
@@ -127,18 +127,18 @@ impl<'a> ReplayReader<'a> {
                 let doublings = if self.saw_last_page { 0 } else { self.ends.clamp(1, BLANKS_TO_GIVE_UP) - 1 };
                 sleep(room.services.settings.poll_interval / 4 * (1 << doublings)).await;
             }
-            let _ = room.wishes.clone().wait_for(|wishes| wishes.is_any()).await;
+            let _ = room.intent.clone().wait_for(|intent| intent.is_any()).await;
             self.payers = payers(room);
             // A repair may read many pages before it stores anything.
             self.pay(0).await?;
             match self.step().await {
                 Ok(page) => {
-                    self.patience.reset(room);
+                    self.failure_timer.reset(room);
                     room.show(RoomState::Replay, None);
                     return Ok(page);
                 }
                 Err(fault) => {
-                    room.show(RoomState::Retrying, Some(&self.patience.fail(room, fault)?));
+                    room.show(RoomState::Retrying, Some(&self.failure_timer.fail(room, fault)?));
                     sleep(self.backoff.fail()).await;
                 }
             }
@@ -146,14 +146,14 @@ impl<'a> ReplayReader<'a> {
     }
 
     async fn step(&mut self) -> Result<Option<Vec<Event>>, Fault> {
-        let asker = self.room.asker(Kind::ReplayPage, false);
+        let requester = self.room.requester(Kind::ReplayPage, false);
         if let Some(token) = self.first_token.take() {
-            return self.open(&asker, &token).await.map(Some);
+            return self.open(&requester, &token).await.map(Some);
         }
         let ends_needed = if self.saw_last_page { ENDS_TO_BELIEVE } else { BLANKS_TO_GIVE_UP };
         let is_over = self.ends >= ends_needed || self.stale_pages >= STALE_PAGES;
         if let Some(token) = self.token.clone().filter(|_| !is_over) {
-            let answer = self.visit.fetch(&asker, &token).await;
+            let answer = self.fetcher.fetch(&requester, &token).await;
             let answer = answer.inspect_err(|fault| self.token = Some(token).filter(|_| !fault.is_refusal()))?;
             let events = self.take(answer);
             // Pages that are only being skipped do not show that a refused page has become readable.
@@ -163,11 +163,11 @@ impl<'a> ReplayReader<'a> {
             return Ok(Some(events));
         }
 
-        let video = self.visit.look_up_again(&asker).await?;
+        let video = self.fetcher.look_up_again(&requester).await?;
         self.room.describe(&video);
         match &video.chat {
             Chat::Replay(_) if is_over => Ok(None),
-            Chat::Replay(token) => self.open(&asker, token).await.map(Some),
+            Chat::Replay(token) => self.open(&requester, token).await.map(Some),
             Chat::Live(_) | Chat::Upcoming(_) | Chat::Closed(Closed::Processing) => {
                 Err(Fault::Failed("the replay is not there just now".into()))
             }
@@ -210,5 +210,5 @@ fn payers(room: &Context) -> Vec<Arc<dyn Client>> {
     /// Enough to find one with quota left among a crowd.
     const MOST: usize = 16;
     let clients = room.services.registry.with_wants(room.video, |wants| wants.clients().take(MOST).cloned().collect());
-    clients.filter(|_| !room.wishes().is_owners).unwrap_or_default()
+    clients.filter(|_| !room.intent().is_owners).unwrap_or_default()
 }

@@ -111,7 +111,7 @@ async fn queue(room: &Context, job: Job) -> Event {
     };
     let intervals = match job {
         Job::Replay | Job::Repair => return place.map(|()| Event::Placed).await,
-        Job::WaitingRoom if room.wishes().is_followed_by_name => 1,
+        Job::WaitingRoom if room.intent().is_followed_by_name => 1,
         _ => QUEUED_LOOKUP,
     };
     tokio::select! {
@@ -157,11 +157,11 @@ async fn answer<T: Send + 'static>(
 
 /// Ends `work` once the room's grace period is over.
 async fn while_wanted(room: &Context, work: impl Future<Output = Outcome>) -> Outcome {
-    let mut wishes = room.wishes.clone();
+    let mut intent = room.intent.clone();
     let unwanted = async {
         loop {
-            let unwanted_since = wishes.wait_for(|wishes| !wishes.is_any()).await.ok()?.unwanted_since?;
-            timeout_at(unwanted_since + room.services.settings.grace, wishes.changed()).await.ok()?.ok()?;
+            let unwanted_since = intent.wait_for(|intent| !intent.is_any()).await.ok()?.unwanted_since?;
+            timeout_at(unwanted_since + room.services.settings.grace, intent.changed()).await.ok()?.ok()?;
         }
     };
     tokio::select! {
@@ -172,10 +172,10 @@ async fn while_wanted(room: &Context, work: impl Future<Output = Outcome>) -> Ou
 }
 
 async fn while_followed(room: &Context, work: impl Future<Output = Event>) -> Outcome {
-    let mut wishes = room.wishes.clone();
+    let mut intent = room.intent.clone();
     tokio::select! {
         biased;
-        _ = wishes.wait_for(|wishes| !wishes.is_followed).map(drop) => Event::Unwanted.into(),
+        _ = intent.wait_for(|intent| !intent.is_followed).map(drop) => Event::Unwanted.into(),
         event = work => event.into(),
     }
 }

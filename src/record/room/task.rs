@@ -41,12 +41,12 @@ struct Task<'a> {
     openers: Vec<Reply<()>>,
 }
 
-pub async fn run(services: Arc<Services>, video: VideoId, Inbox { has_commands, wishes }: Inbox) {
+pub async fn run(services: Arc<Services>, video: VideoId, Inbox { has_commands, intent }: Inbox) {
     let (writer, receipts) = Writer::new(video, services.log.clone());
-    let latest = wishes.clone();
+    let latest = intent.clone();
     let sign_in = Arc::new(SignIn::new(move || latest.borrow().may_sign_in));
     let room =
-        Context { video, services, writer, wishes, sign_in, report: Mutex::default(), reservation: Mutex::default() };
+        Context { video, services, writer, intent, sign_in, report: Mutex::default(), reservation: Mutex::default() };
     let collect = room.writer.collect(receipts, |count| room.services.registry.count_arrivals(video, count));
     let live = async {
         if load(&room, &has_commands).await {
@@ -61,7 +61,7 @@ async fn load(room: &Context, has_commands: &Notify) -> bool {
     let registry = &room.services.registry;
     while let Err(error) = room.writer.reload().await.map_err(Error::from) {
         let is_answerable =
-            |command: &Command| !room.wishes().is_followed || !matches!(command, Command::Follow { .. });
+            |command: &Command| !room.intent().is_followed || !matches!(command, Command::Follow { .. });
         while let Some(command) = registry.next_command(room.video, is_answerable) {
             match command {
                 Command::Open(_, reply) => drop(reply.send(Err(error.clone()))),
@@ -142,7 +142,7 @@ impl<'a> Task<'a> {
         let is_stored = !room.writer.record().deleted;
         match command {
             Command::Open(client, reply) => self.open(&*client, reply).await,
-            Command::Follow { is_urgent } if room.wishes().is_followed => {
+            Command::Follow { is_urgent } if room.intent().is_followed => {
                 if is_stored && !room.writer.record().ever_followed {
                     room.writer.submit(Change::editing(room.video, Edit::Followed), Urgency::Now);
                 }
@@ -152,7 +152,7 @@ impl<'a> Task<'a> {
                 self.apply(Event::NoPlace(kind), Input::Nothing);
             }
             Command::Follow { .. } | Command::Displaced(_) => {}
-            Command::Import(_, reply) if matches!(self.life, Life::Running(_)) && room.wishes().is_any() => {
+            Command::Import(_, reply) if matches!(self.life, Life::Running(_)) && room.intent().is_any() => {
                 let _ = reply.send(Err(being_recorded(room.video)));
             }
             Command::Import(file, reply) => self.apply(Event::Import, Input::File(file, reply)),
@@ -170,7 +170,7 @@ impl<'a> Task<'a> {
         }
         if let Some(next) = self.next(Event::Opened) {
             if matches!(next, Life::LookingUp(_)) && room.writer.record().deleted {
-                if let Some(error) = room.pause_reason(room.wishes().is_followed) {
+                if let Some(error) = room.pause_reason(room.intent().is_followed) {
                     return drop(reply.send(Err(error)));
                 }
                 match client.reserve_room().await {
@@ -230,7 +230,7 @@ impl<'a> Task<'a> {
         let facts = Facts {
             now: services.now(),
             record: &record,
-            wishes: self.room.wishes(),
+            intent: self.room.intent(),
             settings: &services.settings,
             availability: &|kind| services.registry.availability(*video, kind),
         };

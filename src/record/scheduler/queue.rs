@@ -199,31 +199,31 @@ mod tests {
     const SPACING: Duration = Duration::from_millis(100);
 
     #[derive(Clone, Copy)]
-    enum Asker {
+    enum Requester {
         /// Always ready, and loses messages after this many milliseconds.
         Chat(Tier, u64),
         Other(Kind, Party, bool),
     }
 
-    /// For each asker, its slots in a minute and the longest time between two, in milliseconds.
-    fn minute(askers: &[Asker]) -> Vec<(u32, u128)> {
+    /// For each requester, its slots in a minute and the longest time between two, in milliseconds.
+    fn minute(requesters: &[Requester]) -> Vec<(u32, u128)> {
         let start = Instant::now();
         let mut queue = Queue::default();
         let ask = |queue: &mut Queue<usize>, index: usize, now: Instant| {
-            let key = queue.key(match askers[index] {
-                Asker::Chat(tier, millis) => Claim::Poll {
+            let key = queue.key(match requesters[index] {
+                Requester::Chat(tier, millis) => Claim::Poll {
                     tier,
                     ready: now,
                     deadline: now + Duration::from_millis(millis),
                     slack: Duration::ZERO,
                 },
-                Asker::Other(kind, party, is_urgent) => Claim::Other { kind, party, is_urgent },
+                Requester::Other(kind, party, is_urgent) => Claim::Other { kind, party, is_urgent },
             });
             queue.insert(key, index);
         };
-        (0..askers.len()).for_each(|index| ask(&mut queue, index, start));
-        let mut served = vec![(0, 0); askers.len()];
-        let mut last = vec![start; askers.len()];
+        (0..requesters.len()).for_each(|index| ask(&mut queue, index, start));
+        let mut served = vec![(0, 0); requesters.len()];
+        let mut last = vec![start; requesters.len()];
         for now in (1..=600).map(|slot| start + SPACING * slot) {
             let index = queue.pop(now, SPACING, false).unwrap();
             served[index] = (served[index].0 + 1, served[index].1.max((now - last[index]).as_millis()));
@@ -233,8 +233,8 @@ mod tests {
         served
     }
 
-    fn slots(askers: &[Asker]) -> Vec<u32> {
-        minute(askers).into_iter().map(|(slots, _)| slots).collect()
+    fn slots(requesters: &[Requester]) -> Vec<u32> {
+        minute(requesters).into_iter().map(|(slots, _)| slots).collect()
     }
 
     fn stranger(number: u64) -> Party {
@@ -243,45 +243,46 @@ mod tests {
 
     #[test]
     fn the_three_other_kinds_share_a_fifth_however_much_chats_need() {
-        let others = [Lookup, ChannelCheck, ReplayPage].map(|kind| Asker::Other(kind, Party::Owner, kind == Lookup));
-        assert_eq!(slots(&[&others[..], &[Asker::Chat(OwnersLive, 100)]].concat()), [40, 40, 40, 480]);
+        let others =
+            [Lookup, ChannelCheck, ReplayPage].map(|kind| Requester::Other(kind, Party::Owner, kind == Lookup));
+        assert_eq!(slots(&[&others[..], &[Requester::Chat(OwnersLive, 100)]].concat()), [40, 40, 40, 480]);
     }
 
     #[test]
     fn a_strangers_chat_is_not_late_while_the_owners_are_polled_sooner_than_they_need() {
-        let askers = [&[Asker::Chat(Live, 1000)][..], &[Asker::Chat(OwnersLive, 7500); 49]].concat();
-        let served = minute(&askers);
+        let requesters = [&[Requester::Chat(Live, 1000)][..], &[Requester::Chat(OwnersLive, 7500); 49]].concat();
+        let served = minute(&requesters);
         assert!(served[0].1 <= 1000 && served.iter().all(|(_, longest)| *longest <= 7500), "{served:?}");
     }
 
     #[test]
     fn the_owners_chats_stay_whole_when_not_all_can_and_the_others_do_not_starve() {
-        let served = minute(&[[Asker::Chat(OwnersLive, 2000); 15], [Asker::Chat(Live, 2000); 15]].concat());
+        let served = minute(&[[Requester::Chat(OwnersLive, 2000); 15], [Requester::Chat(Live, 2000); 15]].concat());
         assert!(served[..15].iter().all(|(_, longest)| *longest <= 2000), "{served:?}");
-        let served = minute(&[[Asker::Chat(OwnersLive, 200); 5], [Asker::Chat(Live, 2000); 5]].concat());
+        let served = minute(&[[Requester::Chat(OwnersLive, 200); 5], [Requester::Chat(Live, 2000); 5]].concat());
         assert!(served[5..].iter().all(|(slots, _)| *slots == 2), "{served:?}");
     }
 
     #[test]
     fn a_flood_of_urgent_lookups_makes_no_chat_late_and_starves_no_check() {
-        let others = [Asker::Other(Lookup, stranger(1), true), Asker::Other(ChannelCheck, Party::Owner, false)];
-        let served = minute(&[&others[..], &[Asker::Chat(Waiting, 7500); 30]].concat());
+        let others = [Requester::Other(Lookup, stranger(1), true), Requester::Other(ChannelCheck, Party::Owner, false)];
+        let served = minute(&[&others[..], &[Requester::Chat(Waiting, 7500); 30]].concat());
         assert!(served[0].0 >= 100 && served[1].0 >= 60, "{served:?}");
         assert!(served.iter().all(|(_, longest)| *longest <= 7500), "{served:?}");
     }
 
     #[test]
     fn a_client_with_many_requests_takes_nothing_from_the_owner_or_another_client() {
-        let check = |party| Asker::Other(ChannelCheck, party, false);
+        let check = |party| Requester::Other(ChannelCheck, party, false);
         let slots = slots(&[&[check(Party::Owner), check(stranger(1))][..], &[check(stranger(2)); 100]].concat());
         assert!(slots[0] == 480 && (59..=61).contains(&slots[1]), "{slots:?}");
     }
 
     #[test]
     fn strangers_lookups_leave_the_owner_most_of_the_budget() {
-        let owners = [Asker::Other(ChannelCheck, Party::Owner, false), Asker::Chat(OwnersLive, 7500)];
+        let owners = [Requester::Other(ChannelCheck, Party::Owner, false), Requester::Chat(OwnersLive, 7500)];
         for owners in owners {
-            let flood = (1..=30).map(|number| Asker::Other(Lookup, stranger(number), true));
+            let flood = (1..=30).map(|number| Requester::Other(Lookup, stranger(number), true));
             let slots = slots(&[owners].into_iter().chain(flood).collect::<Vec<_>>());
             assert!(slots[0] >= 450, "{slots:?}");
         }
@@ -289,12 +290,12 @@ mod tests {
 
     #[test]
     fn one_strangers_urgent_checks_do_not_starve_anothers_routine_ones() {
-        let check = |number, is_urgent| Asker::Other(ChannelCheck, stranger(number), is_urgent);
+        let check = |number, is_urgent| Requester::Other(ChannelCheck, stranger(number), is_urgent);
         assert!(slots(&[&[check(1, false)][..], &[check(2, true); 60]].concat())[0] >= 290);
     }
 
     #[test]
     fn channels_are_checked_strictly_in_turn() {
-        assert_eq!(slots(&[Asker::Other(ChannelCheck, Party::Owner, false); 200]), [3; 200]);
+        assert_eq!(slots(&[Requester::Other(ChannelCheck, Party::Owner, false); 200]), [3; 200]);
     }
 }

@@ -14,7 +14,7 @@ use super::{
     asks::Asks,
     held_room::HeldRoom,
     host::Host,
-    note::{Answer, Ask, AskId, Held, NodeWishes, RoomNote},
+    note::{Answer, Ask, AskId, Held, NodeIntent, RoomNote},
 };
 use crate::{
     cluster::{Bid, NoteUrgency, Participant, View, Work},
@@ -104,7 +104,7 @@ impl Agent {
         self.notes.entry(self.host.node.id()).or_default()
     }
 
-    /// Takes in the other nodes' notes, and this node's commands and wishes.
+    /// Takes in the other nodes' notes, and this node's commands and intent.
     fn read(&mut self, view: &View) {
         let mut own = std::mem::take(self.own());
         self.notes = view.others.iter().filter_map(|heard| Some((heard.node, heard.read()?))).collect();
@@ -113,10 +113,10 @@ impl Agent {
         while let Some(command) = self.registry.next_command(self.video, |_| true) {
             self.asks.add(command);
         }
-        own.asks = self.asks.list(self.notes.values().any(|note| note.wishes.follows.contains(&Want::Video)));
+        own.asks = self.asks.list(self.notes.values().any(|note| note.intent.follows.contains(&Want::Video)));
         // After the commands, since a wish is registered before its command is sent.
         self.registry.with_wants(self.video, |wants| {
-            own.wishes = NodeWishes::of(wants);
+            own.intent = NodeIntent::of(wants);
             own.viewers = wants.viewers;
         });
         let mut answers = std::mem::take(&mut own.answers);
@@ -130,7 +130,7 @@ impl Agent {
             self.unwanted_since = Some(Instant::now());
         }
         self.unwanted_since.take_if(|since| since.elapsed() >= self.host.services.settings.grace);
-        self.was_watched = self.notes.values().any(|note| note.wishes.is_watched());
+        self.was_watched = self.notes.values().any(|note| note.intent.is_watched());
         self.find_holder();
     }
 
@@ -154,7 +154,7 @@ impl Agent {
     }
 
     fn is_wanted(&self) -> bool {
-        self.notes.values().any(|note| note.wishes.is_any())
+        self.notes.values().any(|note| note.intent.is_any())
     }
 
     /// Whether the last holder's task had more to do.

@@ -19,7 +19,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::{
     host::Host,
-    note::{Answer, Ask, AskId, NodeWishes, RoomNote, Viewer},
+    note::{Answer, Ask, AskId, NodeIntent, RoomNote, Viewer},
     remote_client::{Payment, RemoteClient},
 };
 use crate::{
@@ -45,7 +45,7 @@ pub struct HeldRoom {
     services: Arc<Services>,
     accounts: Arc<dyn Accounts>,
     task: Option<AbortOnDropHandle<Option<()>>>,
-    registrations: BTreeMap<NodeId, (NodeWishes, Vec<Registration>)>,
+    registrations: BTreeMap<NodeId, (NodeIntent, Vec<Registration>)>,
     taken: BTreeSet<AskId>,
     answers: FuturesUnordered<BoxFuture<'static, (AskId, Result<Answer, Error>)>>,
 }
@@ -80,28 +80,28 @@ impl HeldRoom {
         !self.answers.is_empty()
     }
 
-    /// Registers each node's wishes. The new come before the old go, so that the room is wanted throughout.
+    /// Registers each node's intent. The new come before the old go, so that the room is wanted throughout.
     pub fn want(&mut self, notes: &BTreeMap<NodeId, RoomNote>) {
         let mut replaced = Vec::new();
-        for (node, RoomNote { wishes, .. }) in notes {
-            if self.registrations.get(node).is_none_or(|(registered, _)| registered != wishes) {
-                replaced.extend(self.registrations.insert(*node, (wishes.clone(), self.register(wishes))));
+        for (node, RoomNote { intent, .. }) in notes {
+            if self.registrations.get(node).is_none_or(|(registered, _)| registered != intent) {
+                replaced.extend(self.registrations.insert(*node, (intent.clone(), self.register(intent))));
             }
         }
         self.registrations.retain(|node, _| notes.contains_key(node));
     }
 
-    fn register(&self, wishes: &NodeWishes) -> Vec<Registration> {
+    fn register(&self, intent: &NodeIntent) -> Vec<Registration> {
         let registry = &self.services.registry;
-        if wishes.was_seen_live {
+        if intent.was_seen_live {
             registry.seen_live(self.video);
         }
-        let repair = if wishes.wants_repair { Repair::Wanted } else { Repair::Unwanted };
-        let viewers = wishes.clients.iter().map(|viewer| {
+        let repair = if intent.wants_repair { Repair::Wanted } else { Repair::Unwanted };
+        let viewers = intent.clients.iter().map(|viewer| {
             let remote_client = self.remote_client(viewer.clone(), Arc::default());
             registry.register(self.video, Want::Viewer(viewer.id, repair), Some(remote_client))
         });
-        wishes.follows.iter().map(|want| registry.register(self.video, *want, None)).chain(viewers).collect()
+        intent.follows.iter().map(|want| registry.register(self.video, *want, None)).chain(viewers).collect()
     }
 
     fn remote_client(&self, viewer: Viewer, payment: Arc<Payment>) -> Arc<RemoteClient> {

@@ -1,8 +1,8 @@
 //! Recording in a cluster.
 //!
-//! Viewers and follows state their wishes to a registry on their own node, as on one server. In place of a room's task,
-//! each node runs an *agent*, which passes those wishes on in a note and shows what the holder of the room's lease
-//! reports. On that node the agent also plays all nodes' wishes into a second registry, where the real task runs.
+//! Viewers and follows state their intent to a registry on their own node, as on one server. In place of a room's task,
+//! each node runs an *agent*, which passes it on in a note and shows what the holder of the room's lease reports. On
+//! that node the agent also plays every node's intent into a second registry, where the real task runs.
 
 mod agent;
 mod asks;

@@ -18,7 +18,7 @@ const MOST_CLIENTS: usize = 16;
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct RoomNote {
-    pub wishes: NodeWishes,
+    pub intent: NodeIntent,
     pub viewers: usize,
     /// Each stays until it is answered, so that a new holder finds it.
     pub asks: Vec<(u64, Ask)>,
@@ -27,11 +27,11 @@ pub struct RoomNote {
     pub held: Option<Held>,
 }
 
-/// The asker, and its number for the ask.
+/// The requester, and its number for the ask.
 pub type AskId = (NodeId, u64);
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct NodeWishes {
+pub struct NodeIntent {
     pub clients: Vec<Viewer>,
     pub wants_repair: bool,
     pub follows: Vec<Want>,
@@ -55,7 +55,7 @@ pub enum Ask {
     Follow {
         is_urgent: bool,
     },
-    /// The file stays where it arrives, so the holder gives the room up for the asker.
+    /// The file stays where it arrives, so the holder gives the room up for the requester.
     Import,
     Delete,
 }
@@ -82,9 +82,9 @@ pub struct Held {
     pub report: Option<Report>,
 }
 
-impl NodeWishes {
+impl NodeIntent {
     pub fn of(wants: &Wants) -> Self {
-        let wishes = wants.wishes();
+        let intent = wants.intent();
         let of_rank = |is_owner, has_token| {
             wants.clients().filter(move |client| client.is_owner() == is_owner && client.has_token() == has_token)
         };
@@ -97,9 +97,9 @@ impl NodeWishes {
         });
         Self {
             clients: clients.collect(),
-            wants_repair: wishes.wants_repair,
+            wants_repair: intent.wants_repair,
             follows: wants.follows.clone(),
-            was_seen_live: wishes.was_seen_live && wishes.is_any(),
+            was_seen_live: intent.was_seen_live && intent.is_any(),
         }
     }
 
@@ -119,7 +119,7 @@ impl RoomNote {
         let essence = |note: &Self| {
             let mut note = Self { viewers: 0, ..note.clone() };
             let rank = |first: &Viewer| Viewer { id: ClientId::default(), account: None, ..*first };
-            note.wishes.clients = note.wishes.clients.first().map(rank).into_iter().collect();
+            note.intent.clients = note.intent.clients.first().map(rank).into_iter().collect();
             note
         };
         essence(self) == essence(other)

@@ -14,7 +14,7 @@ use super::{
 use crate::store::{
     Pacing, Store, StoreError, Urgency,
     backend::{Backend, Read},
-    tables::{jobs::Publisher, queue::Queued},
+    tables::{publisher::Publisher, queue::Queued},
 };
 
 struct Embedded {

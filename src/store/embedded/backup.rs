@@ -19,8 +19,9 @@ use super::{Disk, database, disk::free_space, engine::Engine, tables::with_types
 use crate::store::{
     Log, Order, Store, StoreError,
     tables::{
-        schema::{ALL, BLOCKS, STATE, State},
+        schema::{ALL, BLOCKS, STATE},
         snapshot::Snapshot,
+        state::State,
         table::{ALL_KEYS, Layout, ReadTables},
     },
 };

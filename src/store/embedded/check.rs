@@ -15,8 +15,9 @@ use crate::{
         rows::decode_row,
         tables::{
             contain::contain,
-            schema::{ACTIVITY, BLOCKS, CATALOG, LINGERING, OLD_ROWS, PURGES, REMOVALS, StoredRoom, TAIL},
+            schema::{ACTIVITY, BLOCKS, CATALOG, LINGERING, OLD_ROWS, PURGES, REMOVALS, TAIL},
             snapshot::Snapshot,
+            stored_room::StoredRoom,
             table::{Layout, Shaped, Table, VideoKey},
             writing::cost,
         },

@@ -21,7 +21,8 @@ use crate::store::{
     rows::encode_row,
     tables::{
         contain::contain,
-        schema::{self, STATE, State},
+        schema::STATE,
+        state::{State, random},
         writing::Tables,
     },
 };
@@ -66,7 +67,7 @@ pub fn create(disk: impl StorageBackend) -> Result<Database, StoreError> {
 
 /// Makes an empty store on an empty disk.
 pub fn format(disk: Arc<dyn Disk>) -> Result<(), StoreError> {
-    format_with(disk, State { epoch: schema::random()?, ..State::default() })
+    format_with(disk, State { epoch: random()?, ..State::default() })
 }
 
 pub fn format_with(disk: Arc<dyn Disk>, state: State) -> Result<(), StoreError> {

@@ -18,7 +18,8 @@ use crate::store::{
     tables::{
         contain::contain,
         readers::Readers,
-        schema::{self, STATE, State},
+        schema::STATE,
+        state::{State, random},
         transaction::Transaction,
         upkeep::Committer,
         writing::Tables,
@@ -172,7 +173,7 @@ impl Engine {
     ) -> Result<T, StoreError> {
         if self.journal.is_none() || self.needs_reopening() {
             self.make_writable()?;
-            let journal = Journal::create(self.disk.journal(), schema::random()?)?;
+            let journal = Journal::create(self.disk.journal(), random()?)?;
             self.write_checkpoint(Some(journal))?;
         }
         let next = State { serial: self.state.serial + 1, ..self.state };

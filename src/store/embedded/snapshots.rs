@@ -8,7 +8,7 @@ use redb::{Database, ReadableDatabase};
 use super::{database::checkpoint, old_pages::OldPages, overlay::Overlay, tables::ReadOnly};
 use crate::store::{
     StoreError,
-    tables::{contain::contain, readers::Readers, schema::State, snapshot::Snapshot},
+    tables::{contain::contain, readers::Readers, snapshot::Snapshot, state::State},
 };
 
 pub struct Snapshots {

@@ -12,7 +12,9 @@ use crate::{
     store::{
         Run, StoreError,
         tables::{
-            schema::{ACTIVITY, CATALOG, LINGERING, OLD_ROWS, ROOMS, State, StoredRoom},
+            schema::{ACTIVITY, CATALOG, LINGERING, OLD_ROWS, ROOMS},
+            state::State,
+            stored_room::StoredRoom,
             table::{ReadTables, is_of_format_1},
             writing::Tables,
         },

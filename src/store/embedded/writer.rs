@@ -19,7 +19,7 @@ use super::{
 use crate::store::{
     Pacing, StoreError, Urgency,
     tables::{
-        jobs::Publisher,
+        publisher::Publisher,
         queue::{Queue, Queued},
     },
 };

@@ -33,7 +33,7 @@ use super::{
 use crate::store::{
     Pacing, Store, StoreError, Urgency,
     backend::{Backend, Read, Step},
-    tables::{self, jobs::Publisher, queue::Queued, schema::random, upkeep::Upkeep},
+    tables::{self, publisher::Publisher, queue::Queued, state::random, upkeep::Upkeep},
 };
 
 const SWEEP_EVERY: Duration = Duration::from_secs(30);

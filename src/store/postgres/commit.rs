@@ -18,7 +18,7 @@ use super::{
 };
 use crate::store::{
     Lease, StoreError,
-    tables::{readers::Readers, schema::State, transaction::Transaction, upkeep::Committer},
+    tables::{readers::Readers, state::State, transaction::Transaction, upkeep::Committer},
 };
 
 const COMMIT: &str = "select * from commit_changes($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19)";

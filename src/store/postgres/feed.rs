@@ -24,7 +24,7 @@ use super::{
 };
 use crate::store::{
     StoreError,
-    tables::jobs::{Answers, Publisher},
+    tables::publisher::{Answers, Publisher},
 };
 
 const READ_EVERY: Duration = Duration::from_secs(1);

@@ -10,7 +10,7 @@ use tokio::time::{Instant, sleep};
 use tokio_postgres::Row;
 
 use super::link::{Link, read_state};
-use crate::store::{StoreError, tables::schema::State};
+use crate::store::{StoreError, tables::state::State};
 
 /// For every node to reconnect and speak.
 const WAIT_FOR_NODES: Duration = Duration::from_secs(10);

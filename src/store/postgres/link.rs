@@ -14,7 +14,7 @@ use crate::{
     store::{
         FORMAT, StoreError,
         restore::Restore,
-        tables::{readers::Readers, schema::State},
+        tables::{readers::Readers, state::State},
     },
 };
 

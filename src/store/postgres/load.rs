@@ -14,7 +14,7 @@ use crate::store::{
     Disk, Order, StoreError,
     embedded::read_converted,
     tables::{
-        schema::State,
+        state::State,
         table::{ALL_KEYS, Layout, ReadTables},
     },
 };

@@ -7,7 +7,7 @@ use bincode::{Decode, Encode};
 
 use crate::{
     model::VideoId,
-    store::{Committed, Record, RoomRecord, Run, Sequence, StoreError, record, rows::BINCODE, tables::jobs::News},
+    store::{Committed, Record, RoomRecord, Run, Sequence, StoreError, record, rows::BINCODE, tables::publisher::News},
 };
 
 #[derive(Encode, Decode)]

@@ -7,7 +7,8 @@ use crate::store::{
     tables::{
         jobs::Job,
         queue::Queued,
-        schema::{ACTIVITY, CATALOG, LINGERING, ROOMS, StoredRoom},
+        schema::{ACTIVITY, CATALOG, LINGERING, ROOMS},
+        stored_room::StoredRoom,
     },
 };
 

@@ -15,7 +15,7 @@ use super::{link::Link, snapshot::Snapshot};
 use crate::store::{
     StoreError,
     backend::{Read, Step},
-    tables::jobs::Publisher,
+    tables::publisher::Publisher,
 };
 
 /// Each holds a connection of the pool.

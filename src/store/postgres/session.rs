@@ -14,7 +14,7 @@ use super::{
     connect::Pooled,
     link::{Link, history_in_doubt, read_state},
 };
-use crate::store::{StoreError, tables::schema::State};
+use crate::store::{StoreError, tables::state::State};
 
 /// Every query is by a table's key, so one plan suits all its values, and one that was made while the table was empty
 /// must not scan it. The timeout leaves time to encode a block, or for a backup to wait for its disk.

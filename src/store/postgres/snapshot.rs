@@ -27,7 +27,8 @@ use crate::{
         rows::encode_row,
         tables::{
             envelope::Envelope,
-            schema::{ACTIVITY, BLOCKS, REMOVALS, ROOMS, RUNS, STATE, State, TAIL},
+            schema::{ACTIVITY, BLOCKS, REMOVALS, ROOMS, RUNS, STATE, TAIL},
+            state::State,
             table::{KeyBounds, Layout, Pairs, PieceKey, ReadTables, VideoKey},
         },
     },

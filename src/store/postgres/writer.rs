@@ -23,7 +23,8 @@ use super::{
 use crate::store::{
     Pacing, StoreError, Urgency,
     tables::{
-        jobs::{Job, News, Publisher},
+        jobs::Job,
+        publisher::{News, Publisher},
         queue::{Queue, Queued},
         transaction::Applied,
         upkeep::Upkeep,

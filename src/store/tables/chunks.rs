@@ -10,7 +10,8 @@ use bincode::{Decode, Encode};
 
 use super::{
     contain::contain,
-    schema::{BLOCKS, OLD_ROWS, StoredRoom, TAIL},
+    schema::{BLOCKS, OLD_ROWS, TAIL},
+    stored_room::StoredRoom,
     table::{PieceKey, ReadTables, RoomKey, VideoKey},
 };
 use crate::{

@@ -2,7 +2,8 @@
 
 use super::{
     chunks::{Span, unless_damaged},
-    schema::{CATALOG, LINGERING, OLD_ROWS, REMOVALS, StoredRoom, TAIL, lingering_key},
+    schema::{CATALOG, LINGERING, OLD_ROWS, REMOVALS, TAIL, lingering_key},
+    stored_room::StoredRoom,
     transaction::{PieceSize, TailEntry, Transaction},
 };
 use crate::{

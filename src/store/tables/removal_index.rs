@@ -3,10 +3,7 @@
 use std::{ops::RangeInclusive, sync::Arc};
 
 use super::{
-    chunks::unless_damaged,
-    readers::LoadedRemovals,
-    schema::{REMOVALS, StoredRoom},
-    snapshot::Snapshot,
+    chunks::unless_damaged, readers::LoadedRemovals, schema::REMOVALS, snapshot::Snapshot, stored_room::StoredRoom,
 };
 use crate::{
     model::{Cursor, VideoId},

@@ -4,7 +4,8 @@ use std::{collections::BTreeMap, ops::RangeInclusive};
 
 use super::{
     chunks::{Span, unless_damaged},
-    schema::{ACTIVITY, BLOCKS, LINGERING, OLD_ROWS, PURGES, REMOVALS, StoredRoom, TAIL, lingering_key},
+    schema::{ACTIVITY, BLOCKS, LINGERING, OLD_ROWS, PURGES, REMOVALS, TAIL, lingering_key},
+    stored_room::StoredRoom,
     table::VideoKey,
     transaction::{PieceSize, TailEntry, Transaction},
 };

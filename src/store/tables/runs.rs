@@ -3,10 +3,7 @@
 use std::ops::RangeInclusive;
 
 use super::{
-    chunks::unless_damaged,
-    schema::{RUNS, StoredRoom},
-    snapshot::Snapshot,
-    table::ReadTables,
+    chunks::unless_damaged, schema::RUNS, snapshot::Snapshot, stored_room::StoredRoom, table::ReadTables,
     writing::Tables,
 };
 use crate::{

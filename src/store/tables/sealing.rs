@@ -5,7 +5,8 @@
 
 use super::{
     chunks::Span,
-    schema::{BLOCKS, OLD_ROWS, REMOVALS, StoredRoom},
+    schema::{BLOCKS, OLD_ROWS, REMOVALS},
+    stored_room::StoredRoom,
     transaction::{PieceSize, Transaction},
 };
 use crate::{

@@ -5,7 +5,9 @@ use std::ops::RangeInclusive;
 use super::{
     chunks::Chunks,
     readers::Readers,
-    schema::{ACTIVITY, CATALOG, ROOMS, State, StoredRoom},
+    schema::{ACTIVITY, CATALOG, ROOMS},
+    state::State,
+    stored_room::StoredRoom,
     table::ReadTables,
 };
 use crate::{

@@ -2,7 +2,9 @@
 
 use super::{
     chunks::{Chunks, Span, unless_damaged},
-    schema::{ACTIVITY, CATALOG, LINGERING, REMOVALS, ROOMS, State, StoredRoom, TAIL, lingering_key},
+    schema::{ACTIVITY, CATALOG, LINGERING, REMOVALS, ROOMS, TAIL, lingering_key},
+    state::State,
+    stored_room::StoredRoom,
     writing::{Tables, WriteTables},
 };
 use crate::{

@@ -8,9 +8,10 @@ use std::{
 use super::{
     jobs::Job,
     readers::Readers,
-    schema::{PURGES, StoredRoom, TAIL},
+    schema::{PURGES, TAIL},
     sealing::Sealed,
     snapshot::Snapshot,
+    stored_room::StoredRoom,
     transaction::Applied,
     transaction::Transaction,
 };

@@ -2,6 +2,6 @@
 
 mod backlog;
 mod people;
-mod rig;
+mod setup;
 mod unread;
 mod webhooks;

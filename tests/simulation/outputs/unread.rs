@@ -3,7 +3,7 @@
 use chatspool::store::Log;
 use serde_json::json;
 
-use super::rig::{Rig, status};
+use super::setup::{Setup, status};
 use crate::{
     nodes::Nodes,
     server::{channel, video},
@@ -23,17 +23,17 @@ fn stream_without_chat() -> World {
 #[tokio::test(start_paused = true)]
 async fn it_is_announced_within_a_check_of_its_channel_or_two_minutes_for_a_lookup_in_two_minutes() {
     for (target, delay) in [(channel(0), 62.0), (video(0), 122.0)] {
-        let rig = Rig::new(stream_without_chat(), |_| status(200)).await;
-        rig.put("a", json!({ "url": "http://127.0.0.1/hook", "targets": [target] })).await;
+        let setup = Setup::new(stream_without_chat(), |_| status(200)).await;
+        setup.put("a", json!({ "url": "http://127.0.0.1/hook", "targets": [target] })).await;
         until(5000.0).await;
-        assert_eq!(rig.delivered("type"), ["stream.live", "stream.ended"]);
-        for (post, time) in rig.posts().iter().zip([1000.0, 4600.0]) {
+        assert_eq!(setup.delivered("type"), ["stream.live", "stream.ended"]);
+        for (post, time) in setup.posts().iter().zip([1000.0, 4600.0]) {
             assert!((time..time + delay).contains(&post.at), "{target}: {}", post.at);
         }
-        let lookups = rig.server.youtube.times(Asked::Lookup(0)).len();
+        let lookups = setup.server.youtube.times(Asked::Lookup(0)).len();
         assert!(lookups <= 5000 / 120 + 6, "{lookups}");
-        rig.outputs.shut_down().await;
-        rig.server.recorder.shut_down().await;
+        setup.outputs.shut_down().await;
+        setup.server.recorder.shut_down().await;
     }
 }
 

@@ -16,7 +16,7 @@ pub struct Line {
 
 /// What one connection has received.
 #[derive(Clone, Copy, Debug)]
-pub struct Visit {
+pub struct ChatFetcher {
     /// The one type that it asked for, if it filters.
     pub only: Option<&'static str>,
     /// The cursor of its `init`.
@@ -26,7 +26,7 @@ pub struct Visit {
     pub saw_end: bool,
 }
 
-impl Visit {
+impl ChatFetcher {
     pub fn new(only: Option<&'static str>, start: u64) -> Self {
         Self { only, start, cursor: start, received: 0, saw_end: false }
     }
@@ -43,7 +43,7 @@ pub struct Audit {
     seen: BTreeMap<u64, (Line, u64)>,
     /// The cursors that a repair has added.
     recovered: BTreeSet<u64>,
-    visits: Vec<Visit>,
+    visits: Vec<ChatFetcher>,
 }
 
 #[derive(Debug, Default)]
@@ -60,7 +60,7 @@ impl Audit {
         !self.seen.is_empty()
     }
 
-    pub fn receive(&mut self, visit: &mut Visit, cursor: u64, message: &Value) -> Result<(), String> {
+    pub fn receive(&mut self, visit: &mut ChatFetcher, cursor: u64, message: &Value) -> Result<(), String> {
         let field = |name: &str| message[name].as_str().unwrap_or_default();
         if cursor <= visit.cursor || (visit.only.is_none() && cursor != visit.cursor + 1) {
             return Err(format!("cursor {cursor} came after {}", visit.cursor));
@@ -82,7 +82,7 @@ impl Audit {
     }
 
     /// A filter's holes can only be judged once the whole room is known.
-    pub fn leave(&mut self, visit: Visit) {
+    pub fn leave(&mut self, visit: ChatFetcher) {
         self.visits.push(visit);
     }
 
@@ -174,9 +174,9 @@ mod tests {
 
     fn read_whole(stored: &str) -> Audit {
         let mut audit = Audit { said: "ab1cd".chars().map(line).collect(), ..Audit::default() };
-        let mut visit = Visit::new(None, 0);
+        let mut visit = ChatFetcher::new(None, 0);
         stored.chars().zip(1..).for_each(|(id, cursor)| audit.receive(&mut visit, cursor, &message(id)).unwrap());
-        audit.leave(Visit { saw_end: true, ..visit });
+        audit.leave(ChatFetcher { saw_end: true, ..visit });
         audit
     }
 
@@ -202,7 +202,8 @@ mod tests {
     #[test]
     fn a_viewer_may_not_skip_repeat_or_differ() {
         let mut audit = read_whole("ab1cd");
-        let mut receive = |only, cursor, id| audit.receive(&mut Visit::new(only, 1), cursor, &message(id)).is_ok();
+        let mut receive =
+            |only, cursor, id| audit.receive(&mut ChatFetcher::new(only, 1), cursor, &message(id)).is_ok();
         assert!(receive(None, 2, 'b') && receive(Some("superchat"), 3, '1'));
         assert!(!receive(None, 3, '1') && !receive(None, 1, 'a') && !receive(None, 2, 'c'));
         assert!(!receive(Some("superchat"), 2, 'b'));
@@ -214,9 +215,9 @@ mod tests {
             [("chat", 2, 'b', false, true), ("chat", 4, 'c', false, false), ("chat", 2, 'b', true, false)]
         {
             let mut audit = read_whole("ab1cd");
-            let mut visit = Visit::new(Some(only), 1);
+            let mut visit = ChatFetcher::new(Some(only), 1);
             audit.receive(&mut visit, cursor, &message(id)).unwrap();
-            audit.leave(Visit { saw_end, ..visit });
+            audit.leave(ChatFetcher { saw_end, ..visit });
             assert_eq!(audit.verdict().problems.is_empty(), is_sound, "{visit:?}");
         }
     }

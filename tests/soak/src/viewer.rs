@@ -11,7 +11,7 @@ use reqwest::Client;
 use serde_json::Value;
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 
-use crate::{audit::Visit, room::Room, world::World};
+use crate::{audit::ChatFetcher, room::Room, world::World};
 
 /// A poller and the store may each have 30 s of backoff left when the faults stop.
 const TIME_TO_END: Duration = Duration::from_secs(120);
@@ -108,7 +108,7 @@ impl Viewer {
         self.room.audit.lock().leave(visit);
     }
 
-    async fn read(&self, visit: &mut Option<Visit>) -> Result<(), String> {
+    async fn read(&self, visit: &mut Option<ChatFetcher>) -> Result<(), String> {
         let Some(mut events) = timeout(PATIENCE, self.open()).await.map_err(|_| "a request got no answer")?? else {
             return Ok(());
         };
@@ -119,7 +119,7 @@ impl Viewer {
             match (frame.event.as_str(), &mut *visit) {
                 ("", _) => {}
                 ("init", None) => *visit = Some(self.begin(frame.cursor(), &frame.data)?),
-                (_, Some(Visit { saw_end: true, .. })) => return Err(format!("{frame:?} came after the end")),
+                (_, Some(ChatFetcher { saw_end: true, .. })) => return Err(format!("{frame:?} came after the end")),
                 ("message", Some(visit)) => self.room.audit.lock().receive(visit, frame.cursor(), &frame.data)?,
                 ("status", Some(_)) => self.world.count("status frames", frame.text("state"), 1),
                 ("error", Some(_)) => self.world.count("error frames", frame.text("code"), 1),
@@ -160,13 +160,13 @@ impl Viewer {
         Ok(None)
     }
 
-    fn begin(&self, cursor: u64, init: &Value) -> Result<Visit, String> {
+    fn begin(&self, cursor: u64, init: &Value) -> Result<ChatFetcher, String> {
         let epoch = self.world.epoch.get_or_init(|| init["epoch"].as_str().unwrap_or_default().into());
         let is_as_asked = init["videoId"] == self.room.video.id() && self.after.is_none_or(|after| after == cursor);
         let is_same_store = init["epoch"] == **epoch && init["reset"].is_null() && init["missed"].is_null();
         if !is_as_asked || !is_same_store || init["cursor"] != cursor {
             return Err(format!("a viewer at {:?} in epoch {epoch} got {init}", self.after));
         }
-        Ok(Visit::new(self.only, cursor))
+        Ok(ChatFetcher::new(self.only, cursor))
     }
 }

@@ -47,7 +47,7 @@ impl Agent {
         let is_unfinished = self.is_unfinished();
         let was_open = report.as_ref().is_none_or(|report| !report.status.is_closed);
         let place = report.as_ref().and_then(|report| PlaceKind::of_chat(report.status.state));
-        let is_followed = self.notes.values().any(|note| !note.wishes.follows.is_empty());
+        let is_followed = self.notes.values().any(|note| !note.intent.follows.is_empty());
         self.own().held = Some(Held { has_lease: true, fence: lease.fence, is_running: true, report });
         self.role = Role::Holder(Box::new(HeldRoom::begin(&self.host, self.video, lease, self.changed.clone())));
         // An import must come before the room runs again.
@@ -65,7 +65,7 @@ impl Agent {
         }
     }
 
-    /// Gives the task all nodes' wishes, and then their asks.
+    /// Gives the task every node's intent, and then their asks.
     fn feed_task(&mut self) {
         let asks = self.open_asks();
         let Role::Holder(held_room) = &mut self.role else { return };

@@ -2,7 +2,7 @@
 
 use crate::store::{
     embedded::journal::{self, Frame},
-    tables::{schema::State, writing::PAGE},
+    tables::{state::State, writing::PAGE},
 };
 
 /// A page whose first bytes are this close to the journal's random id starts a frame.

@@ -17,10 +17,7 @@ use crate::{
         Erasures, Figures, RowChange, Run, Screen, Screening, Sequence, StoreError,
         erasure::erased,
         restore::gap,
-        tables::{
-            runs::RUNS_IN_ENTRY,
-            schema::{CATALOG, State, StoredRoom},
-        },
+        tables::{runs::RUNS_IN_ENTRY, schema::CATALOG, state::State, stored_room::StoredRoom},
     },
 };
 

@@ -30,7 +30,9 @@ use crate::{
         tables::{
             chunks::Span,
             envelope::{Envelope, MAGIC},
-            schema::{BLOCKS, CATALOG, OLD_ROWS, ROOMS, RUNS, STATE, State, StoredRoom, TAIL},
+            schema::{BLOCKS, CATALOG, OLD_ROWS, ROOMS, RUNS, STATE, TAIL},
+            state::State,
+            stored_room::StoredRoom,
             table::{CatalogKey, PieceKey, RoomKey, VideoKey},
         },
     },

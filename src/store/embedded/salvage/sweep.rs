@@ -17,7 +17,7 @@ use crate::{
         },
         rows::{decode_row, encode_row},
         tables::{
-            schema::StoredRoom,
+            stored_room::StoredRoom,
             table::{CatalogKey, RoomKey, VideoKey},
             writing::PAGE,
         },

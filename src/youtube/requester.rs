@@ -35,7 +35,7 @@ pub trait Budget: Send + Sync {
     fn back_off(&self, surface: Surface, sent: Instant, retry_after: Option<Duration>) -> Duration;
 }
 
-pub struct Asker {
+pub struct Requester {
     budget: Box<dyn Budget>,
     deadline: Option<Instant>,
     tries: u32,
@@ -43,7 +43,7 @@ pub struct Asker {
     queued: Mutex<Duration>,
 }
 
-impl Asker {
+impl Requester {
     /// It waits for the budget however long that takes.
     pub fn new(budget: impl Budget + 'static) -> Self {
         Self { budget: Box::new(budget), deadline: None, tries: TRIES, queued: Mutex::default() }

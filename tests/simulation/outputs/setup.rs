@@ -65,13 +65,13 @@ impl Http for Receiver {
     }
 }
 
-pub struct Rig {
+pub struct Setup {
     pub server: Server,
     pub outputs: Outputs,
     receiver: Arc<Receiver>,
 }
 
-impl Rig {
+impl Setup {
     pub async fn new(world: World, script: impl FnMut(&Value) -> Reply + Send + 'static) -> Self {
         let server = Server::start(world, []).await;
         let receiver = Arc::new(Receiver { script: Mutex::new(Box::new(script)), posts: Mutex::default() });
@@ -80,15 +80,15 @@ impl Rig {
 
     /// With one output, for a test that writes to the log itself. Its rooms 0 and 1 are the owner's.
     pub async fn with_output(settings: Value, script: impl FnMut(&Value) -> Reply + Send + 'static) -> Self {
-        let rig = Self::new(World::standard(), script).await;
+        let setup = Self::new(World::standard(), script).await;
         for room in 0..2 {
             let title = Some(format!("Title {room}"));
             let channel = Some(format!("Channel {room}"));
-            rig.edit(room, Edit::Described { title, channel, channel_id: Some(channel_id(room)) });
-            rig.edit(room, Edit::WantedByOwner);
+            setup.edit(room, Edit::Described { title, channel, channel_id: Some(channel_id(room)) });
+            setup.edit(room, Edit::WantedByOwner);
         }
-        rig.put("a", settings).await;
-        rig
+        setup.put("a", settings).await;
+        setup
     }
 
     /// As another server of the same database would.
