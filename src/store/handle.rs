@@ -187,6 +187,20 @@ impl Store {
         self.read(Priority::Interactive, |snapshot| Ok(snapshot.state()?.used)).await
     }
 
+    /// As `used_space`, less the messages of rooms that were never followed. It reads every room.
+    pub async fn used_space_without_strangers(&self) -> Result<u64, StoreError> {
+        let read = |snapshot: &Snapshot| {
+            let mut strangers = 0;
+            snapshot.visit_sound_rooms(|_, room| {
+                if !room.record.ever_followed {
+                    strangers += room.record.bytes;
+                }
+            })?;
+            Ok(snapshot.state()?.used.saturating_sub(strangers))
+        };
+        self.read(Priority::Bulk, read).await
+    }
+
     /// The disk space that its tables take, if it is in a database.
     pub async fn database_size(&self) -> Option<Result<u64, StoreError>> {
         self.shared.backend.database_size().await

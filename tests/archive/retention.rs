@@ -73,12 +73,15 @@ async fn a_reader_that_retention_overtakes_is_closed_and_then_told() {
     assert_has(&stream.init().await, json!({"cursor": 400, "missed": 400 - reached}));
 }
 
+/// Messages whose text hardly compresses.
+fn long(count: u64) -> impl Iterator<Item = Action> {
+    let text = |mut random: fastrand::Rng| (0..2200).map(|_| random.char('#'..='~')).collect::<String>();
+    (0..count).map(move |n| Action::text(&text(fastrand::Rng::with_seed(n))))
+}
+
 #[tokio::test]
 async fn max_store_size_takes_never_followed_rooms_first_and_then_the_oldest_messages() {
     let setup = Setup::new("--max-store-size 200KiB").await;
-    // Text that hardly compresses.
-    let text = |mut random: fastrand::Rng| (0..2200).map(|_| random.char('#'..='~')).collect::<String>();
-    let long = |count: u64| (0..count).map(move |n| Action::text(&text(fastrand::Rng::with_seed(n))));
     let followed = setup.ann.live(A);
     setup.follow(A).await;
     followed.post_all(long(40));
@@ -93,7 +96,23 @@ async fn max_store_size_takes_never_followed_rooms_first_and_then_the_oldest_mes
     wait_until("the followed room to shrink", async || held(A).await < 100).await;
     // An export would break off if the room went on shrinking under it.
     let kept = setup.find(&format!("videoId={A}&limit=1000")).await;
-    assert!(held(B).await == 0 && kept.len() > 50 && followed.texts().ends_with(&kept), "{}", kept.len());
+    assert_eq!(held(B).await, 0);
+    assert!(kept.len() > 50 && followed.texts().ends_with(&kept), "{}", kept.len());
+}
+
+#[tokio::test]
+async fn a_strangers_room_that_grows_while_it_is_shrunk_costs_a_followed_room_nothing() {
+    let mut setup = Setup::new("").await;
+    setup.ann.live(A).post_all(long(40));
+    setup.follow(A).await;
+    setup.until_room(A, json!({"messages": 40})).await;
+    let limit = 2 * setup.relay.log().room(A.parse().unwrap()).await.unwrap().bytes;
+    setup.restart(&format!("--max-store-size {limit}B")).await;
+
+    // Each of its pages takes the store over the limit again.
+    setup.read_replay(B, long(3000)).await;
+    wait_until("the stranger's room to shrink", async || setup.room(B).await["messages"].as_u64() < Some(200)).await;
+    assert_eq!(setup.room(A).await["messages"], 40);
 }
 
 #[tokio::test]

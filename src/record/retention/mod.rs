@@ -1,12 +1,14 @@
 //! `--retain` and `--max-store-size`. Both work in small commits, oldest message first, beside live recording.
 
-use std::sync::Arc;
-use std::time::Duration;
+mod eviction;
+
+use std::{sync::Arc, time::Duration};
 
 use futures_util::FutureExt;
 use tokio::time::{Instant, sleep};
 use tokio_util::sync::CancellationToken;
 
+use self::eviction::evict;
 use crate::{
     cluster::{Coordinator, Turn, Work},
     model::{Cursor, Timestamp, VideoId},
@@ -145,45 +147,6 @@ pub async fn collapse_runs(log: &dyn Log) -> Result<(), StoreError> {
         }
     }
     Ok(())
-}
-
-/// Rooms that were never followed go first, so that strangers cannot push out the owner's archive; then the oldest.
-async fn evict(store: &Store, most: u64) -> Result<(), StoreError> {
-    if store.used_space().await? <= most {
-        return Ok(());
-    }
-    let mut rooms = store.rooms().await?;
-    rooms.retain(|(_, room)| room.totals.messages > 0);
-    rooms.sort_unstable_by_key(|(_, room)| (room.ever_followed, room.serial));
-    // A little more than is needed, or every new message would cost a removal.
-    let target = most - most / 20;
-    let mut has_begun_on_followed = false;
-    for (video, room) in rooms {
-        let used = store.used_space().await?;
-        if used <= target || (room.ever_followed && !has_begun_on_followed && used <= most) {
-            break;
-        }
-        has_begun_on_followed = room.ever_followed;
-        let removed = unless_damaged(video, shrink(store, video, target).await)?;
-        tracing::info!(%video, removed, "removed messages to stay within --max-store-size");
-    }
-    Ok(())
-}
-
-/// Removes a room's oldest messages until the store takes no more than `target`, and says how many.
-async fn shrink(store: &Store, video: VideoId, target: u64) -> Result<u64, StoreError> {
-    let log: &dyn Log = store;
-    let mut removed = 0;
-    loop {
-        let excess = store.used_space().await?.saturating_sub(target);
-        let room = log.room(video).await?;
-        let oldest = log.segment(video, 0..=Cursor::MAX, Order::OldestFirst, 1).await?.cursors();
-        let Some(oldest) = oldest.filter(|_| excess > 0) else { return Ok(removed) };
-        let each = (room.bytes / room.totals.messages.max(1)).max(1);
-        let count = excess.div_ceil(each).min(REMOVED_IN_STEP);
-        log.commit(Change::removing(video, oldest.start() + count - 1)).await?;
-        removed += count.min(room.totals.messages);
-    }
 }
 
 /// The wall clock, but for its leaps ahead.
