@@ -19,6 +19,7 @@ mod prompt;
 mod room_list;
 mod service_settings;
 mod signals;
+mod store_file;
 pub mod systemd;
 mod tombstones;
 

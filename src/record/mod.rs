@@ -26,7 +26,7 @@ mod wants;
 pub use self::{
     catalogue::{CatalogueInfo, CatalogueProgress, CatalogueState, Purpose},
     follows::{FollowInfo, Past},
-    import::{EXPECTED, ImportOptions, ImportReport, Inspection, LONGEST_LABEL, inspect, unpack},
+    import::{EXPECTED, ImportOptions, ImportReport, Inspection, LONGEST_LABEL, Packing, inspect, unpack},
     recorder::{Problems, Recorder},
     report::FollowState,
     scheduler::{Needed, Pace},

@@ -54,6 +54,6 @@ fn setting(name: &str, default: u64) -> u64 {
 /// Runs a command of the binary on a data folder, to its end.
 async fn run(arguments: &str, folder: &Path) -> Output {
     let mut command = tokio::process::Command::new(BINARY);
-    command.args(arguments.split(' ')).arg("--data-dir").arg(folder).kill_on_drop(true);
+    command.args(arguments.split(' ')).env("CHATSPOOL_DATA_DIR", folder).kill_on_drop(true);
     harness::in_time(arguments, command.output()).await.unwrap()
 }

@@ -143,6 +143,22 @@ async fn restore_refuses_a_running_server_and_a_file_that_is_no_sound_backup() {
 }
 
 #[tokio::test]
+async fn a_compressed_backup_is_called_compressed_and_not_damaged() {
+    let youtube = FakeYoutube::start().await;
+    let mut relay = Relay::start(&youtube, "").await;
+    let backup = relay.admin().get("/v1/backup").await.body;
+    relay.stop().await;
+    let packed = relay.folder().join("backup");
+    fs::write(&packed, zstd::encode_all(&backup[..], 1).unwrap()).unwrap();
+    let packed = packed.display();
+    for command in [format!("restore {packed}"), format!("check {packed}"), format!("salvage {packed} {packed}.new")] {
+        let output = run(&command, relay.folder()).await;
+        let said = String::from_utf8_lossy(&output.stderr);
+        assert!(!output.status.success() && said.contains("it is compressed; unpack it first"), "{command}: {said}");
+    }
+}
+
+#[tokio::test]
 async fn a_backlog_that_reaches_back_over_the_leap_is_not_stored_again() {
     let youtube = FakeYoutube::start().await;
     let video = youtube.live(VIDEO);

@@ -5,12 +5,12 @@ use std::path::PathBuf;
 use anyhow::{Context, ensure};
 use clap::Args;
 
-use crate::cli::{location::Location, output};
 use crate::{
     app::cannot_open,
     archive::text::inert,
+    cli::{location::Location, output, store_file},
     config::DataDir,
-    store::{self, FileDisk},
+    store,
 };
 
 const EXAMPLES: &str = "\
@@ -37,7 +37,7 @@ impl Check {
         let (disk, cannot_open) = match &self.file {
             Some(path) => {
                 let cannot_open = format!("cannot open the store {}", path.display());
-                (FileDisk::open(path, false).context(cannot_open.clone())?, cannot_open)
+                (store_file::open(path).context(cannot_open.clone())?, cannot_open)
             }
             None => {
                 let location = Location::find(&self.folder)?;

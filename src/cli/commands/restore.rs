@@ -13,7 +13,7 @@ use tempfile::NamedTempFile;
 
 use crate::{
     app::cannot_use,
-    cli::{exit::Exit, interruptible, location::Location, output, tombstones},
+    cli::{exit::Exit, interruptible, location::Location, output, store_file, tombstones},
     config::{DataDir, DatabaseUrlParser},
     store::{
         self, DatabaseUrl, Disk, FileDisk, Report, Tombstones,
@@ -68,7 +68,7 @@ impl Restore {
             return Err(Exit::Usage.because(format!("{} is the store itself. Name a backup", self.file.display())));
         }
         let cannot_read = format!("cannot restore {}", self.file.display());
-        let backup = FileDisk::open(&self.file, false).context(cannot_read.clone())?;
+        let backup = store_file::open(&self.file).context(cannot_read.clone())?;
 
         let as_owner = location.act_as_owner()?;
         let current = store_file.symlink_metadata().is_ok().then(|| location.take_store(false)).transpose()?;
@@ -137,7 +137,7 @@ fn announce(report: &Report) {
 
 fn load_into(url: DatabaseUrl, file: &Path, known: Tombstones) -> anyhow::Result<()> {
     let cannot_restore = format!("cannot restore {}", file.display());
-    let backup = FileDisk::open(file, false).context(cannot_restore.clone())?;
+    let backup = store_file::open(file).context(cannot_restore.clone())?;
     let spinner = output::progress("{spinner:.cyan} {prefix} {elapsed:.dim}", "Restoring");
     let report = interruptible::run(move || {
         let runtime = tokio::runtime::Runtime::new()?;

@@ -6,9 +6,9 @@ use anyhow::Context;
 use clap::Args;
 
 use crate::{
-    cli::{exit::Exit, interruptible, output},
+    cli::{exit::Exit, interruptible, output, store_file},
     store::{
-        self, FileDisk, Loss, Salvaged,
+        self, Loss, Salvaged,
         durable::{IfExists, persist},
     },
 };
@@ -43,7 +43,7 @@ impl Salvage {
             return Err(Exit::Usage.because(format!("{} exists already. Name a new file", self.new.display())));
         }
         let cannot_salvage = format!("cannot salvage {}", self.file.display());
-        let damaged = FileDisk::open(&self.file, false).context(cannot_salvage.clone())?;
+        let damaged = store_file::open(&self.file).context(cannot_salvage.clone())?;
         let cannot_write = || format!("cannot write {}", self.new.display());
         let folder = std::path::absolute(&self.new).with_context(cannot_write)?.with_file_name("");
         // The kind alone, as the error itself names a file that the user never asked for.

@@ -11,5 +11,5 @@ pub use self::{
     inspect::{Inspection, inspect},
     options::{ImportOptions, LONGEST_LABEL},
     reader::{EXPECTED, ImportReport, Reader},
-    unpack::{explain, unpack},
+    unpack::{Packing, explain, unpack},
 };

@@ -18,21 +18,39 @@ const ALLOWANCE: u64 = 64 << 20;
 /// 128 MiB of memory, which is what `zstd --ultra` and `--long` use, and the most that `zstd -d` takes unasked.
 const LARGEST_WINDOW_LOG: u32 = 27;
 
+pub enum Packing {
+    Gzip,
+    Zstd,
+}
+
+impl Packing {
+    pub const MAGIC_BYTES: u64 = 4;
+
+    pub fn of(magic: &[u8]) -> Option<Self> {
+        match magic {
+            [0x1f, 0x8b, ..] => Some(Self::Gzip),
+            // `pzstd` begins with a frame that is to be skipped.
+            [0x28, 0xb5, 0x2f, 0xfd] | [0x50..=0x5f, 0x2a, 0x4d, 0x18] => Some(Self::Zstd),
+            _ => None,
+        }
+    }
+}
+
 /// It goes by the first bytes, and not by a name. Past the bound, a read fails with an [`Error`] inside.
 pub fn unpack(mut file: impl Read + Send + 'static) -> io::Result<Box<dyn Read + Send>> {
     let mut magic = Vec::new();
-    file.by_ref().take(4).read_to_end(&mut magic)?;
+    file.by_ref().take(Packing::MAGIC_BYTES).read_to_end(&mut magic)?;
+    let packing = Packing::of(&magic);
     let packed = Arc::<AtomicU64>::default();
-    let file = Counted { file: Cursor::new(magic.clone()).chain(file), count: packed.clone() };
-    let decoder: Box<dyn Read + Send> = match magic[..] {
-        [0x1f, 0x8b, ..] => Box::new(MultiGzDecoder::new(file)),
-        // `pzstd` begins with a frame that is to be skipped.
-        [0x28, 0xb5, 0x2f, 0xfd] | [0x50..=0x5f, 0x2a, 0x4d, 0x18] => {
+    let file = Counted { file: Cursor::new(magic).chain(file), count: packed.clone() };
+    let decoder: Box<dyn Read + Send> = match packing {
+        Some(Packing::Gzip) => Box::new(MultiGzDecoder::new(file)),
+        Some(Packing::Zstd) => {
             let mut decoder = zstd::Decoder::new(file)?;
             decoder.window_log_max(LARGEST_WINDOW_LOG)?;
             Box::new(decoder)
         }
-        _ => return Ok(Box::new(file)),
+        None => return Ok(Box::new(file)),
     };
     Ok(Box::new(Bounded { decoder, packed, unpacked: 0 }))
 }
