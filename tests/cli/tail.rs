@@ -82,7 +82,7 @@ async fn takes_several_targets_and_keeps_its_place_between_runs() {
     let other = cli.youtube.live(OTHER);
     ada.say("!one");
     cli.serve("--follow @ada").await;
-    let command = format!("tail @ada {OTHER} --position place.json --text !");
+    let command = format!("tail @ada {OTHER} --position place.json --query !");
     let mut tail = cli.start(&command);
     assert!(tail.line().await.starts_with("@ada "));
     other.say("not for the bot");

@@ -24,7 +24,7 @@ Outputs are kept in the store, and send whenever `chatspool serve` runs.
 Examples:
   chatspool outputs add phone https://ntfy.sh/TOPIC --format ntfy --events live --targets @channel
   chatspool outputs add home mqtt://USER:PASSWORD@192.168.1.10
-  chatspool outputs add bot http://127.0.0.1:8080/ --events chat --q '!roll'
+  chatspool outputs add bot http://127.0.0.1:8080/ --events chat --query '!roll'
   chatspool outputs test phone";
 
 #[derive(Args)]
@@ -81,8 +81,8 @@ struct Add {
     targets: Vec<String>,
 
     /// Only messages that have this text. Give it again for any of several
-    #[arg(long, short, value_name = "TEXT", allow_hyphen_values = true)]
-    q: Vec<String>,
+    #[arg(long = "query", short = 'q', value_name = "TEXT", allow_hyphen_values = true)]
+    texts: Vec<String>,
 
     /// Only this author's messages, by name or channel id
     #[arg(long, short, value_name = "NAME")]
@@ -178,7 +178,7 @@ impl Add {
             format: self.format,
             events: self.events.clone(),
             targets: self.targets.clone(),
-            q: self.q.clone(),
+            q: self.texts.clone(),
             author: self.author.clone(),
             roles: self.roles.clone(),
         })

@@ -53,8 +53,8 @@ pub struct Tail {
     position: Option<PathBuf>,
 
     /// Only messages that contain this text; repeat it for any of several
-    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
-    text: Vec<String>,
+    #[arg(long = "query", short = 'q', value_name = "TEXT", allow_hyphen_values = true)]
+    texts: Vec<String>,
 
     #[command(flatten)]
     filters: Content,
@@ -149,7 +149,7 @@ impl Tail {
         let after = position.after.as_deref().map(|id| id.trim_start_matches(&self.full_id("")).to_owned());
         let backfill = self.backfill.map(|count| count.to_string());
         let place = [("backfill", backfill), ("after", after), ("epoch", position.epoch.clone())];
-        let texts = text_parameters(&self.text);
+        let texts = text_parameters(&self.texts);
         with_query("/v1/stream", targets.chain(place).chain(texts).chain(self.filters.parameters()))
     }
 
