@@ -116,6 +116,24 @@ async fn a_strangers_room_that_grows_while_it_is_shrunk_costs_a_followed_room_no
 }
 
 #[tokio::test]
+async fn a_strangers_payments_cost_nothing_to_an_archive_that_just_fits() {
+    let mut setup = Setup::new("").await;
+    setup.ann.live(A).post_all(long(60));
+    setup.follow(A).await;
+    setup.until_room(A, json!({"messages": 60})).await;
+    let used = setup.relay.server().services().store.used_space().await.unwrap();
+    // Each has a row in an index, beside its message.
+    setup.read_replay(B, (0..500).map(|_| Action::super_chat("$5.00", "hi"))).await;
+    setup.restart(&format!("--max-store-size {}B", used + used / 25)).await;
+    setup.until_room(B, json!({"messages": 0})).await;
+
+    // Once this is gone too, the first round of eviction is over.
+    setup.read_replay(C, long(10)).await;
+    setup.until_room(C, json!({"messages": 0})).await;
+    assert_eq!(setup.room(A).await["messages"], 60);
+}
+
+#[tokio::test]
 async fn a_backlog_brings_back_no_removed_payment() {
     let mut setup = Setup::new("").await;
     let video = setup.ann.live(A);
