@@ -61,7 +61,7 @@ async fn both_http_versions_carry_the_same_frames_plain_or_gzipped_to_the_traile
                 ("content-type: text/event-stream", true),
                 ("cache-control: no-cache", true),
                 ("x-accel-buffering: no", true),
-                ("connection: keep-alive", is_chunked),
+                ("connection: close", true),
                 ("transfer-encoding: chunked", is_chunked),
                 ("content-encoding: gzip", is_gzip),
             ] {

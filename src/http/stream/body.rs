@@ -37,8 +37,8 @@ impl Body {
     /// The answer's head goes out with the first write.
     pub fn new(head: &Parts) -> Self {
         let is_chunked = head.version != Version::HTTP_10;
-        let framing =
-            if is_chunked { "connection: keep-alive\r\ntransfer-encoding: chunked" } else { "connection: close" };
+        // The socket closes with the stream, so a client must not keep it for its next request.
+        let framing = if is_chunked { "connection: close\r\ntransfer-encoding: chunked" } else { "connection: close" };
         let date = httpdate::HttpDate::from(SystemTime::now());
         let mut own = format!("{:?} 200 OK\r\n{framing}\r\ndate: {date}\r\n", head.version).into_bytes();
         for (name, value) in &head.headers {
