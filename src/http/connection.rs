@@ -1,5 +1,5 @@
 //! The accept loop. hyper serves warp's filter on each connection until a request turns out to be a stream, and then
-//! gives the socket back, which frees its buffers.
+//! gives the socket back, which frees its buffers. It gets the socket again when the stream has ended.
 
 use std::{
     convert::Infallible,
@@ -10,9 +10,10 @@ use std::{
     time::Duration,
 };
 
+use http::{HeaderValue, Version, header::CONNECTION};
 use http_body_util::BodyExt;
 use hyper::{
-    body::Incoming,
+    body::{Body, Incoming},
     server::conn::http1,
     service::{Service, service_fn},
 };
@@ -23,14 +24,14 @@ use hyper_util::{
 use parking_lot::Mutex;
 use tokio::{
     net::{TcpListener, TcpSocket, TcpStream},
-    sync::Notify,
+    sync::{Notify, mpsc},
     time::sleep,
 };
 use tokio_io_timeout::TimeoutWriter;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use super::{
-    connection_limit::{ConnectionLimit, IdleGuard},
+    connection_limit::{ConnectionLimit, ConnectionPermit, IdleGuard},
     reply::Response,
     request::Peer,
     router,
@@ -44,6 +45,8 @@ pub const HEADER_TIMEOUT: Duration = Duration::from_secs(10);
 const READ_BUFFER: usize = 64 << 10;
 /// Deep enough for thousands of viewers who reconnect at once. The kernel may cap it.
 const BACKLOG: u32 = 16_384;
+const KEEP_ALIVE: &str = "keep-alive";
+const CLOSE: &str = "close";
 
 pub fn listen(address: SocketAddr) -> io::Result<TcpListener> {
     bind(address)?.listen(BACKLOG)
@@ -80,26 +83,44 @@ async fn accept(
     let Settings { max_connections, stall_timeout, .. } = services.settings;
     let connection_limit = ConnectionLimit::new(max_connections);
     let routes = Arc::new(TowerToHyperService::new(warp::service(router::filter(services))));
-    loop {
-        let permit = connection_limit.acquire().await;
-        let Ok((mut socket, peer)) = listener.accept().await else {
-            // Out of descriptors or memory, or the peer has gone: none of them lasts.
-            sleep(Duration::from_millis(20)).await;
-            continue;
-        };
+    let (keep_alive, mut released) = mpsc::unbounded_channel();
+    let spawn = |mut socket: TcpStream, peer: SocketAddr, permit: ConnectionPermit| {
         let connection = Connection::new(peer, &connection_limit);
         let routes = routes.clone();
         let fan_out = fan_out.clone();
+        let keep_alive = keep_alive.clone();
         let stop = stop.clone();
         tasks.spawn(async move {
             let serving = connection.serve(&mut socket, routes, stall_timeout);
             if let Some(Some((head, stream))) = stop.run_until_cancelled(serving).await
                 && let Ok(tcp) = socket.into_std()
             {
-                fan_out.serve(OpenStream::new(stream, tcp, &head, permit));
+                let keep_alive = (head.headers[CONNECTION] == KEEP_ALIVE).then_some(keep_alive);
+                fan_out.serve(OpenStream::new(stream, tcp, &head, permit, keep_alive));
             }
         });
-    }
+    };
+    let accepting = async {
+        loop {
+            let permit = connection_limit.acquire().await;
+            match listener.accept().await {
+                Ok((socket, peer)) => spawn(socket, peer, permit),
+                // Out of descriptors or memory, or the peer has gone: none of them lasts.
+                Err(_) => sleep(Duration::from_millis(20)).await,
+            }
+        }
+    };
+    let reusing = async {
+        while let Some((tcp, permit)) = released.recv().await {
+            if connection_limit.has_room_after_stream()
+                && let Ok(peer) = tcp.peer_addr()
+                && let Ok(socket) = TcpStream::from_std(tcp)
+            {
+                spawn(socket, peer, permit);
+            }
+        }
+    };
+    tokio::join!(accepting, reusing);
 }
 
 type StreamAnswer = (http::response::Parts, Stream);
@@ -142,15 +163,23 @@ impl Connection {
             let connection = self.clone();
             let in_flight = InFlight(Arc::downgrade(&self));
             let version = request.version();
+            let has_body = !request.body().is_end_stream();
+            // A stream reads no body, which would then pass for the next request.
+            let after_stream = if has_body || asks_to_close(&request) { CLOSE } else { KEEP_ALIVE };
             request.extensions_mut().insert(Peer(self.peer.ip()));
             let answer = routes.call(request);
             async move {
                 let (mut head, body) = answer.await?.into_parts();
                 if let Some(stream) = head.extensions.remove().and_then(StreamHandoff::take) {
                     head.version = version;
+                    head.headers.insert(CONNECTION, HeaderValue::from_static(after_stream));
                     *connection.stream.lock() = Some((head, stream));
                     connection.done.notify_one();
                     return std::future::pending().await;
+                }
+                // hyper closes a connection whose body was left unread, but does not say so.
+                if has_body && !head.status.is_success() {
+                    head.headers.insert(CONNECTION, HeaderValue::from_static(CLOSE));
                 }
                 // These hold a heavy request's permit, which it needs until its body is sent.
                 let held = (in_flight, std::mem::take(&mut head.extensions));
@@ -177,6 +206,12 @@ impl Drop for InFlight {
             *connection.idle.lock() = Some(connection.connection_limit.idle(connection.done.clone()));
         }
     }
+}
+
+fn asks_to_close(request: &http::Request<Incoming>) -> bool {
+    let values = request.headers().get_all(CONNECTION).iter().filter_map(|value| value.to_str().ok());
+    let mut options = values.flat_map(|value| value.split(','));
+    request.version() == Version::HTTP_10 || options.any(|option| option.trim().eq_ignore_ascii_case(CLOSE))
 }
 
 fn set_socket_options(socket: &TcpStream, stall_timeout: Duration) -> io::Result<()> {

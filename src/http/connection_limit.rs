@@ -11,6 +11,8 @@ use tokio::{
 
 /// Each holds two of hyper's buffers.
 const MAX_IDLE: usize = 2048;
+/// When a crowd's streams end together, the rest are closed, or they would take all the room of new connections.
+const MAX_IDLE_AFTER_STREAM: usize = MAX_IDLE / 8;
 /// A connection gets this long to send its request, however many others want in.
 const MIN_IDLE_TIME: Duration = Duration::from_millis(500);
 
@@ -58,6 +60,10 @@ impl ConnectionLimit {
             }
             let _ = timeout(MIN_IDLE_TIME / 10, self.released.notified()).await;
         }
+    }
+
+    pub fn has_room_after_stream(&self) -> bool {
+        self.state.lock().idle.len() < MAX_IDLE_AFTER_STREAM
     }
 
     /// `evict` is notified if the connection must close.

@@ -15,13 +15,24 @@ use crate::support::*;
 /// The head, in lower case, and the body of an answer that ends.
 async fn exchange(setup: &Setup, version: &str, encoding: &str) -> (String, Vec<u8>) {
     let mut socket = TcpStream::connect(setup.api().address()).await.unwrap();
-    let request =
-        format!("GET /v1/stream?{ROOM}&after=0 {version}\r\nHost: localhost\r\nAccept-Encoding: {encoding}\r\n\r\n");
+    let headers = format!("Host: localhost\r\nConnection: TE, Close\r\nAccept-Encoding: {encoding}");
+    let request = format!("GET /v1/stream?{ROOM}&after=0 {version}\r\n{headers}\r\n\r\n");
     socket.write_all(request.as_bytes()).await.unwrap();
     let mut answer = Vec::new();
     harness::in_time("the stream to close", socket.read_to_end(&mut answer)).await.unwrap();
     let body = answer.split_off(answer.windows(4).position(|bytes| bytes == b"\r\n\r\n").unwrap() + 4);
     (String::from_utf8(answer).unwrap().to_lowercase(), body)
+}
+
+/// Sends a request, and reads its answer until `end` has come.
+async fn ask(socket: &mut TcpStream, request: &str, end: &str) -> String {
+    socket.write_all(request.as_bytes()).await.unwrap();
+    let mut answer = Vec::new();
+    while !String::from_utf8_lossy(&answer).contains(end) {
+        let count = harness::in_time("an answer", socket.read_buf(&mut answer)).await.unwrap();
+        assert!(count > 0, "closed after {:?}", String::from_utf8_lossy(&answer));
+    }
+    String::from_utf8(answer).unwrap()
 }
 
 fn unchunk(mut body: &[u8]) -> Vec<u8> {
@@ -76,6 +87,39 @@ async fn both_http_versions_carry_the_same_frames_plain_or_gzipped_to_the_traile
             }
             assert!(body == plain, "{version} {encoding}");
         }
+    }
+}
+
+#[tokio::test]
+async fn a_connection_serves_its_next_request_after_a_stream_has_ended() {
+    const LAST_CHUNK: &str = "\r\n0\r\n\r\n";
+    let setup = Setup::new("").await;
+    let mut socket = TcpStream::connect(setup.api().address()).await.unwrap();
+    let request = format!("GET /v1/stream?{ROOM}&after=0 HTTP/1.1\r\nHost: localhost\r\n\r\n");
+    let head = ask(&mut socket, &request, "event: init").await;
+    assert!(head.contains("\r\nconnection: keep-alive\r\n"), "{head}");
+    setup.video.post_all(numbered(1..=120));
+    setup.video.finish();
+    assert!(ask(&mut socket, "", LAST_CHUNK).await.contains("event: end"));
+
+    for _ in 0..2 {
+        assert_eq!(ask(&mut socket, &request, LAST_CHUNK).await.matches("event: message").count(), 120);
+    }
+}
+
+#[tokio::test]
+async fn an_answer_that_leaves_a_body_unread_says_that_the_connection_closes() {
+    let setup = Setup::new("").await;
+    let mut stream = setup.watch("").await;
+    setup.video.finish();
+    until_end(&mut stream).await;
+
+    for route in [&format!("GET /v1/stream?{ROOM}"), "POST /v1/keys", "POST /v1/nothing"] {
+        let mut socket = TcpStream::connect(setup.api().address()).await.unwrap();
+        let request = format!("{route} HTTP/1.1\r\nHost: localhost\r\nContent-Length: 13\r\n\r\n");
+        let answer = ask(&mut socket, &request, "\r\n\r\n").await;
+        assert!(answer.contains("\r\nconnection: close\r\n"), "{route}: {answer}");
+        harness::in_time("the close", socket.read_to_end(&mut Vec::new())).await.unwrap();
     }
 }
 

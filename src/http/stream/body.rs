@@ -37,10 +37,9 @@ impl Body {
     /// The answer's head goes out with the first write.
     pub fn new(head: &Parts) -> Self {
         let is_chunked = head.version != Version::HTTP_10;
-        // The socket closes with the stream, so a client must not keep it for its next request.
-        let framing = if is_chunked { "connection: close\r\ntransfer-encoding: chunked" } else { "connection: close" };
+        let framing = if is_chunked { "transfer-encoding: chunked\r\n" } else { "" };
         let date = httpdate::HttpDate::from(SystemTime::now());
-        let mut own = format!("{:?} 200 OK\r\n{framing}\r\ndate: {date}\r\n", head.version).into_bytes();
+        let mut own = format!("{:?} 200 OK\r\n{framing}date: {date}\r\n", head.version).into_bytes();
         for (name, value) in &head.headers {
             for part in [name.as_str().as_bytes(), b": ", value.as_bytes(), b"\r\n"] {
                 own.extend_from_slice(part);

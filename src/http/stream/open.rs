@@ -10,13 +10,19 @@ use std::{
 };
 
 use http::response::Parts;
-use tokio::time::{Instant, timeout, timeout_at};
+use tokio::{
+    sync::mpsc,
+    time::{Instant, timeout, timeout_at},
+};
 
 use super::{body::Body, source::Stream};
 use crate::{
     http::{connection_limit::ConnectionPermit, services::Settings},
     stream::Next,
 };
+
+/// Takes back the socket of a stream that has ended, to serve its next request.
+pub type KeepAlive = mpsc::UnboundedSender<(TcpStream, ConnectionPermit)>;
 
 pub struct OpenStream {
     pub(super) stream: Stream,
@@ -26,7 +32,8 @@ pub struct OpenStream {
     body: Body,
     /// What a viewer sends is thrown away, up to a point.
     discarded: u16,
-    _permit: ConnectionPermit,
+    permit: ConnectionPermit,
+    keep_alive: Option<KeepAlive>,
 }
 
 /// Why a stream can write no more just now.
@@ -35,12 +42,20 @@ pub(super) enum Halt {
     /// Only the log has what follows.
     Behind,
     SocketFull,
+    /// The whole answer is written.
+    Ended,
     Closed,
 }
 
 impl OpenStream {
-    pub fn new(stream: Stream, tcp: TcpStream, head: &Parts, permit: ConnectionPermit) -> Self {
-        Self { stream, tcp, last_write: Instant::now(), body: Body::new(head), discarded: 0, _permit: permit }
+    pub fn new(
+        stream: Stream,
+        tcp: TcpStream,
+        head: &Parts,
+        permit: ConnectionPermit,
+        keep_alive: Option<KeepAlive>,
+    ) -> Self {
+        Self { stream, tcp, last_write: Instant::now(), body: Body::new(head), discarded: 0, permit, keep_alive }
     }
 
     /// Writes all that can be had and sent without waiting.
@@ -61,9 +76,10 @@ impl OpenStream {
             }
             self.last_write = now;
             match self.body.try_flush(&self.tcp) {
-                Ok(true) if !self.body.is_ended() => {}
+                Ok(true) if self.body.is_ended() => return Halt::Ended,
+                Ok(true) => {}
                 Ok(false) => return Halt::SocketFull,
-                Ok(true) | Err(_) => return Halt::Closed,
+                Err(_) => return Halt::Closed,
             }
         }
     }
@@ -86,9 +102,20 @@ impl OpenStream {
 
     /// Sends what is ready and ends the answer, as far as that needs no waiting.
     pub(super) fn close(mut self) {
-        if matches!(self.write(Waker::noop(), Instant::now()), Halt::CaughtUp | Halt::Behind) {
+        let mut halt = self.write(Waker::noop(), Instant::now());
+        if matches!(halt, Halt::CaughtUp | Halt::Behind) {
             self.body.queue_end();
-            let _ = self.body.try_flush(&self.tcp);
+            halt = self.write(Waker::noop(), Instant::now());
+        }
+        if matches!(halt, Halt::Ended) {
+            self.release_socket();
+        }
+    }
+
+    /// For a stream that has ended. If input was discarded, nobody knows where the next request begins.
+    pub(super) fn release_socket(self) {
+        if let Some(keep_alive) = self.keep_alive.filter(|_| self.discarded == 0) {
+            let _ = keep_alive.send((self.tcp, self.permit));
         }
     }
 
@@ -98,6 +125,10 @@ impl OpenStream {
         while !cancel.is_cancelled() {
             match self.write(Waker::noop(), Instant::now()) {
                 Halt::CaughtUp => return Some(self),
+                Halt::Ended => {
+                    self.release_socket();
+                    return None;
+                }
                 Halt::Closed => return None,
                 Halt::SocketFull => self = cancel.run_until_cancelled(self.writable(settings.stall_timeout)).await??,
                 Halt::Behind => {

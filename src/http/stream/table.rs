@@ -163,6 +163,7 @@ impl Table {
             let Some(Row { open, waker }) = self.rows.get_mut(key) else { continue };
             match open.write(waker, now) {
                 Halt::CaughtUp => {}
+                Halt::Ended => self.remove(key).release_socket(),
                 Halt::Closed => drop(self.remove(key)),
                 Halt::Behind | Halt::SocketFull => self.move_to_task(key),
             }
