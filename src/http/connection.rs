@@ -192,11 +192,17 @@ impl Connection {
         });
         let mut http = http1::Builder::new();
         http.timer(TokioTimer::new()).header_read_timeout(HEADER_TIMEOUT).max_buf_size(READ_BUFFER);
-        tokio::select! {
+        let mut serving = http.serve_connection(TokioIo::new(socket), service);
+        let (mut head, stream) = tokio::select! {
             biased;
-            _ = http.serve_connection(TokioIo::new(socket), service) => None,
+            _ = &mut serving => None,
             () = self.done.notified() => self.stream.lock().take(),
+        }?;
+        // The start of a pipelined request is lost with hyper's buffer.
+        if !serving.into_parts().read_buf.is_empty() {
+            head.headers.insert(CONNECTION, HeaderValue::from_static(CLOSE));
         }
+        Some((head, stream))
     }
 }
 

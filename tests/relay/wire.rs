@@ -12,6 +12,8 @@ use tokio::{
 
 use crate::support::*;
 
+const LAST_CHUNK: &str = "\r\n0\r\n\r\n";
+
 /// The head, in lower case, and the body of an answer that ends.
 async fn exchange(setup: &Setup, version: &str, encoding: &str) -> (String, Vec<u8>) {
     let mut socket = TcpStream::connect(setup.api().address()).await.unwrap();
@@ -92,7 +94,6 @@ async fn both_http_versions_carry_the_same_frames_plain_or_gzipped_to_the_traile
 
 #[tokio::test]
 async fn a_connection_serves_its_next_request_after_a_stream_has_ended() {
-    const LAST_CHUNK: &str = "\r\n0\r\n\r\n";
     let setup = Setup::new("").await;
     let mut socket = TcpStream::connect(setup.api().address()).await.unwrap();
     let request = format!("GET /v1/stream?{ROOM}&after=0 HTTP/1.1\r\nHost: localhost\r\n\r\n");
@@ -108,15 +109,41 @@ async fn a_connection_serves_its_next_request_after_a_stream_has_ended() {
 }
 
 #[tokio::test]
-async fn an_answer_that_leaves_a_body_unread_says_that_the_connection_closes() {
+async fn ended_streams_add_nothing_to_a_crowd_of_idle_connections() {
+    const HEALTH: &str = "GET /healthz HTTP/1.1\r\nHost: localhost\r\n\r\n";
+    let setup = Setup::new("").await;
+    let mut stream = setup.watch("").await;
+    setup.video.finish();
+    until_end(&mut stream).await;
+    let mut idle = Vec::new();
+    for _ in 0..256 {
+        idle.push(TcpStream::connect(setup.api().address()).await.unwrap());
+    }
+
+    let mut socket = TcpStream::connect(setup.api().address()).await.unwrap();
+    ask(&mut socket, &format!("GET /v1/stream?{ROOM} HTTP/1.1\r\nHost: localhost\r\n\r\n"), LAST_CHUNK).await;
+    assert_eq!(harness::in_time("the close", socket.read(&mut [0])).await.unwrap(), 0);
+    // It is older, so it was not the idle timeout that closed the other.
+    ask(&mut idle[0], HEALTH, "200 OK").await;
+}
+
+#[tokio::test]
+async fn an_answer_that_leaves_input_unread_says_that_the_connection_closes() {
     let setup = Setup::new("").await;
     let mut stream = setup.watch("").await;
     setup.video.finish();
     until_end(&mut stream).await;
 
-    for route in [&format!("GET /v1/stream?{ROOM}"), "POST /v1/keys", "POST /v1/nothing"] {
+    let stream = format!("GET /v1/stream?{ROOM}");
+    let withheld_body = "Content-Length: 13\r\n\r\n";
+    for (route, rest) in [
+        (stream.as_str(), withheld_body),
+        (stream.as_str(), "\r\nGET /healthz HTTP/1.1\r\n"),
+        ("POST /v1/keys", withheld_body),
+        ("POST /v1/nothing", withheld_body),
+    ] {
         let mut socket = TcpStream::connect(setup.api().address()).await.unwrap();
-        let request = format!("{route} HTTP/1.1\r\nHost: localhost\r\nContent-Length: 13\r\n\r\n");
+        let request = format!("{route} HTTP/1.1\r\nHost: localhost\r\n{rest}");
         let answer = ask(&mut socket, &request, "\r\n\r\n").await;
         assert!(answer.contains("\r\nconnection: close\r\n"), "{route}: {answer}");
         harness::in_time("the close", socket.read_to_end(&mut Vec::new())).await.unwrap();
