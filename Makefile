@@ -38,10 +38,10 @@ check-clients: $(NODE_TOOLS) $(TARGET)/duckdb/bin/duckdb $(TARGET)/python ## The
 client-package: $(NODE_TOOLS) ## The client library as an npm package, in this folder
 	PATH="$$PWD/tests/node_modules/.bin:$$PATH" npm pack --silent ./packaging/npm
 
-measure-web: $(NODE_TOOLS) ## How responsive the dashboard is, on a busy room, a huge one, 5,000 rooms and a wall for WALL_SECONDS (600)
-	$(CARGO) build --workspace --locked
-	BINARIES=$(TARGET)/debug node tests/web/measure.js
-	BINARIES=$(TARGET)/debug node tests/web/measure-wall.js $(WALL_SECONDS)
+measure-web: release $(NODE_TOOLS) ## How responsive the dashboard is, on a busy room, a huge one, 5,000 rooms and a wall for WALL_SECONDS (600)
+	$(CARGO) build --release --locked -p fake-youtube
+	BINARIES=$(TARGET)/release node tests/web/measure.js
+	BINARIES=$(TARGET)/release node tests/web/measure-wall.js $(WALL_SECONDS)
 
 bench soak: release ## The benchmarks, or a long run under faults, of the release binary; ARGS adds flags
 	$(CARGO) run --release --locked -p $@ -- $(TARGET)/release/chatspool $(ARGS)
